@@ -1,0 +1,1 @@
+"""The methods, on arrays in memory. Nothing here imports Airflow or Spark."""

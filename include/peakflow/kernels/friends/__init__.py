@@ -1,0 +1,1 @@
+"""Density peaks, classification in rounds, and nearest friends."""

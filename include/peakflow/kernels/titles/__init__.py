@@ -1,0 +1,1 @@
+"""Density K-means on short texts."""
