@@ -1,0 +1,119 @@
+"""Who is near whom: nearest neighbours, and the bridges that join their graph into one piece."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+# Past this many columns a k-d tree visits most points, and matrix products are faster.
+_TREE_COLUMNS = 12
+_BLOCK = 128
+_BRIDGE_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """Each point's nearest other points, one row a point, nearest first."""
+
+    index: np.ndarray
+    distance: np.ndarray
+
+    def nearest(self, count: int) -> "Neighbors":
+        return Neighbors(self.index[:, :count], self.distance[:, :count])
+
+    def edges(self) -> np.ndarray:
+        """The (point, neighbour) pairs, as two rows."""
+        size, count = self.index.shape
+        return np.stack([np.repeat(np.arange(size), count), self.index.ravel()])
+
+
+def find_neighbors(points: np.ndarray, count: int) -> Neighbors:
+    """The `count` nearest other points of each point, or all the others if there are fewer."""
+    count = min(count, len(points) - 1)
+    if points.shape[1] <= _TREE_COLUMNS:
+        distance, index = KDTree(points).query(points, count + 1)
+    else:
+        distance, index = _nearest_by_products(points, count + 1)
+    # A point can tie with others at distance 0 by underflow, so it need not come first.
+    is_self = index == np.arange(len(points))[:, None]
+    is_self[~is_self.any(axis=1), -1] = True
+    return Neighbors(index[~is_self].reshape(-1, count), distance[~is_self].reshape(-1, count))
+
+
+def _nearest_by_products(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    half_squares = np.einsum("ij,ij->i", points, points) / 2
+    distances, indexes = [], []
+    for start in range(0, len(points), _BLOCK):
+        block = points[start : start + _BLOCK]
+        # |a - b|² / 2 = |b|² / 2 - a·b, plus a term that is the same for every b.
+        index = np.argpartition(half_squares - block @ points.T, count - 1)[:, :count]
+        distance = np.linalg.norm(points[index] - block[:, None], axis=2)
+        order = np.lexsort((index, distance))
+        distances.append(np.take_along_axis(distance, order, axis=1))
+        indexes.append(np.take_along_axis(index, order, axis=1))
+    return np.vstack(distances), np.vstack(indexes)
+
+
+def pieces(size: int, edges: np.ndarray) -> np.ndarray:
+    """Number the connected pieces of a graph, and give each point's."""
+    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(size, size))
+    return connected_components(graph, directed=False)[1]
+
+
+def find_bridges(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Short edges, as two rows, that join the pieces of a graph into one.
+
+    They are the minimum spanning tree of the pieces, found on a sample that has a point of each
+    piece. Each end then moves to the point of its piece that is nearest to the other end.
+    """
+    piece = pieces(len(points), edges)
+    members = np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
+    stride = -(-len(points) // _BRIDGE_SAMPLE)
+    sample = np.concatenate([indexes[::stride] for indexes in members])
+    bridges = []
+    for start, end in sample[_span_pieces(points[sample], piece[sample])]:
+        for _ in range(4):
+            start, end = end, _nearest_of(points, members[piece[start]], end)
+        bridges.append((start, end))
+    return np.array(bridges, dtype=np.intp).reshape(-1, 2).T
+
+
+def _nearest_of(points: np.ndarray, candidates: np.ndarray, target: int) -> int:
+    return candidates[cdist(points[[target]], points[candidates]).argmin()]
+
+
+def _span_pieces(points: np.ndarray, piece: np.ndarray) -> np.ndarray:
+    """Prim's algorithm, taking in a whole piece at each step."""
+    gap = np.full(len(points), np.inf)
+    source = np.zeros(len(points), dtype=np.intp)
+    outside = np.ones(len(points), dtype=bool)
+    pairs, newest = [], 0
+    for _ in range(piece.max()):
+        taken = np.flatnonzero(piece == piece[newest])
+        outside[taken] = False
+        distance = cdist(points[taken], points)
+        closer = distance.min(axis=0) < gap
+        gap[closer] = distance.min(axis=0)[closer]
+        source[closer] = taken[distance.argmin(axis=0)[closer]]
+        newest = int(np.where(outside, gap, np.inf).argmin())
+        pairs.append((source[newest], newest))
+    return np.array(pairs, dtype=np.intp).reshape(-1, 2)
+
+
+def distance_to_denser(points: np.ndarray, neighbors: Neighbors, rank: np.ndarray) -> np.ndarray:
+    """Each point's distance to the nearest of lower rank; for rank 0, to the farthest point."""
+    denser = rank[neighbors.index] < rank[:, None]
+    separation = np.where(denser, neighbors.distance, np.inf).min(axis=1)
+    order = np.argsort(rank)
+    ranked = points[order]
+    summits = np.flatnonzero(~denser.any(axis=1)[order])
+    for start in range(0, len(summits), _BLOCK):
+        block = summits[start : start + _BLOCK]
+        distance = cdist(ranked[block], ranked[: block[-1] + 1])
+        distance[np.arange(block[-1] + 1) >= block[:, None]] = np.inf
+        separation[order[block]] = distance.min(axis=1)
+    separation[order[0]] = cdist(ranked[:1], ranked).max()
+    return separation
