@@ -1,0 +1,1 @@
+"""Spark jobs, one a step. Nothing here imports Airflow."""

@@ -1,0 +1,73 @@
+"""Small files through Spark's own Hadoop client: one code path for local folders and HDFS."""
+
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from peakflow.store.files import draft_of
+
+
+class HadoopFiles:
+    """The driver's `Files`."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        jvm: Any = spark._jvm
+        self._path_class = getattr(jvm, "org.apache.hadoop.fs.Path")
+        self._conf = spark._jsc.hadoopConfiguration()
+
+    def _open(self, location: str) -> tuple[Any, Any]:
+        path = self._path_class(qualified(location))
+        system = path.getFileSystem(self._conf)
+        # Local checksum files would go stale when anything but Hadoop rewrites a file.
+        return system if location.startswith("hdfs:") else system.getRawFileSystem(), path
+
+    def exists(self, location: str) -> bool:
+        system, path = self._open(location)
+        return system.exists(path)
+
+    def read(self, location: str) -> bytes:
+        system, path = self._open(location)
+        if not system.exists(path):
+            raise FileNotFoundError(location)
+        stream = system.open(path)
+        try:
+            return bytes(stream.readAllBytes())
+        finally:
+            stream.close()
+
+    def write(self, location: str, content: bytes) -> None:
+        draft = draft_of(location)
+        system, path = self._open(draft)
+        stream = system.create(path)
+        stream.write(bytearray(content))
+        stream.close()
+        self.rename(draft, location)
+
+    def rename(self, source: str, target: str) -> None:
+        """Move a file or folder in one step. A file at `target` is replaced."""
+        system, path = self._open(source)
+        destination = self._path_class(qualified(target))
+        system.mkdirs(destination.getParent())
+        if target.startswith("hdfs:") and system.isFile(destination):
+            system.delete(destination, False)
+        if not system.rename(path, destination):
+            raise OSError(f"Could not move {source} to {target}.")
+
+    def sizes(self, location: str) -> dict[str, int]:
+        """What a folder holds, with each entry's size in bytes."""
+        system, path = self._open(location)
+        if not system.exists(path):
+            return {}
+        return {each.getPath().getName(): each.getLen() for each in system.listStatus(path)}
+
+    def names(self, location: str) -> list[str]:
+        return sorted(self.sizes(location))
+
+    def delete(self, location: str) -> None:
+        system, path = self._open(location)
+        system.delete(path, True)
+
+
+def qualified(location: str) -> str:
+    """An absolute path is local, whatever the cluster's default file system."""
+    return location if "://" in location else f"file://{location}"

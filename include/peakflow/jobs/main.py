@@ -1,0 +1,58 @@
+"""The script that `spark-submit` runs: `main.py JOB REQUEST PASS PASSES`."""
+
+import logging
+import sys
+import traceback
+from importlib import import_module
+
+from pyspark.sql import SparkSession
+
+from peakflow.errors import InputError
+from peakflow.jobs.step import Step, log
+from peakflow.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.store.files import Summary
+
+
+def run(
+    spark: SparkSession, job: str, request: Request, pass_number: int = 1, passes: int = 1
+) -> Summary:
+    """Run a job such as `friends.classify`, and return the summary that it saved."""
+    step = Step(spark, request, job.rpartition(".")[2], pass_number, passes)
+    return import_module(f"peakflow.jobs.{job}").run(step)
+
+
+def refusal(error: Exception) -> str | None:
+    """The message of an InputError, be it raised on the driver or inside a task."""
+    if isinstance(error, InputError):
+        return str(error)
+    _, found, rest = str(error).partition("peakflow.errors.InputError: ")
+    return rest.splitlines()[0] if found else None
+
+
+def cause(error: Exception) -> str:
+    """The innermost line of a trace that has passed through Python workers and the JVM."""
+    lines = [line for line in str(error).splitlines() if line.strip()]
+    named = [line for line in lines if "Error: " in line or "Exception: " in line]
+    return (named or lines or [repr(error)])[-1].strip()[:1000]
+
+
+def main(job: str, request: str, pass_number: str, passes: str) -> int:
+    handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(logging.Formatter(f"{PROGRESS}%(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with SparkSession.builder.getOrCreate() as spark:
+            run(spark, job, Request.from_json(request), int(pass_number), int(passes))
+    except Exception as error:
+        if message := refusal(error):
+            print(REFUSED + " ".join(message.splitlines()), flush=True)
+        else:
+            traceback.print_exc()
+            print(FAILED + cause(error), flush=True)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Where rows and files are kept. Nothing here imports Airflow or Spark."""

@@ -1,0 +1,90 @@
+"""Small files on the storage root, and where a run keeps them."""
+
+import hashlib
+import json
+import re
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any, Protocol
+
+Summary = dict[str, Any]
+
+STATE = "_peakflow"  # the subfolder for summaries and manifests; Parquet readers pass over it
+REPORT = "report.html"
+MODEL = "model.npz"
+
+
+class Files(Protocol):
+    """A file system. A location is an absolute path or a URI, never percent-encoded."""
+
+    def read(self, location: str) -> bytes:
+        """Raise FileNotFoundError if there is no such file."""
+
+    def write(self, location: str, content: bytes) -> None:
+        """Make or replace a file, and its folders. A reader never sees half of it."""
+
+    def names(self, location: str) -> list[str]:
+        """What a folder holds; nothing if there is no such folder."""
+
+    def delete(self, location: str) -> None:
+        """Remove a file or a whole folder, if it is there."""
+
+
+class LocalFiles:
+    def read(self, location: str) -> bytes:
+        return _path(location).read_bytes()
+
+    def write(self, location: str, content: bytes) -> None:
+        draft = _path(draft_of(location))
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(_path(location))
+
+    def names(self, location: str) -> list[str]:
+        folder = _path(location)
+        return sorted(entry.name for entry in folder.iterdir()) if folder.is_dir() else []
+
+    def delete(self, location: str) -> None:
+        if _path(location).is_dir():
+            shutil.rmtree(_path(location))
+        else:
+            _path(location).unlink(missing_ok=True)
+
+
+def _path(location: str) -> Path:
+    return Path(location.removeprefix("file://"))
+
+
+def draft_of(location: str) -> str:
+    """A name beside `location` to write under, before renaming."""
+    return f"{location.rpartition('/')[0]}/_draft-{uuid.uuid4().hex}"
+
+
+def locate(root: str, path: str) -> str:
+    """Resolve a URI, an absolute path, or a path under the storage root."""
+    whole = path if "://" in path or path.startswith("/") else f"{root.rstrip('/')}/{path}"
+    return whole.rstrip("/")
+
+
+def run_folder(root: str, dag_id: str, day: str, run_id: str) -> str:
+    # HDFS allows no colon in a name. The digest keeps run ids apart that differ only there.
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", run_id)[:48]
+    digest = hashlib.sha256(run_id.encode()).hexdigest()[:8]
+    return locate(root, f"{dag_id}/{day}/{readable}-{digest}")
+
+
+def model_of(root: str, result_id: str) -> str:
+    return locate(root, f"models/{result_id}.npz")
+
+
+def read_summary(files: Files, folder: str, step: str) -> Summary | None:
+    """What a step said of its work in `folder`, or None if it has not run there."""
+    try:
+        return json.loads(files.read(f"{folder}/{STATE}/{step}.json"))
+    except FileNotFoundError:
+        return None
+
+
+def write_summary(files: Files, folder: str, step: str, summary: Summary) -> None:
+    files.write(f"{folder}/{STATE}/{step}.json", json.dumps(summary, ensure_ascii=False).encode())
