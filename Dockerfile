@@ -1,0 +1,28 @@
+# One image for every service, so that the driver and the executors have the same Python.
+FROM python:3.11-slim-bookworm
+
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps \
+    && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /opt/peakflow
+COPY stack/install.sh stack/pom.xml stack/
+RUN stack/install.sh && rm -rf /var/lib/apt/lists/* /root/.m2
+
+COPY requirements.txt .
+RUN pip install --no-cache-dir --no-deps --requirement requirements.txt
+
+COPY pyproject.toml README.md LICENSE ./
+COPY include include
+COPY dags dags
+COPY stack stack
+RUN pip install --no-cache-dir --no-deps .
+
+# A new volume takes its owner from the folder that it is mounted on.
+ENV STACK_STATE=/var/lib/peakflow
+RUN useradd --create-home peakflow \
+    && cd /var/lib \
+    && install --directory --owner peakflow peakflow \
+        peakflow/secrets peakflow/postgres peakflow/mariadb \
+        peakflow/namenode peakflow/datanode peakflow/airflow
+USER peakflow

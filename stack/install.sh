@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Install the servers that start.sh runs, on Debian or Ubuntu. No system service is started.
+set -euo pipefail
+stack=$(cd "$(dirname "$0")" && pwd)
+jars=$stack/../.stack/hadoop
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+missing=()
+compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
+[[ -x /usr/sbin/mariadbd ]] || missing+=(mariadb-server-core mariadb-client-core)
+command -v mvn >/dev/null || missing+=(maven)
+command -v curl >/dev/null || missing+=(curl)
+
+if ((${#missing[@]})); then
+    # Without a cluster of its own, Debian's PostgreSQL has nothing to start.
+    no_cluster=/etc/postgresql-common/createcluster.d/peakflow.conf
+    trap 'as_root rm -f $no_cluster' EXIT
+    as_root mkdir -p "$(dirname $no_cluster)"
+    echo 'create_main_cluster = false' | as_root tee $no_cluster >/dev/null
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}"
+fi
+
+if ! cmp -s "$stack/pom.xml" "$jars/pom.xml"; then
+    rm -rf "$jars"
+    mvn --batch-mode --quiet --file "$stack/pom.xml" \
+        org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
+        -DincludeScope=runtime -DoutputDirectory="$jars"
+    cp "$stack/pom.xml" "$jars/"
+fi
