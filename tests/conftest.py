@@ -30,3 +30,36 @@ def site(spark, tmp_path, monkeypatch):
     from tests.jobs.site import Site
 
     return Site(spark, f"sqlite:///{tmp_path}/site.db", str(tmp_path / "root"), monkeypatch)
+
+
+@pytest.fixture
+def database_url(request, tmp_path):
+    """An empty database: SQLite, or with --stack, PostgreSQL and MariaDB in turn."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/test.db"
+    else:
+        from tests.stack.databases import fresh_database
+
+        with fresh_database(request.param) as url:
+            yield url
+
+
+def pytest_addoption(parser):
+    parser.addoption("--stack", action="store_true", help="run the tests that need real servers")
+
+
+def pytest_generate_tests(metafunc):
+    if "database_url" in metafunc.fixturenames:
+        kinds = ["postgresql", "mariadb"] if metafunc.config.getoption("stack") else ["sqlite"]
+        metafunc.parametrize("database_url", kinds, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    def wanted(item):
+        in_stack_folder = item.nodeid.startswith("tests/stack/")
+        if config.getoption("stack"):
+            return in_stack_folder or "database_url" in item.fixturenames
+        return not in_stack_folder
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
