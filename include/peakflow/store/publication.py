@@ -1,0 +1,150 @@
+"""Publishing one result: open it, write its parts, then show it in one transaction."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import date
+from importlib import import_module
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow import __version__
+from peakflow.kernels.continuity import continued
+from peakflow.request import Request
+from peakflow.store import ledger, outputs
+from peakflow.store.bulk import insert_rows
+from peakflow.store.database import exclusive
+from peakflow.store.files import Summary
+from peakflow.store.ledger_tables import Status, runs
+from peakflow.store.ledger_tables import outputs as output_table
+from peakflow.store.result_tables import ResultTables
+
+
+@dataclass
+class Publication:
+    engine: sa.Engine
+    tables: ResultTables
+    result_id: str
+    day: date
+
+    @classmethod
+    def open(
+        cls, engine: sa.Engine, request: Request, export: Summary, result: Summary
+    ) -> "Publication":
+        """Enter a result that no view shows yet. Earlier attempts of the run lose their turn."""
+        output, day = request.settings.output, date.fromisoformat(request.day)
+        with exclusive(engine) as connection:
+            tables = outputs.claim(
+                connection, output, request.dag_id, export["table"], export["id_kind"]
+            )
+            for shown in ledger.published(connection, output):
+                if shown.stamp == result["stamp"]:  # an attempt died just after it published
+                    return cls(engine, tables, shown.result_id, day)
+            this_run = runs.c.dag_id == request.dag_id, runs.c.run_id == request.run_id
+            ledger.mark(connection, Status.ABANDONED, runs.c.status == Status.WRITING, *this_run)
+            result_id = secrets.token_hex(6)
+            connection.execute(
+                runs.insert().values(
+                    result_id=result_id,
+                    dag_id=request.dag_id,
+                    run_id=request.run_id,
+                    output=output,
+                    day=day,
+                    status=Status.WRITING,
+                    settings=asdict(request.settings),
+                    row_count=export["rows"],
+                    cluster_count=len(result["clusters"]),
+                    unclustered_count=sum(result["reasons"].values()),
+                    rounds=len(result["rounds"]),
+                    converged=result["converged"],
+                    version=__version__,
+                    folder=request.output,
+                    stamp=result["stamp"],
+                    started_at=ledger.now(),
+                    changed_at=ledger.now(),
+                )
+            )
+        return cls(engine, tables, result_id, day)
+
+    def is_published(self) -> bool:
+        with self.engine.connect() as connection:
+            return bool(ledger.results(connection, self._mine, runs.c.status == Status.PUBLISHED))
+
+    def count(self, name: str) -> int:
+        table = self.tables.rows[name]
+        with self.engine.connect() as connection:
+            query = sa.select(sa.func.count()).where(table.c.result_id == self.result_id)
+            return connection.execute(query).scalar_one()
+
+    def publish(self, clusters: Sequence[Summary]) -> None:
+        """Hand out stable ids, and swap the result in for its day."""
+        with exclusive(self.engine) as connection:
+            others = ledger.published(connection, self.tables.output)
+            nearest = min(others, key=lambda r: (abs(r.day - self.day), r.day), default=None)
+            replaced = nearest.result_id if nearest and nearest.day == self.day else None
+            still_mine = self._mine, runs.c.status == Status.WRITING
+            if not ledger.mark(connection, Status.PUBLISHED, *still_mine, replaces=replaced):
+                raise RuntimeError(f"A newer attempt has taken over from result {self.result_id}.")
+            if replaced:
+                ledger.mark(connection, Status.REPLACED, runs.c.result_id == replaced)
+            ids = self._stable_ids(connection, clusters, nearest)
+            insert_rows(connection, self.tables.clusters, map(self._row, clusters, ids))
+
+    def outcome(self) -> Summary:
+        """The stable ids, and what changed since the day before."""
+        key = f"{self.tables.pipeline.noun}_id"
+        with self.engine.connect() as connection:
+            clusters = self._clusters_of(connection, self.result_id)
+            changes = connection.execute(self.tables.changes(self._mine)).all()
+        day_before = changes[0].previous_day if changes else None
+        return {
+            "result_id": self.result_id,
+            "ids": {str(each.cluster): each.stable_id for each in clusters},
+            "previous_day": day_before and str(day_before),
+            "changes": [
+                {
+                    "id": getattr(each, key),
+                    "status": each.status,
+                    "size": each.size,
+                    "previous_size": each.previous_size,
+                }
+                for each in changes
+            ],
+        }
+
+    @property
+    def _mine(self) -> sa.ColumnElement[bool]:
+        return runs.c.result_id == self.result_id
+
+    def _clusters_of(self, connection: sa.Connection, result_id: str) -> Sequence[sa.Row[Any]]:
+        table = self.tables.clusters
+        query = table.select().where(table.c.result_id == result_id).order_by(table.c.cluster)
+        return connection.execute(query).all()
+
+    def _stable_ids(
+        self, connection: sa.Connection, clusters: Sequence[Summary], model: ledger.Result | None
+    ) -> list[int]:
+        kept: dict[int, int] = {}
+        if clusters and model and (earlier := self._clusters_of(connection, model.result_id)):
+            kernel = import_module(f"peakflow.kernels.{self.tables.pipeline.package}.likeness")
+            likeness = kernel.likeness(
+                [json.loads(each.signature) for each in earlier],
+                [each["signature"] for each in clusters],
+            )
+            kept = {new: earlier[old].stable_id for new, old in continued(likeness).items()}
+        mine, counter = output_table.c.output == self.tables.output, output_table.c.next_cluster_id
+        first = connection.execute(sa.select(counter).where(mine)).scalar_one()
+        fresh = range(first, first + len(clusters) - len(kept))
+        connection.execute(output_table.update().where(mine).values(next_cluster_id=fresh.stop))
+        unused = iter(fresh)
+        return [kept.get(at) or next(unused) for at in range(len(clusters))]
+
+    def _row(self, cluster: Summary, stable_id: int) -> tuple[Any, ...]:
+        signature = json.dumps(cluster["signature"], ensure_ascii=False)
+        if "center_id" in cluster:
+            described = cluster["center_id"], json.dumps(cluster["profile"], ensure_ascii=False)
+        else:  # PostgreSQL stores every character but NUL
+            described = cluster["representative"].replace("\0", ""), ", ".join(cluster["keywords"])
+        return self.result_id, cluster["cluster"], stable_id, cluster["size"], signature, *described

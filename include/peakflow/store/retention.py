@@ -1,0 +1,67 @@
+"""Removing old results and old run folders.
+
+Age counts from when something was last written, not from its day, so a day that was just
+backfilled is new.
+"""
+
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from peakflow.store import ledger, outputs
+from peakflow.store.database import exclusive
+from peakflow.store.files import Files, model_of, read_summary, write_summary
+from peakflow.store.ledger_tables import Status, parts, runs
+
+_KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
+
+
+def expire_results(engine: sa.Engine, files: Files, root: str, output: str, days: int) -> int:
+    """Take an output's old results out of the views, then delete their rows and models."""
+    mine, old = runs.c.output == output, runs.c.changed_at < ledger.now() - timedelta(days=days)
+    with exclusive(engine) as connection:
+        if outputs.owner(connection, output) is None:
+            return 0
+        tables = outputs.tables_of(connection, output)
+        kept = [each.result_id for each in ledger.published(connection, output)[:_KEPT_DAYS]]
+        finished = runs.c.status.in_([Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN])
+        ledger.mark(connection, Status.EXPIRED, mine, old, finished, runs.c.result_id.not_in(kept))
+        stalled = runs.c.changed_at < ledger.now() - timedelta(days=max(days, 2))
+        ledger.mark(connection, Status.ABANDONED, mine, stalled, runs.c.status == Status.WRITING)
+        dead = runs.c.status.in_([Status.EXPIRED, Status.ABANDONED])
+        with_rows = runs.c.result_id.in_(sa.select(parts.c.result_id))
+        doomed = ledger.results(connection, mine, dead, with_rows)
+    for result in doomed:
+        files.delete(model_of(root, result.result_id))
+        with engine.begin() as connection:
+            for table in (parts, *tables.metadata.tables.values()):
+                connection.execute(table.delete().where(table.c.result_id == result.result_id))
+    return len(doomed)
+
+
+def touch(files: Files, folder: str) -> None:
+    """Note that a run is at work in its folder."""
+    write_summary(files, folder, "touched", {"at": ledger.now().isoformat()})
+
+
+def expire_folders(engine: sa.Engine, files: Files, dag_folder: str, days: int) -> int:
+    """Delete a DAG's old run folders, but not that of any output's latest result."""
+    with engine.connect() as connection:
+        shown = ledger.results(connection, runs.c.status == Status.PUBLISHED)
+    latest = {each.output: each.folder for each in reversed(shown)}.values()
+    cutoff, removed = ledger.now() - timedelta(days=days), 0
+    for day in (f"{dag_folder}/{name}" for name in files.names(dag_folder)):
+        folders = [f"{day}/{name}" for name in files.names(day)]
+        old = [each for each in folders if each not in latest and _idle(files, each, cutoff)]
+        for folder in old:
+            files.delete(folder)
+        if old and not files.names(day):
+            files.delete(day)
+        removed += len(old)
+    return removed
+
+
+def _idle(files: Files, folder: str, since: datetime) -> bool:
+    """A folder that no nightly run has touched is somebody else's."""
+    touched = read_summary(files, folder, "touched") if files.names(folder) else None
+    return touched is not None and datetime.fromisoformat(touched["at"]) < since
