@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Run a command with the stack's Airflow settings and connections: run.sh peakflow runs
+# shellcheck disable=SC2034
 set -euo pipefail
 source "$(dirname "$0")/settings.sh"
 
@@ -11,7 +12,7 @@ database() {
     printf '"login": "peakflow", "password": "%s"}' "$(secret database-password)"
 }
 
-set -a
+set -a  # export all that follows
 AIRFLOW_CONN_PEAKFLOW_DB=$(database "$STACK_SOURCE")
 AIRFLOW_CONN_PEAKFLOW_RESULTS=$(database "$STACK_RESULTS")
 AIRFLOW_CONN_SPARK_DEFAULT='{"conn_type": "spark", "host": "spark://'$STACK_MASTER_HOST'", "port": '$STACK_MASTER_PORT'}'

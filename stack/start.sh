@@ -49,16 +49,16 @@ SQL
         --bind-address="$STACK_BIND" --port="$STACK_MARIADB_PORT"
 }
 
-hadoop=(java "${light_jvm[@]}" -Xmx"$STACK_DAEMON_MEMORY" -cp "$checkout/stack:$checkout/.stack/hadoop/*")
+hadoop=(java "${light_jvm[@]}" -Xmx"$STACK_DAEMON_MEMORY" -cp "$data:$checkout/stack:$checkout/.stack/hadoop/*")
 hdfs=(
     -D fs.defaultFS="hdfs://$STACK_NAMENODE_HOST:$STACK_NAMENODE_PORT"
     -D hadoop.tmp.dir="$data"
-    -D hadoop.http.authentication.signature.secret.file=
     -D dfs.replication=1
 )
 
 start_namenode() {
     local class=org.apache.hadoop.hdfs.server.namenode.NameNode
+    mkdir -p webapps/{hdfs,static}  # the jars hold no web pages, and WebHDFS needs none
     [[ -d dfs/name/current ]] || "${hadoop[@]}" $class "${hdfs[@]}" -format -nonInteractive
     exec "${hadoop[@]}" $class "${hdfs[@]}" \
         -D dfs.namenode.rpc-bind-host="$STACK_BIND" \
@@ -68,6 +68,7 @@ start_namenode() {
 }
 
 start_datanode() {
+    mkdir -p webapps/{datanode,static}
     exec "${hadoop[@]}" org.apache.hadoop.hdfs.server.datanode.DataNode "${hdfs[@]}" \
         -D dfs.datanode.hostname="$STACK_HOST" \
         -D dfs.datanode.address="$STACK_BIND:$STACK_DATANODE_PORT" \
