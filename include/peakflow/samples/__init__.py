@@ -1,0 +1,6 @@
+"""Generated tables for the demo, the tests and the benchmarks. A seed fixes every value."""
+
+from peakflow.samples.community import users
+from peakflow.samples.newsroom import titles
+
+__all__ = ["titles", "users"]

@@ -1,0 +1,60 @@
+"""The users of a made-up question-and-answer site."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from peakflow.samples.month import creation_times
+
+_ROWS_PER_GAP = 2500  # one NULL among so many rows
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of user, and the typical counts of one."""
+
+    share: float
+    start: int  # reputation on joining: 1, or 101 for a member of a sister site
+    praise: float  # votes received, each worth 5 or 10 points
+    up_votes: float
+    down_votes: float
+    views: float
+    spread: float  # of the logarithm of how active they are
+
+
+_KINDS = {
+    "passer-by": Kind(0.38, 1, 0, 0, 0, 0.35, 0.9),
+    "neighbour": Kind(0.27, 101, 0.05, 0.7, 0, 0.25, 1.0),
+    "asker": Kind(0.20, 11, 2, 0.3, 0, 2, 0.45),
+    "regular": Kind(0.12, 101, 50, 40, 0.6, 30, 0.3),
+    "veteran": Kind(0.03, 101, 1100, 700, 50, 800, 0.5),
+}
+
+
+def users(rows: int, seed: int, last_day: date) -> pa.Table:
+    """id, reputation, up_votes, down_votes, views, created_at: skewed, with many equal rows."""
+    random = np.random.default_rng(seed)
+    kinds = list(_KINDS.values())
+    chosen = random.choice(len(kinds), rows, p=[kind.share for kind in kinds])
+
+    def trait(name: str) -> np.ndarray:
+        return np.array([getattr(kind, name) for kind in kinds])[chosen]
+
+    activity = random.lognormal(0, trait("spread"))
+
+    def count(name: str) -> np.ndarray:
+        return random.poisson(trait(name) * activity * random.lognormal(0, 0.2, rows))
+
+    praise = count("praise")
+    features = {"reputation": trait("start") + 5 * (praise + random.binomial(praise, 0.5))}
+    features |= {name: count(name) for name in ("up_votes", "down_votes", "views")}
+    gaps = np.zeros((rows, len(features)), bool)
+    unlucky = random.choice(rows, rows // _ROWS_PER_GAP, replace=False)
+    gaps[unlucky, random.integers(len(features), size=len(unlucky))] = True
+    return pa.table(
+        {"id": np.arange(1, rows + 1)}
+        | {name: pa.array(features[name], mask=gaps[:, at]) for at, name in enumerate(features)}
+        | {"created_at": creation_times(rows, last_day, random)}
+    )

@@ -1,0 +1,75 @@
+"""The headlines of a made-up Chinese news site."""
+
+from datetime import date
+from string import Formatter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from peakflow.samples.month import creation_times
+from peakflow.samples.sections import SECTIONS, SHARED_WORDS, Section
+
+_REPEATED = 0.03  # the share of headlines that are reprints
+_ROWS_PER_BLANK = 1000
+
+
+def titles(rows: int, seed: int, last_day: date) -> pa.Table:
+    """id, title, created_at: mostly distinct, with some reprints and a few blanks."""
+    return labelled_titles(rows, seed, last_day).drop_columns("section")
+
+
+def labelled_titles(rows: int, seed: int, last_day: date) -> pa.Table:
+    """`titles`, with the section that each was composed for."""
+    random = np.random.default_rng(seed)
+    counts = random.multinomial(rows, [section.share for section in SECTIONS])
+    composed = pa.concat_arrays(
+        [_headlines(each, count, random) for each, count in zip(SECTIONS, counts, strict=True)]
+    )
+    sections = pa.array([section.name for section in SECTIONS]).take(
+        np.repeat(np.arange(len(SECTIONS)), counts)
+    )
+    order = random.permutation(rows)
+    reprints = np.flatnonzero(random.random(rows) < _REPEATED)
+    order[reprints] = order[np.maximum(reprints - random.integers(1, 50, len(reprints)), 0)]
+    blank = np.zeros(rows, bool)
+    blank[random.choice(rows, rows // _ROWS_PER_BLANK, replace=False)] = True
+    return pa.table(
+        {
+            "id": np.arange(1, rows + 1),
+            "title": pc.if_else(blank, "", composed.take(order)),
+            "created_at": creation_times(rows, last_day, random),
+            "section": sections.take(order),
+        }
+    )
+
+
+def _headlines(section: Section, count: int, random: np.random.Generator) -> pa.Array:
+    words = {slot: pa.array(text.split()) for slot, text in (SHARED_WORDS | section.words).items()}
+    lead, tail = (_clauses(each, words, count, random) for each in (section.leads, section.tails))
+    return pc.binary_join_element_wise(lead, tail, " ")
+
+
+def _clauses(
+    templates: str, words: dict[str, pa.Array], count: int, random: np.random.Generator
+) -> pa.Array:
+    choices = templates.split()
+    counts = random.multinomial(count, np.full(len(choices), 1 / len(choices)))
+    filled = [_fill(each, words, n, random) for each, n in zip(choices, counts, strict=True)]
+    return pa.concat_arrays(filled).take(random.permutation(count))
+
+
+def _fill(
+    template: str, words: dict[str, pa.Array], count: int, random: np.random.Generator
+) -> pa.Array:
+    parts = []
+    # A slot that occurs twice takes two different words: no team plays itself.
+    picks: dict[str, np.ndarray] = {}
+    for text, slot, _, _ in Formatter().parse(template):
+        parts.append(text)
+        if slot:
+            size = len(words[slot])
+            step = random.integers(slot in picks, size, size=count)
+            picks[slot] = (picks.get(slot, 0) + step) % size
+            parts.append(words[slot].take(picks[slot]))
+    return pc.binary_join_element_wise(*parts, "")
