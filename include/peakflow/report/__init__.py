@@ -1,0 +1,1 @@
+"""What a run found, as a web page and as plain text."""
