@@ -90,6 +90,9 @@ class Settings:
         "steps/rows", "text", "Files", "Input folder", f"The previous step's output. {_PATH}")
     output_path: str = _setting(
         "steps/rows", "text", "Files", "Output folder", f"Where this step writes. {_PATH}")
+    wait_minutes: int = _setting(
+        0, "integer", "Files", "Wait for input, in minutes",
+        "How long to wait for the previous step to finish its output.", least=0, most=1440)
 
     table: str = _setting(
         "users", "text", "Source", "Table",
@@ -206,12 +209,12 @@ DECLARED: dict[str, Setting] = {each.name: each.metadata["setting"] for each in 
 
 
 def parse_values(values: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """Check values against the settings in `names`, and leave out the blank ones."""
+    """Check values against the settings in `names`, leaving out blanks that need a value."""
     for name in values:
         if name not in names:
             raise InputError(f"Unknown Param {name!r}. Choose from: {choices(names)}.")
     parsed = {name: DECLARED[name].parse(name, value) for name, value in values.items()}
-    return {name: value for name, value in parsed.items() if value is not None}
+    return {n: v for n, v in parsed.items() if v is not None or DECLARED[n].default is None}
 
 
 def _or_infinity(limit: float | None) -> float:
@@ -229,4 +232,4 @@ TOPICS = (
     "embedding_model",
 )
 RESULT = ("output", "publish", "min_volume", "max_unclustered", "max_cluster_share")
-PATHS = ("input_path", "output_path")
+PATHS = ("input_path", "output_path", "wait_minutes")

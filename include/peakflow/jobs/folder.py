@@ -4,6 +4,7 @@ Each entry is written aside and then renamed, and has a manifest of its files. S
 file is noticed, and nothing is deleted that peakflow did not write.
 """
 
+import io
 import json
 import re
 import uuid
@@ -11,8 +12,11 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from peakflow.errors import InputError
@@ -20,6 +24,7 @@ from peakflow.jobs.hadoop_files import HadoopFiles, qualified
 from peakflow.store.files import STATE, Summary, read_summary, write_summary
 
 _ROWS_A_FILE = 250_000
+_SMALL_PART = "part-00000.parquet"
 
 
 class Folder:
@@ -37,7 +42,7 @@ class Folder:
 
     def write(self, name: str, frame: DataFrame) -> int:
         """Write or replace a Parquet table, and return its number of rows."""
-        draft = f"{self._state}/drafts/{uuid.uuid4().hex}"
+        draft = self._draft()
         counter = Observation()
         counted = frame.observe(counter, F.count(F.lit(1)).alias("rows"))
         counted.write.option("maxRecordsPerFile", _ROWS_A_FILE).parquet(qualified(draft))
@@ -52,12 +57,27 @@ class Folder:
         reader = self._spark.read.schema(StructType.fromJson(manifest["schema"]))
         return reader.parquet(pattern)
 
+    def write_small(self, name: str, table: pa.Table) -> int:
+        """Write or replace a table that the driver holds, with no Spark job."""
+        draft, content = self._draft(), io.BytesIO()
+        pq.write_table(table, content)
+        self._files.write(f"{draft}/{_SMALL_PART}", content.getvalue())
+        schema = from_arrow_schema(table.schema).jsonValue()
+        self._commit(name, draft, {"rows": len(table), "schema": schema})
+        return len(table)
+
+    def read_small(self, name: str) -> pa.Table:
+        """A table that `write_small` wrote."""
+        self._whole(name)
+        content = self._files.read(f"{self.location}/{name}/{_SMALL_PART}")
+        return pq.ParquetFile(pa.BufferReader(content)).read()
+
     def rows(self, name: str) -> int:
         return self._whole(name)["rows"]
 
     def put(self, name: str, content: bytes) -> None:
         """Write or replace a small file."""
-        draft = f"{self._state}/drafts/{uuid.uuid4().hex}"
+        draft = self._draft()
         self._files.write(draft, content)
         self._commit(name, draft, {})
 
@@ -86,6 +106,9 @@ class Folder:
 
     def drop_summary(self, step: str) -> None:
         self._files.delete(f"{self._state}/{step}.json")
+
+    def _draft(self) -> str:
+        return f"{self._state}/drafts/{uuid.uuid4().hex}"
 
     def _commit(self, name: str, draft: str, manifest: dict[str, Any]) -> None:
         self._check_attempt()

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+
+.PHONY: install demo test test-stack lint bench reference lock java
+
+install: java .venv/installed
+
+demo: install
+	$(BIN)/peakflow demo
+
+test: install
+	$(BIN)/pytest
+
+test-stack: install
+	stack/install.sh
+	$(BIN)/pytest --stack
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(PIP) -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: install
+	$(BIN)/python docs/reference.py
+
+lock:
+	{ grep '^#' requirements.txt; \
+	  uv pip compile pyproject.toml --quiet --no-header --no-annotate --python-version 3.11 \
+	    --extra hdfs --extra postgres --extra mysql --extra dev --constraint requirements.txt \
+	    $(addprefix --no-emit-package ,pyspark-client gssapi krb5 pyspnego requests-kerberos); \
+	} > requirements.new && mv requirements.new requirements.txt
+
+java:
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>/dev/null || { echo "Java is missing. \
+	Install Java 17 or later: 'apt install default-jre-headless' or 'brew install openjdk@17'."; exit 1; }
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("peakflow needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) --no-deps -r requirements.txt
+	$(PIP) --no-deps --editable .
+	touch $@

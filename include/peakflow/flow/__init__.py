@@ -1,0 +1,1 @@
+"""The Airflow side: operators, task groups and forms. Nothing here imports PySpark."""

@@ -1,0 +1,91 @@
+"""What must hold before a job is worth starting. `peakflow doctor` asks the same."""
+
+import os
+import re
+import shutil
+import subprocess
+import uuid
+from importlib.util import find_spec
+from pathlib import Path
+
+from peakflow.errors import InputError, choices
+from peakflow.flow import site
+from peakflow.request import Request
+from peakflow.settings import DICTIONARIES
+from peakflow.store import outputs
+from peakflow.store.database import connect
+from peakflow.store.export_plan import ExportPlan
+from peakflow.store.files import locate
+
+_OLDEST_JAVA = 17
+_GET_JAVA = (
+    f"Install Java {_OLDEST_JAVA} or later: `apt install default-jre-headless` or "
+    "`brew install openjdk@17`."
+)
+
+
+def java() -> str:
+    """The version of the Java that Spark will start."""
+    home = os.environ.get("JAVA_HOME")
+    program = shutil.which("java", path=f"{home}/bin" if home else None)
+    if program is None:
+        raise InputError(f"Java is missing from {'JAVA_HOME' if home else 'PATH'}. {_GET_JAVA}")
+    said = subprocess.run([program, "-version"], capture_output=True, text=True).stderr
+    version = re.search(r'version "(\d+)', said)
+    if version is None or int(version[1]) < _OLDEST_JAVA:
+        raise InputError(f"{program} is too old for Spark, or does not start. {_GET_JAVA}")
+    return f"Java {version[1]}"
+
+
+def spark_home() -> Path:
+    """The site's Spark if it names one, and else the one inside the pyspark package."""
+    package = find_spec("pyspark")
+    home = Path(os.environ.get("SPARK_HOME") or Path(package and package.origin or "").parent)
+    if not (home / "bin/spark-submit").exists():
+        raise InputError(
+            f"There is no spark-submit in {home / 'bin'}. Point SPARK_HOME at Spark, or unset it "
+            "and run `pip install --force-reinstall --no-deps pyspark`."
+        )
+    return home
+
+
+def spark_connection() -> str:
+    # Without this check, the provider would fall back to YARN without a word.
+    spark = site.connection(site.SPARK)
+    if spark.extra_dejson.get("deploy-mode", "client") != "client":
+        raise InputError(
+            f"The connection {site.SPARK!r} must use the client deploy mode: only there do the "
+            "database passwords stay out of Spark's conf."
+        )
+    return f"{spark.host or spark.conn_type}{f':{spark.port}' if spark.port else ''}"
+
+
+def storage(folder: str) -> str:
+    """Write a file there and read it back."""
+    files, probe = site.files_for(folder), f"{folder}/_probe-{uuid.uuid4().hex}"
+    try:
+        files.write(probe, b"peakflow")
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"Cannot write to {folder}: {error}. Choose another folder.") from None
+    files.read(probe)
+    files.delete(probe)
+    return folder
+
+
+def tables(request: Request, publishes: bool) -> None:
+    """The source has the table and its columns, and the output is free for them."""
+    plan = ExportPlan.of(connect(site.source_url()), request)
+    if publishes:
+        with connect(site.results_url()).connect() as results:
+            outputs.check(results, request.settings.output, request.dag_id, plan.rows.source.name)
+
+
+def dictionaries(request: Request) -> None:
+    for name in DICTIONARIES:
+        if path := getattr(request.settings, name):
+            folder, _, file = locate(request.root, path).rpartition("/")
+            there = site.files_for(folder).names(folder)
+            if file not in there:
+                raise InputError(
+                    f"{name}: no file {file!r} in {folder}. It holds: {choices(there)}."
+                )
