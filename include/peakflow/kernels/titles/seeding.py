@@ -1,0 +1,125 @@
+"""Choose the starting centres, and how many, on the sample."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from peakflow.kernels.titles.graph import membership
+from peakflow.kernels.titles.semantic import unit
+from peakflow.kernels.titles.spectrum import Spectrum
+
+MAX_CHOSEN_TOPICS = 500
+
+_TRIES = 4
+_STEPS = 10
+_SIZE_POWER = 1.0
+_LEAST_COSINE = 0.02
+# The search for k ends after this many candidates in a row score clearly below the best.
+_PATIENCE = 3
+
+
+def choose_seeds(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """Indexes of up to k titles, each the nearest to a centre of the best trial clustering."""
+    placed = np.flatnonzero(points.any(axis=1))
+    if not len(placed):
+        return placed
+    vectors, weights = unit(points[placed].astype(np.float32)), weights[placed]
+    trials = (_cluster(vectors, weights, k, seed) for seed in range(_TRIES))
+    centers = max(trials, key=lambda trial: weights @ (vectors @ trial.T).max(axis=1) ** 2)
+    similarity = vectors @ centers.T
+    labels = similarity.argmax(axis=1)
+    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    return placed[[rows[similarity[rows, labels[rows[0]]].argmax()] for rows in clusters]]
+
+
+def choose_k(spectrum: Spectrum, weights: np.ndarray) -> int:
+    """The number of topics that is both surprising in the graph and well separated in the space."""
+    linked = ~spectrum.loners & spectrum.graph.has_whole
+    best_k, best, worse = int(linked.any()), 1e-3, 0
+    for k in _candidates(min(int(linked.sum()) // 2, MAX_CHOSEN_TOPICS)):
+        score = _score(spectrum, weights, k)
+        worse = worse + 1 if score < 0.93 * best else 0
+        if score > best:
+            best_k, best = k, score
+        if worse >= _PATIENCE and k >= 30:
+            break
+    return max(best_k + int(spectrum.loners.sum()), 1)
+
+
+def _candidates(most: int) -> Iterator[int]:
+    k = 2
+    while k <= most:
+        yield k
+        k += max(1, k // 5)
+
+
+def _score(spectrum: Spectrum, weights: np.ndarray, k: int) -> float:
+    vectors = unit(spectrum.space(k)[1].astype(np.float32))
+    placed = vectors.any(axis=1) & ~spectrum.loners
+    if not placed.any():
+        return 0.0
+    centers = _cluster(vectors[placed], weights[placed], k, seed=0)
+    if len(centers) < k:
+        return 0.0
+    similarity = vectors @ centers.T
+    second, first = np.partition(similarity[placed], -2, axis=1)[:, -2:].T
+    silhouette = np.mean((first - second) / (1 - second).clip(1e-6))
+    labels = np.where(placed, similarity.argmax(axis=1), k)
+    return spectrum.graph.surprise(labels) * float(np.sqrt(silhouette))
+
+
+def _cluster(vectors: np.ndarray, weights: np.ndarray, k: int, seed: int) -> np.ndarray:
+    """Cut into many small clusters and merge them, so that no small topic lacks a seed."""
+    weights = (weights / weights.mean()).astype(np.float32)
+    seeds = _spread(vectors, weights, 2 * k + 30, np.random.default_rng(seed))
+    sums, sizes = _settle(vectors, weights, seeds, _STEPS // 2)
+    return unit(_settle(vectors, weights, unit(_merge(sums, sizes, k)), _STEPS)[0])
+
+
+def _spread(
+    vectors: np.ndarray, weights: np.ndarray, count: int, random: np.random.Generator
+) -> np.ndarray:
+    """k-means++: draw each next seed in proportion to its distance from the seeds so far."""
+    seeds: list[np.ndarray] = []
+    distance = np.ones(len(vectors))
+    while len(seeds) < count and distance.max() > 1e-5:
+        odds = np.cumsum(weights * distance * (distance > 1e-5))
+        seeds.append(vectors[np.searchsorted(odds, random.random() * odds[-1], side="right")])
+        distance = np.minimum(distance, 1 - vectors @ seeds[-1])
+    return np.array(seeds)
+
+
+def _settle(
+    vectors: np.ndarray, weights: np.ndarray, centers: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The loop's rounds, in floating point: each cluster's weighted sum, and its size."""
+    for _ in range(steps):
+        similarity = vectors @ centers.T
+        labels = similarity.argmax(axis=1)
+        pulls = weights * similarity[np.arange(len(labels)), labels].clip(0)
+        sums = membership(labels, pulls, len(centers)) @ vectors
+        centers = unit(sums)
+    sizes = np.bincount(labels, pulls, len(centers))
+    return sums[sizes > 0], sizes[sizes > 0]
+
+
+def _merge(sums: np.ndarray, sizes: np.ndarray, k: int) -> np.ndarray:
+    """Ward's merging, with -log(cosine) as distance: unrelated clusters join last."""
+    sums, sizes, directions = sums.copy(), sizes.copy(), unit(sums)
+    alive = np.ones(len(sums), bool)
+
+    def costs_of(one: int) -> np.ndarray:
+        distance = -np.log((directions @ directions[one]).clip(_LEAST_COSINE, 1))
+        costs = (sizes * sizes[one] / (sizes + sizes[one])) ** _SIZE_POWER * distance
+        costs[~alive] = costs[one] = np.inf
+        return costs
+
+    costs = np.array([costs_of(one) for one in range(len(sums))])
+    for _ in range(len(sums) - k):
+        kept, gone = divmod(int(costs.argmin()), len(costs))
+        sums[kept] += sums[gone]
+        sizes[kept] += sizes[gone]
+        directions[kept], alive[gone] = unit(sums[[kept]])[0], False
+        costs[gone] = costs[:, gone] = np.inf
+        costs[kept] = costs[:, kept] = costs_of(kept)
+    return sums[alive]

@@ -1,0 +1,94 @@
+"""`similarity=semantic`: titles as short vectors, close when their words keep the same company.
+
+Points and centres are small integers. Their products and sums are then exact, so no result depends
+on how the titles are batched or ordered.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from peakflow.kernels.titles import features
+from peakflow.kernels.titles.graph import membership
+from peakflow.kernels.titles.space import Block, Centers, most_neighbors
+
+_POINT_LENGTH = 127
+_CENTER_LENGTH = 8192
+_PULL_STEPS = 255
+# A centre stands still rather than turn by less than about 0.3 degrees.
+_STILL = 1 - 1.5e-5
+_NEIGHBOR_QUANTILE = 0.8
+
+
+@dataclass(frozen=True)
+class SemanticSpace:
+    """A title's vector is the sum of its features' vectors, each `strength * direction`.
+
+    With an embedding model there follows `embedding @ embedding_axes - embedding_mean`.
+    """
+
+    features: np.ndarray
+    strengths: np.ndarray
+    directions: np.ndarray
+    embedding_axes: np.ndarray
+    embedding_mean: np.ndarray
+
+    def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
+        found, presence = features.extract(titles)
+        _, here, there = np.intersect1d(found, self.features, True, return_indices=True)
+        return self.project(presence[:, here], there, embeddings)
+
+    def project(
+        self, presence: sparse.csr_array, columns: np.ndarray, embeddings: np.ndarray | None
+    ) -> np.ndarray:
+        """Points from a 0/1 matrix of titles by the features numbered `columns`."""
+        strengths = self.strengths[columns].astype(np.float32)
+        vectors = presence @ (self.directions[columns] * strengths[:, None])
+        vectors[presence @ (features.is_whole(self.features[columns]) * strengths) == 0] = 0
+        if embeddings is not None:
+            meaning = embeddings.astype(float) @ self.embedding_axes - self.embedding_mean
+            meaning[~embeddings.any(axis=1)] = 0
+            vectors = np.hstack([unit(vectors), unit(meaning)])
+        return quantize(vectors)
+
+    def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        left, right = points.astype(np.float32), others.astype(np.float32)
+        products = left @ right.T
+        products /= _lengths(others.astype(float)).astype(np.float32)
+        products /= _lengths(left)[:, None]
+        return products
+
+    def evidence(
+        self, block: Block, labels: np.ndarray, similarity: np.ndarray, k: int
+    ) -> np.ndarray:
+        """A mean-shift step: each member pulls in proportion to its similarity to the centre."""
+        pulls = np.ceil(similarity * _PULL_STEPS).astype(np.int64) * block.weights
+        return membership(labels, pulls, k) @ block.points.astype(np.int64)
+
+    def move(self, centers: Centers, evidence: np.ndarray) -> Centers:
+        old, new = np.array(centers), unit(evidence.astype(float))
+        moves = evidence.any(axis=1) & ((unit(old.astype(float)) * new).sum(axis=1) < _STILL)
+        return np.where(moves[:, None], np.rint(new * _CENTER_LENGTH), old).astype(int).tolist()
+
+    def densest(self, points: np.ndarray, weights: np.ndarray) -> int:
+        similarity = self.similarity(points, points)
+        threshold = float(np.quantile(similarity[:200], _NEIGHBOR_QUANTILE))
+        return most_neighbors(similarity, weights, min(threshold, 0.999))
+
+    def can_lead(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.any(points, axis=1)
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to length 1; zero rows stay."""
+    return vectors / np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)).clip(1e-12)
+
+
+def quantize(vectors: np.ndarray) -> np.ndarray:
+    """The rows' directions, as bytes."""
+    return np.rint(unit(vectors) * _POINT_LENGTH).astype(np.int8)

@@ -1,0 +1,18 @@
+"""The form in which titles are compared."""
+
+import re
+import unicodedata
+
+MAX_CHARACTERS = 300
+
+HAN_RANGES = ((0x3400, 0x9FFF), (0x20000, 0x323AF))
+HAN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in HAN_RANGES) + "]")
+
+# Letters and digits, with the signs that end names such as C++ and C#.
+RUN = re.compile(r"[^\W_]+(?:(?<=[a-z])(?:\+\+|#)(?![a-z0-9]))?")
+
+
+def normalize(title: str | None) -> str:
+    """Fold width, case and white space, and cut to MAX_CHARACTERS. A missing title is blank."""
+    folded = unicodedata.normalize("NFKC", (title or "").strip()[:MAX_CHARACTERS]).casefold()
+    return " ".join(folded.split())[:MAX_CHARACTERS]
