@@ -60,7 +60,7 @@ def contents(findings: Findings) -> dict[str, Any]:
             each for each, chosen in zip(graph["id"], graph["center"], strict=True) if chosen
         ],
         "settings": [
-            (name, DECLARED[name].title, _as_typed(getattr(findings.request.settings, name)))
+            (name, DECLARED[name].title, _as_text(getattr(findings.request.settings, name)))
             for name in findings.outline.settings
         ],
         "charts": plots,
@@ -73,11 +73,10 @@ def _listed(clusters: list[Cluster]) -> list[Cluster]:
     return clusters[: _MOST_PROFILE_CELLS // max(columns, 1)]
 
 
-def _as_typed(value: Any) -> str:
-    """A setting as it is written on the command line."""
+def _as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    return ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
 
 
 @cache

@@ -17,7 +17,7 @@ def headline(findings: Findings) -> str:
     row, cluster = findings.outline.row, findings.outline.cluster
     export, start, result = findings.export, findings.start, findings.result
     if result:
-        rows = f"{count(result['rows'], row)} of {export['table']}"
+        rows = count(result["rows"], row)
         verb = "falls" if result["rows"] == 1 else "fall"
         left = sum(result["reasons"].values())
         rest = f"; {left:,} {'has' if left == 1 else 'have'} no {cluster}" if left else ""
@@ -32,7 +32,7 @@ def headline(findings: Findings) -> str:
     if export.get("rows") == 0:
         return f"Table {export['table']} has no rows for {findings.request.day}."
     if export:
-        return f"Copied {count(export['rows'], 'row')} of {export['table']}."
+        return f"Copied {count(export['rows'], 'row')} of table {export['table']}."
     return "This run has no result."
 
 
@@ -43,11 +43,9 @@ def verdict(findings: Findings) -> Verdict:
             return Verdict("Done", "good", f"Its files are in {request.output}.")
         return Verdict("Stopped", "bad", _stopped(step))
     if findings.publication:
-        views = f"{request.settings.output}_*"
-        sentence = f"Published for {request.day} in the views {views}"
-        return Verdict(
-            "Published", "good", f"{sentence}, as result {findings.publication['result_id']}."
-        )
+        result_id, output = findings.publication["result_id"], request.settings.output
+        sentence = f"Result {result_id} was published for {request.day}, in the views {output}_*."
+        return Verdict("Published", "good", sentence)
     if findings.export.get("rows") == 0:
         return Verdict("Empty day", "neutral", "Nothing was published, as the day is empty.")
     if findings.result and not request.settings.publish:
