@@ -13,7 +13,7 @@ start_postgres() {
     bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
     if ((EUID == 0)); then  # PostgreSQL refuses to run as root
         chown postgres "$data"
-        owner=(setpriv --reuid postgres --regid postgres --init-groups)
+        owner=(setpriv --reuid postgres --regid postgres --init-groups --pdeathsig keep)
     fi
     if [[ ! -d cluster ]]; then
         rm -rf draft

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -70,7 +70,8 @@ class Service:
     def launch(self):
         with self.log.open("ab") as log:
             self.process = psutil.Popen(
-                [SCRIPTS / "start.sh", self.name],
+                # It ends with the tests, even if they are killed.
+                ["setpriv", "--pdeathsig", "TERM", SCRIPTS / "start.sh", self.name],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -92,6 +93,15 @@ class Service:
                 self.process.suspend()  # so that it starts nothing more
             kill(family(self.process))
             self.process.wait()
+            self.process = None
+
+    def stop(self):
+        if self.process:
+            processes = family(self.process)
+            self.process.terminate()
+            with suppress(psutil.TimeoutExpired):
+                self.process.wait(10)
+            kill(processes)
             self.process = None
 
     def _ready(self):
@@ -134,11 +144,16 @@ class Stack:
         for service in [self.launch(name, **environment) for name in names]:
             service.wait()
 
-    def processes(self):
-        running = [service.process for service in self.services.values() if service.process]
-        return [process for each in running for process in family(each)]
+    @contextmanager
+    def without(self, label):
+        """Kill a service, and start it again afterwards."""
+        self.services[label].kill()
+        try:
+            yield
+        finally:
+            self.services[label].start()
 
     def close(self):
         for service in reversed(self.services.values()):
-            service.kill()
+            service.stop()
         shutil.rmtree(self.state)

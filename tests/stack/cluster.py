@@ -1,0 +1,56 @@
+"""HDFS and a standalone Spark cluster with two workers."""
+
+import getpass
+
+import hdfs
+
+from tests.stack.services import CHECKOUT, Stack, family, free_port, living
+
+WORKERS = ("spark-worker-1", "spark-worker-2")
+_LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
+
+class Cluster(Stack):
+    def __init__(self):
+        super().__init__()
+        self.root = f"hdfs://127.0.0.1:{self.ports['NAMENODE']}/peakflow"
+        self.master = f"spark://127.0.0.1:{self.ports['MASTER']}"
+        webhdfs = f"http://127.0.0.1:{self.ports['WEBHDFS']}"
+        self.hdfs = hdfs.InsecureClient(webhdfs, user=getpass.getuser())
+        self.events = self.state / "spark-events"
+        self.events.mkdir()
+        self.spark_conf = {
+            "spark.driver.memory": "768m",
+            "spark.executor.memory": "768m",
+            "spark.driver.defaultJavaOptions": _LIGHT_JVM,
+            "spark.executor.defaultJavaOptions": _LIGHT_JVM,
+            # In plain text, to be searched for secrets.
+            "spark.eventLog.enabled": "true",
+            "spark.eventLog.compress": "false",
+            "spark.eventLog.dir": self.events.as_uri(),
+        }
+
+    def start_cluster(self):
+        self.start("namenode", "spark-master")
+        starting = [self.launch("datanode"), *map(self._launch_worker, WORKERS)]
+        for service in starting:
+            service.wait()
+
+    def executors(self):
+        """The executors and Python workers that are running."""
+        workers = [self.services[label].process for label in WORKERS]
+        return living([process for each in workers for process in family(each)[1:]])
+
+    def _launch_worker(self, label):
+        # The package is installed editable, and a real worker has no checkout to import from.
+        home = self.state / label
+        home.mkdir()
+        hide = f"import sys; sys.path.remove({str(CHECKOUT / 'include')!r})"
+        (home / "sitecustomize.py").write_text(hide)
+        return self.launch(
+            "spark-worker",
+            label,
+            PYTHONPATH=str(home),
+            STACK_STATE=str(home),
+            STACK_WORKER_UI_PORT=str(free_port()),
+        )
