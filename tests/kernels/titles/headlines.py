@@ -1,0 +1,25 @@
+"""Made-up headlines with known topics."""
+
+import numpy as np
+
+_TOPICS = """
+足球 联赛 冠军 球队 教练 进球 主场 球迷 决赛 门将 点球 前锋
+股票 基金 银行 利率 上涨 债券 收益 投资 证券 汇率 分红 股市
+高考 招生 学校 考试 录取 志愿 老师 课程 毕业 作文 校园 留学
+python compiler thread socket debugger library syntax pointer array kernel
+"""
+TOPICS = [line.split() for line in _TOPICS.strip().splitlines()]
+EVERYDAY = ["今天", "最新", "消息", "北京", "报道", "宣布", "report", "today"]
+
+
+def headlines(count, seed=0, noise=0.0):
+    """Titles and their topics. `noise` is the chance that a word comes from any topic."""
+    random = np.random.default_rng(seed)
+    labels = np.arange(count) % len(TOPICS)
+
+    def word(label):
+        return random.choice(TOPICS[random.choice(labels) if random.random() < noise else label])
+
+    return [
+        " ".join([random.choice(EVERYDAY), *(word(label) for _ in range(4))]) for label in labels
+    ], labels
