@@ -16,6 +16,8 @@ from peakflow.report.findings import Findings
 from peakflow.report.wording import shorten
 from peakflow.store.files import Summary
 
+Plot = Any  # Bokeh's type stubs lack most of a figure's properties
+
 _PALETTE = Category20[20][0::2] + Category20[20][1::2]
 _COLORS = [each for each in _PALETTE if each not in ("#7f7f7f", "#c7c7c7")]
 _GREY, _INK, _ACCENT = "#a9b1bc", "#5b6675", "#d9480f"
@@ -40,7 +42,7 @@ def charts(findings: Findings) -> dict[str, Any]:
     return {name: json_item(plot) for name, plot in plots.items()}
 
 
-def _map(findings: Findings) -> figure:
+def _map(findings: Findings) -> Plot:
     sample, outline = findings.result["map"], findings.outline
     ids = {each.details["cluster"]: each.id for each in findings.clusters}
     shown = [ids.get(cluster) for cluster in sample["cluster"]]
@@ -76,7 +78,7 @@ def _map(findings: Findings) -> figure:
     return plot
 
 
-def _decision_graph(graph: Summary) -> figure:
+def _decision_graph(graph: Summary) -> Plot:
     """The centres start out selected, and a click adds or removes one."""
     source = ColumnDataSource(
         {name: graph[name] for name in ("id", "density", "separation")}, name="candidates"
@@ -100,12 +102,12 @@ def _decision_graph(graph: Summary) -> figure:
     return plot
 
 
-def _moves(rounds: list[Summary]) -> figure:
+def _moves(rounds: list[Summary]) -> Plot:
     source = ColumnDataSource(
         {name: [each[name] for each in rounds] for name in ("round", "moved")}
     )
-    plot = _figure(200, x_axis_label="round", y_axis_label="titles moved", toolbar_location=None)
-    plot.toolbar.active_drag = None
+    plot = _figure(200, x_axis_label="round", y_axis_label="titles moved")
+    plot.toolbar_location = plot.toolbar.active_drag = None
     plot.xaxis.ticker.min_interval = plot.yaxis.ticker.min_interval = 1
     plot.yaxis.formatter = NumeralTickFormatter(format="0,0")
     plot.y_range.start = 0
@@ -118,13 +120,14 @@ def _axis_type(values: list[float]) -> str:
     return "log" if 0 < 10 * min(values) < max(values) else "linear"
 
 
-def _figure(height: int, **options: Any) -> figure:
-    plot = figure(
+def _figure(height: int, **options: Any) -> Plot:
+    plot: Plot = figure(
         height=height,
         sizing_mode="stretch_width",
         tools="pan,box_zoom,reset",
         outline_line_color=None,
-        **{"toolbar_location": "above"} | options,
+        toolbar_location="above",
+        **options,
     )
     plot.toolbar.logo = None
     plot.grid.grid_line_color = "#eef0f3"
@@ -135,5 +138,5 @@ def _figure(height: int, **options: Any) -> figure:
     return plot
 
 
-def _hover(plot: figure, glyphs: Any, tooltips: list[tuple[str, str]]) -> None:
+def _hover(plot: Plot, glyphs: Any, tooltips: list[tuple[str, str]]) -> None:
     plot.add_tools(HoverTool(renderers=[glyphs], tooltips=tooltips, limit=3, visible=False))
