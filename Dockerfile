@@ -7,7 +7,7 @@ RUN apt-get update \
 
 WORKDIR /opt/peakflow
 COPY stack/install.sh stack/pom.xml stack/
-RUN stack/install.sh && rm -rf /var/lib/apt/lists/* /root/.m2
+RUN stack/install.sh --servers-only && rm -rf /var/lib/apt/lists/* /root/.m2
 
 COPY requirements.txt .
 RUN pip install --no-cache-dir --no-deps --requirement requirements.txt

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install the servers that start.sh runs, on Debian or Ubuntu. No system service is started.
+# Install the servers that start.sh runs, on Debian. No system service is started.
 set -euo pipefail
 stack=$(cd "$(dirname "$0")" && pwd)
 jars=$stack/../.stack/hadoop
@@ -11,6 +11,12 @@ compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql
 [[ -x /usr/sbin/mariadbd ]] || missing+=(mariadb-server-core mariadb-client-core)
 command -v mvn >/dev/null || missing+=(maven)
 command -v curl >/dev/null || missing+=(curl)
+if [[ ${1:-} != --servers-only ]]; then  # what the tests need besides
+    command -v chromium >/dev/null || missing+=(chromium)
+    [[ -e /usr/share/doc/fonts-noto-cjk ]] || missing+=(fonts-noto-cjk)
+    docker compose version &>/dev/null || command -v docker-compose >/dev/null ||
+        missing+=(docker-compose)
+fi
 
 if ((${#missing[@]})); then
     # Without a cluster of its own, Debian's PostgreSQL has nothing to start.

@@ -15,7 +15,7 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 : "${STACK_WORKER_UI_PORT:=8091}"
 : "${STACK_AIRFLOW_HOST:=127.0.0.1}" "${STACK_AIRFLOW_PORT:=8080}"
 
-: "${STACK_SOURCE:=mariadb}" "${STACK_RESULTS:=postgres}"
+: "${STACK_SOURCE:=mariadb}" "${STACK_RESULTS:=postgres}" "${STACK_SPARK_JOBS:=2}"
 : "${STACK_WORKER_CORES:=1}" "${STACK_WORKER_MEMORY:=2g}" "${STACK_DAEMON_MEMORY:=512m}"
 
 secret() { cat "$STACK_SECRETS/$1"; }

@@ -94,6 +94,7 @@ start_spark-worker() {
 
 start_airflow-api-server() {
     "$run" airflow db migrate
+    "$run" airflow pools set peakflow_spark "$STACK_SPARK_JOBS" "Spark jobs at once"
     exec "$run" airflow api-server
 }
 
@@ -102,7 +103,6 @@ start_airflow-dag-processor() {
 }
 
 start_airflow-scheduler() {
-    export SPARK_LOCAL_IP=$STACK_HOST  # the drivers run here, and executors call them back
     # The log server would listen on every interface. The API server reads the same folder.
     exec "$run" airflow scheduler --skip-serve-logs
 }

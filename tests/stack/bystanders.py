@@ -42,15 +42,15 @@ def repeating(action, pause):
 
 
 @contextmanager
-def holding_up_writers(engine, table):
-    """Lock a table against writes. Yields a function that waits until one is held up."""
+def locking(engine, table, readers_too=False):
+    """Lock a table against writes. Yields a function that waits until someone is held up."""
     lock, waiting = {
         "postgresql": (
-            f"LOCK TABLE {table} IN SHARE MODE",
+            f"LOCK TABLE {table} IN {'ACCESS EXCLUSIVE' if readers_too else 'SHARE'} MODE",
             "SELECT count(*) FROM pg_locks WHERE NOT granted",
         ),
         "mysql": (
-            f"LOCK TABLES {table} READ",
+            f"LOCK TABLES {table} {'WRITE' if readers_too else 'READ'}",
             "SELECT count(*) FROM information_schema.processlist WHERE state LIKE 'Waiting%lock'",
         ),
     }[engine.dialect.name]
@@ -62,6 +62,6 @@ def holding_up_writers(engine, table):
     with engine.connect() as holder:
         holder.execute(sa.text(lock))
         try:
-            yield lambda: wait_for(held_up, f"a write to {table}")
+            yield lambda: wait_for(held_up, f"someone to need {table}")
         finally:
             holder.invalidate()  # frees the lock, and minds no dead server

@@ -144,6 +144,15 @@ class Stack:
         for service in [self.launch(name, **environment) for name in names]:
             service.wait()
 
+    def stop(self, *labels):
+        for label in labels:
+            if label in self.services:
+                self.services.pop(label).stop()
+
+    def processes(self):
+        running = [service.process for service in list(self.services.values())]
+        return [process for each in running if each for process in family(each)]
+
     @contextmanager
     def without(self, label):
         """Kill a service, and start it again afterwards."""
@@ -154,6 +163,5 @@ class Stack:
             self.services[label].start()
 
     def close(self):
-        for service in reversed(self.services.values()):
-            service.stop()
+        self.stop(*reversed(self.services))
         shutil.rmtree(self.state)

@@ -17,7 +17,7 @@ from peakflow.request import Request
 from peakflow.settings import Settings
 from peakflow.store.database import connect
 from tests.stack import databases
-from tests.stack.bystanders import holding_up_writers, in_background, repeating
+from tests.stack.bystanders import in_background, locking, repeating
 from tests.stack.cluster import WORKERS
 from tests.stack.driver import Driver, JobError
 from tests.stack.services import family, wait_for
@@ -174,7 +174,7 @@ def test_a_worker_killed_while_it_writes_leaves_no_row_twice(cluster, driver, re
 
     publish(driver, results, old).result(PATIENCE)
     with repeating(results.glance, pause=0.1) as seen:
-        with holding_up_writers(results.engine, "peakflow_friend_members") as wait_for_writer:
+        with locking(results.engine, "peakflow_friend_members") as wait_for_writer:
             job = publish(driver, results, new)
             wait_for_writer()
             worker = cluster.services[next(filter(is_writing, WORKERS))]
@@ -193,7 +193,7 @@ def test_a_database_killed_mid_publish_keeps_the_old_result(driver, results, old
     server = databases.server(results.kind)
     with repeating(results.glance, pause=0.1) as seen:
         # The recommendations are written by then, and the members are not.
-        with holding_up_writers(results.engine, "peakflow_friend_members") as wait_for_writer:
+        with locking(results.engine, "peakflow_friend_members") as wait_for_writer:
             job = publish(driver, results, new)
             wait_for_writer()
             with (
@@ -215,7 +215,7 @@ def test_of_an_attempt_that_lives_on_and_its_retry_only_the_retry_publishes(
     driver, results, old, new
 ):
     publish(driver, results, old).result(PATIENCE)
-    with holding_up_writers(results.engine, "peakflow_friend_members") as wait_for_writer:
+    with locking(results.engine, "peakflow_friend_members") as wait_for_writer:
         orphan = publish(driver, results, new)
         wait_for_writer()
         retry = publish(driver, results, new)
