@@ -23,6 +23,10 @@ Example = tuple[int, str]  # line, value
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\s_-])id)$|[a-z](Id|ID)$")
 _DATE_NAME = re.compile(r"(?i:(^|[\s_-])(date|day|at|created))$|[a-z](Date|At)$|日期|时间")
+_NUMBERED = r"^(0|0\.0|-?[1-9][\d.,\p{Zs}]*)$"
+_CODE = r"^(-?0\d|\+\d+$)"
+_PAST_DOUBLE = r"^-?\d{16,}(\.0*)?$"
+_OFFSET = r"[-+]\d\d:\d\d$"
 _BOOLEAN = "(?i)^(true|false)$"
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119
 
@@ -52,12 +56,10 @@ class Spelling:
     whole: bool = True  # numbers: all are 64-bit integers; dates: none has a time
     exact: bool = True  # a double, or a timestamp without a zone, would lose nothing
 
-    def attempt(self, cells: pa.Array, lines: Sequence[int]) -> pa.Array:
-        values = self.read(cells)
+    def record(self, cells: pa.Array, values: pa.Array, lines: Sequence[int]) -> None:
         self.fits += len(values) - values.null_count
         if values.null_count > cells.null_count and not self.stray:
             self.stray = _example(cells, lines, pc.and_(cells.is_valid(), values.is_null()))
-        return values
 
 
 class Column:
@@ -81,33 +83,38 @@ class Column:
         self.serials = self.digit_dates = bool(_DATE_NAME.search(name))
 
     def see(self, cells: pa.Array, lines: Sequence[int]) -> None:
-        blanks = numbers.missing(cells)
-        self.blanks += blanks.true_count
-        self.blank = self.blank or _example(cells, lines, blanks)
-        cells = _values(cells)
-        count = len(cells) - cells.null_count
-        if not count:
+        counts = not (self.serials or self.digit_dates) and numbers.small_integers(cells)
+        if not counts:
+            blanks = numbers.missing(cells)
+            self.blanks += blanks.true_count
+            self.blank = self.blank or _example(cells, lines, blanks)
+            cells = _values(cells)
+        if cells.null_count == len(cells):
             return
-        self.values += count
+        self.values += len(cells) - cells.null_count
         self.first = self.first or _example(cells, lines, cells.is_valid())
         self.booleans = self.booleans and every(pc.match_substring_regex(cells, _BOOLEAN))
         self.digit_dates = (
             self.digit_dates and dates.from_digits(cells).null_count == cells.null_count
         )
-        self._see_numbers(cells, lines, count)
-        self._see_dates(cells, lines)
-
-    def _see_numbers(self, cells: pa.Array, lines: Sequence[int], count: int) -> None:
-        if not self.serials and numbers.small_integers(cells):
+        if counts:  # the usual case, which needs no closer look
             for spelling in self.numbers.values():
-                spelling.fits += count
-            return
-        readings = []
-        for spelling in self.numbers.values():
-            readings.append(values := spelling.attempt(cells, lines))
+                spelling.record(cells, cells, lines)
+            for spelling in self.dates.values():
+                spelling.record(cells, pa.nulls(len(cells)), lines)
+        else:
+            self._see_numbers(cells, lines)
+            self._see_dates(cells, lines)
+
+    def _see_numbers(self, cells: pa.Array, lines: Sequence[int]) -> None:
+        if is_identifier(self.name):  # (7) and 7e0 are other ids than -7 and 7
+            self.codes |= not every(pc.match_substring_regex(cells, _NUMBERED))
+        readings = [spelling.read(cells) for spelling in self.numbers.values()]
+        for spelling, values in zip(self.numbers.values(), readings, strict=True):
+            spelling.record(cells, values, lines)
             spelling.whole = spelling.whole and numbers.integers(values) is not None
-            spelling.exact &= not some(pc.match_substring_regex(values, r"^-?\d{16,}$"))
-            self.codes |= some(pc.match_substring_regex(values, r"^(-?0\d|\+)"))
+            spelling.exact &= not some(pc.match_substring_regex(values, _PAST_DOUBLE))
+            self.codes |= some(pc.match_substring_regex(values, _CODE))
         differ = pc.not_equal(readings[0], readings[-1])
         self.two_numbers = self.two_numbers or _example(cells, lines, differ)
         if self.serials:
@@ -116,14 +123,15 @@ class Column:
             self.serials = days["min"] is not None and low <= days["min"] <= days["max"] <= high
 
     def _see_dates(self, cells: pa.Array, lines: Sequence[int]) -> None:
-        readings = []
-        for spelling in self.dates.values():
-            readings.append(values := spelling.attempt(cells, lines))
-            spelling.whole &= not some(pc.match_substring(values, ":"))
-            spelling.exact &= not some(pc.match_substring_regex(values, r" .*[-+]"))
-        for other in readings[1:]:
-            differ = pc.not_equal(readings[0], other)
-            self.two_dates = self.two_dates or _example(cells, lines, differ)
+        spellings = list(self.dates.values())
+        first = spellings[0].read(cells)
+        order_matters = some(pc.match_substring_regex(cells, dates.OPEN_ORDER))
+        for spelling in spellings:
+            values = spelling.read(cells) if order_matters else first
+            spelling.record(cells, values, lines)
+            spelling.whole = spelling.whole and not some(pc.match_substring(values, ":"))
+            spelling.exact &= not some(pc.match_substring_regex(values, _OFFSET))
+            self.two_dates = self.two_dates or _example(cells, lines, pc.not_equal(first, values))
 
     def proven_mark(self) -> str | None:
         """The decimal mark, if this column's numbers allow only one."""

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from peakflow.intake.numbers import every
 
 ORDERS = ("day-first", "month-first", "year-first")
+OPEN_ORDER = r"^\D*\d\d?\D"  # what does not begin with a whole year may depend on the order
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
@@ -27,10 +28,9 @@ _SERIAL_ZERO = datetime(1899, 12, 30)
 
 def iso(cells: pa.Array, order: str) -> pa.Array:
     """Each date as ISO 8601 text; NULL for what is not a date. `order` is that of 01/02/2024."""
-    cells = pc.if_else(pc.match_substring_regex(cells, _SPELLING), cells, None)
     if _all_iso(cells):
         return pc.replace_substring(cells, "T", " ")
-    coded = cells.dictionary_encode()
+    coded = pc.if_else(pc.match_substring_regex(cells, _SPELLING), cells, None).dictionary_encode()
     spelled = [_iso(text, order) for text in coded.dictionary.to_pylist()]
     return pa.array(spelled, pa.string()).take(coded.indices)
 

@@ -4,9 +4,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
-from peakflow.intake.grid import HEAD_ROWS, Row, read_grid
+from peakflow.intake.grid import read_grid
+from peakflow.intake.header import HEAD_ROWS, Row
 from peakflow.intake.reading import Batch, Reading
 from peakflow.names import fold
 
@@ -19,6 +20,8 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
     csv.field_size_limit(_LONGEST_CELL)
     lines = reading.lines()
     head = list(islice(lines, HEAD_ROWS + (reading.options.header_line or 0)))
+    if head and head[0].startswith("```"):
+        raise reading.problem(1, "a Markdown code fence. Remove it, and the one that closes it.")
     if head and (hint := re.fullmatch(r'"?sep=(.)"?\s*', head[0])):  # Excel's own hint
         separator, head[0] = hint[1], "\n"
     else:
@@ -31,7 +34,7 @@ def read_delimited(reading: Reading) -> Iterator[Batch]:
 def _find_separator(head: list[str]) -> str:
     """The one that splits most lines into equally many cells."""
     head = [line for line in head if line.strip()]
-    if not head or fold(head[0]).strip('"') == "title":
+    if not head or _lone_title_header(head):
         return _ONE_COLUMN
 
     def fit(separator: str) -> tuple[int, int]:
@@ -44,10 +47,19 @@ def _find_separator(head: list[str]) -> str:
     return best if fit(best) > (0, 1) else _ONE_COLUMN
 
 
+def _lone_title_header(head: list[str]) -> bool:
+    """Whether `title` stands alone above every line that could be split."""
+    whole = takewhile(lambda line: set(line).isdisjoint(_SEPARATORS), head)
+    return any(fold(line).strip('"') == "title" for line in whole)
+
+
 def _rows(reading: Reading, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    quoting = csv.QUOTE_MINIMAL if reading.options.quotes else csv.QUOTE_NONE
     reader = csv.reader(
-        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if reading.options.quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
     )
     line = 1
     try:

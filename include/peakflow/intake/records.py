@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from xml.parsers import expat
 
@@ -10,7 +10,7 @@ from peakflow.errors import InputError
 from peakflow.intake.reading import BATCH_ROWS, MOST_COLUMNS, Batch, Reading, shown
 from peakflow.names import fold
 
-Record = tuple[int, dict[str, str | None]]  # line, cells by column
+Record = tuple[int, Mapping[str, str | None]]  # line, cells by column
 
 
 def read_titles(reading: Reading) -> Iterator[Batch]:
@@ -90,7 +90,7 @@ def _elements(reading: Reading) -> Iterator[Record]:
     parser = expat.ParserCreate()
     found: list[Record] = []
 
-    def start(tag: str, attributes: dict[str, str | None]) -> None:
+    def start(tag: str, attributes: dict[str, str]) -> None:
         if tag == "row":
             found.append((parser.CurrentLineNumber, attributes))
 

@@ -13,7 +13,8 @@ from zipfile import BadZipFile
 import openpyxl
 
 from peakflow.errors import InputError, choices
-from peakflow.intake.grid import HEAD_ROWS, Row, read_grid
+from peakflow.intake.grid import read_grid
+from peakflow.intake.header import HEAD_ROWS, Row
 from peakflow.intake.reading import Batch, Reading
 from peakflow.names import match
 

@@ -1,0 +1,37 @@
+from collections import Counter
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from peakflow.samples import titles, users
+
+LAST_DAY = date(2026, 3, 2)
+
+
+@pytest.mark.parametrize("sample", [users, titles])
+def test_a_seed_fixes_the_rows(sample):
+    assert sample(300, 1, LAST_DAY) == sample(300, 1, LAST_DAY) != sample(300, 2, LAST_DAY)
+    assert sample(1, 1, LAST_DAY)["id"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize("sample", [users, titles])
+def test_each_of_thirty_days_has_its_share(sample):
+    days = Counter(time.date() for time in sample(600, 0, LAST_DAY)["created_at"].to_pylist())
+    assert days == {LAST_DAY - timedelta(back): 20 for back in range(30)}
+
+
+def test_users_are_skewed_and_often_equal():
+    table = users(5000, 0, LAST_DAY).select(["reputation", "up_votes", "down_votes", "views"])
+    rows = Counter(zip(*table.to_pydict().values(), strict=True))
+    assert len(rows) < 1500 and max(rows.values()) > 1000
+    assert sum(column.null_count for column in table.columns) == 2
+    reputation = table["reputation"].drop_null().to_numpy()
+    assert reputation.mean() > 5 * np.median(reputation)
+
+
+def test_titles_are_mostly_distinct():
+    counts = Counter(titles(100_000, 0, LAST_DAY)["title"].to_pylist())
+    assert 90_000 < len(counts) < 99_000
+    assert counts.pop("") == 100
+    assert all(10 < len(title) < 50 and "{" not in title for title in counts)
