@@ -82,7 +82,7 @@ def _on_executors(
 def _on_driver(
     space: Space, source: Folder, output: Folder, number: int, threshold: float
 ) -> tuple[int, int, float | None]:
-    rows = source.read_small(f"iter_{number - 1}/unclustered")
+    rows = source.read(f"iter_{number - 1}/unclustered").toArrow()
     reached = rows["gap"].to_numpy() <= threshold
     clustered = rows.filter(reached).drop_columns("gap")
     left = narrow(space, clustered, rows.filter(~reached))
