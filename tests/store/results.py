@@ -1,0 +1,61 @@
+"""Small made-up topic results, published without Spark."""
+
+import uuid
+
+from peakflow.request import Request
+from peakflow.settings import Settings
+from peakflow.store.database import connect
+from peakflow.store.parts import write_part
+from peakflow.store.publication import Publication
+
+
+class Draft:
+    """A result with one topic a word, and one title in each."""
+
+    def __init__(
+        self, url, day, words, output="title", table="titles", run_id=None, kind="integer"
+    ):
+        self.url, self.output = url, output
+        self.clusters = [
+            {"cluster": at, "size": 1, "signature": {w: 1}, "representative": w, "keywords": [w]}
+            for at, w in enumerate(words)
+        ]
+        run_id = run_id or uuid.uuid4().hex
+        settings = Settings(output=output, table=table)
+        folder = f"/title_topics/{day}/{run_id}"
+        self.arguments = (
+            Request("title_topics", run_id, day, "UTC", "/", folder, folder, settings),
+            {"table": table, "id_kind": kind, "rows": len(words)},
+            {
+                "clusters": self.clusters,
+                "reasons": {},
+                "rounds": [{}],
+                "converged": True,
+                "stamp": uuid.uuid4().hex,
+            },
+        )
+        self.publication = Publication.open(connect(url), *self.arguments)
+        self.id = self.publication.result_id
+
+    def write(self):
+        rows = [(self.id, at, at, 1.0, None) for at in range(len(self.clusters))]
+        write_part(self.url, self.output, self.id, "members", 0, [rows])
+        return self
+
+    def publish(self):
+        self.publication.publish(self.clusters)
+        return self
+
+
+def publish(url, day, words, **options):
+    return Draft(url, day, words, **options).write().publish()
+
+
+def query(url, sql):
+    with connect(url).begin() as connection:
+        result = connection.exec_driver_sql(sql)
+        return sorted(map(tuple, result)) if result.returns_rows else None
+
+
+def topics(url, view="title_topics_latest"):
+    return dict(query(url, f"SELECT keywords, topic_id FROM {view}"))

@@ -1,0 +1,31 @@
+import pytest
+
+from peakflow.settings import Settings
+from peakflow.store.gates import judge
+
+
+def failed(rows, sizes, last_rows=None, **settings):
+    result = {"rows": rows, "clusters": [{"size": size} for size in sizes]}
+    gates = judge(result, last_rows, Settings(**settings))
+    return [gate.override for gate in gates if gate.outcome == "failed"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes", "last_rows", "overrides"),
+    [
+        (499, [250, 249], 1000, ["min_volume=0"]),
+        (500, [250, 250], 1000, []),
+        (10, [5, 5], 999, []),
+        (1000, [250, 249], None, ["max_unclustered=1"]),
+        (1000, [250, 250], None, []),
+        (999, [1], None, []),
+        (1000, [951, 49], None, ["max_cluster_share=1"]),
+        (1000, [950, 50], None, []),
+        (1000, [1000], None, []),
+    ],
+)
+def test_each_gate_at_its_edge(rows, sizes, last_rows, overrides):
+    assert failed(rows, sizes, last_rows) == overrides
+    assert (
+        failed(rows, sizes, last_rows, min_volume=0, max_unclustered=1, max_cluster_share=1) == []
+    )
