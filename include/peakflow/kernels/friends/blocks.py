@@ -23,15 +23,11 @@ class Blocks:
         self.count = count
         self._root = _split(points, weights, 0, count)
 
-    def home(self, points: np.ndarray) -> np.ndarray:
-        """The block that each point lies in."""
-        rows, blocks = self.touched(points, np.zeros(len(points)))
-        home = np.empty_like(blocks)
-        home[rows] = blocks
-        return home
-
     def touched(self, points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and blocks, in pairs: every block that may hold a point within a row's radius."""
+        """Rows and blocks, in pairs: every block that may hold a point within a row's radius.
+
+        A radius of 0 touches one block: the row's own.
+        """
         found = list(_descend(self._root, points, radii * SLACK, np.arange(len(points))))
         rows, blocks = zip(*found, strict=True)
         return np.concatenate(rows), np.repeat(blocks, list(map(len, rows))).astype(np.int32)
