@@ -46,7 +46,6 @@ def render(request: Request, files: Files) -> str:
 def contents(findings: Findings) -> dict[str, Any]:
     """The values that `report.html` is filled with."""
     plots = charts(findings)
-    graph = findings.start.get("graph", {"id": [], "center": []})
     return {
         "findings": findings,
         "request": findings.request,
@@ -56,9 +55,6 @@ def contents(findings: Findings) -> dict[str, Any]:
         "numbering": numbering(findings),
         "listed": _listed(findings.clusters),
         "with_samples": _MOST_TOPICS_WITH_SAMPLES,
-        "centers": [
-            each for each, chosen in zip(graph["id"], graph["center"], strict=True) if chosen
-        ],
         "settings": [
             (name, DECLARED[name].title, _as_text(getattr(findings.request.settings, name)))
             for name in findings.outline.settings

@@ -18,6 +18,7 @@ from peakflow.store.ledger_tables import Status, runs
 from peakflow.store.result_tables import ResultTables
 
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,38}")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not decode
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ def _as_id(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
             return str(uuid.UUID(text))
         except ValueError:
             return None
-    return None if "\0" in text else text
+    return None if _UNSTORABLE.search(text) else text
 
 
 def _user(connection: sa.Connection, tables: ResultTables, member: sa.Row[Any]) -> User:

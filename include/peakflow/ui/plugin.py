@@ -4,6 +4,9 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
+# Airflow fills this in on a run's page, and leaves it as it is on the DAG's.
+RUN_PLACEHOLDER = "{RUN_ID}"
+
 
 async def _pages(scope: Any, receive: Any, send: Any) -> None:
     from peakflow.ui.routes import app
@@ -11,15 +14,16 @@ async def _pages(scope: Any, receive: Any, send: Any) -> None:
     await app(scope, receive, send)
 
 
-def _tab(destination: str, href: str) -> dict[str, str]:
-    route = f"peakflow_{destination}"
-    return {"name": "Report", "destination": destination, "url_route": route, "href": href}
-
-
-# The links are relative to Airflow's base URL, so they hold behind a proxy too.
+# One link for both, as Airflow keeps the open tab when you go from a DAG to one of its runs.
+# It is relative to Airflow's base URL, so it holds behind a proxy too.
 _TABS = [
-    _tab("dag", "peakflow/{DAG_ID}/tab"),
-    _tab("dag_run", "peakflow/{DAG_ID}/tab?run_id={RUN_ID}"),
+    {
+        "name": "Report",
+        "destination": place,
+        "url_route": f"peakflow_{place}",
+        "href": f"peakflow/{{DAG_ID}}/tab?run_id={RUN_PLACEHOLDER}",
+    }
+    for place in ("dag", "dag_run")
 ]
 _APPS = [{"name": "peakflow reports", "app": _pages, "url_prefix": "/peakflow"}]
 

@@ -15,6 +15,7 @@ from peakflow.report.findings import OUTLINES, Findings
 from peakflow.report.verdict import headline
 from peakflow.store import lookup
 from peakflow.store.database import connect
+from peakflow.ui.plugin import RUN_PLACEHOLDER
 from peakflow.ui.runs import RunState, recent_runs, state_of
 
 _templates = page.templates.overlay(
@@ -26,12 +27,13 @@ app = FastAPI(dependencies=[Depends(requires_access_dag("GET"))], openapi_url=No
 
 
 @app.get("/{dag_id}/tab")
-def tab(dag_id: str, run_id: str | None = None, run: str | None = None) -> HTMLResponse:
+def tab(dag_id: str, run_id: str = RUN_PLACEHOLDER, run: str | None = None) -> HTMLResponse:
     """A run's tab gives `run_id`. The DAG's tab offers its recent runs, and `run` picks one."""
     if dag_id not in OUTLINES:  # Airflow shows a plugin's tab on every DAG
         return _notice("No report", "Only peakflow's DAGs have one.")
-    recent = {} if run_id else recent_runs(dag_id)
-    chosen = run_id or run or next(iter(recent), None)
+    on_dag = run_id == RUN_PLACEHOLDER
+    recent = recent_runs(dag_id) if on_dag else {}
+    chosen = (run or next(iter(recent), None)) if on_dag else run_id
     if chosen is None:
         return _notice("No report yet", "Trigger this DAG to get one.")
     state = _state(dag_id, chosen)

@@ -1,0 +1,105 @@
+import json
+import random
+import re
+from html.parser import HTMLParser
+
+import pytest
+
+from peakflow.report.page import render
+from peakflow.settings import MAX_FEATURES, MAX_K
+from peakflow.store.files import LocalFiles
+from tests.report.summaries import HOSTILE, friends, titles, write_run
+
+
+class Page(HTMLParser):
+    """A report as a browser would take it apart."""
+
+    def __init__(self, request):
+        super().__init__()
+        self.html = render(request, LocalFiles())
+        self.tags, self.text, self.charts = [], "", {}
+        self.feed(self.html)
+        self.text = re.sub(r"\s+", " ", self.text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.cdata_elem is None:
+            self.text += f" {data}"
+        elif self.tags[-1][1].get("id") == "charts":
+            self.charts = json.loads(data)
+
+
+def test_friends_page_has_every_part(tmp_path):
+    page = Page(write_run(tmp_path, "friend_groups", friends(), k=3))
+    assert set(page.charts) == {"map", "graph"}
+    for part in (
+        "10,000 users fall into 3 groups; 10 have no group.",
+        "12 3,000 30.0% +1,500 1 1,234 1 – 98,765",
+        "2 0.5 90 10",
+        "too far 10 0.1%",
+        "Largest cluster passed",
+        "Rising 12 1,500 → 3,000 users New 13 990 users Ended 5 had 700 users",
+        "k 3",
+    ):
+        assert part in page.text
+
+
+def test_topics_page_has_keywords_titles_and_rounds(tmp_path):
+    page = Page(write_run(tmp_path, "title_topics", titles()))
+    assert set(page.charts) == {"map", "moves"}
+    assert "球队赢得第1场比赛, 比赛 球队赢得第1场比赛 球队赢得第-1场比赛" in page.text
+    assert "The topics settled after 3 rounds." in page.text
+
+
+def test_find_centers_alone_gives_the_decision_graph(tmp_path):
+    page = Page(write_run(tmp_path, "find_centers", friends()))
+    assert set(page.charts) == {"graph"}
+    assert "Found 3 centres among 10,000 users." in page.text
+
+
+@pytest.mark.parametrize("dag_id, made", [("friend_groups", friends), ("title_topics", titles)])
+@pytest.mark.parametrize("finished", range(6))
+def test_a_run_that_stopped_names_the_step(tmp_path, dag_id, made, finished):
+    summaries = made()
+    first, *own = (step for step in summaries if step not in ("check", "publish"))
+    steps = [first, *own, "check", "publish"]
+    del summaries[steps[finished]]
+    page = Page(write_run(tmp_path, dag_id, summaries))
+    assert f"Nothing was published. The {steps[finished]} step did not finish" in page.text
+
+
+def test_one_row_and_no_cluster_both_draw(tmp_path):
+    summaries = friends(sizes=[1], points=1)
+    summaries["find_centers"]["graph"]["separation"] = [0.0]
+    assert "graph" in Page(write_run(tmp_path, "friend_groups", summaries)).charts
+    summaries = titles()
+    summaries["describe"] |= {"clusters": [], "map": {"x": [], "y": [], "cluster": [], "label": []}}
+    assert "No topic was found" in Page(write_run(tmp_path, "title_topics", summaries)).text
+
+
+def test_users_text_adds_no_element_and_nothing_is_fetched(tmp_path):
+    summaries = friends(columns=[HOSTILE], name=lambda _: HOSTILE)
+    summaries["export"]["table"] = HOSTILE
+    for page in (
+        Page(write_run(tmp_path / "a", "friend_groups", summaries, table=HOSTILE)),
+        Page(write_run(tmp_path / "b", "title_topics", titles(name=lambda _: HOSTILE))),
+    ):
+        assert HOSTILE in page.text
+        assert "<script>window.hacked" not in page.html
+        links = [each.get("src") or each.get("href") for _, each in page.tags]
+        assert set(links) == {None, "data:,"}
+
+
+def test_the_largest_results_stay_under_5_mb(tmp_path):
+    chance = random.Random(0)
+    sizes, columns = [1000] * MAX_K, [f"column_{at}" for at in range(MAX_FEATURES)]
+    users = friends(sizes, columns, name="{:0255}".format, points=4000)
+    hanzi = [chr(0x4E00 + at) for at in range(3000)]
+    news = titles(sizes, lambda _: "".join(chance.choices(hanzi, k=300)), points=4000)
+    for topic in news["describe"]["clusters"]:
+        topic["keywords"] *= 5
+    for dag_id, summaries in (("friend_groups", users), ("title_topics", news)):
+        request = write_run(tmp_path / dag_id, dag_id, summaries)
+        assert len(render(request, LocalFiles()).encode()) < 5_000_000

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+from pathlib import Path
+
+PLUGIN_FILE = Path(__file__).parents[2] / "plugins/peakflow_plugin.py"
+
+SCRIPT = """
+import importlib.metadata, runpy, sys
+import airflow.plugins_manager
+
+before = set(sys.modules)
+import peakflow.ui.plugin
+assert set(sys.modules) - before == {"peakflow", "peakflow.ui", "peakflow.ui.plugin"}
+
+assert "PeakflowPlugin" not in runpy.run_path(sys.argv[1])
+importlib.metadata.entry_points = lambda **_: []  # as if the wheel were not installed
+assert "PeakflowPlugin" in runpy.run_path(sys.argv[1])
+"""
+
+
+def test_the_plugin_is_light_and_its_file_yields_to_the_entry_point(tmp_path):
+    command = [sys.executable, "-c", SCRIPT, PLUGIN_FILE]
+    subprocess.run(command, env={"AIRFLOW_HOME": str(tmp_path)}, check=True)

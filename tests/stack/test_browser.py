@@ -1,0 +1,277 @@
+"""The report and its tab in Chromium, against `peakflow ui`. Screenshots go to pytest's folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from peakflow import samples
+from peakflow.report.page import render
+from peakflow.store.files import LocalFiles
+from tests.report.summaries import HOSTILE, friends, write_run
+from tests.stack.services import family, free_port, kill, wait_for
+
+PEAKFLOW = Path(sys.executable).with_name("peakflow")
+PASSWORD = "only for this test"
+PATIENCE = 180_000  # milliseconds
+MARKUP = "<script>window.hacked=1</script>{{7*7}}"
+USERS, TITLES = 1200, 400
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "Chromium is not on PATH. stack/install.sh installs it."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def day():
+    return datetime.now(UTC).date()
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory, day):
+    """A running Airflow, whose ids and titles hold markup. The user `nobody` has no role."""
+    home, port = tmp_path_factory.mktemp("home"), free_port()
+    foreign = ("AIRFLOW", "_AIRFLOW", "PEAKFLOW", "SPARK")
+    environment = {name: each for name, each in os.environ.items() if not name.startswith(foreign)}
+    environment |= {
+        "PEAKFLOW_HOME": str(home),
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,nobody:",
+    }
+    for name, rows, column in (
+        ("people", samples.users(USERS, 1, day - timedelta(days=1)), "id"),
+        ("news", samples.titles(TITLES, 1, day), "title"),
+    ):
+        marked = pa.array(f"{each}{MARKUP}" for each in rows[column].to_pylist())
+        file = home / f"{name}.parquet"
+        pq.write_table(rows.drop_columns(column).append_column(column, marked), file)
+        subprocess.run([PEAKFLOW, "load", file, "--table", name], env=environment, check=True)
+    passwords = home / "airflow/simple_auth_manager_passwords.json.generated"
+    passwords.write_text(json.dumps({"admin": PASSWORD, "nobody": PASSWORD}))
+
+    log = home / "ui.log"
+    with log.open("w") as output:
+        command = [PEAKFLOW, "ui", "--port", str(port)]
+        ui = psutil.Popen(command, env=environment, stdout=output, stderr=output)
+    try:
+        wait_for(lambda: ui.poll() is not None or "Password" in log.read_text(), "Airflow")
+        assert ui.poll() is None, log.read_text()
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        kill(family(ui))
+
+
+def log_in(browser, address, user):
+    page = browser.new_page(base_url=address, viewport={"width": 1500, "height": 1400})
+    page.set_default_timeout(PATIENCE)
+    page.goto("/auth/login")
+    page.locator("input[name=username]").fill(user)
+    page.locator("input[name=password]").fill(PASSWORD)
+    with page.expect_response("**/auth/token"):
+        page.keyboard.press("Enter")
+    wait_for(lambda: any(each["name"] == "_token" for each in page.context.cookies()), "a login")
+    page.wait_for_url(lambda url: "/auth/" not in url)
+    return page
+
+
+@pytest.fixture(scope="module")
+def page(browser, address):
+    return log_in(browser, address, "admin")
+
+
+@dataclass
+class Run:
+    page: object
+    dag_id: str
+    run_id: str
+    conf: dict
+
+    @classmethod
+    def trigger(cls, page, dag_id, sections):
+        page.goto(f"/dags/{dag_id}")
+        page.get_by_role("button", name="Trigger").first.click()
+        form = page.get_by_role("dialog")
+        for section, fields in sections.items():
+            inputs = {form.locator(f"[name=element_{name}]"): each for name, each in fields.items()}
+            expect(next(iter(inputs))).to_be_attached()
+            if not next(iter(inputs)).is_visible():
+                form.get_by_role("button", name=section).click()
+            for field, value in inputs.items():
+                field.fill(value)
+                field.blur()
+        with page.expect_response(lambda answer: answer.request.method == "POST") as posted:
+            form.get_by_role("button", name="Trigger").click()
+        run = posted.value.json()
+        return cls(page, dag_id, run["dag_run_id"], run["conf"])
+
+    def api(self, path=""):
+        return self.page.request.get(f"/api/v2{self._path('dagRuns')}{path}").json()
+
+    def finish(self):
+        """Wait for its end, and give each task's state."""
+        self.page.goto("about:blank")  # Airflow's pages poll, which slows the run
+        wait_for(lambda: self.api()["end_date"], self.dag_id, seconds=1100, pause=3)
+        return {t["task_id"]: t["state"] for t in self.api("/taskInstances")["task_instances"]}
+
+    def tab(self):
+        self.page.goto(self._path("runs"))
+        return open_tab(self.page)
+
+    def _path(self, runs):
+        return f"/dags/{self.dag_id}/{runs}/{quote(self.run_id)}"
+
+
+def open_tab(page):
+    page.get_by_role("link", name="Report", exact=True).click()
+    return page.frame_locator("iframe")
+
+
+def look_up(tab, text):
+    tab.locator("[name=text]").fill(text)
+    tab.get_by_role("button", name="Look up").click()
+    return tab.locator("#answer")
+
+
+def assert_unharmed(page):
+    assert not any(frame.evaluate("window.hacked") for frame in page.frames)
+
+
+@pytest.fixture(scope="module")
+def groups(page, day):
+    source = {"table": "people", "day": str(day), "date_column": "created_at"}
+    clustering = {"feature_columns": "reputation, views", "k": "3"}
+    return Run.trigger(page, "friend_groups", {"Source": source, "Clustering": clustering})
+
+
+@pytest.fixture(scope="module")
+def topics(page):
+    sections = {"Source": {"table": "news"}, "Clustering": {"k": "8"}}
+    return Run.trigger(page, "title_topics", sections)
+
+
+def test_the_saved_page_works_offline_and_gives_centres_to_paste(browser, tmp_path):
+    summaries = friends(name=lambda at: f"{at}{HOSTILE}" if at == 3 else str(at), points=4)
+    summaries["find_centers"]["graph"] |= {"density": [1, 3, 1, 2], "separation": [1, 3, 3, 2]}
+    file = tmp_path / "report.html"
+    file.write_text(render(write_run(tmp_path, "friend_groups", summaries), LocalFiles()))
+    page, requests, errors = browser.new_page(offline=True), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+    page.goto(file.as_uri())
+    expect(page.locator("body[data-drawn]")).to_be_attached()
+    expect(page.locator("#centers")).to_have_value("0,1,2")
+
+    plot = page.locator("#graph .bk-events")
+    middle = page.evaluate(
+        """() => {
+            const {frame} = Bokeh.index.roots.find(view => view.el.parentElement.id == "graph")
+            return {x: frame.x_scale.compute(2), y: frame.y_scale.compute(2)}
+        }"""
+    )
+    plot.hover(position=middle)
+    expect(page.get_by_text(f"3{HOSTILE}")).to_be_visible()
+    plot.click(position=middle)
+    expect(page.locator("#centers")).not_to_have_value("0,1,2")
+    assert json.loads(page.locator("#centers").input_value()) == ["0", "1", "2", f"3{HOSTILE}"]
+    assert_unharmed(page)
+    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
+    assert errors == []
+
+
+def test_the_tab_follows_a_run_while_it_goes(page, groups, topics, tmp_path):
+    tab = groups.tab()
+    expect(tab.locator("#progress")).to_contain_text(f"{USERS:,}")
+    expect(tab.locator(".chips .good").first).to_have_text("prepare")
+    page.screenshot(path=tmp_path / "progress.png")
+
+
+def test_the_form_submits_dates_lists_and_empty_fields(groups, topics, day):
+    assert (groups.conf["day"], groups.conf["k"], groups.conf["centers"]) == (str(day), 3, None)
+    assert (topics.conf["day"], topics.conf["synonyms"]) == (None, None)
+    prepared = "/taskInstances/prepare/xcomEntries/return_value?deserialize=true"
+    request = wait_for(lambda: groups.api(prepared).get("value"), "prepare", pause=2)
+    assert request["settings"]["feature_columns"] == ["reputation", "views"]
+
+
+def test_friend_groups_from_the_form_to_a_lookup(page, groups, tmp_path):
+    tasks = groups.finish()
+    assert (tasks["classify.pass_3"], tasks["publish"]) == ("skipped", "success"), tasks
+    tab = groups.tab()
+    expect(tab.locator("h1")).to_contain_text(f"{USERS:,} users fall into 3 groups")
+    expect(tab.locator("#gates .good")).to_have_count(2)
+    expect(tab.locator("#graph canvas").first).to_be_visible()
+
+    center = tab.locator("#clusters code").first.inner_text()
+    assert center.endswith(MARKUP)
+    answer = look_up(tab, center)
+    expect(answer).to_contain_text(f"User {center} is in group")
+    expect(answer.locator("li")).to_have_count(10)
+    page.screenshot(path=tmp_path / "groups.png")
+    expect(look_up(tab, MARKUP)).to_contain_text(f"No row has the id '{MARKUP}'")
+    assert_unharmed(page)
+
+    with page.expect_download() as download:
+        tab.get_by_role("link", name="Download").click()
+    assert "users fall into 3 groups" in download.value.path().read_text()
+
+
+def test_title_topics_from_the_form_to_a_lookup_on_the_dags_tab(page, topics, tmp_path):
+    tasks = topics.finish()
+    assert (tasks["density_kmeans.pass_1"], tasks["publish"]) == ("success", "success"), tasks
+    page.goto("/dags/title_topics")
+    tab = open_tab(page)
+    expect(tab.locator("h1")).to_contain_text(f"{TITLES} titles fall into")
+    expect(tab.locator("#map canvas").first).to_be_visible()
+
+    largest = tab.locator("#clusters td").first.inner_text()
+    representative = tab.locator("#clusters summary").first.inner_text()
+    assert representative.endswith(MARKUP)
+    expect(look_up(tab, representative)).to_contain_text(
+        f"{representative} belongs to topic {largest},"
+    )
+    page.screenshot(path=tmp_path / "topics.png")
+    assert_unharmed(page)
+
+
+def test_a_failed_run_shows_its_cause(page, groups):
+    """Unpausing also starts last night's run, which finds no table under the default name."""
+    page.goto("/dags/friend_groups")
+    tab = open_tab(page)
+    nightly = tab.locator("option[value^=scheduled]").first.get_attribute("value")
+    tab.get_by_label("Run").select_option(nightly)
+    expect(tab.locator("#failure")).to_contain_text("No table 'users'")
+
+
+def test_a_lookup_reaches_only_a_run_of_its_own_dag(page, groups):
+    groups.finish()
+    query = {"run_id": groups.run_id, "text": "1", "output": "friend"}
+    answer = page.request.get("/peakflow/title_topics/lookup", params=query)
+    assert "This run has published no result." in answer.text()
+
+
+def test_every_page_needs_a_login_and_the_permission(browser, address, page, groups):
+    stranger, nobody = browser.new_page(base_url=address), log_in(browser, address, "nobody")
+    query = {"run_id": groups.run_id, "text": "1"}
+    for route in ("tab", "download", "lookup"):
+        statuses = [
+            each.request.get(f"/peakflow/friend_groups/{route}", params=query).status
+            for each in (stranger, nobody, page)
+        ]
+        assert statuses == [401, 403, 200]

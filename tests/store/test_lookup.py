@@ -1,0 +1,176 @@
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import pytest
+
+from peakflow import TitleTopics
+from peakflow.errors import InputError
+from peakflow.kernels.friends.likeness import signature
+from peakflow.request import Request
+from peakflow.settings import Settings
+from peakflow.store import ledger
+from peakflow.store.database import connect
+from peakflow.store.files import LocalFiles, model_of
+from peakflow.store.lookup import Group, User, fitting_results, look_up, result_of_run
+from peakflow.store.parts import write_part
+from peakflow.store.publication import Publication
+
+PROFILE = {"views": {"low": 1, "median": 2, "high": 3}}
+SIGNATURE = signature(3, np.arange(3), np.ones((3, 1)), ["views"], "log")
+HEADLINES = ["team wins the final", "team loses the final", "bank cuts rates", "bank lifts rates"]
+
+
+@dataclass
+class Results:
+    url: str
+    root: str
+
+    def users(self, ids=(1, 2, 3, 4), kind="integer", output="friend", day="2026-03-01", run="run"):
+        """The first three are a group, and the last is an outlier."""
+        first, second, third, outlier = ids
+        group = {"size": 3, "center_id": str(second), "profile": PROFILE}
+        rows = {
+            "members": [*((each, 0, None) for each in ids[:3]), (outlier, None, "outlier")],
+            "recommendations": [(first, second, 2, 0.75), (first, third, 1, 0.5)],
+        }
+        return self._publish("friend_groups", run, output, day, kind, [group], rows)
+
+    def titles(self):
+        model = TitleTopics(2, similarity="terms", initial_centers=HEADLINES[::2]).fit(HEADLINES)
+        topics = [{"size": 2, "representative": each, "keywords": ["a"]} for each in HEADLINES[::2]]
+        rows = {"members": [(71, 0, 0.9, None), (72, 1, 0.8, None), (73, None, None, "no words")]}
+        result = self._publish(
+            "title_topics", "run", "title", "2026-03-01", "integer", topics, rows
+        )
+        LocalFiles().write(model_of(self.root, result), model.model_.to_bytes())
+        return result
+
+    def ask(self, text, output=None, day=None):
+        with connect(self.url).connect() as connection:
+            [result] = fitting_results(connection, text, output, day)
+            return look_up(connection, result, text, LocalFiles(), self.root)
+
+    def _publish(self, dag_id, run_id, output, day, id_kind, clusters, rows):
+        request = Request(dag_id, run_id, day, "UTC", self.root, "", "", Settings(output=output))
+        clusters = [
+            each | {"cluster": at, "signature": SIGNATURE} for at, each in enumerate(clusters)
+        ]
+        export = {"table": "source", "id_kind": id_kind, "rows": len(rows["members"])}
+        summary = {"clusters": clusters, "reasons": {}, "rounds": [], "converged": True}
+        engine = connect(self.url)
+        publication = Publication.open(engine, request, export, summary | {"stamp": uuid4().hex})
+        for name, values in rows.items():
+            batch = [(publication.result_id, *each) for each in values]
+            write_part(self.url, output, publication.result_id, name, 0, [batch])
+        publication.publish(clusters)
+        return publication.result_id
+
+
+@pytest.fixture
+def results(database_url, tmp_path):
+    return Results(database_url, str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "kind, ids",
+    [
+        ("integer", (2**63 - 1, -2, 3, 4)),
+        ("number", tuple(str(10**30 + at) for at in range(4))),
+        ("text", ("007", "7", "o'Brien, %", "用户")),
+        ("uuid", tuple(f"0000000{at}-0000-4000-8000-00000000000a" for at in range(4))),
+    ],
+)
+def test_a_user_has_a_group_and_friends_in_order(results, kind, ids):
+    results.users(ids, kind)
+    first, second, third, outlier = map(str, ids)
+    friends = [(third, 0.5), (second, 0.75)]
+    assert results.ask(first) == User(first, Group(1, 3, second, PROFILE), None, friends)
+    assert results.ask(outlier) == User(outlier, None, "outlier")
+    for stranger in ("9" * 19, "9" * 5000, "' OR 1=1 --", "\0", "\udcff", "3.5"):
+        with pytest.raises(InputError, match="No row has the id"):
+            results.ask(stranger)
+
+
+def test_the_latest_day_answers_unless_one_is_named(results):
+    results.users((5, 6, 7, 1), day="2026-03-02")
+    results.users(day="2026-03-01")
+    assert results.ask("1").group is None
+    assert results.ask("1", day=date(2026, 3, 1)).group.size == 3
+    with pytest.raises(InputError, match="Published days: 2026-03-02, 2026-03-01"):
+        results.ask("1", day=date(2026, 3, 3))
+
+
+def test_a_headline_is_placed_by_the_published_model(results):
+    results.users()
+    published = results.titles()
+    found = results.ask("Bank holds rates")
+    assert (found.topic.id, found.topic.representative) == (2, "bank cuts rates")
+    assert results.ask("zebra").topic is None
+    assert (results.ask("71").topic.id, results.ask("73").reason) == (1, "no words")
+    with pytest.raises(InputError, match="No row has the id '99'"):
+        results.ask("99")
+    LocalFiles().delete(model_of(results.root, published))
+    with pytest.raises(InputError, match="is missing"):
+        results.ask("Bank holds rates")
+
+
+def test_a_run_reaches_only_its_own_published_result(results):
+    first = results.users(run="first")
+    second = results.users(run="second")
+    engine = connect(results.url)
+    with engine.connect() as connection:
+        assert result_of_run(connection, "friend_groups", "second").result_id == second
+        with pytest.raises(InputError, match="is replaced"):
+            result_of_run(connection, "friend_groups", "first")
+        with pytest.raises(InputError, match="has published no result"):
+            result_of_run(connection, "title_topics", "second")
+    ledger.roll_back(engine, second, None)
+    with engine.connect() as connection:
+        assert result_of_run(connection, "friend_groups", "first").result_id == first
+
+
+def test_an_unknown_output_or_an_empty_database_says_what_there_is(results):
+    with pytest.raises(InputError, match="Nothing is published yet"):
+        results.ask("1")
+    results.users()
+    with pytest.raises(InputError, match="Outputs: friend"):
+        results.ask("1", output="typo")
+
+
+def test_show_guesses_the_output_or_lists_the_choices(tmp_path):
+    results = Results(f"sqlite:///{tmp_path}/results.db", str(tmp_path))
+    database = {"conn_type": "sqlite", "host": f"{tmp_path}/results.db"}
+    environment = {
+        "AIRFLOW_CONN_PEAKFLOW_RESULTS": json.dumps(database),
+        "AIRFLOW__PEAKFLOW__ROOT": results.root,
+        "HOME": results.root,
+    }
+
+    def show(*words):
+        peakflow = Path(sys.executable).with_name("peakflow")
+        command = [peakflow, "--airflow-home", tmp_path, "show", *words]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    results.users(output="demo_friend")
+    results.users()
+    assert show("1").stdout.splitlines() == [
+        "User 1 is in group 1, of 3 users.",
+        "Its centre is user 2. Its medians: views 2.",
+        "Recommended friends:",
+        "  position  user  distance",
+        "         1     3       0.5",
+        "         2     2      0.75",
+        "From the output friend, for 2026-03-01.",
+    ]
+    results.titles()
+    assert "“team wins” belongs to topic 1" in show("team", "wins").stdout
+    results.users(output="other")
+    refused = show("1")
+    assert refused.returncode == 1
+    assert "--output: demo_friend, friend, other" in refused.stderr
