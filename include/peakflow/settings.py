@@ -4,6 +4,7 @@ The trigger form, `key=value` arguments, validation and the reference page all c
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date
@@ -57,7 +58,7 @@ class Setting:
         text = str(value).strip()
         match self.kind:
             case "list":
-                items = value if isinstance(value, list | tuple) else text.split(",")
+                items = value if isinstance(value, list | tuple) else re.split(r"[,，\n]", text)
                 return tuple(filter(None, (str(item).strip() for item in items))) or None
             case "date":
                 return date.fromisoformat(text).isoformat()

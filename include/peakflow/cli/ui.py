@@ -48,7 +48,8 @@ def _serve(args: argparse.Namespace) -> None:
             while not _listening(args.port):  # tasks can't start without the API server
                 _watch(services)
         print(f"Airflow is at {address}\nUser: admin\nPassword: {password}", flush=True)
-        print("A nightly DAG starts paused: unpause it to run it. Ctrl-C stops.", flush=True)
+        print("Unpausing a nightly DAG also runs last night, with its defaults.", flush=True)
+        print("Ctrl-C stops.", flush=True)
         while True:
             _watch(services)
 

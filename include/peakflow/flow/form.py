@@ -8,6 +8,7 @@ from peakflow.errors import InputError
 from peakflow.flow import site
 from peakflow.settings import DECLARED, Setting, parse_values
 
+_UNFOLDED = ("Source", "Files")  # the form folds every named section away
 _JSON_TYPES = {"text": ["string"], "date": ["string"], "list": ["array", "string"]}
 
 
@@ -24,17 +25,17 @@ def _param(setting: Setting, default: Any) -> Param:
     types = _JSON_TYPES.get(setting.kind, [setting.kind])
     if setting.default is None:
         types = ["null", *types]
-    limits = {
+    keywords = {
         "enum": list(setting.options) or None,
         "minimum": setting.least,
         "maximum": setting.most,
         "format": "date" if setting.kind == "date" else None,
+        "section": None if setting.section in _UNFOLDED else setting.section,
     }
     return Param(
         list(default) if isinstance(default, tuple) else default,
         type=types if len(types) > 1 else types[0],
         title=setting.title,
         description_md=setting.description,
-        section=setting.section,
-        **{keyword: limit for keyword, limit in limits.items() if limit is not None},
+        **{keyword: value for keyword, value in keywords.items() if value is not None},
     )

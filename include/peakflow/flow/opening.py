@@ -8,10 +8,10 @@ from airflow.providers.standard.operators.python import PythonOperator, ShortCir
 from airflow.providers.standard.sensors.python import PythonSensor
 from airflow.sdk import TaskGroup, get_current_context
 
+from peakflow.day import day_of
 from peakflow.errors import InputError
 from peakflow.flow import preflight, progress, site
 from peakflow.flow.run import Run, refusing
-from peakflow.flow.schedule import day_of
 from peakflow.flow.spark_step import SparkStep
 from peakflow.request import Request
 from peakflow.settings import Settings, parse_values

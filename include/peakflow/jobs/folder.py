@@ -24,7 +24,6 @@ from peakflow.jobs.hadoop_files import HadoopFiles, qualified
 from peakflow.store.files import STATE, Summary, read_summary, write_summary
 
 _ROWS_A_FILE = 250_000
-_SMALL_PART = "part-00000.parquet"
 
 
 class Folder:
@@ -61,16 +60,16 @@ class Folder:
         """Write or replace a table that the driver holds, with no Spark job."""
         draft, content = self._draft(), io.BytesIO()
         pq.write_table(table, content)
-        self._files.write(f"{draft}/{_SMALL_PART}", content.getvalue())
+        self._files.write(f"{draft}/part-00000.parquet", content.getvalue())
         schema = from_arrow_schema(table.schema).jsonValue()
         self._commit(name, draft, {"rows": len(table), "schema": schema})
         return len(table)
 
     def read_small(self, name: str) -> pa.Table:
-        """A table that `write_small` wrote."""
-        self._whole(name)
-        content = self._files.read(f"{self.location}/{name}/{_SMALL_PART}")
-        return pq.ParquetFile(pa.BufferReader(content)).read()
+        """A table that fits on the driver, with no Spark job."""
+        parts = sorted(_visible(self._whole(name)["files"]))
+        contents = (self._files.read(f"{self.location}/{name}/{part}") for part in parts)
+        return pa.concat_tables(pq.ParquetFile(pa.BufferReader(each)).read() for each in contents)
 
     def rows(self, name: str) -> int:
         return self._whole(name)["rows"]

@@ -1,0 +1,71 @@
+"""Bad input, in real DAG runs: one message, in the last line, and no retry."""
+
+import pytest
+
+from tests.flow.command import AIRFLOW
+
+
+@pytest.fixture(scope="module", autouse=True)
+def table(peakflow):
+    peakflow.load("twice", {"id": [1, 2, 2], "views": [5, 6, 7], "seen": ["2020-01-01"] * 3})
+
+
+def last_line(peakflow, dag_id, *params, **environment):
+    return peakflow("run", dag_id, *params, fails=True, **environment).splitlines()[-1]
+
+
+def test_an_unknown_dag_or_param(peakflow):
+    assert "Choose from: classify, db_to_hdfs" in last_line(peakflow, "friends")
+    assert "Unknown Param 'tabel'. Choose from: table, " in last_line(
+        peakflow, "db_to_hdfs", "tabel=x"
+    )
+
+
+def test_an_unknown_key_in_airflows_own_conf(peakflow):
+    conf = '{"tabel": "x"}'
+    output = peakflow("airflow", "dags", "test", "db_to_hdfs", "--conf", conf, fails=True)
+    assert "Unknown Param 'tabel'" in output
+
+
+def test_a_missing_column_stops_the_run_before_any_job(peakflow):
+    line = last_line(peakflow, "friend_groups", "table=twice")
+    assert "No column 'reputation' in table twice. Its columns: id, views, seen." in line
+    assert peakflow.tasks("friend_groups")["db_to_hdfs.export"] == "upstream_failed"
+    assert peakflow.tasks("friend_groups", "try_number")["prepare"] == 1
+
+
+def test_no_java(peakflow, tmp_path):
+    line = last_line(peakflow, "db_to_hdfs", "table=twice", JAVA_HOME=str(tmp_path))
+    assert "Java is missing from JAVA_HOME. Install Java 17" in line
+
+
+def test_no_spark_connection(peakflow):
+    peakflow.query(
+        "UPDATE connection SET conn_id = 'away' WHERE conn_id = 'spark_default'", AIRFLOW
+    )
+    try:
+        assert "'spark_default' is missing" in last_line(peakflow, "db_to_hdfs", "table=twice")
+        assert "FAIL  Spark master: The Airflow connection" in peakflow("doctor", fails=True)
+    finally:
+        peakflow.query(
+            "UPDATE connection SET conn_id = 'spark_default' WHERE conn_id = 'away'", AIRFLOW
+        )
+    assert "FAIL" not in peakflow("doctor")
+
+
+def test_a_step_without_its_input(peakflow):
+    line = last_line(peakflow, "classify", "input_path=nowhere")
+    assert "nowhere holds no output of find_centers" in line
+
+
+def test_a_repeated_id_is_not_retried(peakflow):
+    assert "the id 2 is repeated" in last_line(peakflow, "db_to_hdfs", "table=twice")
+    assert peakflow.tasks("db_to_hdfs", "try_number")["db_to_hdfs.export"] == 1
+
+
+def test_an_empty_day_publishes_nothing_and_says_so(peakflow):
+    params = "table=twice", "feature_columns=views", "date_column=seen", "window_days=1"
+    output = peakflow("run", "friend_groups", *params, "output=empty")
+    assert "has no rows for" in output
+    assert peakflow.tasks("friend_groups")["publish"] == "skipped"
+    assert peakflow.query("SELECT name FROM sqlite_master WHERE name LIKE 'empty%'") == []
