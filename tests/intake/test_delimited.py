@@ -25,6 +25,7 @@ PLAIN = HEADER + ROWS
         "About,,Counts\n" + PLAIN,
         HEADER + ",,times\n" + ROWS,
         PLAIN + "Total,,11\n",
+        PLAIN.replace("2,NA", HEADER + "2,NA"),
     ],
 )
 def test_the_same_table(desk, text):
@@ -92,6 +93,7 @@ def test_one_column_is_not_split(desk, preamble):
 def test_first_rows_with_gaps_or_odd_ids_are_data(desk):
     assert desk.load("id,a,b\n1,,\n2,NA,NA\n3,1,1\n4,2,2\n")["id"] == [1, 2, 3, 4]
     assert desk.load("id,title\nx,a\n2,b\n3,c\n4,d\n", table="u")["id"] == ["x", "2", "3", "4"]
+    assert desk.load("id,title\n,a\n2,b\n3,c\n", table="v")["id"] == [None, 2, 3]
 
 
 def test_names_are_kept_and_an_id_is_added_only_where_there_is_none(desk):

@@ -29,6 +29,8 @@ def read_grid(reading: Reading, rows: Iterator[Row], ragged: bool = False) -> It
     rows = chain(head, rows)
     if first := options.first_line:
         rows = dropwhile(lambda row: row[0] < first, rows)
+    if len(names) > 1:  # files that were joined end to end repeat their header
+        rows = (row for row in rows if row[1] != names)
     if not last:
         rows = _without_totals(reading, rows, figures)
     yield from _batches(reading, [name.strip() for name in names], rows, ragged)

@@ -48,7 +48,7 @@ def split_header(reading: Reading, head: list[Row]) -> tuple[Row, list[Row]]:
     header, below = head[at], head[at + 1 :]
     if at:
         reading.notes.append(f"Passed over what is above the header on line {header[0]}.")
-    if figures and below and _is_units(header, below[0]):
+    if below and _is_units(header, below[0], figures):
         reading.notes.append(f"Passed over the units on line {below[0][0]}.")
         return header, below[1:]
     # Under one column of figures, a word may be a mere stray.
@@ -107,12 +107,13 @@ def _below_preamble(head: list[Row], at: int) -> bool:
     )
 
 
-def _is_units(header: Row, row: Row) -> bool:
-    """Whether the row has neither an id nor a figure, and nothing as long as a title."""
-    at, cells = _id_column(header[1]), row[1]
-    if at is None or at >= len(cells):
-        return False
-    return is_missing(cells[at]) and not any(is_figure(cell) or len(cell) > 8 for cell in cells)
+def _is_units(header: Row, row: Row, figures: list[int]) -> bool:
+    """Whether the row has no id, and only words, and those only where figures belong."""
+    id_at = _id_column(header[1])
+    written = {at: cell for at, cell in enumerate(row[1]) if cell.strip()}
+    return id_at is not None and all(
+        at in figures and at != id_at and not is_figure(cell) for at, cell in written.items()
+    )
 
 
 def _no_header(reading: Reading, row: Row) -> InputError:
