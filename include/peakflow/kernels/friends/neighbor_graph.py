@@ -25,9 +25,12 @@ class Neighbors:
         return Neighbors(self.index[:, :count], self.distance[:, :count])
 
     def edges(self) -> np.ndarray:
-        """The (point, neighbour) pairs, as two rows."""
-        size, count = self.index.shape
-        return np.stack([np.repeat(np.arange(size), count), self.index.ravel()])
+        """Each pair of a point and its neighbour once, as two rows."""
+        size = len(self.index)
+        own = np.arange(size)[:, None]
+        pairs = np.minimum(own, self.index) * size + np.maximum(own, self.index)
+        codes = np.sort(pairs, axis=None)
+        return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], size))
 
 
 def find_neighbors(points: np.ndarray, count: int) -> Neighbors:
@@ -57,6 +60,21 @@ def _nearest_by_products(points: np.ndarray, count: int) -> tuple[np.ndarray, np
     return np.vstack(distances), np.vstack(indexes)
 
 
+def shared_fraction(neighbors: Neighbors, edges: np.ndarray) -> np.ndarray:
+    """How much of their neighbourhoods, themselves included, each edge's ends have in common.
+
+    One is added to the count, so that no edge is worth nothing.
+    """
+    around = np.column_stack([np.arange(len(neighbors.index)), neighbors.index]).astype(np.int32)
+    both = np.sort(np.hstack([around[edges[0]], around[edges[1]]]), axis=1)
+    return (np.count_nonzero(both[:, 1:] == both[:, :-1], axis=1) + 1) / (around.shape[1] + 1)
+
+
+def members_of(labels: np.ndarray) -> list[np.ndarray]:
+    """For each label from 0 up, the indexes that have it."""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
 def pieces(size: int, edges: np.ndarray) -> np.ndarray:
     """Number the connected pieces of a graph, and give each point's."""
     graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(size, size))
@@ -70,7 +88,7 @@ def find_bridges(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
     piece. Each end then moves to the point of its piece that is nearest to the other end.
     """
     piece = pieces(len(points), edges)
-    members = np.split(np.argsort(piece, kind="stable"), np.cumsum(np.bincount(piece))[:-1])
+    members = members_of(piece)
     stride = -(-len(points) // _BRIDGE_SAMPLE)
     sample = np.concatenate([indexes[::stride] for indexes in members])
     bridges = []

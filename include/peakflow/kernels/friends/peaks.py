@@ -3,29 +3,36 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import minimum_spanning_tree
 
-from peakflow.kernels.friends.neighbor_graph import (
-    distance_to_denser,
-    find_bridges,
-    find_neighbors,
-    pieces,
-)
+from peakflow.kernels.friends.borders import find_core, settle
+from peakflow.kernels.friends.density import DENSITY_NEIGHBORS, Landscape, survey
+from peakflow.kernels.friends.group_count import merges_to_keep
+from peakflow.kernels.friends.hills import climb, hills_below, join, merge_hills
+from peakflow.kernels.friends.neighbor_graph import distance_to_denser, find_neighbors, members_of
 
 LANDMARK_CAP = 20_000
+"""The most distinct rows that `find_peaks` is given. A group of 0.5% has 100 of them."""
+
+_SPACING_NEIGHBORS = 8
+# In units of the usual spread. Squares of this are still finite.
+_FARTHEST = 1e100
 
 
 @dataclass(frozen=True)
 class Peaks:
-    """The hills of a set of points. Every array but `centers` has one entry a point."""
+    """The groups of a set of points. Every array but `centers` has one entry a point."""
 
     labels: np.ndarray
+    """The group, from 0 for the heaviest."""
     core: np.ndarray
+    """Whether classification starts from the point. Centres do, and far outliers never."""
     centers: np.ndarray
+    """The index of each group's centre."""
     density: np.ndarray
     separation: np.ndarray
+    """The distance to the nearest denser point; for the densest, to the farthest point."""
     spacing: np.ndarray
+    """The distance to the 8th nearest other point, or to the farthest if there are fewer."""
 
 
 def find_peaks(
@@ -34,67 +41,71 @@ def find_peaks(
     k: int | None = None,
     centers: np.ndarray | None = None,
 ) -> Peaks:
-    """Split distinct, weighted points into hills: `k`, one for each of `centers`, or as found."""
-    size = len(points)
-    if size == 1:
+    """Split points into groups: one for each of `centers`, else `k`, else as many as there are.
+
+    The points are distinct and finite, `weights` counts the rows equal to each, `centers` holds
+    indexes of points, and `k` is at most their number.
+    """
+    if len(points) == 1:
         zero = np.zeros(1, dtype=np.intp)
         return Peaks(zero, np.ones(1, dtype=bool), zero, np.ones(1), np.zeros(1), np.zeros(1))
-    neighbors = find_neighbors(points, min(16, max(2, size // 4)))
-    mass = weights ** (1 / points.shape[1])
-    density = mass / neighbors.distance.mean(axis=1)
-    rank = np.argsort(np.argsort(-density, kind="stable"))
-    edges = neighbors.nearest(8).edges()
-    edges = np.hstack([edges, find_bridges(points, edges)])
-    length = np.linalg.norm(points[edges[0]] - points[edges[1]], axis=1)
-    height = np.minimum(density[edges].min(axis=0), 0.7 * mass[edges].min(axis=0) / length)
-    tree = minimum_spanning_tree(coo_array((1 / height, tuple(edges)), (size, size))).tocoo()
-    order = np.argsort(tree.data, kind="stable")
-    edges, height = np.stack(tree.coords)[:, order], 1 / tree.data[order]
-    named = np.zeros(size, dtype=bool)
-    if centers is not None:
-        named[centers], k = True, len(centers)
-    scores = _meet(edges, np.log(height), np.log(density), weights, named, 0.25 if k else 0.5)
-    best = np.argsort(-scores, kind="stable")
-    if k is None:
-        padded = np.append(scores[best], 0) + 0.25
-        k = int(np.argmax(padded[:-1] / padded[1:])) + 2
-    hill = pieces(size, edges[:, best[k - 1 :]])
-    labels = np.argsort(np.argsort(-np.bincount(hill, weights), kind="stable"))[hill]
-    core = np.zeros(size, dtype=bool)
-    tops = np.zeros(k, dtype=np.intp)
-    for label in range(k):
-        members = np.flatnonzero(labels == label)
-        tops[label] = members[np.lexsort((rank[members], ~named[members]))[0]]
-        core[members] = density[members] >= np.quantile(density[members], 0.1)
-    core[tops] = True
-    separation = distance_to_denser(points, neighbors, rank)
-    spacing = find_neighbors(points, 8).distance[:, -1]
-    return Peaks(labels, core, tops, density, separation, spacing)
+    points, unit = _normalize(points)
+    neighbors = find_neighbors(points, DENSITY_NEIGHBORS)
+    landscape = survey(points, weights, neighbors)
+    separation = distance_to_denser(points, neighbors, landscape.rank)
+
+    if centers is None:
+        labels = _free_groups(landscape, weights, separation, k)
+        labels = _settled(landscape, weights, labels, _densest(landscape, labels))
+        centers = _densest(landscape, labels)
+    else:
+        labels = _settled(landscape, weights, _named_groups(landscape, weights, centers), centers)
+        centers = centers[np.argsort(labels[centers])]
+
+    heaviest_first = np.argsort(-np.bincount(labels, weights), kind="stable")
+    labels, centers = np.argsort(heaviest_first)[labels], centers[heaviest_first]
+    spacing = neighbors.nearest(_SPACING_NEIGHBORS).distance[:, -1]
+    with np.errstate(over="ignore"):
+        measures = np.nan_to_num([landscape.density / unit, separation * unit, spacing * unit])
+    return Peaks(labels, find_core(points, landscape, labels, centers), centers, *measures)
 
 
-def _meet(
-    edges: np.ndarray,
-    heights: np.ndarray,
-    levels: np.ndarray,
-    weights: np.ndarray,
-    named: np.ndarray,
-    power: float,
+def _normalize(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """Drop constant columns and bring the usual spread near 1. Also gives the unit."""
+    points = points[:, (points != points[0]).any(axis=0)]
+    with np.errstate(over="ignore"):
+        offsets = np.nan_to_num(points - np.quantile(points, 0.5, axis=0, method="lower"))
+        spread = np.quantile(np.abs(offsets).max(axis=1), 0.5, method="higher")
+        # Dividing by a power of two is exact, so equal distances stay equal.
+        unit = float(np.ldexp(0.5, np.frexp(spread)[1]))
+        return (offsets / unit).clip(-_FARTHEST, _FARTHEST), unit
+
+
+def _free_groups(
+    landscape: Landscape, weights: np.ndarray, separation: np.ndarray, k: int | None
 ) -> np.ndarray:
-    """Join points along the edges in order, and score each meeting by its weaker hill."""
-    parent = list(range(len(weights)))
-    mass, volume, has_center = weights.tolist(), (weights * levels).tolist(), named.tolist()
-    scores = []
-    for ends, height in zip(edges.T.tolist(), heights.tolist(), strict=True):
-        roots = []
-        for end in ends:
-            while parent[end] != end:
-                end = parent[end]
-            roots.append(end)
-        a, b = sorted(roots, key=mass.__getitem__)
-        score = min(mass[r] ** power * -np.expm1(height - volume[r] / mass[r]) for r in roots)
-        scores.append(np.inf if has_center[a] and has_center[b] else score)
-        parent[a] = b
-        mass[b] += mass[a]
-        volume[b] += volume[a]
-        has_center[b] |= has_center[a]
-    return np.array(scores)
+    uphill = climb(landscape)
+    is_summit = uphill == np.arange(len(uphill))
+    # With fewer summits than k, the best of the decision graph make up the number.
+    summits = np.lexsort((-landscape.density * separation, ~is_summit))[: k or 0]
+    hill = hills_below(uphill, summits)
+    merges = merge_hills(landscape, weights, hill, named=set())
+    return join(hill, merges_to_keep(merges, weights, landscape.columns, k))
+
+
+def _named_groups(landscape: Landscape, weights: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    hill = hills_below(climb(landscape), centers)
+    return join(hill, merge_hills(landscape, weights, hill, named=set(hill[centers].tolist())))
+
+
+def _settled(
+    landscape: Landscape, weights: np.ndarray, labels: np.ndarray, anchors: np.ndarray
+) -> np.ndarray:
+    """Settle the borders. The anchors stay where they are, so that no group is left empty."""
+    settled = settle(landscape, weights, labels)
+    settled[anchors] = labels[anchors]
+    return settled
+
+
+def _densest(landscape: Landscape, labels: np.ndarray) -> np.ndarray:
+    return np.array([group[landscape.density[group].argmax()] for group in members_of(labels)])

@@ -1,0 +1,81 @@
+"""Decide which merges of hills to undo, and so how many groups there are."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from peakflow.kernels.friends.hills import SIZE_POWER, Merge
+
+# Chance alone gives scores up to about 1, and a hill that never merged counts as formed at 0.25.
+_CHANCE_SCORE = 1.0
+_FIRST_SCORE = 0.25
+# Stability levels off past this life, so that clear groups win over a far clearer union of them.
+# It is also the life that the whole table is credited with as one group.
+_LONG_LIFE = 0.4
+_APART = 3.0
+_FEWEST_ROWS = 3
+_LEAST_SHARE = 0.0025
+_SPECK_ROWS = 16
+_SPECK_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """How a hill formed: at which score, by which merge, and how stable its best parts were."""
+
+    score: float
+    merge: int | None = None
+    parts_stability: float = 0.0
+
+
+def merges_to_keep(
+    merges: list[Merge], weights: np.ndarray, columns: int, k: int | None
+) -> list[Merge]:
+    """All the merges but those between groups: `k` groups, or as many as the data shows."""
+    if not merges:
+        return []
+    lighter = np.array([merge.lighter_weight for merge in merges])
+    # By chance alone, the deepest valley along a thin line of w rows is about log(w) deep.
+    apart = np.array([merge.depth for merge in merges]) > np.log(lighter) + _APART
+    between_groups = apart & (lighter >= max(_FEWEST_ROWS, _LEAST_SHARE * weights.sum()))
+    # In one column any chance gap cuts the table in two, so that stability proves nothing.
+    if columns > 1:
+        between_groups |= _between_stable_hills(merges, unit=weights.mean() ** SIZE_POWER)
+    if k is None:
+        return [merge for merge, undo in zip(merges, between_groups, strict=True) if not undo]
+
+    # Undo those between groups first, then those that took in a far speck, then any other.
+    # The sort is stable, so within each kind the last merges are undone first.
+    speck = lighter < min(_SPECK_ROWS, _SPECK_SHARE * weights.sum())
+    kind = np.where(between_groups & ~speck, 2, apart | between_groups)
+    return [merges[index] for index in np.argsort(kind, kind="stable")[: len(merges) - (k - 1)]]
+
+
+def _between_stable_hills(merges: list[Merge], unit: float) -> np.ndarray:
+    """Mark the merges above the hills that cover all rows with the greatest total stability."""
+    origins: dict[int, _Origin] = defaultdict(lambda: _Origin(_FIRST_SCORE))
+    split = np.zeros(len(merges), dtype=bool)
+    next_merge: dict[int, int] = {}
+    for index, merge in enumerate(merges):
+        score, best = merge.score / unit, 0.0
+        sides = {merge.lighter: merge.lighter_weight, merge.heavier: merge.heavier_weight}
+        for hill, weight in sides.items():
+            origin = origins[hill]
+            life = math.log((score + _CHANCE_SCORE) / (origin.score + _CHANCE_SCORE))
+            whole = _stability(weight, life)
+            best += max(whole, origin.parts_stability)
+            if origin.merge is not None:
+                split[origin.merge] = origin.parts_stability > whole
+                next_merge[origin.merge] = index
+        origins[merge.heavier] = _Origin(max(score, origins[merge.heavier].score), index, best)
+
+    split[-1] = best > _stability(sum(sides.values()), _LONG_LIFE)
+    for index in reversed(range(len(merges) - 1)):
+        split[index] &= split[next_merge[index]]
+    return split
+
+
+def _stability(weight: float, life: float) -> float:
+    return weight * -math.expm1(-max(life, 0) / _LONG_LIFE)
