@@ -41,7 +41,7 @@ class Period:
             # MySQL takes no zone with a value; its sessions are set to UTC.
             return moment if dialect == "postgresql" else moment.astimezone(UTC)
 
-        column: sa.ColumnClause[Any] = sa.column(self.column)
+        column = _column(self.column)
         before_end = column < bound(self.end)
         return before_end & (column >= bound(self.start)) if self.start else before_end
 
@@ -97,7 +97,7 @@ class Source:
             return {name: _kind(self.declared[name]) for name in columns}
         # SQLite enforces no type, so the values decide: the widest kind among them.
         width = {"real": 1, "text": 2, "blob": 3}
-        widest = [sa.func.max(sa.case(width, value=sa.func.typeof(sa.column(n)))) for n in columns]
+        widest = [sa.func.max(sa.case(width, value=sa.func.typeof(_column(n)))) for n in columns]
         with engine.connect() as connection:
             found = connection.execute(self._select(*widest)).one()
         ladder = ("integer", "float", "text", "binary")
@@ -107,7 +107,7 @@ class Source:
         self, engine: sa.Engine, columns: Sequence[str], period: Period | None = None
     ) -> Iterator[Sequence[Sequence[Any]]]:
         """Batches of rows from one query, and so from one snapshot of the table."""
-        query = self._select(*(sa.column(n).label(f"c{at}") for at, n in enumerate(columns)))
+        query = self._select(*(_column(n).label(f"c{at}") for at, n in enumerate(columns)))
         if period:
             kind = (
                 "text" if engine.dialect.name == "sqlite" else _kind(self.declared[period.column])
@@ -115,14 +115,25 @@ class Source:
             if kind in ("date", "timestamp", "instant"):
                 query, period = query.where(period.condition(kind, engine.dialect.name)), None
             else:
-                query = query.add_columns(sa.column(period.column).label("dated"))
+                query = query.add_columns(_column(period.column).label("dated"))
         with engine.connect() as connection:
             result = connection.execution_options(yield_per=_BATCH).execute(query)
             for batch in result.partitions():
                 yield [row[:-1] for row in batch if period.holds(row[-1])] if period else batch
 
     def _select(self, *columns: Any) -> sa.Select[Any]:
-        return sa.select(*columns).select_from(sa.table(self.table, schema=self.schema))
+        return sa.select(*columns).select_from(
+            sa.table(_quoted(self.table), schema=self.schema and _quoted(self.schema))
+        )
+
+
+def _quoted(name: str) -> sa.quoted_name:
+    """Always in quotes, since SQLAlchemy does not know every keyword."""
+    return sa.quoted_name(name, quote=True)
+
+
+def _column(name: str) -> sa.ColumnClause[Any]:
+    return sa.column(_quoted(name))
 
 
 def _kind(declared: sa.types.TypeEngine[Any]) -> str:
