@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 
 from peakflow.jobs.step import Step, log
 from peakflow.jobs.titles import points
+from peakflow.jobs.titles.broadcast import broadcast
 from peakflow.jobs.titles.kmeans import FITTED_MODEL
 from peakflow.kernels.titles.describe import Excerpt, Topic, describe, excerpt_cap
 from peakflow.kernels.titles.distinct import first_of_each
@@ -43,7 +44,7 @@ def run(step: Step) -> Summary:
 def _excerpts(step: Step, model: TopicModel, sizes: list[int]) -> list[Excerpt]:
     titles, cap = step.input.read("points"), excerpt_cap(len(sizes))
     candidates = titles.mapInArrow(
-        partial(_first_members, step.spark.sparkContext.broadcast(model), cap),
+        partial(_first_members, broadcast(step.spark, model), cap),
         titles.withColumn("topic_id", F.lit(0).cast("long")).schema,
     )
     rank = F.row_number().over(Window.partitionBy("topic_id").orderBy(*points.priority_order()))

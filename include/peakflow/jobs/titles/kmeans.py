@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from peakflow.jobs.step import Step, log
 from peakflow.jobs.titles import points
+from peakflow.jobs.titles.broadcast import broadcast
 from peakflow.jobs.titles.members import write_members
 from peakflow.jobs.titles.vectorize import START_MODEL
 from peakflow.kernels.titles.model import TopicModel
@@ -60,7 +61,7 @@ class _Loop:
     def __init__(self, step: Step, upstream: Summary, rounds_done: int) -> None:
         self._step, self._rows = step, upstream["rows"]
         self._model = TopicModel.from_bytes(step.input.get(START_MODEL))
-        self._space = step.spark.sparkContext.broadcast(self._model.space)
+        self._space = broadcast(step.spark, self._model.space)
         self._sample = cache(self._read_sample)
         self._last: tuple[Centers, Tally] | None = None
         self.previous = self._centers_after(rounds_done - 1)
@@ -86,7 +87,7 @@ class _Loop:
         sizes = (self._last[1] if self._last and counted else self._tally([])).sizes
         model = self._model.with_centers(self.centers, sizes)
         self._step.output.put(FITTED_MODEL, model.to_bytes())
-        shared = self._step.spark.sparkContext.broadcast(model)
+        shared = broadcast(self._step.spark, model)
         reasons = write_members(self._step, shared, self._rows)
         kept = list(compress(sizes.tolist(), sizes))
         if sum(kept) + sum(reasons.values()) != self._rows:

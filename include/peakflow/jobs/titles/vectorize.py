@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 
 from peakflow.jobs.step import Step, log
 from peakflow.jobs.titles import points
+from peakflow.jobs.titles.broadcast import broadcast
 from peakflow.kernels.titles.distinct import text_keys
 from peakflow.kernels.titles.embedding import embed
 from peakflow.kernels.titles.model import TopicModel
@@ -65,7 +66,7 @@ def _sample(titles: DataFrame, rows: int) -> Sample:
 
 def _encode(step: Step, titles: DataFrame, model: TopicModel) -> DataFrame:
     point = "point string" if isinstance(model.space, TermSpace) else "point binary"
-    encode = partial(_with_points, step.spark.sparkContext.broadcast(model))
+    encode = partial(_with_points, broadcast(step.spark, model))
     return titles.mapInArrow(encode, _plus(titles.drop("embedding"), point))
 
 

@@ -17,6 +17,7 @@ _KIND_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.3])
 _IDF_POWER = 0.8
 # Added to each degree, as a share of the mean, so that a few near-copies don't take an axis.
 _REGULARIZATION = 0.3
+_EIGENVALUE_POWER = 0.75
 _DENSE_TITLES = 600
 
 
@@ -56,7 +57,7 @@ class TitleGraph:
             return np.zeros((size, 0), np.float32)
         leading = np.argsort(-values)[:count]
         leading = leading[values[leading] > 1e-3]
-        return vectors[:, leading] * values[leading]
+        return vectors[:, leading] * values[leading] ** _EIGENVALUE_POWER
 
     def surprise(self, labels: np.ndarray) -> float:
         """How unlikely by chance the share of similarity inside each cluster is.

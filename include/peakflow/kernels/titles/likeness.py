@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 # The cosine that maps to a likeness of 0.5.
-_CONTINUED = 0.3
+_CONTINUED = 0.2
 
 
 def likeness(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:

@@ -12,7 +12,7 @@ MAX_CHOSEN_TOPICS = 500
 
 _TRIES = 4
 _STEPS = 10
-_SIZE_POWER = 1.0
+_SIZE_POWER = 0.7
 _LEAST_COSINE = 0.02
 # The search for k ends after this many candidates in a row score clearly below the best.
 _PATIENCE = 3
@@ -65,7 +65,9 @@ def _score(spectrum: Spectrum, weights: np.ndarray, k: int) -> float:
     second, first = np.partition(similarity[placed], -2, axis=1)[:, -2:].T
     silhouette = np.mean((first - second) / (1 - second).clip(1e-6))
     labels = np.where(placed, similarity.argmax(axis=1), k)
-    return spectrum.graph.surprise(labels) * float(np.sqrt(silhouette))
+    # Surprise alone stops early among many stories, and topics of a few titles flatter both.
+    prior = k**0.1 * (1 - k / (len(labels) + 100)) ** 5
+    return spectrum.graph.surprise(labels) * float(silhouette) ** 0.75 * prior
 
 
 def _cluster(vectors: np.ndarray, weights: np.ndarray, k: int, seed: int) -> np.ndarray:

@@ -16,6 +16,7 @@ from peakflow.kernels.titles.space import Block, Centers, most_neighbors
 _POINT_LENGTH = 127
 _CENTER_LENGTH = 8192
 _PULL_STEPS = 255
+_EMBEDDING_WEIGHT = 0.3
 # A centre stands still rather than turn by less than about 0.3 degrees.
 _STILL = 1 - 1.5e-5
 _NEIGHBOR_QUANTILE = 0.8
@@ -25,7 +26,7 @@ _NEIGHBOR_QUANTILE = 0.8
 class SemanticSpace:
     """A title's vector is the sum of its features' vectors, each `strength * direction`.
 
-    With an embedding model there follows `embedding @ embedding_axes - embedding_mean`.
+    With an embedding model, the title's own meaning is added to the first coordinates.
     """
 
     features: np.ndarray
@@ -47,9 +48,9 @@ class SemanticSpace:
         vectors = presence @ (self.directions[columns] * strengths[:, None])
         vectors[presence @ (features.is_whole(self.features[columns]) * strengths) == 0] = 0
         if embeddings is not None:
-            meaning = embeddings.astype(float) @ self.embedding_axes - self.embedding_mean
-            meaning[~embeddings.any(axis=1)] = 0
-            vectors = np.hstack([unit(vectors), unit(meaning)])
+            meaning = meanings(embeddings, self.embedding_axes, self.embedding_mean)
+            vectors = unit(vectors)
+            vectors[:, : meaning.shape[1]] += _EMBEDDING_WEIGHT * meaning
         return quantize(vectors)
 
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -78,6 +79,11 @@ class SemanticSpace:
 
     def can_lead(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.any(points, axis=1)
+
+
+def meanings(embeddings: np.ndarray, axes: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Embeddings as unit vectors on their principal axes; zero rows stay."""
+    return unit(embeddings.astype(float) @ axes - mean) * embeddings.any(axis=1, keepdims=True)
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ class Space(Protocol):
 
 
 def assign(space: Space, points: np.ndarray, centers: Centers) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's most similar centre, or NO_TOPIC if none is similar, and that similarity."""
+    """Each point's most similar centre and that similarity; NO_TOPIC if it shares nothing."""
     labels, best = np.full(len(points), NO_TOPIC), np.zeros(len(points))
     if centers:
         others, step = np.array(centers), _CELLS // len(centers)
@@ -60,7 +60,7 @@ def assign(space: Space, points: np.ndarray, centers: Centers) -> tuple[np.ndarr
             nearest = similarity.argmax(axis=1)
             labels[start : start + step] = nearest
             best[start : start + step] = similarity[np.arange(len(nearest)), nearest]
-    return np.where(best > 0, labels, NO_TOPIC), best.clip(0, 1)
+    return np.where(best != 0, labels, NO_TOPIC), best.clip(0, 1)
 
 
 def most_neighbors(similarity: np.ndarray, weights: np.ndarray, threshold: float) -> int:

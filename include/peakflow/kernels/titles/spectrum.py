@@ -4,7 +4,7 @@ import numpy as np
 
 from peakflow.kernels.titles import features
 from peakflow.kernels.titles.graph import TitleGraph
-from peakflow.kernels.titles.semantic import SemanticSpace, quantize, unit
+from peakflow.kernels.titles.semantic import SemanticSpace, meanings, quantize, unit
 
 MAX_AXES = 384
 
@@ -14,7 +14,9 @@ _FEW_TITLES = 24
 _REPEATED_SHARE = 0.004
 # A feature seen in c titles is trusted c / (c + _DOUBT).
 _DOUBT = 2
-_AXES_STEPS = (48, 160, MAX_AXES)
+_SPARE_AXES = 24
+_WHITENING = 0.35
+_AXES_STEPS = (80, 200, MAX_AXES)
 
 
 class Spectrum:
@@ -35,14 +37,14 @@ class Spectrum:
 
     def space(self, k: int) -> tuple[SemanticSpace, np.ndarray]:
         """The space for k topics, and the sample's points in it."""
-        count = min(int(1.5 * k) + 8, MAX_AXES)
-        vectors = self._feature_vectors(self._places(count))
+        count = min(int(1.5 * k) + _SPARE_AXES, MAX_AXES)
+        places, axes, mean = self._places(count), self._embedding_axes[:, :count], np.zeros(0)
+        if self._embeddings is not None:
+            mean = self._embeddings.mean(axis=0) @ axes
+            places = np.hstack([meanings(self._embeddings, axes, mean), places], dtype=np.float32)
+        vectors = self._feature_vectors(places)
         lengths = np.linalg.norm(vectors, axis=1)
         strengths = np.rint(255 * lengths / lengths.max(initial=1e-12)).astype(np.uint8)
-        axes = self._embedding_axes[:, :count]
-        mean = np.zeros(0) if self._embeddings is None else self._embeddings.mean(axis=0) @ axes
-        if self._few:
-            mean = np.zeros_like(mean)
         space = SemanticSpace(self.graph.features, strengths, quantize(vectors), axes, mean)
         return space, space.project(self.graph.presence, np.arange(len(vectors)), self._embeddings)
 
@@ -81,7 +83,9 @@ def _loners(lone: np.ndarray, weights: np.ndarray, k: int | None) -> np.ndarray:
 
 
 def _principal(embeddings: np.ndarray) -> np.ndarray:
-    """The embeddings' principal axes, as integers."""
+    """The embeddings' principal axes, as integers, mostly whitened so that none rules."""
     centered = embeddings - embeddings.mean(axis=0, dtype=np.float32)
-    _, vectors = np.linalg.eigh(centered.T @ centered)
-    return np.rint(vectors[:, ::-1] * 1024).astype(np.int16)
+    variances, vectors = np.linalg.eigh(centered.T @ centered)
+    spanned = variances > max(1e-5 * variances[-1], 1e-3)
+    axes = (vectors[:, spanned] / variances[spanned] ** _WHITENING)[:, ::-1]
+    return np.rint(axes / np.abs(axes).max(initial=1e-12) * 30_000).astype(np.int16)
