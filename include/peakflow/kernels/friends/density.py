@@ -11,7 +11,7 @@ _EDGE_NEIGHBORS = 12
 # A neighbourhood must fit inside a group, so it holds at most this part of a small table.
 _MOST_OF_TABLE = 1 / 6
 # In a table this small, two rows can be a group.
-_TINY_TABLE = 30
+TINY_TABLE = 30
 # A clump stands apart if the next neighbour is this many times as far as its size.
 _JUMP = 3.0
 # flow = height^_CONTRAST · shared^_SHARING, so a border's best edges carry most of its flow.
@@ -69,8 +69,10 @@ def _radius(neighbors: Neighbors) -> np.ndarray:
     A clump smaller than a neighbourhood would otherwise look as empty as the gap around it.
     """
     mean = neighbors.distance.mean(axis=1)
-    first = 0 if len(mean) <= _TINY_TABLE else 1
-    within = np.maximum(neighbors.distance[:, first:-1], mean[neighbors.index[:, first + 1 :]])
+    first = 0 if len(mean) <= TINY_TABLE else 1
+    # Among a handful of rows the mean spans the gaps too, and only the nearest shows the scale.
+    scale = neighbors.distance[:, 0] if neighbors.index.shape[1] <= 2 else mean
+    within = np.maximum(neighbors.distance[:, first:-1], scale[neighbors.index[:, first + 1 :]])
     jumps = neighbors.distance[:, first + 1 :] > _JUMP * within
     clump = within.min(axis=1, where=jumps, initial=np.inf)
     return np.minimum(mean, clump).clip(_SHORTEST, _LONGEST)

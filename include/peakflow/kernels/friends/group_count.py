@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from peakflow.kernels.friends.density import TINY_TABLE
 from peakflow.kernels.friends.hills import SIZE_POWER, Merge
 
-# Chance alone gives scores up to about 1, and a hill that never merged counts as formed at 0.25.
-_CHANCE_SCORE = 1.0
+_RIPPLE_SHARE = 0.007
+# A hill that never merged counts as formed at this part of the chance score.
 _FIRST_SCORE = 0.25
 # Stability levels off past this life, so that clear groups win over a far clearer union of them.
 # It is also the life that the whole table is credited with as one group.
@@ -37,12 +38,14 @@ def merges_to_keep(
     if not merges:
         return []
     lighter = np.array([merge.lighter_weight for merge in merges])
-    # By chance alone, the deepest valley along a thin line of w rows is about log(w) deep.
-    apart = np.array([merge.depth for merge in merges]) > np.log(lighter) + _APART
+    # On a line any chance gap cuts the whole table in two, so that stability proves nothing.
+    on_a_line = columns == 1 and len(weights) > TINY_TABLE
+    # By chance alone, the deepest valley along a thin run of w rows is about log(w) deep.
+    chance_depth = np.log(weights.sum() if on_a_line else lighter)
+    apart = np.array([merge.depth for merge in merges]) > chance_depth + _APART
     between_groups = apart & (lighter >= max(_FEWEST_ROWS, _LEAST_SHARE * weights.sum()))
-    # In one column any chance gap cuts the table in two, so that stability proves nothing.
-    if columns > 1:
-        between_groups |= _between_stable_hills(merges, unit=weights.mean() ** SIZE_POWER)
+    if not on_a_line:
+        between_groups |= _between_stable_hills(merges, _chance_score(weights))
     if k is None:
         return [merge for merge, undo in zip(merges, between_groups, strict=True) if not undo]
 
@@ -53,17 +56,26 @@ def merges_to_keep(
     return [merges[index] for index in np.argsort(kind, kind="stable")[: len(merges) - (k - 1)]]
 
 
-def _between_stable_hills(merges: list[Merge], unit: float) -> np.ndarray:
+def _chance_score(weights: np.ndarray) -> float:
+    """About the highest score that means nothing: 1 where all rows differ.
+
+    Repeated rows mean a lattice, such as counts, whose ripples do not fade as rows are added.
+    """
+    repeats = weights.sum() - len(weights)
+    return max(weights.mean(), _RIPPLE_SHARE * repeats) ** SIZE_POWER
+
+
+def _between_stable_hills(merges: list[Merge], chance: float) -> np.ndarray:
     """Mark the merges above the hills that cover all rows with the greatest total stability."""
     origins: dict[int, _Origin] = defaultdict(lambda: _Origin(_FIRST_SCORE))
     split = np.zeros(len(merges), dtype=bool)
     next_merge: dict[int, int] = {}
     for index, merge in enumerate(merges):
-        score, best = merge.score / unit, 0.0
+        score, best = merge.score / chance, 0.0
         sides = {merge.lighter: merge.lighter_weight, merge.heavier: merge.heavier_weight}
         for hill, weight in sides.items():
             origin = origins[hill]
-            life = math.log((score + _CHANCE_SCORE) / (origin.score + _CHANCE_SCORE))
+            life = math.log((score + 1) / (origin.score + 1))
             whole = _stability(weight, life)
             best += max(whole, origin.parts_stability)
             if origin.merge is not None:

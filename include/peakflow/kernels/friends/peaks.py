@@ -14,6 +14,8 @@ LANDMARK_CAP = 20_000
 """The most distinct rows that `find_peaks` is given. A group of 0.5% has 100 of them."""
 
 _SPACING_NEIGHBORS = 8
+# A handful of points has no landscape. If each stands for several rows, each is a group.
+_HANDFUL, _REPEATED = 5, 3
 # In units of the usual spread. Squares of this are still finite.
 _FARTHEST = 1e100
 
@@ -90,7 +92,10 @@ def _free_groups(
     summits = np.lexsort((-landscape.density * separation, ~is_summit))[: k or 0]
     hill = hills_below(uphill, summits)
     merges = merge_hills(landscape, weights, hill, named=set())
-    return join(hill, merges_to_keep(merges, weights, landscape.columns, k))
+    labels = join(hill, merges_to_keep(merges, weights, landscape.columns, k))
+    if k is None and not labels.any() and len(weights) <= _HANDFUL and weights.min() >= _REPEATED:
+        return np.arange(len(weights))
+    return labels
 
 
 def _named_groups(landscape: Landscape, weights: np.ndarray, centers: np.ndarray) -> np.ndarray:
