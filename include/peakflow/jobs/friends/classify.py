@@ -3,6 +3,7 @@
 import time
 
 import pyarrow.compute as pc
+from pyspark.sql import functions as F
 
 from peakflow.jobs.folder import Folder
 from peakflow.jobs.friends.gaps import narrow, narrow_by_block, write_unclustered
@@ -75,14 +76,15 @@ def _on_executors(
     rows = source.read(f"iter_{number - 1}/unclustered")
     reached = rows["gap"] <= threshold
     clustered = output.write(f"iter_{number}/clustered", rows.where(reached).drop("gap"))
-    left = narrow_by_block(space, output.read(f"iter_{number}/clustered"), rows.where(~reached))
+    rows = rows.withColumn("gap", F.when(reached, 0.0).otherwise(rows["gap"]))
+    left = narrow_by_block(space, space.address(rows))
     return clustered, *write_unclustered(output, number, left)
 
 
 def _on_driver(
     space: Space, source: Folder, output: Folder, number: int, threshold: float
 ) -> tuple[int, int, float | None]:
-    rows = source.read(f"iter_{number - 1}/unclustered").toArrow()
+    rows = source.read_small(f"iter_{number - 1}/unclustered")
     reached = rows["gap"].to_numpy() <= threshold
     clustered = rows.filter(reached).drop_columns("gap")
     left = narrow(space, clustered, rows.filter(~reached))

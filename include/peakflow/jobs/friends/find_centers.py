@@ -1,6 +1,5 @@
 """Find the centres on a capped set of landmarks, and part the rows into `iter_0`."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 import numpy as np
@@ -122,22 +121,29 @@ def _notable(graph: pa.Table) -> Summary:
 
 def _write_start(step: Step, space: Space, landmarks: Landmarks, rows: DataFrame) -> Summary:
     """Write `iter_0`: the rows in a core, and the others with their gaps."""
-
-    def place(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            groups, gaps = landmarks.place(space.points(batch))
-            batch = batch.append_column("group_id", pa.array(groups, pa.int32()))
-            yield batch.append_column("gap", pa.array(gaps))
-
-    schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
-    placed = rows.mapInArrow(place, schema).persist(StorageLevel.DISK_ONLY)
+    placed = _place(space, landmarks, rows).persist(StorageLevel.DISK_ONLY)
     try:
-        clustered = step.output.write("iter_0/clustered", placed.where("gap = 0").drop("gap"))
-        left = placed.where("gap > 0")
-        if not landmarks.complete:  # a core row that is no landmark may be nearer
-            left = narrow_by_block(space, step.output.read("iter_0/clustered"), left)
+        cores = placed.where("gap = 0").drop("gap", "block")
+        clustered = step.output.write("iter_0/clustered", cores)
+        # Unless every row is a landmark, some core row may be nearer than any core landmark.
+        left = placed.where("gap > 0") if landmarks.complete else narrow_by_block(space, placed)
         unclustered, least_gap = write_unclustered(step.output, 0, left)
     finally:
         placed.unpersist()
     log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{unclustered:,}")
     return {"clustered": clustered, "unclustered": unclustered, "least_gap": least_gap}
+
+
+def _place(space: Space, landmarks: Landmarks, rows: DataFrame) -> DataFrame:
+    """Add `group_id` and `gap`, and in the same pass `block`, if the blocks will be searched."""
+
+    def place(batch: pa.RecordBatch) -> pa.RecordBatch:
+        groups, gaps = landmarks.place(space.points(batch))
+        batch = batch.append_column("group_id", pa.array(groups, pa.int32()))
+        batch = batch.append_column("gap", pa.array(gaps))
+        return batch if landmarks.complete else space.address_batch(batch)
+
+    schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
+    if not landmarks.complete:
+        schema.add("block", "integer")
+    return rows.mapInArrow(lambda batches: map(place, batches), schema)

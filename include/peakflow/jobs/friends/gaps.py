@@ -28,10 +28,10 @@ def narrow(space: Space, clustered: pa.Table, left: pa.Table) -> pa.Table:
     return left.set_column(left.column_names.index("gap"), "gap", pa.array(gaps))
 
 
-def narrow_by_block(space: Space, clustered: DataFrame, left: DataFrame) -> DataFrame:
-    """`narrow`, on the executors."""
-    frames = [space.address(left, radius="gap"), space.address(clustered.drop("id"))]
-    answers = space.in_blocks(frames, partial(_narrow_block, space, left.columns), left.schema)
+def narrow_by_block(space: Space, addressed: DataFrame) -> DataFrame:
+    """`narrow` on the executors, given addressed rows of which the clustered have a gap of 0."""
+    left = addressed.drop("block")
+    answers = space.in_blocks([addressed], partial(_narrow_block, space), left.schema)
     best = answers.groupBy("id").agg(F.min(F.struct("gap", "group_id", *space.names)).alias("best"))
     return best.select("id", "best.*").select(left.columns)
 
@@ -45,6 +45,6 @@ def write_unclustered(folder: Folder, number: int, left: DataFrame) -> tuple[int
     return count, least.get["of"]
 
 
-def _narrow_block(space: Space, columns: list[str], block: pa.Table) -> Iterator[pa.Table]:
-    clustered, left = block.filter(block["gap"].is_null()), block.filter(block["gap"].is_valid())
-    yield narrow(space, clustered, left.select(columns))
+def _narrow_block(space: Space, block: pa.Table) -> Iterator[pa.Table]:
+    clustered = block["gap"].to_numpy() == 0
+    yield narrow(space, block.filter(clustered), block.filter(~clustered).drop_columns("block"))

@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql.types import StructType
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, StructType
 
 from peakflow.jobs.friends.space import Space
 from peakflow.kernels.friends.equal_rows import EqualRows
@@ -23,8 +24,14 @@ def nearest_friends(space: Space, members: DataFrame, count: int) -> DataFrame:
     """`members` has `id`, the features, `group_id`, `key`, a list of `friends`, and `block`."""
     frames = [members.selectExpr("*", "true AS resident")]
     if space.blocks.count > 1:
-        frames.append(_visitors(space, members, count).selectExpr("*", "false AS resident"))
+        visitors = _visitors(space, members, count).selectExpr("*", "false AS resident")
+        frames.append(visitors.withColumn("friends", no_friends(members)))
     return space.in_blocks(frames, partial(_offer, space, count), offers_schema(members))
+
+
+def no_friends(members: DataFrame) -> Column:
+    """An empty list. Not NULL: Spark takes quadratic time to hand a run of NULL lists to Arrow."""
+    return F.array().cast(ArrayType(members.schema["id"].dataType))
 
 
 def offers_schema(members: DataFrame) -> StructType:
@@ -44,7 +51,7 @@ def _visitors(space: Space, members: DataFrame, count: int) -> DataFrame:
 def _request(space: Space, count: int, block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
         points = space.points(group)
-        friends = pc.list_value_length(group["friends"]).fill_null(0).to_numpy()
+        friends = pc.list_value_length(group["friends"]).to_numpy()
         rows, needs, radii = Rings(points, group["key"].to_numpy()).reach(friends + (count + 1))
         ring, blocks = space.blocks.touched(points[rows], radii)
         abroad = blocks != block["block"][0].as_py()

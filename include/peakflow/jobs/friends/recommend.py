@@ -4,11 +4,10 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import ArrayType
 
 from peakflow.jobs.friends.description import KEY, describe
 from peakflow.jobs.friends.members import all_rows, grouped_rows
-from peakflow.jobs.friends.nearest_friends import nearest_friends, offers_schema
+from peakflow.jobs.friends.nearest_friends import nearest_friends, no_friends, offers_schema
 from peakflow.jobs.friends.space import Space
 from peakflow.jobs.step import Step, log
 from peakflow.store.files import Summary
@@ -46,8 +45,9 @@ def _write_recommendations(step: Step, space: Space, rows: DataFrame, count: int
 def _with_friends(step: Step, rows: DataFrame) -> DataFrame:
     """Add each row's list of `friends`, whichever way round a pair is written."""
     if not step.upstream("export")["friendships"]:
-        return rows.withColumn("friends", F.lit(None).cast(ArrayType(rows.schema["id"].dataType)))
+        return rows.withColumn("friends", no_friends(rows))
     pairs = step.input.read("friendships")
     both_ways = pairs.select("id", "friend_id").union(pairs.select("friend_id", "id"))
     friends = both_ways.groupBy("id").agg(F.collect_set("friend_id").alias("friends"))
-    return rows.join(friends.hint("merge"), "id", "left")
+    joined = rows.join(friends.hint("merge"), "id", "left")
+    return joined.withColumn("friends", F.coalesce("friends", no_friends(rows)))

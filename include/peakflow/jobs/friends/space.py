@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.types import IntegerType, StructType
+from pyspark.sql.types import StructType
 
 from peakflow.jobs.friends.features import feature_names, values_of
 from peakflow.jobs.step import Step
@@ -16,6 +16,9 @@ from peakflow.kernels.friends.blocks import Blocks
 from peakflow.kernels.friends.scaling import Scaling
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
+
+# Up to here, one task is done before several have exchanged the rows near their borders.
+_ROWS_WORTH_CUTTING = 250_000
 
 
 @dataclass(frozen=True)
@@ -31,21 +34,21 @@ class Space:
         names, scaling = feature_names(len(found["columns"])), Scaling(**found["scaling"])
         landmarks = step.input.read_small("decision_graph")
         points, weights = scaling(values_of(landmarks, names)), landmarks["weight"].to_numpy()
-        return cls(names, scaling, Blocks(points, weights, step.size_for(found["rows"])))
+        count = step.size_for(found["rows"] if found["rows"] > _ROWS_WORTH_CUTTING else 1)
+        return cls(names, scaling, Blocks(points, weights, count))
 
     def points(self, rows: Rows) -> np.ndarray:
         return self.scaling(values_of(rows, self.names))
 
-    def address(self, rows: DataFrame, radius: str | None = None) -> DataFrame:
-        """Add each row's `block`. Given a column, copy the row to every block within so much."""
+    def address(self, rows: DataFrame) -> DataFrame:
+        """Add each row's `block`. A row with a `gap` is copied to every block within the gap."""
+        schema = StructType([*rows.schema]).add("block", "integer")
+        return rows.mapInArrow(lambda batches: map(self.address_batch, batches), schema)
 
-        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                radii = batch[radius].to_numpy() if radius else np.zeros(len(batch))
-                copies, blocks = self.blocks.touched(self.points(batch), radii)
-                yield batch.take(copies).append_column("block", pa.array(blocks))
-
-        return rows.mapInArrow(run, StructType([*rows.schema]).add("block", IntegerType()))
+    def address_batch(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+        radii = rows["gap"].to_numpy() if "gap" in rows.column_names else np.zeros(len(rows))
+        copies, blocks = self.blocks.touched(self.points(rows), radii)
+        return rows.take(copies).append_column("block", pa.array(blocks))
 
     def in_blocks(
         self,
