@@ -1,4 +1,6 @@
-"""The Spark settings that every job runs with. Sites add theirs in `[peakflow_spark]`."""
+"""The Spark settings that every job runs with. Sites add theirs in `[peakflow] spark_conf`."""
+
+JAVA_OPTIONS = "spark.driver.defaultJavaOptions"
 
 _EVERYWHERE = {
     # Jobs size their own partitions; planning each stage anew only costs time.
@@ -8,6 +10,7 @@ _EVERYWHERE = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.session.timeZone": "UTC",
     "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+    "spark.log.level": "WARN",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     # Spark already runs one Python worker a core.
@@ -20,7 +23,7 @@ _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     # Short jobs end before the optimising compiler pays off.
-    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    JAVA_OPTIONS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
 
 

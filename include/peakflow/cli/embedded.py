@@ -17,6 +17,7 @@ from peakflow.errors import InputError
 _CONFIG = """\
 [peakflow]
 root = $PEAKFLOW_HOME/storage
+cache = $PEAKFLOW_HOME/cache
 pool = peakflow_spark
 
 # Site-wide defaults for a DAG's Params, which the nightly runs use:

@@ -24,12 +24,17 @@ _GET_JAVA = (
 )
 
 
-def java() -> str:
-    """The version of the Java that Spark will start."""
+def java_program() -> Path:
+    """The Java that Spark will start."""
     home = os.environ.get("JAVA_HOME")
     program = shutil.which("java", path=f"{home}/bin" if home else None)
     if program is None:
         raise InputError(f"Java is missing from {'JAVA_HOME' if home else 'PATH'}. {_GET_JAVA}")
+    return Path(program)
+
+
+def java() -> str:
+    program = java_program()
     said = subprocess.run([program, "-version"], capture_output=True, text=True).stderr
     version = re.search(r'version "(\d+)', said)
     if version is None or int(version[1]) < _OLDEST_JAVA:

@@ -24,6 +24,7 @@ _DRIVERS = {
 }
 _OPTIONS = {
     "root": "",
+    "cache": "",
     "pool": "default_pool",
     "retries": "2",
     "keep_file_days": "14",

@@ -19,10 +19,10 @@ from airflow.sdk.exceptions import AirflowException
 
 import peakflow
 from peakflow.errors import InputError
-from peakflow.flow import preflight, progress, site
+from peakflow.flow import class_archive, preflight, progress, site
 from peakflow.flow.run import Run, refusing
 from peakflow.request import FAILED, PROGRESS, REFUSED, RESULTS_URL, SOURCE_URL
-from peakflow.spark_conf import spark_conf
+from peakflow.spark_conf import JAVA_OPTIONS, spark_conf
 from peakflow.store.retention import touch
 
 _PACKAGE = Path(peakflow.__file__).resolve().parent
@@ -106,6 +106,10 @@ class _Submission(SparkSubmitHook):
         if master.startswith("local"):
             paths = filter(None, [str(_PACKAGE.parent), environment.get("PYTHONPATH")])
             environment |= {"PYTHONPATH": os.pathsep.join(paths), "SPARK_LOCAL_IP": "127.0.0.1"}
+            if cache := site.option("cache"):
+                self._conf[JAVA_OPTIONS] += " " + class_archive.java_option(
+                    Path(cache), environment
+                )
         else:
             self._py_files = str(_zip_package(scratch))
         try:

@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+import warnings
 from importlib import import_module
 
 from pyspark.sql import SparkSession
@@ -41,6 +42,7 @@ def main(job: str, request: str, pass_number: str, passes: str) -> int:
     handler.setFormatter(logging.Formatter(f"{PROGRESS}%(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
     try:
         with SparkSession.builder.getOrCreate() as spark:
             run(spark, job, Request.from_json(request), int(pass_number), int(passes))
