@@ -13,8 +13,9 @@ _RIPPLE_SHARE = 0.007
 # A hill that never merged counts as formed at this part of the chance score.
 _FIRST_SCORE = 0.25
 # Stability levels off past this life, so that clear groups win over a far clearer union of them.
-# It is also the life that the whole table is credited with as one group.
 _LONG_LIFE = 0.4
+_CHANCE_LIFE = 0.6
+# How much deeper than chance a valley must be to set a hill apart by itself.
 _APART = 3.0
 _FEWEST_ROWS = 3
 _LEAST_SHARE = 0.0025
@@ -45,7 +46,9 @@ def merges_to_keep(
     apart = np.array([merge.depth for merge in merges]) > chance_depth + _APART
     between_groups = apart & (lighter >= max(_FEWEST_ROWS, _LEAST_SHARE * weights.sum()))
     if not on_a_line:
-        between_groups |= _between_stable_hills(merges, _chance_score(weights))
+        split, stability = _most_stable_split(merges, _chance_score(weights))
+        if stability > _stability(weights.sum(), _chance_life(split.sum() + 1, columns)):
+            between_groups |= split
     if k is None:
         return [merge for merge, undo in zip(merges, between_groups, strict=True) if not undo]
 
@@ -65,8 +68,16 @@ def _chance_score(weights: np.ndarray) -> float:
     return max(weights.mean(), _RIPPLE_SHARE * repeats) ** SIZE_POWER
 
 
-def _between_stable_hills(merges: list[Merge], chance: float) -> np.ndarray:
-    """Mark the merges above the hills that cover all rows with the greatest total stability."""
+def _chance_life(groups: int, columns: int) -> float:
+    """The life that groups must beat, or else the table is one group.
+
+    It is up to a third less for few groups in many columns, which chance seldom makes.
+    """
+    return _CHANCE_LIFE * (1 - max(0, 1 - 2 / columns) / (groups - 1) / 3)
+
+
+def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, float]:
+    """Mark the merges above the most stable hills that cover all rows, and total that stability."""
     origins: dict[int, _Origin] = defaultdict(lambda: _Origin(_FIRST_SCORE))
     split = np.zeros(len(merges), dtype=bool)
     next_merge: dict[int, int] = {}
@@ -83,10 +94,10 @@ def _between_stable_hills(merges: list[Merge], chance: float) -> np.ndarray:
                 next_merge[origin.merge] = index
         origins[merge.heavier] = _Origin(max(score, origins[merge.heavier].score), index, best)
 
-    split[-1] = best > _stability(sum(sides.values()), _LONG_LIFE)
+    split[-1] = True
     for index in reversed(range(len(merges) - 1)):
         split[index] &= split[next_merge[index]]
-    return split
+    return split, best
 
 
 def _stability(weight: float, life: float) -> float:

@@ -1,0 +1,150 @@
+"""Score `DensityPeaks` beside its peers, by adjusted Rand index on labelled points."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+from genieclust import Genie
+from scipy.spatial import KDTree
+from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.families import TUNING, UNSEEN, Family, Labelled, draws, large_blobs
+from peakflow import DensityPeaks
+from peakflow.kernels.friends.peaks import LANDMARK_CAP, find_peaks
+
+DRAWS = 8
+LARGE_ROWS = 100_000
+LARGE_DRAWS = 4
+RESAMPLES = 8
+_HDBSCAN_SIZE = 15
+
+
+def _peakflow(points: np.ndarray, k: int | None) -> np.ndarray:
+    return DensityPeaks(k=k, scale="none").fit_predict(points)
+
+
+def _genie(points: np.ndarray, k: int) -> np.ndarray:
+    return Genie(n_clusters=k).fit_predict(points) if k > 1 else np.zeros(len(points))
+
+
+def _hdbscan(points: np.ndarray) -> np.ndarray:
+    """With noise given to the nearest cluster. Where it finds none, the answer is one group."""
+    if len(points) > _HDBSCAN_SIZE:
+        labels = HDBSCAN(min_cluster_size=_HDBSCAN_SIZE, copy=True).fit_predict(points)
+        if (labels >= 0).any():
+            return _by_nearest(points, labels, labels >= 0)
+    return np.zeros(len(points))
+
+
+def _by_nearest(points: np.ndarray, labels: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return labels[known][KDTree(points[known]).query(points)[1]]
+
+
+METHODS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
+    "peakflow, k given": _peakflow,
+    "Genie, k given": _genie,
+    "KMeans, k given": lambda points, k: KMeans(k, n_init=3, random_state=0).fit_predict(points),
+    "peakflow, k chosen": lambda points, _: _peakflow(points, None),
+    "HDBSCAN, k chosen": lambda points, _: _hdbscan(points),
+}
+
+
+def _score(truth: np.ndarray, labels: np.ndarray) -> float:
+    """Noise, labelled 0, is left out. Rows in no group count as one more."""
+    return adjusted_rand_score(truth[truth > 0], labels[truth > 0])
+
+
+def _mean_scores(sets: Iterable[Labelled]) -> np.ndarray:
+    scores = [
+        [_score(truth, method(points, int(truth.max()))) for method in METHODS.values()]
+        for points, truth in sets
+    ]
+    return np.mean(scores, axis=0)
+
+
+def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    def line(cells: Iterable[object]) -> str:
+        return (
+            "| " + " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells) + " |"
+        )
+
+    return "\n".join(line(cells) for cells in [header, ["---"] * len(header), *rows])
+
+
+def _read(path: Path) -> np.ndarray:
+    """A file's columns after the id."""
+    return np.loadtxt(path, delimiter=",", skiprows=1)[:, 1:]
+
+
+def _family_scores(families: list[Family]) -> dict[str, np.ndarray]:
+    return {f.__name__.replace("_", " "): _mean_scores(draws(f, DRAWS)) for f in families}
+
+
+def _beside_peers(data: Path) -> str:
+    tables = [_read(path) for path in sorted((data / "points").glob("*.csv"))]
+    public = _mean_scores((table[:, :-1], table[:, -1].astype(int)) for table in tables)
+    tuning, unseen = _family_scores(TUNING), _family_scores(UNSEEN)
+    rows = {
+        f"{len(tables)} public sets, used in tuning": public,
+        f"{len(tuning)} generated families, used in tuning": np.mean([*tuning.values()], axis=0),
+        f"{len(unseen)} generated families, unseen": np.mean([*unseen.values()], axis=0),
+        **{f"unseen: {name}": scores for name, scores in unseen.items()},
+    }
+    return _table(["Mean adjusted Rand index", *METHODS], ([n, *s] for n, s in rows.items()))
+
+
+def _uncapped(points: np.ndarray, k: int | None) -> np.ndarray:
+    peaks = find_peaks(points, np.ones(len(points)), k)
+    return _by_nearest(points, peaks.labels, peaks.core)
+
+
+def _finds_last_group(truth: np.ndarray, labels: np.ndarray) -> bool:
+    wanted = truth == truth.max()
+    found = labels == np.median(labels[wanted])
+    return (wanted & found).sum() > 0.9 * (wanted | found).sum()
+
+
+def _above_the_cap() -> str:
+    sets = [large_blobs(np.random.default_rng(100 + i), LARGE_ROWS) for i in range(LARGE_DRAWS)]
+    rows = []
+    for name, given in {"k given": True, "k chosen": False}.items():
+        capped, uncapped, found = [], [], 0
+        for points, truth in sets:
+            k = int(truth.max()) if given else None
+            labels = _peakflow(points, k)
+            capped.append(_score(truth, labels))
+            uncapped.append(_score(truth, _uncapped(points, k)))
+            found += _finds_last_group(truth, labels)
+        rows.append([name, np.mean(capped), np.mean(uncapped), f"{found} of {len(sets)}"])
+    header = [f"{LARGE_ROWS:,} rows", f"{LANDMARK_CAP:,} landmarks", "Uncapped"]
+    return _table([*header, "Group of 0.5% found"], rows)
+
+
+def _real_users(data: Path) -> str:
+    rows = []
+    for path in sorted((data / "users").glob("*.csv")):
+        users, rng = _read(path), np.random.default_rng(0)
+        labels = DensityPeaks().fit_predict(users)
+        samples = rng.random((RESAMPLES, len(users))) < 0.8
+        fits = [DensityPeaks().fit(users[sample]) for sample in samples]
+        agreement = [
+            adjusted_rand_score(labels[sample], fit.labels_)
+            for sample, fit in zip(samples, fits, strict=True)
+        ]
+        sizes = " / ".join(f"{size:,}" for size in np.bincount(labels[labels >= 0]))
+        counts = ", ".join(str(fit.n_clusters_) for fit in fits)
+        rows.append([path.stem, sizes, counts, np.mean(agreement)])
+    return _table(["Real users", "Group sizes", "Groups in samples of 80%", "Agreement"], rows)
+
+
+def measure(data: Path) -> str:
+    """The tables, in Markdown. `data` has the folders `points` and `users`."""
+    return "\n\n".join([_beside_peers(data), _above_the_cap(), _real_users(data)])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    print(measure(parser.parse_args().data))
