@@ -47,7 +47,7 @@ def locking(engine, table, readers_too=False):
     lock, waiting = {
         "postgresql": (
             f"LOCK TABLE {table} IN {'ACCESS EXCLUSIVE' if readers_too else 'SHARE'} MODE",
-            "SELECT count(*) FROM pg_locks WHERE NOT granted",
+            f"SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = '{table}'::regclass",
         ),
         "mysql": (
             f"LOCK TABLES {table} {'WRITE' if readers_too else 'READ'}",

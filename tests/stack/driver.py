@@ -22,7 +22,10 @@ from tests.stack.services import CHECKOUT, family, kill
 class Session:
     """The part inside the driver's process. Calls from several threads run side by side."""
 
-    def __init__(self, environment, master, conf):
+    def __init__(self, environment, master, conf, log):
+        output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(output, stream.fileno())
         os.environ.clear()
         os.environ.update(environment)
         self._spark = SparkSession.builder.master(master).config(map=conf).getOrCreate()
@@ -80,6 +83,7 @@ _Host.register("Session", Session)
 class Driver:
     def __init__(self, cluster):
         self._cluster = cluster
+        self.log = cluster.state / "driver.log"
 
     def start(self):
         cluster = self._cluster
@@ -95,7 +99,7 @@ class Driver:
         }
         self._host = _Host(ctx=multiprocessing.get_context("spawn"))
         self._host.start()
-        self.session = self._host.Session(environment, cluster.master, conf)
+        self.session = self._host.Session(environment, cluster.master, conf, self.log)
 
     def kill(self):
         kill(family(psutil.Process(self._host._process.pid)))

@@ -100,7 +100,7 @@ class DagRun:
     def log(self, task_id):
         attempt = self.tasks()[task_id]["try_number"]
         lines = self._api("GET", f"{self._path}/taskInstances/{task_id}/logs/{attempt}")["content"]
-        return "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
+        return "\n".join(f"{line['event']} {line.get('error_detail', '')}" for line in lines)
 
     def wait(self):
         """Its state when it has ended."""

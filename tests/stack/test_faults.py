@@ -1,6 +1,7 @@
 """Faults in the middle of a job on the cluster. After a retry, the result is as if undisturbed."""
 
 import itertools
+import re
 import uuid
 from contextlib import suppress
 from dataclasses import replace
@@ -198,10 +199,10 @@ def test_a_database_killed_mid_publish_keeps_the_old_result(driver, results, old
             wait_for_writer()
             with (
                 server.without(databases.SERVICES[results.kind]),
-                pytest.raises(JobError, match="OperationalError") as failure,
+                pytest.raises(JobError, match="OperationalError"),
             ):
                 job.result(PATIENCE)
-        assert server.secret("database-password")[:12] not in str(failure.value)
+        assert server.secret("database-password")[:12] not in driver.log.read_text()
         results.assert_shows(driver, old)
         publish(driver, results, new).result(PATIENCE)
 
@@ -287,9 +288,12 @@ def test_a_dead_datanode_is_named_and_the_retry_succeeds(cluster, driver, source
     with cluster.without("datanode"):
         reading = in_background(driver.session.run, source, run, "friends.classify")
         writing = in_background(driver.session.run, source, again(cluster, new), "export")
-        for job in (reading, writing):
-            with pytest.raises(JobError, match=address):
-                job.result(timeout=120)
+        with pytest.raises(JobError, match=address):
+            reading.result(timeout=120)
+        # The NameNode's refusal counts the nodes that failed, and the job's log names them.
+        with pytest.raises(JobError, match=r"1 node\(s\) are excluded"):
+            writing.result(timeout=120)
+        assert re.search(f"Excluding datanode .*{address}", driver.log.read_text())
 
     driver.session.run(source, run, "friends.classify")
     pd.testing.assert_frame_equal(
