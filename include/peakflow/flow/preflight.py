@@ -45,7 +45,8 @@ def java() -> str:
 def spark_home() -> Path:
     """The site's Spark if it names one, and else the one inside the pyspark package."""
     package = find_spec("pyspark")
-    home = Path(os.environ.get("SPARK_HOME") or Path(package and package.origin or "").parent)
+    installed = Path(package.origin).parent if package and package.origin else Path("pyspark")
+    home = Path(os.environ.get("SPARK_HOME") or installed)
     if not (home / "bin/spark-submit").exists():
         raise InputError(
             f"There is no spark-submit in {home / 'bin'}. Point SPARK_HOME at Spark, or unset it "

@@ -1,6 +1,7 @@
 """The script that `spark-submit` runs: `main.py JOB REQUEST PASS PASSES`."""
 
 import logging
+import re
 import sys
 import traceback
 import warnings
@@ -33,7 +34,7 @@ def refusal(error: Exception) -> str | None:
 def cause(error: Exception) -> str:
     """The innermost line of a trace that has passed through Python workers and the JVM."""
     lines = [line for line in str(error).splitlines() if line.strip()]
-    named = [line for line in lines if "Error: " in line or "Exception: " in line]
+    named = [line for line in lines if re.search(r"(Error|Exception)\)?: ", line)]
     return (named or lines or [repr(error)])[-1].strip()[:1000]
 
 
