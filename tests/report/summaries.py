@@ -42,7 +42,7 @@ def friends(sizes=(6000, 3000, 990), columns=("reputation", "views"), name=str, 
 
 
 def titles(sizes=(6000, 3000, 990), name="球队赢得第{}场比赛".format, points=200):
-    rounds = [{"round": at + 1, "moved": n, "seconds": 0.1} for at, n in enumerate((900, 40, 0))]
+    rounds = [{"round": at, "moved": (7 - at) ** 3, "seconds": 0.1} for at in range(1, 8)]
     clusters = [
         {"representative": name(at), "keywords": [name(at)[:20], "比赛"], "samples": [name(-1)] * 5}
         for at in range(len(sizes))

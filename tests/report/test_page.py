@@ -36,7 +36,7 @@ def test_friends_page_has_every_part(tmp_path):
     assert set(page.charts) == {"map", "graph"}
     for part in (
         "10,000 users fall into 3 groups; 10 have no group.",
-        "12 3,000 30.0% +1,500 1 1,234 1 – 98,765",
+        "12 3,000 30.0% +1,500 1 1,234 1 to 98,765",
         "2 0.5 90 10",
         "too far 10 0.1%",
         "Largest cluster passed",
@@ -50,7 +50,7 @@ def test_topics_page_has_keywords_titles_and_rounds(tmp_path):
     page = Page(write_run(tmp_path, "title_topics", titles()))
     assert set(page.charts) == {"map", "moves"}
     assert "球队赢得第1场比赛, 比赛 球队赢得第1场比赛 球队赢得第-1场比赛" in page.text
-    assert "The topics settled after 3 rounds." in page.text
+    assert "The topics settled after 7 rounds." in page.text
 
 
 def test_find_centers_alone_gives_the_decision_graph(tmp_path):

@@ -100,7 +100,7 @@ def test_a_user_has_a_group_and_friends_in_order(results, kind, ids):
 def test_the_latest_day_answers_unless_one_is_named(results):
     results.users((5, 6, 7, 1), day="2026-03-02")
     results.users(day="2026-03-01")
-    assert results.ask("1").group is None
+    assert results.ask(" 1 ").group is None
     assert results.ask("1", day=date(2026, 3, 1)).group.size == 3
     with pytest.raises(InputError, match="Published days: 2026-03-02, 2026-03-01"):
         results.ask("1", day=date(2026, 3, 3))

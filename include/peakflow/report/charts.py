@@ -23,6 +23,7 @@ _COLORS = [each for each in _PALETTE if each not in ("#7f7f7f", "#c7c7c7")]
 _GREY, _INK, _ACCENT = "#a9b1bc", "#5b6675", "#d9480f"
 _LONGEST_LABEL = 60
 _MOST_NUMBERED = 18
+_MOST_ROUNDS_IN_A_TABLE = 6
 
 
 def color(cluster_id: int) -> str:
@@ -37,7 +38,7 @@ def charts(findings: Findings) -> dict[str, Any]:
         plots["map"] = _map(findings)
     if findings.start.get("graph", {}).get("id"):
         plots["graph"] = _decision_graph(findings.start["graph"])
-    if len(findings.rounds) > 1 and "moved" in findings.rounds[0]:
+    if len(findings.rounds) > _MOST_ROUNDS_IN_A_TABLE and "moved" in findings.rounds[0]:
         plots["moves"] = _moves(findings.rounds)
     return {name: json_item(plot) for name, plot in plots.items()}
 
@@ -117,7 +118,7 @@ def _moves(rounds: list[Summary]) -> Plot:
 
 
 def _axis_type(values: list[float]) -> str:
-    return "log" if 0 < 10 * min(values) < max(values) else "linear"
+    return "log" if 0 < 100 * min(values) < max(values) else "linear"
 
 
 def _figure(height: int, **options: Any) -> Plot:

@@ -12,8 +12,8 @@ def count(amount: int, noun: str) -> str:
 
 
 def number(value: float) -> str:
-    """Three significant digits, or all the whole ones."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    """Four significant digits, or all the whole ones."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def percent(share: float) -> str:

@@ -17,7 +17,7 @@ from peakflow.store.ledger import Result
 from peakflow.store.ledger_tables import Status, runs
 from peakflow.store.result_tables import ResultTables
 
-_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,38}")
+_WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,38} *")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not decode
 
 
@@ -92,7 +92,7 @@ def look_up(
         topic = _topic(connection, tables, result.result_id, member.cluster)
         return Title(str(member.id), True, topic, member.similarity, member.reason)
     if result.dag_id == "friend_groups" or _WHOLE_NUMBER.fullmatch(text):
-        raise InputError(f"No row has the id {text!r} in {result.output} ({result.day}).")
+        raise InputError(f"No row has the id {text!r} in the result for {result.day}.")
     cluster, similarity = _place(text, files, model_of(root, result.result_id))
     if topic := _topic(connection, tables, result.result_id, cluster):
         return Title(text, False, topic, similarity, None)
@@ -133,7 +133,7 @@ def _as_id(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
         return Decimal(text) if _WHOLE_NUMBER.fullmatch(text) else None
     if isinstance(kind, sa.Uuid):
         try:
-            return str(uuid.UUID(text))
+            return str(uuid.UUID(text.strip()))
         except ValueError:
             return None
     return None if _UNSTORABLE.search(text) else text

@@ -49,8 +49,8 @@ def tab(dag_id: str, run_id: str = RUN_PLACEHOLDER, run: str | None = None) -> H
 
 @app.get("/{dag_id}/download")
 def download(dag_id: str, run_id: str) -> HTMLResponse:
-    request = _state(dag_id, run_id).request
-    if request is None:
+    state = _state(dag_id, run_id)
+    if (request := state.request) is None or state.overwritten:
         raise HTTPException(404, "This run has no report.")
     saved_as = f'attachment; filename="{dag_id}-{request.day}.html"'
     report = page.render(request, site.files_for(request.output))
@@ -99,7 +99,7 @@ def _why_none(state: RunState) -> str:
     if state.state == "failed":
         return "The run failed before it had anything to show."
     if state.overwritten:
-        return "A later run has written to the same output_path."
+        return "A later run was given the same output_path, and has taken the folder over."
     return "The run's files are gone. They are kept for [peakflow] keep_file_days."
 
 

@@ -24,6 +24,7 @@ class RunState:
     state: str
     tasks: dict[str, str | None]  # each task's state, in the order in which they ran
     request: Request | None  # None until `prepare` has succeeded
+    failed_task: str | None
     cause: str | None  # of the failure, where a task refused its input
     overwritten: bool  # whether a later run has been given the same output folder
 
@@ -34,10 +35,6 @@ class RunState:
     @property
     def current_task(self) -> str | None:
         return next((task for task, state in self.tasks.items() if state in _AT_WORK), None)
-
-    @property
-    def failed_task(self) -> str | None:
-        return next((task for task, state in self.tasks.items() if state == "failed"), None)
 
 
 def recent_runs(dag_id: str) -> dict[str, str]:
@@ -57,13 +54,16 @@ def state_of(dag_id: str, run_id: str) -> RunState | None:
         xcoms = sa.select(XComModel).filter_by(dag_id=dag_id)
         prepares = xcoms.filter_by(task_id="prepare", key="return_value")
         prepared = session.scalar(prepares.filter_by(run_id=run_id))
-        cause = session.scalar(xcoms.filter_by(run_id=run_id, key="cause"))
+        failed = next((task for task, state in tasks.items() if state == "failed"), None)
+        cause = session.scalar(xcoms.filter_by(run_id=run_id, task_id=failed, key="cause"))
         request = Request.from_json(json.dumps(_value(prepared))) if prepared else None
         overwritten = False
         if prepared and request and dag_id not in PIPELINES:  # a nightly run's folder is its own
             later = session.scalars(prepares.where(XComModel.timestamp > prepared.timestamp))
             overwritten = any(_value(each)["output"] == request.output for each in later)
-        return RunState(run_id, run.state, tasks, request, cause and _value(cause), overwritten)
+        return RunState(
+            run_id, run.state, tasks, request, failed, cause and _value(cause), overwritten
+        )
 
 
 def _tasks(session: Session, run: DagRun) -> dict[str, str | None]:
