@@ -17,7 +17,6 @@ _LONG_LIFE = 0.4
 _CHANCE_LIFE = 0.6
 # How much deeper than chance a valley must be to set a hill apart by itself.
 _APART = 3.0
-_FEWEST_ROWS = 3
 _LEAST_SHARE = 0.0025
 _SPECK_ROWS = 16
 _SPECK_SHARE = 0.05
@@ -44,7 +43,7 @@ def merges_to_keep(
     # By chance alone, the deepest valley along a thin run of w rows is about log(w) deep.
     chance_depth = np.log(weights.sum() if on_a_line else lighter)
     apart = np.array([merge.depth for merge in merges]) > chance_depth + _APART
-    between_groups = apart & (lighter >= max(_FEWEST_ROWS, _LEAST_SHARE * weights.sum()))
+    between_groups = apart & (lighter >= _fewest_rows(weights.sum()))
     if not on_a_line:
         split, stability = _most_stable_split(merges, _chance_score(weights))
         if stability > _stability(weights.sum(), _chance_life(split.sum() + 1, columns)):
@@ -57,6 +56,11 @@ def merges_to_keep(
     speck = lighter < min(_SPECK_ROWS, _SPECK_SHARE * weights.sum())
     kind = np.where(between_groups & ~speck, 2, apart | between_groups)
     return [merges[index] for index in np.argsort(kind, kind="stable")[: len(merges) - (k - 1)]]
+
+
+def _fewest_rows(rows: float) -> float:
+    """The size from which a hill that stands apart is a group. Only among a few is a pair one."""
+    return max(2 if rows <= 10 else 3, _LEAST_SHARE * rows)
 
 
 def _chance_score(weights: np.ndarray) -> float:
