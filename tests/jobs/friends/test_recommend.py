@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from peakflow.kernels.friends.likeness import likeness
 from peakflow.kernels.friends.scaling import Scaling
+from peakflow.settings import MAX_FEATURES
 from tests.jobs.friends.tables import JOBS, labels_of, load
 from tests.kernels.friends.oracle import blobs, check_recommendations, counts
 
@@ -69,3 +71,15 @@ def test_one_row_and_all_rows_equal(site, rows, partitions):
     assert [group["size"] for group in result["clusters"]] == [rows]
     offered = site.table(request, "recommendations")["friend_id"].value_counts()
     assert offered.tolist() == ([10] * rows if rows > 1 else [])
+
+
+def test_the_most_columns(site):
+    values, truth = blobs(150, MAX_FEATURES)
+    values[0, -1] = np.nan
+    request = load(site, values, scale="none", k=3)
+    result = site.run(request, *JOBS)
+
+    labels = labels_of(site, request)
+    assert result["reasons"] == {f"f{MAX_FEATURES - 1} is NULL": 1}
+    assert adjusted_rand_score(truth[1:], labels[1:]) == 1
+    check_recommendations(site.table(request, "recommendations"), values, labels, 10)
