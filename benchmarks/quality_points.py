@@ -11,6 +11,7 @@ from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.families import TUNING, UNSEEN, Family, Labelled, draws, large_blobs
+from benchmarks.markdown import table
 from peakflow import DensityPeaks
 from peakflow.kernels.friends.peaks import LANDMARK_CAP, find_peaks
 
@@ -65,12 +66,7 @@ def _mean_scores(sets: Iterable[Labelled]) -> np.ndarray:
 
 
 def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    def line(cells: Iterable[object]) -> str:
-        return (
-            "| " + " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells) + " |"
-        )
-
-    return "\n".join(line(cells) for cells in [header, ["---"] * len(header), *rows])
+    return table(header, ([f"{c:.3f}" if isinstance(c, float) else c for c in row] for row in rows))
 
 
 def _read(path: Path) -> np.ndarray:
@@ -83,11 +79,11 @@ def _family_scores(families: list[Family]) -> dict[str, np.ndarray]:
 
 
 def _beside_peers(data: Path) -> str:
-    tables = [_read(path) for path in sorted((data / "points").glob("*.csv"))]
-    public = _mean_scores((table[:, :-1], table[:, -1].astype(int)) for table in tables)
+    files = [_read(path) for path in sorted((data / "points").glob("*.csv"))]
+    public = _mean_scores((rows[:, :-1], rows[:, -1].astype(int)) for rows in files)
     tuning, unseen = _family_scores(TUNING), _family_scores(UNSEEN)
     rows = {
-        f"{len(tables)} public sets, used in tuning": public,
+        f"{len(files)} public sets, used in tuning": public,
         f"{len(tuning)} generated families, used in tuning": np.mean([*tuning.values()], axis=0),
         f"{len(unseen)} generated families, unseen": np.mean([*unseen.values()], axis=0),
         **{f"unseen: {name}": scores for name, scores in unseen.items()},

@@ -26,14 +26,15 @@ def check_shape(peaks, weights):
 
 
 def test_a_case_worked_by_hand():
-    # Two neighbours each, at mean distances 2, 1.5, 2.5 and 4, 3, 5. The last point is two rows.
-    points = np.array([[0.0], [1], [3], [100], [102], [106]])
-    peaks = find_peaks(points, np.array([1.0, 1, 1, 1, 1, 2]))
-    assert peaks.labels.tolist() == [1, 1, 1, 0, 0, 0]
-    assert peaks.centers.tolist() == [5, 1]
-    np.testing.assert_allclose(peaks.density, [1 / 2, 1 / 1.5, 1 / 2.5, 1 / 4, 1 / 3, 2 / 5])
-    assert peaks.separation.tolist() == [1, 105, 2, 2, 4, 103]
-    assert peaks.spacing.tolist() == [106, 105, 103, 100, 102, 106]
+    # Two neighbours each, at mean distances 2, 1.5 and 2.5. The last two points are a clump, so
+    # they take the 2.5 of the neighbour across the gap. The last point is two rows.
+    points = np.array([[0.0], [1], [3], [100], [102]])
+    peaks = find_peaks(points, np.array([1.0, 1, 1, 1, 2]))
+    assert peaks.labels.tolist() == [0, 0, 0, 1, 1]
+    assert peaks.centers.tolist() == [1, 4]
+    np.testing.assert_allclose(peaks.density, [1 / 2, 1 / 1.5, 1 / 2.5, 1 / 2.5, 2 / 2.5])
+    assert peaks.separation.tolist() == [1, 101, 2, 2, 102]
+    assert peaks.spacing.tolist() == [102, 101, 99, 100, 102]
 
 
 def test_the_decision_graph_matches_all_pairs():
@@ -99,8 +100,9 @@ def test_one_group_only(draw, shape):
 
 
 @pytest.mark.parametrize("draw", ["normal", "uniform"])
-def test_chance_seldom_splits_a_small_sample(draw):
-    samples = getattr(np.random.default_rng(0), draw)(size=(30, 300, 2))
+@pytest.mark.parametrize("rows", [14, 300])
+def test_chance_seldom_splits_a_small_sample(draw, rows):
+    samples = getattr(np.random.default_rng(0), draw)(size=(30, rows, 2))
     assert sum(len(peaks_of(points).centers) > 1 for points in samples) <= 3
 
 

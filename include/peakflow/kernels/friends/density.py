@@ -8,8 +8,6 @@ from peakflow.kernels.friends.neighbor_graph import Neighbors, find_bridges, sha
 
 DENSITY_NEIGHBORS = 16
 _EDGE_NEIGHBORS = 12
-# A neighbourhood must fit inside a group, so it holds at most this part of a small table.
-_MOST_OF_TABLE = 1 / 6
 # In a table this small, two rows can be a group.
 TINY_TABLE = 30
 # A clump stands apart if the next neighbour is this many times as far as its size.
@@ -47,7 +45,7 @@ class Landscape:
 
 def survey(points: np.ndarray, weights: np.ndarray, neighbors: Neighbors) -> Landscape:
     """Measure the landscape of two or more points, given their `DENSITY_NEIGHBORS` nearest."""
-    neighbors = neighbors.nearest(max(2, int(len(points) * _MOST_OF_TABLE)))
+    neighbors = neighbors.nearest(_neighborhood(len(points)))
     radius = _radius(neighbors)
     # w rows at one place are as dense as single rows that stand w^(1/d) times closer.
     crowding = weights ** (1 / points.shape[1])
@@ -63,15 +61,21 @@ def survey(points: np.ndarray, weights: np.ndarray, neighbors: Neighbors) -> Lan
     return Landscape(points.shape[1], neighbors, radius, density, edges, flow)
 
 
+def _neighborhood(size: int) -> int:
+    """A sixth of a small table, so as to fit in a group. Under 5 is noisy, and is a last resort."""
+    return max(size // 6, min(size // 2, 5), 2)
+
+
 def _radius(neighbors: Neighbors) -> np.ndarray:
     """The mean distance to the neighbours, or the size of the point's clump if that stands apart.
 
     A clump smaller than a neighbourhood would otherwise look as empty as the gap around it.
     """
     mean = neighbors.distance.mean(axis=1)
-    first = 0 if len(mean) <= TINY_TABLE else 1
-    # Among a handful of rows the mean spans the gaps too, and only the nearest shows the scale.
-    scale = neighbors.distance[:, 0] if neighbors.index.shape[1] <= 2 else mean
+    first, scale = 1, mean
+    if len(mean) <= TINY_TABLE:
+        # Among so few rows the mean spans the gaps too, and the nearest shows the scale better.
+        first, scale = 0, np.minimum(mean, 2 * neighbors.distance[:, 0])
     within = np.maximum(neighbors.distance[:, first:-1], scale[neighbors.index[:, first + 1 :]])
     jumps = neighbors.distance[:, first + 1 :] > _JUMP * within
     clump = within.min(axis=1, where=jumps, initial=np.inf)

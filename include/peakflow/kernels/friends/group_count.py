@@ -60,7 +60,7 @@ def merges_to_keep(
 
 def _fewest_rows(rows: float) -> float:
     """The size from which a hill that stands apart is a group. Only among a few is a pair one."""
-    return max(2 if rows <= 10 else 3, _LEAST_SHARE * rows)
+    return max(2 if rows <= TINY_TABLE else 3, _LEAST_SHARE * rows)
 
 
 def _chance_score(weights: np.ndarray) -> float:
