@@ -7,6 +7,7 @@ _EVERYWHERE = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.caseSensitive": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
+    "spark.sql.execution.arrow.maxBytesPerBatch": "2147483647",  # or each row is measured
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.session.timeZone": "UTC",
     "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
@@ -19,14 +20,14 @@ _EVERYWHERE = {
     "spark.driver.memory": "2g",
     "spark.executor.memory": "2g",
 }
-_LOCAL = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
-    # Short jobs end before the optimising compiler pays off.
-    JAVA_OPTIONS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-}
+_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+# Below this, a job ends before the optimising compiler has paid for itself.
+_ROWS_WORTH_OPTIMISING = 2_000_000
 
 
-def spark_conf(master: str) -> dict[str, str]:
-    """The settings for a job that is submitted to `master`."""
-    return _EVERYWHERE | (_LOCAL if master.startswith("local") else {})
+def spark_conf(master: str, rows: int = 0) -> dict[str, str]:
+    """The settings for a job on so many rows that is submitted to `master`."""
+    if not master.startswith("local"):
+        return dict(_EVERYWHERE)
+    compiler = " -XX:TieredStopAtLevel=1" if rows < _ROWS_WORTH_OPTIMISING else ""
+    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: f"-XX:+UseSerialGC{compiler}"}

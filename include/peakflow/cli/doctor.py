@@ -76,7 +76,4 @@ def _database(url: str) -> str:
 
 
 def _mend_database(conn_id: str) -> str:
-    return (
-        f"Start the server, or correct the connection {conn_id!r}. Drivers come with peakflow's "
-        "`postgres` and `mysql` extras."
-    )
+    return f"Start the server, or correct the connection {conn_id!r}."

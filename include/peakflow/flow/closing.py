@@ -12,7 +12,7 @@ from peakflow.errors import InputError
 from peakflow.flow import progress, site
 from peakflow.flow.run import Run, refusing
 from peakflow.flow.spark_step import SparkStep
-from peakflow.request import Request
+from peakflow.request import RESULTS_URL, Request
 from peakflow.store import ledger, outputs, retention
 from peakflow.store.database import connect
 from peakflow.store.files import REPORT, locate, write_summary
@@ -27,6 +27,9 @@ def check() -> PythonOperator:
 
 class Publish(SparkStep):
     """Publishes the result, and tells the DAGs that follow its Asset."""
+
+    def secrets(self) -> dict[str, str]:
+        return {RESULTS_URL: site.results_url()}
 
     def execute(self, context: Context) -> Any:
         run = Run.of(context)

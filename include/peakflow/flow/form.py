@@ -25,7 +25,7 @@ def _param(setting: Setting, default: Any) -> Param:
     types = _JSON_TYPES.get(setting.kind, [setting.kind])
     if setting.default is None:
         types = ["null", *types]
-    keywords = {
+    keywords: dict[str, Any] = {
         "enum": list(setting.options) or None,
         "minimum": setting.least,
         "maximum": setting.most,

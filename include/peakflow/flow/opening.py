@@ -6,14 +6,14 @@ from typing import Any
 
 from airflow.providers.standard.operators.python import PythonOperator, ShortCircuitOperator
 from airflow.providers.standard.sensors.python import PythonSensor
-from airflow.sdk import TaskGroup, get_current_context
+from airflow.sdk import Context, TaskGroup, get_current_context
 
 from peakflow.day import day_of
 from peakflow.errors import InputError
 from peakflow.flow import preflight, progress, site
 from peakflow.flow.run import Run, refusing
 from peakflow.flow.spark_step import SparkStep
-from peakflow.request import Request
+from peakflow.request import SOURCE_URL, Request
 from peakflow.settings import Settings, parse_values
 from peakflow.store.files import locate, read_summary, run_folder
 from peakflow.store.retention import touch
@@ -28,10 +28,22 @@ def prepare() -> PythonOperator:
     )
 
 
+class Export(SparkStep):
+    def secrets(self) -> dict[str, str]:
+        return {SOURCE_URL: site.source_url()}
+
+    def execute(self, context: Context) -> Any:
+        request = Run.of(context).request
+        with refusing():  # cleared days later, this task would file today's rows as history
+            settled = replace(request.settings, day=request.day)
+            day_of(settled, None, datetime.now(UTC), request.timezone)
+        return super().execute(context)
+
+
 def db_to_hdfs() -> TaskGroup:
     """Copy the table. A day without rows skips the rest of the run."""
     with TaskGroup("db_to_hdfs") as group:
-        export = SparkStep(task_id="export", job="export")
+        export = Export(task_id="export", job="export")
         export >> ShortCircuitOperator(task_id="has_rows", python_callable=_has_rows)
     return group
 
@@ -65,8 +77,8 @@ def _prepare() -> dict[str, Any]:
         dag.dag_id, dag_run.run_id, day, zone, root, folder, folder, settings, partitions
     )
     if "output_path" in names:
-        paths = (locate(root, path) for path in (settings.input_path, settings.output_path))
-        request = replace(request, **dict(zip(("input", "output"), paths, strict=True)))
+        source, target = locate(root, settings.input_path), locate(root, settings.output_path)
+        request = replace(request, input=source, output=target)
 
     preflight.java()
     preflight.spark_home()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ from airflow.sdk import BaseHook, Connection
 from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
+from pendulum.tz.local_timezone import get_local_timezone
 
 from peakflow.errors import InputError, choices
 from peakflow.store.files import Files, LocalFiles
@@ -42,9 +44,7 @@ def option(name: str) -> str:
 def timezone() -> str:
     name = conf.get_mandatory_value("core", "default_timezone")
     if name.lower() == "system":
-        import pendulum
-
-        return pendulum.local_timezone().name
+        return str(get_local_timezone())
     return "UTC" if name.lower() == "utc" else name
 
 
@@ -124,6 +124,9 @@ def _database_url(database: Connection) -> str:
         # Given as a URI, the file's path lands in the schema, without its first slash.
         path = os.path.expandvars(database.host or f"/{(database.schema or '').lstrip('/')}")
         return sa.URL.create(driver, database=path).render_as_string()
+    if not find_spec(module := driver.partition("+")[2]):
+        extra = "postgres" if database.conn_type == "postgres" else "mysql"
+        raise InputError(f"{module} is missing: install peakflow's `{extra}` extra.")
     if database.password:
         mask_secret([database.password, quote(database.password, safe=" +")])
     return sa.URL.create(

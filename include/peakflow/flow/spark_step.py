@@ -21,12 +21,11 @@ import peakflow
 from peakflow.errors import InputError
 from peakflow.flow import class_archive, preflight, progress, site
 from peakflow.flow.run import Run, refusing
-from peakflow.request import FAILED, PROGRESS, REFUSED, RESULTS_URL, SOURCE_URL
+from peakflow.request import FAILED, PROGRESS, REFUSED
 from peakflow.spark_conf import JAVA_OPTIONS, spark_conf
 from peakflow.store.retention import touch
 
 _PACKAGE = Path(peakflow.__file__).resolve().parent
-_SECRETS = {"export": (SOURCE_URL, site.source_url), "publish": (RESULTS_URL, site.results_url)}
 
 
 class SparkStep(SparkSubmitOperator):
@@ -77,6 +76,10 @@ class SparkStep(SparkSubmitOperator):
         summary = run.summary(self.job.rpartition(".")[2])
         return {name: value for name, value in summary.items() if isinstance(value, int | float)}
 
+    def secrets(self) -> dict[str, str]:
+        """What the driver needs in its environment, and nowhere else."""
+        return {}
+
     def on_kill(self) -> None:
         if self._hook:
             self._hook.on_kill()
@@ -89,10 +92,7 @@ class SparkStep(SparkSubmitOperator):
             "PATH": os.pathsep.join([str(home / "bin"), os.environ.get("PATH", os.defpath)]),
             "PYTHONIOENCODING": "utf-8",
         }
-        if self.job in _SECRETS:
-            variable, url = _SECRETS[self.job]
-            environment[variable] = url()
-        return environment
+        return environment | self.secrets()
 
 
 class _Submission(SparkSubmitHook):

@@ -39,6 +39,10 @@ class Folder:
         self._files.write(f"{self._state}/attempt", self._attempt.encode())
         self._files.delete(f"{self._state}/drafts")
 
+    def check_attempt(self) -> None:
+        if self._files.read(f"{self._state}/attempt").decode() != self._attempt:
+            raise RuntimeError(f"A newer attempt has taken over {self.location}.")
+
     def write(self, name: str, frame: DataFrame) -> int:
         """Write or replace a Parquet table, and return its number of rows."""
         draft = self._draft()
@@ -86,7 +90,7 @@ class Folder:
 
     def clear(self, *patterns: str) -> None:
         """Remove what peakflow wrote here under names such as `iter_[1-9]*`."""
-        self._check_attempt()
+        self.check_attempt()
         for entry in self._files.names(f"{self._state}/manifests"):
             name = unquote(entry)
             if any(fnmatchcase(name, pattern) for pattern in patterns):
@@ -100,7 +104,7 @@ class Folder:
         return read_summary(self._files, self.location, step)
 
     def save_summary(self, step: str, summary: Summary) -> None:
-        self._check_attempt()
+        self.check_attempt()
         write_summary(self._files, self.location, step, summary)
 
     def drop_summary(self, step: str) -> None:
@@ -110,7 +114,7 @@ class Folder:
         return f"{self._state}/drafts/{uuid.uuid4().hex}"
 
     def _commit(self, name: str, draft: str, manifest: dict[str, Any]) -> None:
-        self._check_attempt()
+        self.check_attempt()
         self._remove(name)
         sizes = self._files.sizes(draft)
         if not manifest:  # a single file lists as itself, under the name that it will have
@@ -146,10 +150,6 @@ class Folder:
             return json.loads(self._files.read(self._manifest_of(name)))
         except FileNotFoundError:
             return {}
-
-    def _check_attempt(self) -> None:
-        if self._files.read(f"{self._state}/attempt").decode() != self._attempt:
-            raise RuntimeError(f"A newer attempt has taken over {self.location}.")
 
 
 def _visible(sizes: dict[str, int]) -> dict[str, int]:

@@ -35,6 +35,7 @@ def run(step: Step) -> Summary:
         if pipeline.package == "titles":
             model = model_of(request.root, publication.result_id)
             HadoopFiles(step.spark).write(model, step.input.get(MODEL))
+        step.output.check_attempt()
         publication.publish(result["clusters"])
     log.info("Published result %s for %s.", publication.result_id, request.day)
     return step.save(publication.outcome())

@@ -20,9 +20,8 @@ def owner(connection: sa.Connection, output: str) -> sa.Row | None:
 def tables_of(connection: sa.Connection, output: str) -> ResultTables:
     if row := owner(connection, output):
         return ResultTables(output, row.dag_id, row.id_kind, connection.dialect)
-    known = (
-        connection.scalars(sa.select(outputs.c.output)) if ledger_tables.exists(connection) else []
-    )
+    names = sa.select(outputs.c.output)
+    known: list[str] = list(connection.scalars(names)) if ledger_tables.exists(connection) else []
     raise InputError(f"No output {output!r}. Outputs: {choices(sorted(known))}.")
 
 

@@ -16,7 +16,7 @@ from peakflow.store.ledger_tables import MYSQL_OPTIONS, RESULT_ID, Status, runs
 ID_KINDS = ("integer", "number", "text", "uuid")
 LONGEST_ID = 255
 
-Query = sa.Select[Any] | sa.CompoundSelect[Any]
+Query = sa.Select | sa.CompoundSelect
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class ResultTables:
         is_then = then.c.result_id == before.c.result_id
         same = now.c.stable_id == then.c.stable_id
 
-        def select(ids: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select[Any]:
+        def select(ids: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select:
             sizes = sa.func.coalesce(now.c.size, 0), sa.func.coalesce(then.c.size, 0)
             return sa.select(
                 runs.c.day,
@@ -139,7 +139,7 @@ class ResultTables:
             ended.select_from(days.join(then, is_then).outerjoin(now, is_now & same)),
         )
 
-    def _members(self) -> sa.Select[Any]:
+    def _members(self) -> sa.Select:
         members, clusters = self.rows["members"], self.clusters
         its_cluster = (clusters.c.result_id == members.c.result_id) & (
             clusters.c.cluster == members.c.cluster
@@ -148,7 +148,7 @@ class ResultTables:
         joined = _of_result(members).outerjoin(clusters, its_cluster)
         return sa.select(runs.c.day, *columns).select_from(joined)
 
-    def _clusters(self) -> sa.Select[Any]:
+    def _clusters(self) -> sa.Select:
         columns = self._stable_id(self.clusters), self.clusters.c.size, *self._described
         return sa.select(runs.c.day, *columns).select_from(_of_result(self.clusters))
 
