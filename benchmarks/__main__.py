@@ -1,0 +1,48 @@
+"""Measure, and write the tables of docs/benchmarks.md: `make bench`, or `make bench ONLY=lsh`."""
+
+import argparse
+import os
+import re
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
+# Each takes the folder of public data, and returns Markdown.
+SECTIONS = {
+    "points": "quality_points:measure",
+    "titles": "quality_titles:measure",
+    "dags": "airflow_costs:small_dags",
+    "parsing": "airflow_costs:parsing",
+    "kmeans": "peers:friends_beside_kmeans",
+    "tfidf": "peers:titles_beside_kmeans",
+    "lsh": "peers:friends_beside_lsh",
+    "hdbscan": "peers:estimator_beside_hdbscan",
+    "growth": "scale:growth",
+    "cores": "scale:cores",
+    "rounds": "scale:rounds",
+    "huge": "scale:ten_million",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"default: {' '.join(SECTIONS)}")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    args = parser.parse_args()
+    if unknown := set(args.sections) - set(SECTIONS):
+        parser.error(f"no section {min(unknown)}; choose from {' '.join(SECTIONS)}")
+    with tempfile.TemporaryDirectory(prefix="peakflow-bench-") as home:
+        os.environ.update(PEAKFLOW_HOME=home, AIRFLOW_HOME=f"{home}/airflow")
+        for name in args.sections or SECTIONS:
+            module, function = SECTIONS[name].split(":")
+            tables = getattr(import_module(f"benchmarks.{module}"), function)(args.data.resolve())
+            print(tables, end="\n\n", flush=True)
+            before, opening, _, closing, after = re.split(
+                f"(<!-- {name} -->).*?()(<!-- /{name} -->)", PAGE.read_text(), flags=re.DOTALL
+            )
+            PAGE.write_text(f"{before}{opening}\n{tables.strip()}\n{closing}{after}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""What peakflow adds to Airflow's own costs: whole DAGs on small tables, and parsing."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from benchmarks.markdown import table, verdict
+from peakflow.cli.embedded import home
+from peakflow.dag_folder import DAG_FOLDER, dag_ids
+
+_EMPTY_JOB = "from pyspark.sql import SparkSession\nSparkSession.builder.getOrCreate().stop()\n"
+_SPARK_DAG = """
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import DAG, chain
+with DAG({name!r}) as dag:
+    chain(*(SparkSubmitOperator(task_id=f"job_{{n}}", application={job!r}) for n in range({jobs})))
+"""
+_TRIVIAL_DAG = """
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG
+with DAG({name!r}) as dag:
+    EmptyOperator(task_id="nothing")
+"""
+_PARSE = """
+import sys, time
+from airflow.dag_processing.dagbag import DagBag
+started = time.perf_counter()
+assert len(DagBag(sys.argv[1]).dags) == int(sys.argv[2])
+print(time.perf_counter() - started)
+"""
+
+
+def _peakflow(*arguments: object, **environment: str) -> float:
+    programs = Path(sys.executable).parent
+    environment |= {
+        "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
+    started = time.perf_counter()
+    command = [programs / "peakflow", *map(str, arguments)]
+    subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def _spark_jobs_of_last_run() -> int:
+    with closing(sqlite3.connect(home() / "airflow/airflow.db")) as airflow:
+        return airflow.execute(
+            "SELECT count(*) FROM task_instance WHERE pool = 'peakflow_spark' AND state = 'success'"
+            " AND run_id = (SELECT run_id FROM dag_run ORDER BY id DESC LIMIT 1)"
+        ).fetchone()[0]
+
+
+def small_dags(data: Path) -> str:
+    folder, rows = home() / "empty_dags", []
+    folder.mkdir()
+    (job := home() / "empty_job.py").write_text(_EMPTY_JOB)
+    tables = {"friend_groups": "users/martialarts.csv", "title_topics": "titles/thucnews_457.csv"}
+    for file in tables.values():
+        _peakflow("load", data / file, "--table", Path(file).stem)
+    _peakflow("run", "db_to_hdfs", "table=martialarts")  # the first job ever archives the classes
+    for dag_id, file in tables.items():
+        conf = json.dumps({"table": Path(file).stem})
+        mine = _peakflow("airflow", "dags", "test", dag_id, "--conf", conf)
+        jobs, name = _spark_jobs_of_last_run(), f"empty_{dag_id}"
+        (folder / f"{name}.py").write_text(_SPARK_DAG.format(name=name, job=str(job), jobs=jobs))
+        empty = _peakflow("airflow", "dags", "test", name, AIRFLOW__CORE__DAGS_FOLDER=str(folder))
+        times = f"{mine:.0f} s", f"{empty:.0f} s", verdict(mine / empty, most=1.25)
+        rows.append((f"`{dag_id}` on `{Path(file).stem}`", jobs, *times))
+    return table(["DAG", "Spark jobs", "peakflow", "As many empty jobs", "Times their time"], rows)
+
+
+def parsing(_: Path) -> str:
+    trivial = home() / "trivial_dags"
+    trivial.mkdir()
+    for name in dag_ids():
+        (trivial / f"{name}.py").write_text(_TRIVIAL_DAG.format(name=name))
+
+    def parse(folder: Path) -> tuple[float, float]:
+        started = time.perf_counter()
+        command = [sys.executable, "-c", _PARSE, folder, str(len(dag_ids()))]
+        inside = float(subprocess.check_output(command).splitlines()[-1])
+        return time.perf_counter() - started, inside
+
+    trials = [(*parse(DAG_FOLDER), *parse(trivial)) for _ in range(5)]
+    mine, mine_inside, theirs, theirs_inside = map(median, zip(*trials, strict=True))
+    rows = [
+        (timed, f"{ours:.2f} s", f"{other:.2f} s", verdict(ours / other, most=1.5))
+        for timed, ours, other in (
+            ("a new process", mine, theirs),
+            ("`DagBag` alone", mine_inside, theirs_inside),
+        )
+    ]
+    return table(["Timed", "The DAG folder", "As many trivial DAGs", "Times their time"], rows)

@@ -1,0 +1,53 @@
+"""Large seeded tables, in the benchmark's own SQLite database."""
+
+from datetime import date
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from peakflow import samples
+from peakflow.cli.embedded import home
+from peakflow.intake.load import load_rows
+from peakflow.settings import Settings
+from peakflow.store.database import connect
+
+BLOBS = 8
+_SEED, _DAY = 7, date(2026, 1, 1)
+
+
+def database_url() -> str:
+    return f"sqlite:///{home()}/peakflow.db"
+
+
+def blobs(rows: int) -> np.ndarray:
+    """Distinct rows of four columns, in normal groups of unequal size and spread."""
+    random = np.random.default_rng(_SEED)
+    centers, spreads = random.uniform(0, 30, (BLOBS, 4)), random.uniform(0.7, 1.5, BLOBS)
+    group = random.choice(BLOBS, rows, p=random.dirichlet(np.full(BLOBS, 5)))
+    return centers[group] + random.normal(size=(rows, 4)) * spreads[group, None]
+
+
+def load(name: str, rows: pa.Table) -> str:
+    load_rows(connect(database_url()), name, rows)
+    return name
+
+
+@cache
+def distinct_users(rows: int) -> Settings:
+    columns = dict(zip(Settings.feature_columns, blobs(rows).T, strict=True))
+    name = load(f"distinct_{rows}", pa.table({"id": np.arange(rows), **columns}))
+    return Settings(table=name, output=name, scale="none")
+
+
+@cache
+def equal_users(rows: int) -> Settings:
+    """Counts as a site has them, with many equal rows."""
+    name = load(f"equal_{rows}", samples.users(rows, _SEED, _DAY).drop_columns("created_at"))
+    return Settings(table=name, output=name)
+
+
+@cache
+def titles(rows: int) -> Settings:
+    name = load(f"titles_{rows}", samples.titles(rows, _SEED, _DAY).drop_columns("created_at"))
+    return Settings(table=name, output=name, k=50)

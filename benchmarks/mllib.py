@@ -1,0 +1,84 @@
+"""What a user would wire up from Spark MLlib. Each reads the same export and writes Parquet."""
+
+import time
+
+import numpy as np
+from pyspark.ml.clustering import KMeans
+from pyspark.ml.feature import IDF, BucketedRandomProjectionLSH, CountVectorizer, VectorAssembler
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+from scipy.spatial import KDTree
+
+from peakflow.request import Request
+from peakflow.store.files import Summary
+
+_TUNING_QUERIES, _TIMED_QUERIES = 100, 1000
+
+
+def _features(spark: SparkSession, request: Request) -> DataFrame:
+    rows, columns = spark.read.parquet(f"{request.input}/rows"), request.settings.feature_columns
+    if request.settings.scale == "log":
+        rows = rows.withColumns({name: F.log1p(F.col(name) / 10) for name in columns})
+    assembler = VectorAssembler(inputCols=list(columns), outputCol="features", handleInvalid="skip")
+    return assembler.transform(rows).select("id", "features")
+
+
+def _cluster(kmeans: KMeans, rows: DataFrame, request: Request) -> Summary:
+    model = kmeans.fit(rows.cache())
+    model.transform(rows).select("id", "prediction").write.parquet(f"{request.output}/mllib")
+    return {"iterations": model.summary.numIter}
+
+
+def kmeans(spark: SparkSession, request: Request) -> Summary:
+    return _cluster(KMeans(k=request.settings.k, seed=1), _features(spark, request), request)
+
+
+def tfidf_kmeans(spark: SparkSession, request: Request) -> Summary:
+    @F.udf("array<string>")
+    def words(title: str | None) -> list[str]:
+        import jieba
+
+        return [word for word in jieba.lcut((title or "").lower()) if word.isalnum()]
+
+    titles = spark.read.parquet(f"{request.input}/rows").select("id", words("title").alias("words"))
+    counter = CountVectorizer(inputCol="words", outputCol="counts", minDF=2).fit(titles.cache())
+    counts = counter.transform(titles)
+    rows = IDF(inputCol="counts", outputCol="features").fit(counts).transform(counts)
+    # Cosine distance is undefined for a title without a known word.
+    rows = rows.where(F.size(F.unwrap_udt("features")["indices"]) > 0).select("id", "features")
+    cosine = KMeans(k=request.settings.k, maxIter=50, distanceMeasure="cosine", seed=1)
+    return _cluster(cosine, rows, request)
+
+
+def lsh(spark: SparkSession, request: Request) -> Summary:
+    """The top 10 of a sample of users among all, with the quickest setting of 90% recall."""
+    rows = _features(spark, request).cache()
+    table = spark.read.parquet(f"{request.input}/rows").orderBy("id").toArrow()
+    points = np.column_stack([table[name] for name in request.settings.feature_columns])
+    distances, nearest = KDTree(points).query(points[:_TIMED_QUERIES], 11)
+    reach = float(np.quantile(distances[:, -1], 0.99))
+
+    def trial(tables: int, bucket: float, queries: int) -> Summary:
+        started = time.perf_counter()
+        model = BucketedRandomProjectionLSH(
+            inputCol="features", outputCol="hash", numHashTables=tables, bucketLength=bucket, seed=1
+        ).fit(rows)
+        pairs = model.approxSimilarityJoin(rows.where(F.col("id") < queries), rows, reach)
+        pairs = pairs.selectExpr("datasetA.id AS id", "datasetB.id AS friend", "distCol")
+        place = F.row_number().over(Window.partitionBy("id").orderBy("distCol"))
+        top = pairs.where("id != friend").withColumn("place", place).where("place <= 10").collect()
+        hits = sum(row["friend"] in nearest[row["id"], 1:] for row in top)
+        seconds = time.perf_counter() - started
+        return {"tables": tables, "bucket": bucket, "recall": hits / queries / 10, "time": seconds}
+
+    def narrowest(tables: int) -> Summary:
+        bucket = float(np.median(distances[:, -1])) / tables
+        while (found := trial(tables, bucket, _TUNING_QUERIES))["recall"] < 0.9:
+            bucket *= 1.3
+        return found
+
+    best = min(map(narrowest, (2, 4, 8)), key=lambda found: found["tables"] * found["bucket"])
+    few = trial(best["tables"], best["bucket"], _TUNING_QUERIES)
+    many = trial(best["tables"], best["bucket"], _TIMED_QUERIES)
+    each = (many["time"] - few["time"]) / (_TIMED_QUERIES - _TUNING_QUERIES)
+    return many | {"queries": _TIMED_QUERIES, "for_all": few["time"] + each * len(points)}

@@ -1,0 +1,94 @@
+"""Running jobs as the DAGs do, each in a JVM of its own, and measuring them."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks.inputs import database_url
+from benchmarks.timed import MARK
+from peakflow.cli.embedded import home
+from peakflow.flow import class_archive, preflight
+from peakflow.request import RESULTS_URL, SOURCE_URL, Request
+from peakflow.settings import Settings
+from peakflow.spark_conf import JAVA_OPTIONS, spark_conf
+from peakflow.store.files import LocalFiles, Summary, read_summary
+
+LOCAL = "local[2]"
+CLUSTER = "local-cluster[1,2,2048]"  # the executor is a process apart from the driver
+JOBS = {
+    "friend_groups": ("export", "friends.find_centers", "friends.classify", "friends.recommend"),
+    "title_topics": ("export", "titles.vectorize", "titles.kmeans", "titles.describe"),
+}
+_PEER_CONF = {
+    "spark.driver.memory": "8g",
+    "spark.sql.shuffle.partitions": "4",
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+}
+
+
+@dataclass
+class Cost:
+    seconds: float  # inside the job, from a started Spark session
+    wall: float  # with the start and the end of spark-submit
+    driver_memory: int  # peak resident bytes of its JVM and Python process together
+    shuffled: int
+    summary: Summary
+
+
+def new_run(dag_id: str, settings: Settings) -> Request:
+    root, run_id = f"{home()}/storage", uuid.uuid4().hex
+    folder = f"{root}/{run_id}"
+    return Request(dag_id, run_id, "2026-01-01", "UTC", root, folder, folder, settings)
+
+
+def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
+    spark = preflight.spark_home()
+    environment = os.environ | {
+        "SPARK_HOME": str(spark),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_SCALA_VERSION": "2.13",
+        "PATH": f"{spark}/bin{os.pathsep}{os.environ['PATH']}",
+        "PYSPARK_PYTHON": sys.executable,
+        "PYTHONPATH": str(Path(__file__).parents[1]),
+        SOURCE_URL: database_url(),
+        RESULTS_URL: database_url(),
+    }
+    conf = _PEER_CONF
+    if not job.startswith("mllib."):
+        export = read_summary(LocalFiles(), request.input, "export")
+        conf = spark_conf(master, export["rows"] if export else 0)
+        conf[JAVA_OPTIONS] += " " + class_archive.java_option(home() / "cache", environment)
+    command = ["spark-submit", f"--master={master}", *(f"--conf={k}={v}" for k, v in conf.items())]
+    command += [str(Path(__file__).with_name("timed.py")), job, request.to_json()]
+
+    with tempfile.TemporaryFile("w+") as log:
+        started, peak = time.perf_counter(), 0
+        jvm = psutil.Popen(command, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        while jvm.poll() is None:
+            peak = max(peak, _driver_memory(jvm))
+            time.sleep(0.2)
+        wall = time.perf_counter() - started
+        log.seek(0)
+        output = log.read()
+    if MARK not in output:
+        raise RuntimeError(f"{job} failed:\n{output[-6000:]}")
+    cost = Cost(wall=wall, driver_memory=peak, **json.loads(output.split(MARK)[1].splitlines()[0]))
+    print(f"{job} on {request.settings.table}: {cost.seconds:.1f} s, {wall:.1f} s", file=sys.stderr)
+    return cost
+
+
+def _driver_memory(jvm: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        scripts = [child for child in jvm.children() if "timed.py" in " ".join(child.cmdline())]
+        return sum(process.memory_info().rss for process in [jvm, *scripts])
+    return 0

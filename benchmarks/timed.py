@@ -1,0 +1,32 @@
+"""The script that `spark-submit` runs: one job or one peer, timed from inside the driver."""
+
+import json
+import sys
+import time
+
+from pyspark.sql import SparkSession
+
+from peakflow.request import Request
+
+MARK = "measured: "
+
+
+def main(job: str, request: str) -> None:
+    with SparkSession.builder.getOrCreate() as spark:
+        started = time.perf_counter()
+        if job.startswith("mllib."):
+            from benchmarks import mllib
+
+            summary = getattr(mllib, job.removeprefix("mllib."))(spark, Request.from_json(request))
+        else:
+            from peakflow.jobs.main import run
+
+            summary = run(spark, job, Request.from_json(request))
+        seconds = time.perf_counter() - started
+        executors = spark._jsc.sc().statusStore().executorList(False)
+        shuffled = sum(executors.apply(at).totalShuffleWrite() for at in range(executors.size()))
+    print(MARK + json.dumps({"seconds": seconds, "shuffled": shuffled, "summary": summary}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
