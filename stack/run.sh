@@ -22,6 +22,7 @@ AIRFLOW__PEAKFLOW__POOL=peakflow_spark
 PEAKFLOW_HOME=$STACK_STATE
 SPARK_CONF_DIR=$STACK_SECRETS/spark
 SPARK_LOCAL_IP=$STACK_HOST  # the drivers run here, and executors call them back
+SPARK_LOCAL_HOSTNAME=$STACK_HOST  # by reverse lookup, Docker gives a name that Spark refuses
 
 AIRFLOW_HOME=$STACK_STATE/airflow
 AIRFLOW__CORE__DAGS_FOLDER=$checkout/dags

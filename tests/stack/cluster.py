@@ -7,7 +7,8 @@ import hdfs
 from tests.stack.services import CHECKOUT, Stack, family, free_port, living
 
 WORKERS = ("spark-worker-1", "spark-worker-2")
-_LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# Most of a small job is the start of its JVMs.
+_LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none"
 
 
 class Cluster(Stack):

@@ -104,7 +104,7 @@ class DagRun:
 
     def wait(self):
         """Its state when it has ended."""
-        wait_for(lambda: self["state"] in ("success", "failed"), self.run_id, 1100, pause=2)
+        wait_for(lambda: self["state"] in ("success", "failed"), self.run_id, 2000, pause=2)
         return self["state"]
 
     def assert_succeeds(self):

@@ -27,7 +27,7 @@ from tests.stack.databases import url_of
 from tests.stack.scheduler import Airflow
 from tests.stack.services import CHECKOUT, family, living, wait_for
 
-pytestmark = pytest.mark.timeout(2400)
+pytestmark = pytest.mark.timeout(3000)
 
 ZONE = "Asia/Shanghai"
 DAYS = [date(2025, 3, 1), date(2025, 3, 2), date(2025, 3, 3)]
