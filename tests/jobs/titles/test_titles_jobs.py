@@ -11,7 +11,7 @@ from peakflow.jobs import main
 from peakflow.jobs.titles import kmeans, members, points
 from peakflow.kernels.titles import distinct
 from peakflow.store.files import MODEL
-from tests.kernels.titles.headlines import headlines
+from tests.kernels.titles.headlines import EMBEDDING_MODEL, headlines
 
 ODD = [None, " \t", "？！…", "the of", "zzzz qqqq", '足球😀\t"联赛"\n冠军', "股票 基金 " * 200]
 TITLES = [*headlines(400, noise=0.5)[0], *["足球 联赛 冠军"] * 20, "ＰＹＴＨＯＮ Thread", *ODD]
@@ -114,3 +114,12 @@ def test_a_table_without_any_words_gives_reasons_and_no_topic(site):
 def test_k_above_the_distinct_titles_is_refused(site):
     with pytest.raises(InputError, match="k is 3, but there are only 2 distinct titles"):
         site.run(load(site, ["Big match", "BIG  match", "Small match"], k=3), *START)
+
+
+def test_the_executors_embed_the_titles(site):
+    pytest.importorskip("sentence_transformers")
+    titles = ["足球比赛", "soccer match", "股市下跌", "stocks fall", None]
+    request = load(site, titles, k=2, embedding_model=EMBEDDING_MODEL)
+    site.run(request, *START, "titles.kmeans", "titles.describe")
+
+    assert topics_of(site, request) in ([0, 0, 1, 1, -1], [1, 1, 0, 0, -1])

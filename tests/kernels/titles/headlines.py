@@ -2,6 +2,8 @@
 
 import numpy as np
 
+EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 _TOPICS = """
 足球 联赛 冠军 球队 教练 进球 主场 球迷 决赛 门将 点球 前锋
 股票 基金 银行 利率 上涨 债券 收益 投资 证券 汇率 分红 股市

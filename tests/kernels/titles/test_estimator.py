@@ -13,7 +13,7 @@ from peakflow import TitleTopics
 from peakflow.errors import InputError
 from peakflow.kernels.titles import distinct, model
 from peakflow.kernels.titles.likeness import likeness
-from tests.kernels.titles.headlines import TOPICS, headlines
+from tests.kernels.titles.headlines import EMBEDDING_MODEL, TOPICS, headlines
 
 TITLES, LABELS = headlines(800, noise=0.1)
 FIVE = [
@@ -69,6 +69,13 @@ def test_a_small_distinct_topic_is_found_above_the_sample_cap(monkeypatch):
     labels = TitleTopics().fit_predict(rare + titles)
 
     assert np.flatnonzero(labels == labels[0]).tolist() == list(range(30))
+
+
+def test_numbered_copies_are_not_split_into_more_topics():
+    titles = [
+        f"{story} {n}" for n in range(700) for story in ("足球比赛", "股票市场", "python code")
+    ]
+    assert TitleTopics().fit(titles).n_clusters_ == 3
 
 
 def test_a_much_repeated_title_is_a_topic_though_it_shares_nothing():
@@ -179,8 +186,7 @@ def test_embeddings_join_titles_that_share_no_word():
         "shares drop",
         "!",
     ]
-    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    topics = TitleTopics(2, embedding_model=name).fit(titles)
+    topics = TitleTopics(2, embedding_model=EMBEDDING_MODEL).fit(titles)
 
     assert adjusted_rand_score([0, 0, 0, 1, 1, 1, 2], topics.labels_) == 1
     assert topics.labels_[-1] == -1

@@ -43,11 +43,12 @@ class Dictionary:
 def numbered_lines(source: Lines, setting: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, each with its number in the file."""
     if isinstance(source, str | PathLike):
+        path = Path(source)
         try:
-            source = Path(source).read_bytes()
+            source = path.read_bytes()
         except OSError as error:
             raise InputError(
-                f"{setting}: cannot read {source} ({error.strerror}). "
+                f"{setting}: cannot read {path} ({error.strerror}). "
                 "Give a file's path, or a list of lines."
             ) from error
     if isinstance(source, bytes):

@@ -13,11 +13,10 @@ from peakflow.kernels.titles import features
 
 MAX_FEATURES = 100_000
 
-_KIND_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.3])
+_KIND_WEIGHTS = np.array([1.0, 0.85, 0.6, 0.3])
 _IDF_POWER = 0.8
 # Added to each degree, as a share of the mean, so that a few near-copies don't take an axis.
 _REGULARIZATION = 0.3
-_EIGENVALUE_POWER = 0.75
 _DENSE_TITLES = 600
 
 
@@ -57,7 +56,9 @@ class TitleGraph:
             return np.zeros((size, 0), np.float32)
         leading = np.argsort(-values)[:count]
         leading = leading[values[leading] > 1e-3]
-        return vectors[:, leading] * values[leading] ** _EIGENVALUE_POWER
+        # The more titles, the less noise in the later eigenvectors, and the less they are damped.
+        damping = np.interp(np.log10(size), [3, 4], [0.8, 0.5])
+        return vectors[:, leading] * values[leading] ** float(damping)
 
     def surprise(self, labels: np.ndarray) -> float:
         """How unlikely by chance the share of similarity inside each cluster is.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from peakflow.kernels.titles.graph import membership
-from peakflow.kernels.titles.semantic import unit
+from peakflow.kernels.titles.semantic import pull, unit
 from peakflow.kernels.titles.spectrum import Spectrum
 
 MAX_CHOSEN_TOPICS = 500
@@ -25,7 +25,7 @@ def choose_seeds(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
         return placed
     vectors, weights = unit(points[placed].astype(np.float32)), weights[placed]
     trials = (_cluster(vectors, weights, k, seed) for seed in range(_TRIES))
-    centers = max(trials, key=lambda trial: weights @ (vectors @ trial.T).max(axis=1) ** 2)
+    centers = max(trials, key=lambda trial: weights @ pull((vectors @ trial.T).max(axis=1)) ** 2)
     similarity = vectors @ centers.T
     labels = similarity.argmax(axis=1)
     clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -39,7 +39,7 @@ def choose_k(spectrum: Spectrum, weights: np.ndarray) -> int:
     for k in _candidates(min(int(linked.sum()) // 2, MAX_CHOSEN_TOPICS)):
         score = _score(spectrum, weights, k)
         worse = worse + 1 if score < 0.93 * best else 0
-        if score > best:
+        if score > 1.005 * best:
             best_k, best = k, score
         if worse >= _PATIENCE and k >= 30:
             break
@@ -66,7 +66,8 @@ def _score(spectrum: Spectrum, weights: np.ndarray, k: int) -> float:
     silhouette = np.mean((first - second) / (1 - second).clip(1e-6))
     labels = np.where(placed, similarity.argmax(axis=1), k)
     # Surprise alone stops early among many stories, and topics of a few titles flatter both.
-    prior = k**0.1 * (1 - k / (len(labels) + 100)) ** 5
+    effective_k = np.exp(-np.log(np.bincount(labels)[labels] / len(labels)).mean())
+    prior = effective_k**0.1 * (1 - k / (len(labels) + 100)) ** 5
     return spectrum.graph.surprise(labels) * float(silhouette) ** 0.75 * prior
 
 
@@ -98,7 +99,7 @@ def _settle(
     for _ in range(steps):
         similarity = vectors @ centers.T
         labels = similarity.argmax(axis=1)
-        pulls = weights * similarity[np.arange(len(labels)), labels].clip(0)
+        pulls = weights * pull(similarity[np.arange(len(labels)), labels])
         sums = membership(labels, pulls, len(centers)) @ vectors
         centers = unit(sums)
     sizes = np.bincount(labels, pulls, len(centers))

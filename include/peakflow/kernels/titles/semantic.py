@@ -15,10 +15,11 @@ from peakflow.kernels.titles.space import Block, Centers, most_neighbors
 
 _POINT_LENGTH = 127
 _CENTER_LENGTH = 8192
+_LEAST_PULL = 0.5
 _PULL_STEPS = 255
 _EMBEDDING_WEIGHT = 0.3
-# A centre stands still rather than turn by less than about 0.3 degrees.
-_STILL = 1 - 1.5e-5
+# A centre stands still rather than turn by less than about 0.8 degrees.
+_STILL = 1 - 1e-4
 _NEIGHBOR_QUANTILE = 0.8
 
 
@@ -63,8 +64,8 @@ class SemanticSpace:
     def evidence(
         self, block: Block, labels: np.ndarray, similarity: np.ndarray, k: int
     ) -> np.ndarray:
-        """A mean-shift step: each member pulls in proportion to its similarity to the centre."""
-        pulls = np.ceil(similarity * _PULL_STEPS).astype(np.int64) * block.weights
+        """A mean-shift step: the weighted sum of each cluster's members."""
+        pulls = np.rint(pull(similarity) * _PULL_STEPS).astype(np.int64) * block.weights
         return membership(labels, pulls, k) @ block.points.astype(np.int64)
 
     def move(self, centers: Centers, evidence: np.ndarray) -> Centers:
@@ -79,6 +80,11 @@ class SemanticSpace:
 
     def can_lead(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.any(points, axis=1)
+
+
+def pull(similarity: np.ndarray) -> np.ndarray:
+    """Members close to a centre pull hardest, so it climbs to where they are dense."""
+    return _LEAST_PULL + similarity.clip(0)
 
 
 def meanings(embeddings: np.ndarray, axes: np.ndarray, mean: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 Centers = list[Any]
 
 NO_TOPIC = -1
-_CELLS = 2_000_000
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ def assign(space: Space, points: np.ndarray, centers: Centers) -> tuple[np.ndarr
     """Each point's most similar centre and that similarity; NO_TOPIC if it shares nothing."""
     labels, best = np.full(len(points), NO_TOPIC), np.zeros(len(points))
     if centers:
-        others, step = np.array(centers), _CELLS // len(centers)
-        for start in range(0, len(points), step):
-            similarity = space.similarity(points[start : start + step], others)
-            nearest = similarity.argmax(axis=1)
-            labels[start : start + step] = nearest
-            best[start : start + step] = similarity[np.arange(len(nearest)), nearest]
+        others = np.array(centers)
+        for start in range(0, len(points), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            similarity = space.similarity(points[rows], others)
+            labels[rows] = similarity.argmax(axis=1)
+            best[rows] = similarity[np.arange(len(similarity)), labels[rows]]
     return np.where(best != 0, labels, NO_TOPIC), best.clip(0, 1)
 
 

@@ -77,7 +77,8 @@ def _loners(lone: np.ndarray, weights: np.ndarray, k: int | None) -> np.ndarray:
     """Titles that share nothing, yet may be topics: the much repeated, and any that k needs."""
     chosen = lone & (weights > weights.min() if (~lone).any() else weights > 1)
     chosen &= weights >= _REPEATED_SHARE * weights.sum()
-    missing = (k or min(len(lone), _FEW_TITLES) * lone.all()) - (~lone | chosen).sum()
+    wanted = k or (len(lone) if lone.all() and len(lone) <= _FEW_TITLES else 0)
+    missing = wanted - (~lone | chosen).sum()
     chosen[np.flatnonzero(lone & ~chosen)[: max(missing, 0)]] = True
     return chosen
 
