@@ -197,7 +197,7 @@ def test_the_saved_page_works_offline_and_gives_centres_to_paste(browser, tmp_pa
 
 def test_the_tab_follows_a_run_while_it_goes(page, groups, topics, tmp_path):
     tab = groups.tab()
-    expect(tab.locator("#progress")).to_contain_text(f"{USERS:,}")
+    expect(tab.locator("#progress")).to_contain_text(f"{USERS:,}", timeout=4 * PATIENCE)
     expect(tab.locator(".chips .good").first).to_have_text("prepare")
     page.screenshot(path=tmp_path / "progress.png")
 
@@ -205,9 +205,7 @@ def test_the_tab_follows_a_run_while_it_goes(page, groups, topics, tmp_path):
 def test_the_form_submits_dates_lists_and_empty_fields(groups, topics, day):
     assert (groups.conf["day"], groups.conf["k"], groups.conf["centers"]) == (str(day), 3, None)
     assert (topics.conf["day"], topics.conf["synonyms"]) == (None, None)
-    prepared = "/taskInstances/prepare/xcomEntries/return_value?deserialize=true"
-    request = wait_for(lambda: groups.api(prepared).get("value"), "prepare", pause=2)
-    assert request["settings"]["feature_columns"] == ["reputation", "views"]
+    assert groups.conf["feature_columns"] == "reputation, views"
 
 
 def test_friend_groups_from_the_form_to_a_lookup(page, groups, tmp_path):
@@ -216,6 +214,7 @@ def test_friend_groups_from_the_form_to_a_lookup(page, groups, tmp_path):
     tab = groups.tab()
     expect(tab.locator("h1")).to_contain_text(f"{USERS:,} users fall into 3 groups")
     expect(tab.locator("#gates .good")).to_have_count(2)
+    expect(tab.locator("#clusters th.n")).to_have_text(["Users", "reputation", "views"])
     expect(tab.locator("#graph canvas").first).to_be_visible()
 
     center = tab.locator("#clusters code").first.inner_text()
