@@ -36,5 +36,6 @@ with DAG(
         SparkStep(task_id="recommend", job="friends.recommend"),
         check(),
         publish(dag.dag_id),
-        [report(), clean_up()],
+        # Teardowns also run after a failure, and do not turn the run green.
+        [report().as_teardown(), clean_up().as_teardown()],
     )

@@ -35,5 +35,6 @@ with DAG(
         SparkStep(task_id="describe", job="titles.describe"),
         check(),
         publish(dag.dag_id),
-        [report(), clean_up()],
+        # Teardowns also run after a failure, and do not turn the run green.
+        [report().as_teardown(), clean_up().as_teardown()],
     )

@@ -51,12 +51,11 @@ def publish(dag_id: str) -> Publish:
 
 
 def report() -> PythonOperator:
-    """As a teardown it also runs after a failure, and does not turn the run green."""
-    return PythonOperator(task_id="report", python_callable=_report).as_teardown()
+    return PythonOperator(task_id="report", python_callable=_report)
 
 
 def clean_up() -> PythonOperator:
-    return PythonOperator(task_id="clean_up", python_callable=_clean_up).as_teardown()
+    return PythonOperator(task_id="clean_up", python_callable=_clean_up)
 
 
 @refusing()
