@@ -1,5 +1,7 @@
 """What holds for every DAG, without running one."""
 
+from pathlib import Path
+
 import pytest
 
 DESCRIBE = """
@@ -72,3 +74,9 @@ def test_a_spark_connection_as_uri_or_json_names_one_master(peakflow):
         AIRFLOW_CONN_B='{"conn_type": "spark", "host": "spark://127.0.0.1", "port": 7077}',
     )
     assert masters == ["spark://127.0.0.1:7077"] * 2
+
+
+def test_the_reference_page_is_current(peakflow):
+    docs = Path(__file__).parents[2] / "docs"
+    code = f"import json, runpy; print(json.dumps(runpy.run_path('{docs}/reference.py')['page']()))"
+    assert peakflow.python(code) == (docs / "reference.md").read_text(), "run `make reference`"

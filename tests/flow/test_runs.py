@@ -1,0 +1,113 @@
+"""Whole DAG runs, on real Airflow and Spark, through the `peakflow` command."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from peakflow import DensityPeaks, TitleTopics
+from tests.flow.command import AIRFLOW
+from tests.kernels.friends.oracle import blobs
+from tests.kernels.titles.headlines import headlines
+
+
+def passes(peakflow, dag_id):
+    states = peakflow.tasks(dag_id)
+    return [states[task] for task in sorted(states) if ".pass_" in task]
+
+
+def summary(folder, step):
+    return json.loads(Path(folder, f"_peakflow/{step}.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def titles(peakflow):
+    texts, _ = headlines(400, noise=0.5)
+    peakflow.load("titles", {"id": range(len(texts)), "title": texts})
+    return texts
+
+
+def test_friend_groups_ends_with_nothing_left_and_publishes(peakflow, tmp_path):
+    points = blobs(300)[0]
+    pd.DataFrame(points, columns=["X", "order"]).to_csv(tmp_path / "users.csv", index=False)
+    peakflow("load", tmp_path / "users.csv", "--table", "users")
+
+    output = peakflow("run", "friend_groups", "feature_columns=x,order", "scale=none")
+
+    groups = peakflow.query("SELECT group_id FROM friend_members_latest ORDER BY id")
+    assert (
+        adjusted_rand_score(np.ravel(groups), DensityPeaks(scale="none").fit_predict(points)) == 1
+    )
+    assert peakflow.query("SELECT count(*) FROM friend_recommendations_latest") == [(3000,)]
+    assert " clustered, 0 unclustered" in output
+    assert passes(peakflow, "friend_groups") == ["success", "skipped", "skipped"]
+    assert Path(output.partition("Report: ")[2].splitlines()[0]).read_text().startswith("<!")
+    ((result_id,),) = peakflow.query("SELECT result_id FROM peakflow_runs WHERE output = 'friend'")
+    events = peakflow.query("SELECT extra FROM asset_event", AIRFLOW)
+    assert result_id in [json.loads(extra)["result_id"] for (extra,) in events]
+
+    assert result_id in peakflow("runs")
+    assert "None is left" in peakflow("rollback", "friend")
+    assert peakflow.query("SELECT * FROM friend_members_latest") == []
+
+
+def test_the_steps_chain_and_a_long_loop_ends_when_a_round_clusters_nothing(peakflow):
+    # A crowd, a trail that takes a round a step, and one row out of reach.
+    x = [*np.linspace(-0.5, 0, 400), *0.75 * np.arange(1, 13), 1000]
+    peakflow.load("trail", {"id": [f"{at:03}" for at in range(len(x))], "x": x})
+
+    peakflow("run", "db_to_hdfs", "table=trail")
+    peakflow("run", "find_centers", "feature_columns=x", "scale=none", "centers=200")
+    peakflow("run", "classify", "threshold=1", "max_threshold=1")
+
+    assert passes(peakflow, "classify") == ["success", "success", "skipped"]
+    assert peakflow.tasks("classify")["classify.done"] == "success"
+    folder = peakflow.home / "storage/steps/groups"
+    last = summary(folder, "classify")["rounds"][-1]["round"]
+    assert pd.read_parquet(folder / f"iter_{last}/clustered").empty
+    members = pd.read_parquet(folder / "members")
+    assert len(members) == len(x)
+    assert members[members.group_id.isna()].id.tolist() == ["412"]
+
+
+def test_title_topics_stops_before_the_cap_in_a_later_pass(peakflow, titles):
+    rounds = TitleTopics(k=6).fit(titles).n_iter_
+    assert rounds > 1
+    cap = 5 * -(-rounds // 2)  # two of the five passes are enough
+
+    peakflow("run", "title_topics", "k=6", f"max_iterations={cap}")
+
+    assert passes(peakflow, "title_topics") == ["success"] * 2 + ["skipped"] * 3
+    ledger = "SELECT rounds, converged FROM peakflow_runs WHERE output = 'title'"
+    assert peakflow.query(ledger) == [(rounds, 1)]
+    topics = peakflow.query("SELECT topic_id FROM title_members_latest ORDER BY id")
+    assert adjusted_rand_score(np.ravel(topics), TitleTopics(k=6).fit_predict(titles)) == 1
+    assert "Topic" in peakflow("show", titles[0], "--output", "title").title()
+
+
+def test_density_kmeans_stops_at_the_cap_in_a_later_pass(peakflow, titles, tmp_path):
+    peakflow("run", "db_to_hdfs", "table=titles", f"output_path={tmp_path}")
+    paths = f"input_path=file://{tmp_path}", "output_path=capped"
+    peakflow("run", "density_kmeans", *paths, "k=6", "max_iterations=2")
+
+    assert passes(peakflow, "density_kmeans") == ["success"] * 2 + ["skipped"] * 3
+    folder = peakflow.home / "storage/capped"
+    loop = summary(folder, "kmeans")
+    assert (len(loop["rounds"]), loop["converged"]) == (2, False)
+    topics = pd.read_parquet(folder / "members").sort_values("id").topic_id
+    assert topics.tolist() == TitleTopics(k=6, max_iterations=2).fit_predict(titles).tolist()
+
+
+def test_a_failed_gate_publishes_nothing_and_says_how_to_override_it(peakflow):
+    peakflow.load("sparse", {"id": range(1000), "views": [1, None, None, None] * 250})
+
+    params = "table=sparse", "feature_columns=views", "output=gated", "recommendations=0"
+    output = peakflow("run", "friend_groups", *params, fails=True)
+
+    assert "75.0% of the rows have no cluster" in output.splitlines()[-1]
+    assert "max_unclustered=1" in output.splitlines()[-1]
+    assert "Report: " in output
+    assert peakflow.tasks("friend_groups")["publish"] == "upstream_failed"
