@@ -227,7 +227,7 @@ def start_without_a_datanode(cluster, airflow):
         wait_for(lambda: night.tasks()["prepare"]["state"] == "up_for_retry", "an error", pause=1)
         airflow.set_paused("title_topics", True)
         address = rf"(127\.0\.0\.1|localhost)\W+(port=)?{cluster.ports['DATANODE_HTTP']}"
-        assert re.search(address, night.log("prepare"))
+        wait_for(lambda: re.search(address, night.log("prepare")), "its address in the log", 60)
     return night
 
 
