@@ -2,10 +2,11 @@
 
 import argparse
 import os
-import re
 import tempfile
 from importlib import import_module
 from pathlib import Path
+
+from peakflow.cli.embedded import activate
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 # Each takes the folder of public data, and returns Markdown.
@@ -25,6 +26,15 @@ SECTIONS = {
 }
 
 
+def measure(name: str, data: Path) -> None:
+    module, function = SECTIONS[name].split(":")
+    tables = getattr(import_module(f"benchmarks.{module}"), function)(data).strip()
+    print(tables, end="\n\n", flush=True)
+    opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
+    before, _, rest = PAGE.read_text().partition(opening)
+    PAGE.write_text(f"{before}{opening}\n{tables}\n{closing}{rest.partition(closing)[2]}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"default: {' '.join(SECTIONS)}")
@@ -33,15 +43,10 @@ def main() -> None:
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"no section {min(unknown)}; choose from {' '.join(SECTIONS)}")
     with tempfile.TemporaryDirectory(prefix="peakflow-bench-") as home:
-        os.environ.update(PEAKFLOW_HOME=home, AIRFLOW_HOME=f"{home}/airflow")
+        os.environ["PEAKFLOW_HOME"] = home
+        activate()
         for name in args.sections or SECTIONS:
-            module, function = SECTIONS[name].split(":")
-            tables = getattr(import_module(f"benchmarks.{module}"), function)(args.data.resolve())
-            print(tables, end="\n\n", flush=True)
-            before, opening, _, closing, after = re.split(
-                f"(<!-- {name} -->).*?()(<!-- /{name} -->)", PAGE.read_text(), flags=re.DOTALL
-            )
-            PAGE.write_text(f"{before}{opening}\n{tables.strip()}\n{closing}{after}")
+            measure(name, args.data.resolve())
 
 
 if __name__ == "__main__":

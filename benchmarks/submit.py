@@ -16,10 +16,10 @@ import psutil
 from benchmarks.inputs import database_url
 from benchmarks.timed import MARK
 from peakflow.cli.embedded import home
-from peakflow.flow import class_archive, preflight
+from peakflow.flow import preflight, quick_start
 from peakflow.request import RESULTS_URL, SOURCE_URL, Request
 from peakflow.settings import Settings
-from peakflow.spark_conf import JAVA_OPTIONS, spark_conf
+from peakflow.spark_conf import spark_conf
 from peakflow.store.files import LocalFiles, Summary, read_summary
 
 LOCAL = "local[2]"
@@ -67,7 +67,8 @@ def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
     if not job.startswith("mllib."):
         export = read_summary(LocalFiles(), request.input, "export")
         conf = spark_conf(master, export["rows"] if export else 0)
-        conf[JAVA_OPTIONS] += " " + class_archive.java_option(home() / "cache", environment)
+        if master != CLUSTER:
+            quick_start.use_cache(home() / "cache", conf, environment)
     command = ["spark-submit", f"--master={master}", *(f"--conf={k}={v}" for k, v in conf.items())]
     command += [str(Path(__file__).with_name("timed.py")), job, request.to_json()]
 

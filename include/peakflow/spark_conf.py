@@ -21,7 +21,8 @@ _EVERYWHERE = {
     "spark.executor.memory": "2g",
 }
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
-# Below this, a job ends before the optimising compiler has paid for itself.
+_JVM = "-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData"
+# Below this, a job ends before the JVM's optimising compiler has paid for itself.
 _ROWS_WORTH_OPTIMISING = 2_000_000
 
 
@@ -30,4 +31,4 @@ def spark_conf(master: str, rows: int = 0) -> dict[str, str]:
     if not master.startswith("local"):
         return dict(_EVERYWHERE)
     compiler = " -XX:TieredStopAtLevel=1" if rows < _ROWS_WORTH_OPTIMISING else ""
-    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: f"-XX:+UseSerialGC{compiler}"}
+    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: _JVM + compiler}

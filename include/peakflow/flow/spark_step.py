@@ -19,10 +19,11 @@ from airflow.sdk.exceptions import AirflowException
 
 import peakflow
 from peakflow.errors import InputError
-from peakflow.flow import class_archive, preflight, progress, site
+from peakflow.flow import preflight, progress, quick_start, site
 from peakflow.flow.run import Run, refusing
 from peakflow.request import FAILED, PROGRESS, REFUSED
-from peakflow.spark_conf import JAVA_OPTIONS, spark_conf
+from peakflow.spark_conf import spark_conf
+from peakflow.store.files import read_summary
 from peakflow.store.retention import touch
 
 _PACKAGE = Path(peakflow.__file__).resolve().parent
@@ -72,7 +73,9 @@ class SparkStep(SparkSubmitOperator):
                     f"{self.passes}",
                 ],
             )
-            hook.run(self.application, self._environment(), Path(scratch))
+            export = read_summary(site.files_for(request.input), request.input, "export")
+            rows = export["rows"] if export else 0
+            hook.run(self.application, rows, self._environment(), Path(scratch))
         summary = run.summary(self.job.rpartition(".")[2])
         return {name: value for name, value in summary.items() if isinstance(value, int | float)}
 
@@ -100,16 +103,14 @@ class _Submission(SparkSubmitHook):
 
     last_word = ""
 
-    def run(self, application: str, environment: dict[str, str], scratch: Path) -> None:
+    def run(self, application: str, rows: int, environment: dict[str, str], scratch: Path) -> None:
         master = self._connection["master"]
-        self._conf = spark_conf(master) | site.extra_spark_conf()
+        self._conf = spark_conf(master, rows) | site.extra_spark_conf()
         if master.startswith("local"):
             paths = filter(None, [str(_PACKAGE.parent), environment.get("PYTHONPATH")])
             environment |= {"PYTHONPATH": os.pathsep.join(paths), "SPARK_LOCAL_IP": "127.0.0.1"}
             if cache := site.option("cache"):
-                self._conf[JAVA_OPTIONS] += " " + class_archive.java_option(
-                    Path(cache), environment
-                )
+                quick_start.use_cache(Path(cache), self._conf, environment)
         else:
             self._py_files = str(_zip_package(scratch))
         try:

@@ -14,7 +14,7 @@ def warm_up(spark: SparkSession, folder: Folder) -> None:
     folder.claim()
     folder.write("rows", spark.range(9).selectExpr("id", "string(id) AS text", "id / 2 AS x"))
     rows = folder.read("rows")
-    by_text = rows.mapInArrow(iter, rows.schema).repartition(2).groupBy("text")
+    by_text = rows.mapInArrow(lambda batches: batches, rows.schema).repartition(2).groupBy("text")
     folder.write("grouped", by_text.applyInArrow(lambda table: table, rows.schema))
     both = rows.groupBy("id").cogroup(spark.range(9).groupBy("id"))
     both.applyInArrow(lambda left, _: left, rows.schema).toArrow()
