@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 AIRFLOW = "airflow/airflow.db"
 
@@ -21,16 +22,20 @@ class Command:
         }
         self.environment = inherited | {"PEAKFLOW_HOME": str(home)}
 
-    def __call__(self, *arguments, fails=False, **environment):
-        done = subprocess.run(
+    def start(self, *arguments, **environment):
+        return psutil.Popen(
             [Path(sys.executable).with_name("peakflow"), *map(str, arguments)],
             env=self.environment | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        assert bool(done.returncode) == fails, done.stdout
-        return done.stdout
+
+    def __call__(self, *arguments, fails=False, **environment):
+        with self.start(*arguments, **environment) as command:
+            output = command.stdout.read()
+        assert bool(command.returncode) == fails, output
+        return output
 
     def python(self, code, **environment):
         """Run code inside the embedded Airflow, and return the JSON that it prints last."""

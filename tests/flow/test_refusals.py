@@ -1,5 +1,8 @@
 """Bad input, in real DAG runs: one message, in the last line, and no retry."""
 
+import time
+
+import psutil
 import pytest
 
 from tests.flow.command import AIRFLOW
@@ -69,3 +72,21 @@ def test_an_empty_day_publishes_nothing_and_says_so(peakflow):
     assert "has no rows for" in output
     assert peakflow.tasks("friend_groups")["publish"] == "skipped"
     assert peakflow.query("SELECT name FROM sqlite_master WHERE name LIKE 'empty%'") == []
+
+
+def test_the_demo_replaces_no_table_of_the_users(peakflow):
+    peakflow.load("demo_titles", {"id": [1], "mine": ["keep"]})
+    assert "not its own" in peakflow("demo", "--load-only", fails=True)
+    assert peakflow.query("SELECT mine FROM demo_titles") == [("keep",)]
+
+
+def test_an_interrupted_run_fails_and_leaves_no_process(peakflow):
+    with peakflow.start("run", "db_to_hdfs", "table=twice") as command:
+        next(line for line in command.stdout if "db_to_hdfs.export" in line)
+        while len(jobs := command.children(recursive=True)) < 2:  # the JVM and the Python driver
+            assert command.poll() is None
+            time.sleep(0.1)
+        command.terminate()
+        assert "Interrupted" in command.stdout.read().splitlines()[-1]
+    assert psutil.wait_procs(jobs, timeout=30)[1] == []
+    assert peakflow.tasks("db_to_hdfs")["db_to_hdfs.export"] == "failed"

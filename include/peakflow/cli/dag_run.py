@@ -17,7 +17,9 @@ from airflow.jobs.job import most_recent_job
 from airflow.models import DagModel, DagRun
 from airflow.models.xcom import XComModel
 from airflow.sdk import DAG, Context
+from airflow.sdk.exceptions import AirflowTaskTerminated
 from airflow.utils.session import create_session
+from airflow.utils.state import DagRunState
 from airflow.utils.types import DagRunTriggeredByType
 
 from peakflow.errors import InputError
@@ -64,14 +66,35 @@ def _in_this_process(dag: DAG, params: dict[str, Any], say: Say) -> tuple[DagRun
     def note_retry(context: Context) -> None:
         say(f"  {context.get('exception')} Trying again shortly.")
 
+    def note_start(context: Context) -> None:
+        _fail_when_interrupted()  # each task sets a handler of its own
+        if isinstance(context["task"], SparkStep):
+            say(context["ti"].task_id)
+
     for task in dag.tasks:
+        task.on_execute_callback = [note_start]
         task.on_failure_callback, task.on_retry_callback = [note_failure], [note_retry]
-        if isinstance(task, SparkStep):
-            task.on_execute_callback = [lambda context: say(context["ti"].task_id)]
     progress.listeners[:] = [lambda line: say(f"  {line}")]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _fail_when_interrupted()
     # Given no logical date, `test` would clear the tasks of every earlier run.
-    return dag.test(logical_date=datetime.now(UTC), run_conf=params), causes
+    now = datetime.now(UTC)
+    try:
+        return dag.test(logical_date=now, run_conf=params), causes
+    except AirflowTaskTerminated:  # between tasks; left running, a scheduler would take it up
+        with create_session() as session:
+            for dag_run in DagRun.find(dag.dag_id, logical_date=now, session=session):
+                dag_run.set_state(DagRunState.FAILED)
+        raise KeyboardInterrupt from None
+
+
+def _fail_when_interrupted() -> None:
+    """Airflow would take Ctrl-C for a fault of the task, and try it again."""
+
+    def interrupt(*_: object) -> None:
+        raise AirflowTaskTerminated("Interrupted.")
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
 
 
 def _scheduler_would_take(dag_id: str) -> bool:

@@ -4,6 +4,10 @@ import argparse
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import sqlalchemy as sa
+
+from peakflow.errors import InputError
+
 _USERS, _TITLES, _SEED = 5000, 2000, 1
 
 
@@ -23,8 +27,16 @@ def _demo(args: argparse.Namespace) -> None:
     if not args.load_only:
         preflight.java()
     engine, today = connect(site.source_url()), datetime.now(ZoneInfo(site.timezone())).date()
-    load_rows(engine, "demo_users", samples.users(_USERS, _SEED, today), replace=True)
-    load_rows(engine, "demo_titles", samples.titles(_TITLES, _SEED, today), replace=True)
+    tables = {
+        "demo_users": samples.users(_USERS, _SEED, today),
+        "demo_titles": samples.titles(_TITLES, _SEED, today),
+    }
+    inspector = sa.inspect(engine)
+    for name, rows in tables.items():
+        there = inspector.get_columns(name) if inspector.has_table(name) else None
+        if there and [column["name"] for column in there] != rows.column_names:
+            raise InputError(f"The demo would replace the table {name}, which is not its own.")
+        load_rows(engine, name, rows, replace=bool(there))
     print(f"Loaded {_USERS:,} users into demo_users and {_TITLES:,} titles into demo_titles.\n")
     if args.load_only:
         return
