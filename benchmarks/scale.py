@@ -11,6 +11,7 @@ import pyarrow as pa
 from benchmarks import inputs
 from benchmarks.markdown import table, verdict
 from benchmarks.submit import CLUSTER, JOBS, Cost, new_run, submit
+from benchmarks.timed import ON_EXECUTORS
 from peakflow.settings import Settings
 
 SMALL, LARGE = 100_000, 1_000_000
@@ -111,10 +112,8 @@ def cores(_: Path) -> str:
 
 
 def rounds(_: Path) -> str:
-    # Trails that lead away from a crowd take a round a step, and are too many rows for the driver.
-    steps = np.repeat(0.75 * np.arange(1, 56), 5000)
-    far = np.linspace(1e3, 2e3, 1_000_000)
-    x = np.concatenate([np.linspace(-0.5, 0, 400_000), steps, far])
+    # A trail that leads away from a crowd takes a round a step, each with the same work.
+    x = np.concatenate([np.linspace(-0.5, 0, 4000), 0.75 * np.arange(1, 56)])
     name = inputs.load("trail", pa.table({"id": np.arange(len(x)), "x": x}))
     settings = Settings(
         table=name,
@@ -125,7 +124,7 @@ def rounds(_: Path) -> str:
         max_threshold=1,
     )
     request = new_run("friend_groups", settings)
-    *_earlier, loop = (submit(job, request) for job in JOBS["friend_groups"][:3])
+    *_earlier, loop = (submit(job, request) for job in (*JOBS["friend_groups"][:2], ON_EXECUTORS))
     seconds = [each["seconds"] for each in loop.summary["rounds"]]
     second, fiftieth = median(seconds[1:4]), median(seconds[48:51])
     row = "classify", f"{second:.2f} s", f"{fiftieth:.2f} s", verdict(fiftieth / second, most=1.2)

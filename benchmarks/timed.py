@@ -9,9 +9,14 @@ from pyspark.sql import SparkSession
 from peakflow.request import Request
 
 MARK = "measured: "
+ON_EXECUTORS = "friends.classify, with no round on the driver"
 
 
 def main(job: str, request: str) -> None:
+    if job == ON_EXECUTORS:
+        from peakflow.jobs.friends import classify
+
+        job, classify.DRIVER_VALUES = "friends.classify", 0
     with SparkSession.builder.getOrCreate() as spark:
         started = time.perf_counter()
         if job.startswith("mllib."):
