@@ -5,6 +5,7 @@ import re
 import sys
 import traceback
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 from pyspark.sql import SparkSession
@@ -21,6 +22,16 @@ def run(
     """Run a job such as `friends.classify`, and return the summary that it saved."""
     step = Step(spark, request, job.rpartition(".")[2], pass_number, passes)
     return import_module(f"peakflow.jobs.{job}").run(step)
+
+
+def start_session(job: str) -> SparkSession:
+    """Start Spark, and import the job while the JVM is busy with that.
+
+    The JVM stops the session as it exits, sooner than `stop` would.
+    """
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(import_module, f"peakflow.jobs.{job}")
+        return SparkSession.builder.getOrCreate()
 
 
 def refusal(error: Exception) -> str | None:
@@ -45,8 +56,7 @@ def main(job: str, request: str, pass_number: str, passes: str) -> int:
     log.setLevel(logging.INFO)
     warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
     try:
-        with SparkSession.builder.getOrCreate() as spark:
-            run(spark, job, Request.from_json(request), int(pass_number), int(passes))
+        run(start_session(job), job, Request.from_json(request), int(pass_number), int(passes))
     except Exception as error:
         if message := refusal(error):
             print(REFUSED + " ".join(message.splitlines()), flush=True)
