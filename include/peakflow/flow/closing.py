@@ -35,7 +35,7 @@ class Publish(SparkStep):
         run = Run.of(context)
         if not run.request.settings.publish:
             raise AirflowSkipException("publish is off.")
-        super().execute(context)
+        self.run_job(run)
         result = {
             "result_id": run.summary("publish")["result_id"],
             "output": run.request.settings.output,

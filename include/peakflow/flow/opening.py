@@ -1,14 +1,14 @@
 """The tasks that open a run: settle what it is for, and get its input."""
 
 from dataclasses import asdict, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from airflow.providers.standard.operators.python import PythonOperator, ShortCircuitOperator
 from airflow.providers.standard.sensors.python import PythonSensor
-from airflow.sdk import Context, TaskGroup, get_current_context
+from airflow.sdk import TaskGroup, get_current_context
 
-from peakflow.day import day_of
+from peakflow.day import check_day, day_of
 from peakflow.errors import InputError
 from peakflow.flow import preflight, progress, site
 from peakflow.flow.run import Run, refusing
@@ -32,12 +32,13 @@ class Export(SparkStep):
     def secrets(self) -> dict[str, str]:
         return {SOURCE_URL: site.source_url()}
 
-    def execute(self, context: Context) -> Any:
-        request = Run.of(context).request
-        with refusing():  # cleared days later, this task would file today's rows as history
-            settled = replace(request.settings, day=request.day)
-            day_of(settled, None, datetime.now(UTC), request.timezone)
-        return super().execute(context)
+    @refusing()
+    def run_job(self, run: Run) -> dict[str, float]:
+        # Cleared days later, this task would file today's rows as history.
+        request = run.request
+        day = date.fromisoformat(request.day)
+        check_day(day, request.settings, datetime.now(UTC), request.timezone)
+        return super().run_job(run)
 
 
 def db_to_hdfs() -> TaskGroup:

@@ -1,8 +1,6 @@
 """The operator that runs one of peakflow's Spark jobs."""
 
 import contextlib
-import os
-import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -17,16 +15,12 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowException
 
-import peakflow
 from peakflow.errors import InputError
-from peakflow.flow import preflight, progress, quick_start, site
+from peakflow.flow import preflight, progress, site
+from peakflow.flow.launch import PACKAGE, conf_and_environment
 from peakflow.flow.run import Run, refusing
-from peakflow.request import FAILED, PROGRESS, REFUSED
-from peakflow.spark_conf import spark_conf
-from peakflow.store.files import read_summary
+from peakflow.request import FAILED, PROGRESS, REFUSED, Request
 from peakflow.store.retention import touch
-
-_PACKAGE = Path(peakflow.__file__).resolve().parent
 
 
 class SparkStep(SparkSubmitOperator):
@@ -51,13 +45,15 @@ class SparkStep(SparkSubmitOperator):
         kwargs.setdefault("execution_timeout", timedelta(hours=12))
         # A backfill ignores max_active_runs, and would start a driver for each of its days.
         kwargs.setdefault("max_active_tis_per_dag", 2)
-        super().__init__(application=str(_PACKAGE / "jobs/main.py"), **kwargs)
+        super().__init__(application=str(PACKAGE / "jobs/main.py"), **kwargs)
         self.job, self.pass_number, self.passes = job, pass_number, passes
         self.continues = continues
 
-    @refusing()
     def execute(self, context: Context) -> Any:
-        run = Run.of(context)
+        return self.run_job(Run.of(context))
+
+    @refusing()
+    def run_job(self, run: Run) -> dict[str, float]:
         request = replace(run.request, input=run.request.output) if self.continues else run.request
         if request.output == run.folder:
             touch(run.files, run.folder)
@@ -73,9 +69,7 @@ class SparkStep(SparkSubmitOperator):
                     f"{self.passes}",
                 ],
             )
-            export = read_summary(site.files_for(request.input), request.input, "export")
-            rows = export["rows"] if export else 0
-            hook.run(self.application, rows, self._environment(), Path(scratch))
+            hook.run(self.application, request, self.secrets(), Path(scratch))
         summary = run.summary(self.job.rpartition(".")[2])
         return {name: value for name, value in summary.items() if isinstance(value, int | float)}
 
@@ -87,35 +81,20 @@ class SparkStep(SparkSubmitOperator):
         if self._hook:
             self._hook.on_kill()
 
-    def _environment(self) -> dict[str, str]:
-        home = preflight.spark_home()
-        environment = {"PYSPARK_PYTHON": sys.executable} | dict(os.environ)
-        environment |= {
-            "SPARK_HOME": str(home),
-            "PATH": os.pathsep.join([str(home / "bin"), os.environ.get("PATH", os.defpath)]),
-            "PYTHONIOENCODING": "utf-8",
-        }
-        return environment | self.secrets()
-
 
 class _Submission(SparkSubmitHook):
     """One `spark-submit`, whose output is read for the job's own last word."""
 
     last_word = ""
 
-    def run(self, application: str, rows: int, environment: dict[str, str], scratch: Path) -> None:
+    def run(self, script: str, request: Request, secrets: dict[str, str], scratch: Path) -> None:
         master = self._connection["master"]
-        self._conf = spark_conf(master, rows) | site.extra_spark_conf()
-        if master.startswith("local"):
-            paths = filter(None, [str(_PACKAGE.parent), environment.get("PYTHONPATH")])
-            environment |= {"PYTHONPATH": os.pathsep.join(paths), "SPARK_LOCAL_IP": "127.0.0.1"}
-            if cache := site.option("cache"):
-                quick_start.use_cache(Path(cache), self._conf, environment)
-        else:
+        self._conf, environment = conf_and_environment(master, request)
+        if not master.startswith("local"):
             self._py_files = str(_zip_package(scratch))
         try:
             # Not through env_vars: on YARN and Kubernetes those become --conf arguments.
-            self.submit(application, env=environment, encoding="utf-8", errors="replace")
+            self.submit(script, env=environment | secrets, encoding="utf-8", errors="replace")
         except AirflowException:
             if self.last_word.startswith(REFUSED):
                 raise InputError(self.last_word.removeprefix(REFUSED)) from None
@@ -148,7 +127,7 @@ class _Submission(SparkSubmitHook):
 def _zip_package(folder: Path) -> Path:
     """The package as executors get it, so that they need no checkout and no install of it."""
     with zipfile.ZipFile(folder / "peakflow.zip", "w", strict_timestamps=False) as archive:
-        for file in _PACKAGE.rglob("*"):
+        for file in PACKAGE.rglob("*"):
             if "__pycache__" not in file.parts:
-                archive.write(file, "peakflow" / file.relative_to(_PACKAGE))
+                archive.write(file, "peakflow" / file.relative_to(PACKAGE))
     return folder / "peakflow.zip"

@@ -45,3 +45,18 @@ def test_a_far_speck_is_a_group_only_after_the_real_ones():
     ]
     assert undone(merges, k=2) == [2]
     assert undone(merges, k=3) == [0, 2]
+
+
+def test_a_speck_taken_in_last_does_not_hide_the_groups():
+    merges = [Merge(0, 1, 398, 400, depth=0, score=2), Merge(2, 1, 2, 798, depth=20, score=2.1)]
+    assert undone(merges) == [0]
+
+
+def test_k_prefers_a_weak_valley_to_a_speck_unless_the_data_shows_k_groups():
+    merges = [
+        Merge(0, 1, 395, 395, depth=0, score=0.6),
+        Merge(2, 1, 5, 790, depth=20, score=2.5),
+        Merge(3, 1, 5, 795, depth=20, score=2.6),
+    ]
+    assert undone(merges, k=2) == [0]
+    assert undone(merges, k=3) == undone(merges) == [1, 2]

@@ -20,6 +20,8 @@ _APART = 3.0
 _LEAST_SHARE = 0.0025
 _SPECK_ROWS = 16
 _SPECK_SHARE = 0.05
+# From this part of the chance score, a valley outranks a speck when `k` asks for more groups.
+_PLAUSIBLE = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,22 @@ def merges_to_keep(
     chance_depth = np.log(weights.sum() if on_a_line else lighter)
     apart = np.array([merge.depth for merge in merges]) > chance_depth + _APART
     between_groups = apart & (lighter >= _fewest_rows(weights.sum()))
-    if not on_a_line:
-        split, stability = _most_stable_split(merges, _chance_score(weights))
+    speck = lighter < min(_SPECK_ROWS, _SPECK_SHARE * weights.sum())
+    # Taking in a far speck must not end a hill's life, or a few outliers would hide the groups.
+    telling, chance = np.flatnonzero(~(speck & apart)), _chance_score(weights)
+    if len(telling) and not on_a_line:
+        split, stability = _most_stable_split([merges[index] for index in telling], chance)
         if stability > _stability(weights.sum(), _chance_life(split.sum() + 1, columns)):
-            between_groups |= split
-    if k is None:
+            between_groups[telling] |= split
+    if k is None or k == between_groups.sum() + 1:
         return [merge for merge, undo in zip(merges, between_groups, strict=True) if not undo]
 
-    # Undo those between groups first, then those that took in a far speck, then any other.
-    # The sort is stable, so within each kind the last merges are undone first.
-    speck = lighter < min(_SPECK_ROWS, _SPECK_SHARE * weights.sum())
-    kind = np.where(between_groups & ~speck, 2, apart | between_groups)
-    return [merges[index] for index in np.argsort(kind, kind="stable")[: len(merges) - (k - 1)]]
+    # Undo those between groups first, then those that might be, then those that took in a far
+    # speck, then any other. The sort is stable, so within each kind the last merges go first.
+    plausible = np.array([merge.score for merge in merges]) > _PLAUSIBLE * chance
+    kinds = [between_groups & ~speck, plausible & ~speck, apart | between_groups]
+    order = np.argsort(np.select(kinds, [3, 2, 1]), kind="stable")
+    return [merges[index] for index in order[: len(merges) - (k - 1)]]
 
 
 def _fewest_rows(rows: float) -> float:
@@ -100,7 +106,7 @@ def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, 
 
     split[-1] = True
     for index in reversed(range(len(merges) - 1)):
-        split[index] &= split[next_merge[index]]
+        split[index] &= index in next_merge and split[next_merge[index]]
     return split, best
 
 

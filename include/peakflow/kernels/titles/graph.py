@@ -12,8 +12,8 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from peakflow.kernels.titles import features
 
 MAX_FEATURES = 100_000
+KIND_WEIGHTS = np.array([1.0, 0.85, 0.6, 0.3])
 
-_KIND_WEIGHTS = np.array([1.0, 0.85, 0.6, 0.3])
 _IDF_POWER = 0.8
 # Added to each degree, as a share of the mean, so that a few near-copies don't take an axis.
 _REGULARIZATION = 0.3
@@ -30,7 +30,7 @@ class TitleGraph:
         kept = kept[usefulness[kept] > 1]
         self.features, self.counts = found[kept], counts[kept]
         idf = 1 + np.log((1 + len(titles)) / (1 + self.counts))
-        self.feature_weights = _KIND_WEIGHTS[features.kinds(self.features)] * idf**_IDF_POWER
+        self.feature_weights = KIND_WEIGHTS[features.kinds(self.features)] * idf**_IDF_POWER
         self.presence = presence[:, kept]
         self.has_whole = self.presence @ features.is_whole(self.features) > 0
         lengths = np.sqrt(self.presence @ self.feature_weights**2)

@@ -6,6 +6,7 @@ import numpy as np
 
 from peakflow.kernels.titles.graph import membership
 from peakflow.kernels.titles.semantic import pull, unit
+from peakflow.kernels.titles.space import NO_TOPIC
 from peakflow.kernels.titles.spectrum import Spectrum
 
 MAX_CHOSEN_TOPICS = 500
@@ -18,18 +19,24 @@ _LEAST_COSINE = 0.02
 _PATIENCE = 3
 
 
-def choose_seeds(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    """Indexes of up to k titles, each the nearest to a centre of the best trial clustering."""
-    placed = np.flatnonzero(points.any(axis=1))
-    if not len(placed):
-        return placed
+def first_labels(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """The best of a few trial clusterings into up to k clusters, none of them empty."""
+    labels, placed = np.full(len(points), NO_TOPIC), points.any(axis=1)
+    if not placed.any():
+        return labels
     vectors, weights = unit(points[placed].astype(np.float32)), weights[placed]
     trials = (_cluster(vectors, weights, k, seed) for seed in range(_TRIES))
     centers = max(trials, key=lambda trial: weights @ pull((vectors @ trial.T).max(axis=1)) ** 2)
-    similarity = vectors @ centers.T
-    labels = similarity.argmax(axis=1)
-    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    return placed[[rows[similarity[rows, labels[rows[0]]].argmax()] for rows in clusters]]
+    labels[placed] = np.unique((vectors @ centers.T).argmax(axis=1), return_inverse=True)[1]
+    return labels
+
+
+def leaders(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each cluster, the index of the title that is nearest to its mean."""
+    vectors = unit(points.astype(np.float32))
+    clusters = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
+    nearest = [own[(vectors[own] @ (weights[own] @ vectors[own])).argmax()] for own in clusters]
+    return np.array(nearest, np.intp)
 
 
 def choose_k(spectrum: Spectrum, weights: np.ndarray) -> int:

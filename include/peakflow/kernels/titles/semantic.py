@@ -36,6 +36,20 @@ class SemanticSpace:
     embedding_axes: np.ndarray
     embedding_mean: np.ndarray
 
+    @classmethod
+    def of(
+        cls, features: np.ndarray, vectors: np.ndarray, axes: np.ndarray, mean: np.ndarray
+    ) -> "SemanticSpace":
+        lengths = np.linalg.norm(vectors, axis=1)
+        strengths = np.rint(255 * lengths / lengths.max(initial=1e-12)).astype(np.uint8)
+        return cls(features, strengths, quantize(vectors), axes, mean)
+
+    def vectors(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.directions[columns] * self.strengths[columns, None].astype(np.float32)
+
+    def with_vectors(self, vectors: np.ndarray) -> "SemanticSpace":
+        return self.of(self.features, vectors, self.embedding_axes, self.embedding_mean)
+
     def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
         found, presence = features.extract(titles)
         _, here, there = np.intersect1d(found, self.features, True, return_indices=True)
@@ -45,9 +59,9 @@ class SemanticSpace:
         self, presence: sparse.csr_array, columns: np.ndarray, embeddings: np.ndarray | None
     ) -> np.ndarray:
         """Points from a 0/1 matrix of titles by the features numbered `columns`."""
-        strengths = self.strengths[columns].astype(np.float32)
-        vectors = presence @ (self.directions[columns] * strengths[:, None])
-        vectors[presence @ (features.is_whole(self.features[columns]) * strengths) == 0] = 0
+        vectors = presence @ self.vectors(columns)
+        telling = features.is_whole(self.features[columns]) & (self.strengths[columns] > 0)
+        vectors[presence @ telling == 0] = 0
         if embeddings is not None:
             meaning = meanings(embeddings, self.embedding_axes, self.embedding_mean)
             vectors = unit(vectors)

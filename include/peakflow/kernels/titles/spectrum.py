@@ -4,7 +4,7 @@ import numpy as np
 
 from peakflow.kernels.titles import features
 from peakflow.kernels.titles.graph import TitleGraph
-from peakflow.kernels.titles.semantic import SemanticSpace, meanings, quantize, unit
+from peakflow.kernels.titles.semantic import SemanticSpace, meanings, unit
 
 MAX_AXES = 384
 
@@ -42,11 +42,11 @@ class Spectrum:
         if self._embeddings is not None:
             mean = self._embeddings.mean(axis=0) @ axes
             places = np.hstack([meanings(self._embeddings, axes, mean), places], dtype=np.float32)
-        vectors = self._feature_vectors(places)
-        lengths = np.linalg.norm(vectors, axis=1)
-        strengths = np.rint(255 * lengths / lengths.max(initial=1e-12)).astype(np.uint8)
-        space = SemanticSpace(self.graph.features, strengths, quantize(vectors), axes, mean)
-        return space, space.project(self.graph.presence, np.arange(len(vectors)), self._embeddings)
+        space = SemanticSpace.of(self.graph.features, self._feature_vectors(places), axes, mean)
+        return space, self.points(space)
+
+    def points(self, space: SemanticSpace) -> np.ndarray:
+        return space.project(self.graph.presence, np.arange(len(space.features)), self._embeddings)
 
     def _places(self, count: int) -> np.ndarray:
         """Unit vectors for the sample's titles; zero for those that no axis reaches."""

@@ -10,7 +10,8 @@ from peakflow.errors import InputError
 from peakflow.kernels.titles.dictionary import Dictionary, Lines, numbered_lines
 from peakflow.kernels.titles.distinct import sample_weights
 from peakflow.kernels.titles.model import TopicModel
-from peakflow.kernels.titles.seeding import choose_k, choose_seeds
+from peakflow.kernels.titles.seeding import choose_k, first_labels, leaders
+from peakflow.kernels.titles.sharpening import sharpen
 from peakflow.kernels.titles.spectrum import Spectrum
 from peakflow.kernels.titles.terms import TermSpace
 from peakflow.kernels.titles.text import RUN, normalize
@@ -103,7 +104,9 @@ def _start_semantic(
     model = TopicModel(recipe.dictionary, space, recipe.settings.embedding_model, [])
     if recipe.initial_centers:
         return replace(model, centers=model.encode(list(recipe.initial_centers)).tolist())
-    return replace(model, centers=points[choose_seeds(points, weights, k)].tolist())
+    space, labels = sharpen(spectrum.graph, space, points, first_labels(points, weights, k))
+    points = spectrum.points(space)
+    return replace(model, space=space, centers=points[leaders(points, weights, labels)].tolist())
 
 
 def _start_terms(
@@ -117,5 +120,6 @@ def _start_terms(
         titles, weights = titles[leads], weights[leads]
         spectrum = Spectrum(titles.tolist(), weights, None, recipe.k)
         k = recipe.k or choose_k(spectrum, weights)
-        centers = titles[choose_seeds(spectrum.space(k)[1], weights, k)].tolist()
+        points = spectrum.space(k)[1]
+        centers = titles[leaders(points, weights, first_labels(points, weights, k))].tolist()
     return TopicModel(recipe.dictionary, space, None, centers)
