@@ -8,7 +8,8 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 from benchmarks.markdown import table, verdict
 from peakflow.cli.embedded import home
@@ -76,10 +77,11 @@ def small_dags(data: Path) -> str:
 
 
 def parsing(_: Path) -> str:
-    trivial = home() / "trivial_dags"
-    trivial.mkdir()
-    for name in dag_ids():
-        (trivial / f"{name}.py").write_text(_TRIVIAL_DAG.format(name=name))
+    folders = {"`EmptyOperator`": home() / "trivial", "`SparkSubmitOperator`": home() / "one_job"}
+    for folder, text in zip(folders.values(), (_TRIVIAL_DAG, _SPARK_DAG), strict=True):
+        folder.mkdir()
+        for name in dag_ids():
+            (folder / f"{name}.py").write_text(text.format(name=name, job="job.py", jobs=1))
 
     def parse(folder: Path) -> tuple[float, float]:
         started = time.perf_counter()
@@ -87,13 +89,13 @@ def parsing(_: Path) -> str:
         inside = float(subprocess.check_output(command).splitlines()[-1])
         return time.perf_counter() - started, inside
 
-    trials = [(*parse(DAG_FOLDER), *parse(trivial)) for _ in range(5)]
-    mine, mine_inside, theirs, theirs_inside = map(median, zip(*trials, strict=True))
+    trials = [[parse(folder) for folder in (DAG_FOLDER, *folders.values())] for _ in range(7)]
+    mine, *others = np.median(trials, axis=0)
     rows = [
-        (timed, f"{ours:.2f} s", f"{other:.2f} s", verdict(ours / other, most=1.5))
-        for timed, ours, other in (
-            ("a new process", mine, theirs),
-            ("`DagBag` alone", mine_inside, theirs_inside),
+        (timed, operator, f"{ours:.2f} s", f"{other:.2f} s", verdict(ours / other, most=1.5))
+        for operator, theirs in zip(folders, others, strict=True)
+        for timed, ours, other in zip(
+            ("a new process", "`DagBag` alone"), mine, theirs, strict=True
         )
     ]
-    return table(["Timed", "The DAG folder", "As many trivial DAGs", "Times their time"], rows)
+    return table(["Timed", "Beside DAGs of one", "peakflow's", "Theirs", "Times their time"], rows)

@@ -47,7 +47,7 @@ def _places(rng: Generator, radii: np.ndarray, columns: int) -> np.ndarray:
     return places
 
 
-def _with_noise(rng: Generator, labelled: Labelled, share: float) -> Labelled:
+def with_noise(rng: Generator, labelled: Labelled, share: float) -> Labelled:
     points, labels = labelled
     size = int(share * len(points))
     noise = _box(rng, size, tuple(points.min(axis=0)), tuple(points.max(axis=0)))
@@ -100,7 +100,7 @@ def bars(rng: Generator) -> Labelled:
         length, width = _size(rng, 2, 16), rng.uniform(0.4, 1.2)
         groups.append(_box(rng, int(density * length * width), (0, top), (length, top + width)))
         top += width + spacing * 2 * 10 ** rng.random()
-    return _with_noise(rng, _label(groups), rng.choice([0, 0.05]))
+    return with_noise(rng, _label(groups), rng.choice([0, 0.05]))
 
 
 def nested(rng: Generator) -> Labelled:
@@ -133,7 +133,7 @@ def specks(rng: Generator) -> Labelled:
 
 
 def noisy_shapes(rng: Generator) -> Labelled:
-    return _with_noise(rng, (rings, waves, frames)[rng.integers(3)](rng), rng.uniform(0.03, 0.2))
+    return with_noise(rng, (rings, waves, frames)[rng.integers(3)](rng), rng.uniform(0.03, 0.2))
 
 
 def unequal_densities(rng: Generator) -> Labelled:
@@ -216,7 +216,7 @@ def noisy_moons(rng: Generator) -> Labelled:
     size, blur = _size(rng, 150, 1500), rng.uniform(0.04, 0.12)
     upper, lower = (_polar(1, rng.uniform(0, np.pi, size)) for _ in range(2))
     moons = _label([rng.normal(upper, blur), rng.normal((1, 0.5) - lower, blur)])
-    return _with_noise(rng, moons, rng.uniform(0.02, 0.2))
+    return with_noise(rng, moons, rng.uniform(0.02, 0.2))
 
 
 def unequal_discs(rng: Generator) -> Labelled:

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.disturbances import DISTURBANCES
 from benchmarks.families import TUNING, UNSEEN, Family, Labelled, draws, large_blobs
 from benchmarks.markdown import table
 from peakflow import DensityPeaks
@@ -59,7 +60,7 @@ def _score(truth: np.ndarray, labels: np.ndarray) -> float:
 
 def _mean_scores(sets: Iterable[Labelled]) -> np.ndarray:
     scores = [
-        [_score(truth, method(points, int(truth.max()))) for method in METHODS.values()]
+        [_score(truth, method(points, len(set(truth) - {0}))) for method in METHODS.values()]
         for points, truth in sets
     ]
     return np.mean(scores, axis=0)
@@ -74,16 +75,25 @@ def _read(path: Path) -> np.ndarray:
     return np.loadtxt(path, delimiter=",", skiprows=1)[:, 1:]
 
 
+def _name(function: Callable) -> str:
+    return function.__name__.replace("_", " ")
+
+
 def _family_scores(families: list[Family]) -> dict[str, np.ndarray]:
-    return {f.__name__.replace("_", " "): _mean_scores(draws(f, DRAWS)) for f in families}
+    return {_name(f): _mean_scores(draws(f, DRAWS)) for f in families}
 
 
 def _beside_peers(data: Path) -> str:
     files = [_read(path) for path in sorted((data / "points").glob("*.csv"))]
-    public = _mean_scores((rows[:, :-1], rows[:, -1].astype(int)) for rows in files)
+    public = [(rows[:, :-1], rows[:, -1].astype(int)) for rows in files]
+    rng = np.random.default_rng(0)
     tuning, unseen = _family_scores(TUNING), _family_scores(UNSEEN)
     rows = {
-        f"{len(files)} public sets, used in tuning": public,
+        f"{len(files)} public sets, used in tuning": _mean_scores(public),
+        **{
+            f"the same, with {_name(disturb)}": _mean_scores(disturb(rng, each) for each in public)
+            for disturb in DISTURBANCES
+        },
         f"{len(tuning)} generated families, used in tuning": np.mean([*tuning.values()], axis=0),
         f"{len(unseen)} generated families, unseen": np.mean([*unseen.values()], axis=0),
         **{f"unseen: {name}": scores for name, scores in unseen.items()},

@@ -5,6 +5,7 @@ python -m benchmarks.quality_titles [--data ../shared/data] [--embedding-model N
 
 import argparse
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,15 +18,20 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
+from benchmarks.markdown import table as markdown
 from peakflow import TitleTopics
 from peakflow.kernels.titles import distinct
 from peakflow.kernels.titles.dictionary import Dictionary
 from peakflow.kernels.titles.text import normalize
 from peakflow.kernels.titles.words import segment
+from peakflow.samples.newsroom import labelled_titles
 
 Method = Callable[[pd.Series, int], np.ndarray]
 
 SMALL_TOPIC_SHARE = 0.005
+WORDNET = Path("/usr/share/wordnet")  # from Debian's wordnet-base
+
+_VOLCANO_WORDS = "火山 喷发 岩浆 熔岩 火山灰 地壳 震源 海啸 板块 硫磺 温泉 冰川 陨石 峡谷"
 
 
 def tfidf_kmeans(titles: pd.Series, k: int, dimensions: int | None = None) -> np.ndarray:
@@ -69,17 +75,36 @@ def nmi_cell(name: str, method: Method, table: pd.DataFrame) -> str:
     return f"{score} (k = {labels.max() + 1})" if "chosen" in name else score
 
 
-def small_topic_cell(table: pd.DataFrame, donor: pd.DataFrame) -> str:
-    """Add a few titles of another set's largest class, and give the F1 of their best topic."""
-    count = round(SMALL_TOPIC_SHARE * len(table))
-    added = donor.title[donor.label == donor.label.mode()[0]][:count]
-    labels = fit_on_half(pd.concat([added, table.title]), None)
+def glosses() -> pd.DataFrame:
+    """WordNet's definitions of nouns and verbs, labelled by their lexicographer's file."""
+    files = (WORDNET / f"data.{part}" for part in ("noun", "verb"))
+    entries = [line for file in files for line in file.read_text().splitlines() if line[0] != " "]
+    rows = [(line.split(" | ")[1].split('; "')[0], line.split()[1]) for line in entries]
+    return pd.DataFrame(rows, columns=["title", "label"])
+
+
+def large_tables() -> dict[str, pd.DataFrame]:
+    news = labelled_titles(100_000, 7, date(2026, 1, 1)).to_pandas()
+    tables = {"generated headlines": news.rename(columns={"section": "label"})}
+    return tables | ({"WordNet's definitions": glosses()} if WORDNET.exists() else {})
+
+
+def above_the_cap(name: str, table: pd.DataFrame) -> list[str]:
+    k = table.label.nunique()
+    capped = nmi_cell("", fit, table)
+    with patch.object(distinct, "SAMPLE_CAP", len(table)):
+        uncapped = nmi_cell("", fit, table)
+    found = [small_topic_cell(table, each) for each in (k + 1, None)]
+    return [f"{len(table):,} {name}", capped, uncapped, *found]
+
+
+def small_topic_cell(table: pd.DataFrame, k: int | None) -> str:
+    """Add a few made-up headlines about volcanoes, and give the F1 of their best topic."""
+    count, random = round(SMALL_TOPIC_SHARE * len(table)), np.random.default_rng(0)
+    added = ["".join(random.permutation(_VOLCANO_WORDS.split())[:5]) for _ in range(count)]
+    labels = fit(pd.Series([*added, *table.title]), k)
     found = np.bincount(labels[:count] + 1, minlength=labels.max() + 2)[1:]
     return f"{(2 * found / (count + np.bincount(labels + 1)[1:])).max():.2f}"
-
-
-def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def measure(data: Path, embedding_model: str | None = None) -> str:
@@ -92,21 +117,10 @@ def measure(data: Path, embedding_model: str | None = None) -> str:
         [name, *(nmi_cell(name, method, table) for table in tables.values())]
         for name, method in methods(embedding_model).items()
     ]
-    large = [name for name, table in tables.items() if len(table) >= 5000]
-    small_topics = [
-        [name, donor, small_topic_cell(tables[name], tables[donor])]
-        for name, donor in zip(large, large[1:] + large[:1], strict=True)
-    ]
-    return "\n\n".join(
-        [
-            "Normalised mutual information, with k given unless it says otherwise. "
-            "Titles without a topic count as one more cluster.",
-            markdown(["Method", *tables], scores),
-            f"A foreign topic of {SMALL_TOPIC_SHARE:.1%} of the rows, with k chosen and the sample "
-            "capped at half the titles.",
-            markdown(["Titles", "Topic taken from", "F1"], small_topics),
-        ]
-    )
+    header = ["Above the cap", f"Sample of {distinct.SAMPLE_CAP:,}", "Uncapped"]
+    header += [f"Topic of {SMALL_TOPIC_SHARE:.1%}: F1, k given", "F1, k chosen"]
+    large = [above_the_cap(name, table) for name, table in large_tables().items()]
+    return f"{markdown(['Method', *tables], scores)}\n\n{markdown(header, large)}"
 
 
 if __name__ == "__main__":

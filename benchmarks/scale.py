@@ -1,7 +1,7 @@
 """How time, memory and bytes grow with rows, cores and rounds."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from benchmarks import inputs
 from benchmarks.markdown import table, verdict
 from benchmarks.submit import CLUSTER, JOBS, Cost, new_run, submit
-from benchmarks.timed import ON_EXECUTORS
+from benchmarks.timed import ON_EXECUTORS, RESTLESS
 from peakflow.settings import Settings
 
 SMALL, LARGE = 100_000, 1_000_000
@@ -78,19 +78,14 @@ def growth(_: Path) -> str:
 
 
 def ten_million(_: Path) -> str:
-    rows = 10 * LARGE
-    run = Pipeline.run("friend_groups", inputs.distinct_users(rows), publish=False)
-    made = run.costs["recommend"].summary["recommendations"]
-    header = [
-        "Recommendations",
-        "Time",
-        "Driver's peak",
-        "Shares",
-        "Bytes stored a row",
-        "Shuffled",
-    ]
-    row = f"{made:,}", f"{run.seconds:.0f} s", f"{run.memory // _MIB} MiB", run.shares()
-    return table(header, [(*row, *run.per_row(rows))])
+    size, rows = 10 * LARGE, []
+    for kind, users in (("distinct", inputs.distinct_users), ("many equal", inputs.equal_users)):
+        run = Pipeline.run("friend_groups", users(size), publish=kind == "distinct")
+        made = run.costs["recommend"].summary["recommendations"]
+        costs = f"{run.seconds:.0f} s", f"{run.memory // _MIB} MiB", run.shares()
+        rows.append((kind, f"{made:,}", *costs, *run.per_row(size)))
+    header = ["Rows", "Recommendations", "Time", "Driver's peak", "Shares of the time"]
+    return table([*header, "Bytes stored a row", "Shuffled"], rows)
 
 
 def cores(_: Path) -> str:
@@ -112,6 +107,21 @@ def cores(_: Path) -> str:
 
 
 def rounds(_: Path) -> str:
+    rows = []
+    for name, loop in (("classify", _long_classification()), ("K-means", _long_kmeans())):
+        seconds = [each["seconds"] for each in loop.summary["rounds"]]
+        second, fiftieth = median(seconds[1:4]), median(seconds[48:51])
+        times = f"{second:.2f} s", f"{fiftieth:.2f} s"
+        rows.append((name, *times, verdict(fiftieth / second, most=1.2)))
+    return table(["Loop", "Round 2", "Round 50", "Ratio"], rows)
+
+
+def _long_kmeans() -> Cost:
+    request = new_run("title_topics", replace(inputs.titles(SMALL), max_iterations=51))
+    return [submit(job, request) for job in (*JOBS["title_topics"][:2], RESTLESS)][-1]
+
+
+def _long_classification() -> Cost:
     # A trail that leads away from a crowd takes a round a step, each with the same work.
     x = np.concatenate([np.linspace(-0.5, 0, 4000), 0.75 * np.arange(1, 56)])
     name = inputs.load("trail", pa.table({"id": np.arange(len(x)), "x": x}))
@@ -124,8 +134,4 @@ def rounds(_: Path) -> str:
         max_threshold=1,
     )
     request = new_run("friend_groups", settings)
-    *_earlier, loop = (submit(job, request) for job in (*JOBS["friend_groups"][:2], ON_EXECUTORS))
-    seconds = [each["seconds"] for each in loop.summary["rounds"]]
-    second, fiftieth = median(seconds[1:4]), median(seconds[48:51])
-    row = "classify", f"{second:.2f} s", f"{fiftieth:.2f} s", verdict(fiftieth / second, most=1.2)
-    return table(["Loop", "Round 2", "Round 50", "Ratio"], [row])
+    return [submit(job, request) for job in (*JOBS["friend_groups"][:2], ON_EXECUTORS)][-1]

@@ -16,11 +16,10 @@ import psutil
 from benchmarks.inputs import database_url
 from benchmarks.timed import MARK
 from peakflow.cli.embedded import home
-from peakflow.flow import preflight, quick_start
+from peakflow.flow.launch import PACKAGE, conf_and_environment, spark_environment
 from peakflow.request import RESULTS_URL, SOURCE_URL, Request
 from peakflow.settings import Settings
-from peakflow.spark_conf import spark_conf
-from peakflow.store.files import LocalFiles, Summary, read_summary
+from peakflow.store.files import Summary
 
 LOCAL = "local[2]"
 CLUSTER = "local-cluster[1,2,2048]"  # the executor is a process apart from the driver
@@ -52,23 +51,16 @@ def new_run(dag_id: str, settings: Settings) -> Request:
 
 
 def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
-    spark = preflight.spark_home()
-    environment = os.environ | {
-        "SPARK_HOME": str(spark),
-        "SPARK_LOCAL_IP": "127.0.0.1",
+    if job.startswith("mllib."):
+        conf, environment = _PEER_CONF, spark_environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}
+    else:
+        conf, environment = conf_and_environment(master, request)
+    environment |= {
         "SPARK_SCALA_VERSION": "2.13",
-        "PATH": f"{spark}/bin{os.pathsep}{os.environ['PATH']}",
-        "PYSPARK_PYTHON": sys.executable,
-        "PYTHONPATH": str(Path(__file__).parents[1]),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), str(PACKAGE.parent)]),
         SOURCE_URL: database_url(),
         RESULTS_URL: database_url(),
     }
-    conf = _PEER_CONF
-    if not job.startswith("mllib."):
-        export = read_summary(LocalFiles(), request.input, "export")
-        conf = spark_conf(master, export["rows"] if export else 0)
-        if master != CLUSTER:
-            quick_start.use_cache(home() / "cache", conf, environment)
     command = ["spark-submit", f"--master={master}", *(f"--conf={k}={v}" for k, v in conf.items())]
     command += [str(Path(__file__).with_name("timed.py")), job, request.to_json()]
 

@@ -10,6 +10,7 @@ from peakflow.request import Request
 
 MARK = "measured: "
 ON_EXECUTORS = "friends.classify, with no round on the driver"
+RESTLESS = "titles.kmeans, with centres that change places each round"
 
 
 def main(job: str, request: str) -> None:
@@ -17,6 +18,11 @@ def main(job: str, request: str) -> None:
         from peakflow.jobs.friends import classify
 
         job, classify.DRIVER_VALUES = "friends.classify", 0
+    elif job == RESTLESS:
+        from peakflow.jobs.titles import kmeans
+
+        job, move = "titles.kmeans", kmeans.next_centers
+        kmeans.next_centers = lambda *state: move(*state)[::-1]
     with SparkSession.builder.getOrCreate() as spark:
         started = time.perf_counter()
         if job.startswith("mllib."):

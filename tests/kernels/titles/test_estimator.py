@@ -1,5 +1,6 @@
 import io
 import sys
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from peakflow import TitleTopics
 from peakflow.errors import InputError
 from peakflow.kernels.titles import distinct, model
 from peakflow.kernels.titles.likeness import likeness
+from peakflow.samples.newsroom import labelled_titles
 from tests.kernels.titles.headlines import EMBEDDING_MODEL, TOPICS, headlines
 
 TITLES, LABELS = headlines(800, noise=0.1)
@@ -69,6 +71,19 @@ def test_a_small_distinct_topic_is_found_above_the_sample_cap(monkeypatch):
     labels = TitleTopics().fit_predict(rare + titles)
 
     assert np.flatnonzero(labels == labels[0]).tolist() == list(range(30))
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_a_small_distinct_topic_outlasts_the_parts_of_broad_ones(given):
+    news = labelled_titles(8000, 1, date(2026, 1, 1)).to_pandas()
+    words = ["火山", "喷发", "岩浆", "熔岩", "地壳", "震源", "海啸", "硫磺", "温泉", "冰川"]
+    random = np.random.default_rng(0)
+    rare = ["".join(random.permutation(words)[:5]) for _ in range(40)]
+    k = news.section.nunique() + 1 if given else None
+    labels = TitleTopics(k).fit_predict([*rare, *news.title])
+
+    assert np.flatnonzero(labels == labels[0]).tolist() == list(range(40))
+    assert adjusted_rand_score(news.section, labels[40:]) > 0.95
 
 
 def test_numbered_copies_are_not_split_into_more_topics():

@@ -55,7 +55,9 @@ def choose_k(spectrum: Spectrum, weights: np.ndarray) -> int:
             best_k, best = k, score
         if worse >= _PATIENCE and k >= 30:
             break
-    return max(best_k + _islands_left_out(spectrum, weights, best_k) + int(spectrum.loners.sum()), 1)
+    return max(
+        best_k + _islands_left_out(spectrum, weights, best_k) + int(spectrum.loners.sum()), 1
+    )
 
 
 def _candidates(most: int) -> Iterator[int]:
@@ -95,8 +97,7 @@ def _score(spectrum: Spectrum, weights: np.ndarray, k: int) -> float:
     silhouette = np.mean((first - second) / (1 - second).clip(1e-6))
     labels = np.where(placed, similarity.argmax(axis=1), k)
     # Surprise alone stops early among many stories, and topics of a few titles flatter both.
-    effective_k = np.exp(-np.log(np.bincount(labels)[labels] / len(labels)).mean())
-    prior = effective_k**0.1 * (1 - k / (len(labels) + 100)) ** 5
+    prior = (1 - k / (len(labels) + 100)) ** 10
     return spectrum.graph.surprise(labels) * float(silhouette) ** 0.75 * prior
 
 
