@@ -57,6 +57,14 @@ def _spark_jobs_of_last_run() -> int:
         ).fetchone()[0]
 
 
+def _beside_empty_jobs(dag_id: str, source: str, folder: Path, job: Path) -> tuple[float, ...]:
+    mine = _peakflow("airflow", "dags", "test", dag_id, "--conf", json.dumps({"table": source}))
+    jobs, name = _spark_jobs_of_last_run(), f"empty_{dag_id}"
+    (folder / f"{name}.py").write_text(_SPARK_DAG.format(name=name, job=str(job), jobs=jobs))
+    empty = _peakflow("airflow", "dags", "test", name, AIRFLOW__CORE__DAGS_FOLDER=str(folder))
+    return jobs, mine, empty
+
+
 def small_dags(data: Path) -> str:
     folder, rows = home() / "empty_dags", []
     folder.mkdir()
@@ -66,11 +74,8 @@ def small_dags(data: Path) -> str:
         _peakflow("load", data / file, "--table", Path(file).stem)
     _peakflow("run", "db_to_hdfs", "table=martialarts")  # the first job ever archives the classes
     for dag_id, file in tables.items():
-        conf = json.dumps({"table": Path(file).stem})
-        mine = _peakflow("airflow", "dags", "test", dag_id, "--conf", conf)
-        jobs, name = _spark_jobs_of_last_run(), f"empty_{dag_id}"
-        (folder / f"{name}.py").write_text(_SPARK_DAG.format(name=name, job=str(job), jobs=jobs))
-        empty = _peakflow("airflow", "dags", "test", name, AIRFLOW__CORE__DAGS_FOLDER=str(folder))
+        trials = [_beside_empty_jobs(dag_id, Path(file).stem, folder, job) for _ in range(2)]
+        jobs, mine, empty = map(min, zip(*trials, strict=True))
         times = f"{mine:.0f} s", f"{empty:.0f} s", verdict(mine / empty, most=1.25)
         rows.append((f"`{dag_id}` on `{Path(file).stem}`", jobs, *times))
     return table(["DAG", "Spark jobs", "peakflow", "As many empty jobs", "Times their time"], rows)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from peakflow.kernels.titles.estimator import TitleTopics
 
 __all__ = ["DensityPeaks", "TitleTopics"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _ESTIMATORS = {"DensityPeaks": "friends", "TitleTopics": "titles"}
 

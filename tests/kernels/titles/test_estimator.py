@@ -1,6 +1,7 @@
 import io
 import sys
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,12 @@ def test_a_small_distinct_topic_outlasts_the_parts_of_broad_ones(given):
     assert adjusted_rand_score(news.section, labels[40:]) > 0.95
 
 
+def test_many_small_stories_that_part_clearly_are_not_lumped():
+    random, stories = np.random.default_rng(0), np.repeat(np.arange(30), 8)
+    titles = [" ".join(f"w{story}x{n}" for n in random.permutation(8)[:4]) for story in stories]
+    assert adjusted_rand_score(stories, TitleTopics().fit_predict(titles)) > 0.95
+
+
 def test_numbered_copies_are_not_split_into_more_topics():
     titles = [
         f"{story} {n}" for n in range(700) for story in ("足球比赛", "股票市场", "python code")
@@ -168,6 +175,21 @@ def test_a_saved_model_places_new_titles(similarity, tmp_path):
     assert loaded.predict(new).tolist() == topics.predict(new).tolist()
     assert loaded.predict(["soccer"]) == loaded.predict(["足球"])
     assert loaded.topics_ == topics.topics_
+
+
+def test_a_model_saved_by_version_0_1_places_titles_as_it_did():
+    topics = TitleTopics.load(Path(__file__).with_name("model_format_1.npz"))
+    labels, similarities = topics.place(
+        ["炒股", "球迷围住教练", "高考志愿今起填报", "Python compilers"]
+    )
+
+    assert [topics.topics_[label].keywords[0] for label in labels] == [
+        "证券",
+        "联赛",
+        "高考",
+        "array",
+    ]
+    assert similarities == pytest.approx([0.9442, 0.9044, 0.9713, 0.9605], abs=1e-3)
 
 
 def test_a_damaged_pickled_or_newer_model_is_refused(monkeypatch):

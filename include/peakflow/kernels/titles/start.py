@@ -10,11 +10,12 @@ from peakflow.errors import InputError
 from peakflow.kernels.titles.dictionary import Dictionary, Lines, numbered_lines
 from peakflow.kernels.titles.distinct import sample_weights
 from peakflow.kernels.titles.model import TopicModel
-from peakflow.kernels.titles.seeding import choose_k, first_labels, leaders
+from peakflow.kernels.titles.seeding import first_labels, leaders
 from peakflow.kernels.titles.sharpening import sharpen
 from peakflow.kernels.titles.spectrum import Spectrum
 from peakflow.kernels.titles.terms import TermSpace
 from peakflow.kernels.titles.text import RUN, normalize
+from peakflow.kernels.titles.topic_count import choose_k
 from peakflow.kernels.titles.words import segment
 from peakflow.settings import MAX_K, Settings
 
