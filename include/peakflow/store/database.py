@@ -1,5 +1,6 @@
 """Connecting to SQLite, PostgreSQL, MySQL or MariaDB."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -32,8 +33,7 @@ def exclusive(engine: sa.Engine) -> Iterator[sa.Connection]:
     with engine.begin() as connection:
         match engine.dialect.name:
             case "sqlite":
-                # With a write-ahead log, readers go on while a result is written.
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                _turn_on_write_ahead_log(connection)
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             case "postgresql":
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
@@ -42,3 +42,16 @@ def exclusive(engine: sa.Engine) -> Iterator[sa.Connection]:
                 if not connection.scalar(sa.select(sa.func.get_lock("peakflow", 3600))):
                     raise TimeoutError("Waited an hour for the database lock 'peakflow'.")
         yield connection
+
+
+def _turn_on_write_ahead_log(connection: sa.Connection) -> None:
+    """So that readers go on while a result is written. For this, SQLite waits for no writer."""
+    deadline = time.monotonic() + _SQLITE_PATIENCE
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return
+        except sa.exc.OperationalError as error:
+            if "database is locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
