@@ -20,11 +20,11 @@ from sklearn.preprocessing import Normalizer
 
 from benchmarks.markdown import table as markdown
 from peakflow import TitleTopics
-from peakflow.kernels.titles import distinct
-from peakflow.kernels.titles.dictionary import Dictionary
-from peakflow.kernels.titles.text import normalize
-from peakflow.kernels.titles.words import segment
 from peakflow.samples.newsroom import labelled_titles
+from peakflow.titles.algorithm import distinct
+from peakflow.titles.algorithm.dictionary import Dictionary
+from peakflow.titles.algorithm.text import normalize
+from peakflow.titles.algorithm.words import segment
 
 Method = Callable[[pd.Series, int], np.ndarray]
 

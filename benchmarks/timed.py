@@ -15,11 +15,11 @@ RESTLESS = "titles.kmeans, with centres that change places each round"
 
 def main(job: str, request: str) -> None:
     if job == ON_EXECUTORS:
-        from peakflow.jobs.friends import classify
+        from peakflow.friends.jobs import classify
 
         job, classify.DRIVER_VALUES = "friends.classify", 0
     elif job == RESTLESS:
-        from peakflow.jobs.titles import kmeans
+        from peakflow.titles.jobs import kmeans
 
         job, move = "titles.kmeans", kmeans.next_centers
         kmeans.next_centers = lambda *state: move(*state)[::-1]
@@ -30,7 +30,7 @@ def main(job: str, request: str) -> None:
 
             summary = getattr(mllib, job.removeprefix("mllib."))(spark, Request.from_json(request))
         else:
-            from peakflow.jobs.main import run
+            from peakflow.spark.main import run
 
             summary = run(spark, job, Request.from_json(request))
         seconds = time.perf_counter() - started

@@ -27,7 +27,7 @@ def spark(tmp_path_factory):
 @pytest.fixture
 def site(spark, tmp_path, monkeypatch):
     """A SQLite database and a storage root, to run jobs on."""
-    from tests.jobs.site import Site
+    from tests.spark.site import Site
 
     return Site(spark, f"sqlite:///{tmp_path}/site.db", str(tmp_path / "root"), monkeypatch)
 

@@ -10,18 +10,21 @@ import peakflow
 
 PACKAGE = Path(peakflow.__file__).parent
 TOP = {"peakflow.cli", "peakflow.ui", "peakflow.flow", "airflow"}
-SPARK = {"peakflow.jobs", "pyspark", "py4j"}
+SPARK = {"peakflow.spark", "pyspark", "py4j"}
 STORAGE = {"peakflow.store", "peakflow.report", "peakflow.intake", "sqlalchemy"}
 FORBIDDEN = {
     "cli": SPARK,
     "ui": SPARK | {"peakflow.cli"},
     "flow": SPARK | {"peakflow.cli", "peakflow.ui"},
-    "jobs": TOP,
+    "spark": TOP,
+    "friends/jobs": TOP,
+    "titles/jobs": TOP,
     "store": TOP | SPARK,
     "report": TOP | SPARK,
     "intake": TOP | SPARK,
     "samples": TOP | SPARK,
-    "kernels": TOP | SPARK | STORAGE,
+    "friends/algorithm": TOP | SPARK | STORAGE,
+    "titles/algorithm": TOP | SPARK | STORAGE,
 }
 
 
@@ -35,7 +38,9 @@ def imports(file):
 
 
 def test_every_folder_has_its_rule():
-    assert {file.parent.name for file in PACKAGE.glob("*/__init__.py")} == set(FORBIDDEN)
+    assert {file.parent.name for file in PACKAGE.glob("*/__init__.py")} == {
+        layer.partition("/")[0] for layer in FORBIDDEN
+    }
 
 
 @pytest.mark.parametrize("layer", FORBIDDEN)

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from peakflow.kernels.friends.estimator import DensityPeaks
-    from peakflow.kernels.titles.estimator import TitleTopics
+    from peakflow.friends.algorithm.estimator import DensityPeaks
+    from peakflow.titles.algorithm.estimator import TitleTopics
 
 __all__ = ["DensityPeaks", "TitleTopics"]
 __version__ = "0.2.0"
@@ -17,4 +17,4 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that parsing a DAG file loads neither numpy nor jieba.
     if name not in _ESTIMATORS:
         raise AttributeError(f"module 'peakflow' has no attribute {name!r}")
-    return getattr(import_module(f"peakflow.kernels.{_ESTIMATORS[name]}.estimator"), name)
+    return getattr(import_module(f"peakflow.{_ESTIMATORS[name]}.algorithm.estimator"), name)

@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from peakflow import DensityPeaks, TitleTopics
 from tests.flow.command import AIRFLOW
-from tests.kernels.friends.oracle import blobs
-from tests.kernels.titles.headlines import headlines
+from tests.friends.algorithm.oracle import blobs
+from tests.titles.algorithm.headlines import headlines
 
 
 def passes(peakflow, dag_id):

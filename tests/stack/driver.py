@@ -12,9 +12,9 @@ from multiprocessing.managers import BaseManager
 import psutil
 from pyspark.sql import SparkSession
 
-from peakflow.jobs import main
-from peakflow.jobs.step import Step
 from peakflow.request import RESULTS_URL, SOURCE_URL
+from peakflow.spark import main
+from peakflow.spark.step import Step
 from peakflow.spark_conf import spark_conf
 from tests.stack.services import CHECKOUT, family, kill
 

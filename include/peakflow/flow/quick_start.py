@@ -9,7 +9,7 @@ from pathlib import Path
 from peakflow.flow import preflight, progress
 from peakflow.spark_conf import JAVA_OPTIONS
 
-_WARM_UP = Path(__file__).resolve().parents[1] / "jobs/warm_up.py"
+_WARM_UP = Path(__file__).resolve().parents[1] / "spark/warm_up.py"
 
 
 def use_cache(cache: Path, conf: dict[str, str], environment: dict[str, str]) -> None:

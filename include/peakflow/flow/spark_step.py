@@ -24,7 +24,7 @@ from peakflow.store.retention import touch
 
 
 class SparkStep(SparkSubmitOperator):
-    """Submits `peakflow.jobs.<job>` for the run's request, and returns the counts it reports.
+    """Submits `peakflow.spark.<job>` for the run's request, and returns the counts it reports.
 
     `continues` makes the job read the run's output folder, where an earlier job of the same
     DAG has written, and not the run's input.
@@ -45,7 +45,7 @@ class SparkStep(SparkSubmitOperator):
         kwargs.setdefault("execution_timeout", timedelta(hours=12))
         # A backfill ignores max_active_runs, and would start a driver for each of its days.
         kwargs.setdefault("max_active_tis_per_dag", 2)
-        super().__init__(application=str(PACKAGE / "jobs/main.py"), **kwargs)
+        super().__init__(application=str(PACKAGE / "spark/main.py"), **kwargs)
         self.job, self.pass_number, self.passes = job, pass_number, passes
         self.continues = continues
 

@@ -168,7 +168,7 @@ def _cluster(
 
 
 def _place(headline: str, files: Files, model: str) -> tuple[int, float]:
-    from peakflow.kernels.titles.estimator import TitleTopics  # slow, and ids don't need it
+    from peakflow.titles.algorithm.estimator import TitleTopics  # slow, and ids don't need it
 
     try:
         content = files.read(model)

@@ -11,10 +11,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow import __version__
-from peakflow.kernels.continuity import continued
 from peakflow.request import Request
 from peakflow.store import ledger, outputs
 from peakflow.store.bulk import insert_rows
+from peakflow.store.continuity import continued
 from peakflow.store.database import exclusive
 from peakflow.store.files import Summary
 from peakflow.store.ledger_tables import Status, runs
@@ -128,7 +128,7 @@ class Publication:
     ) -> list[int]:
         kept: dict[int, int] = {}
         if clusters and model and (earlier := self._clusters_of(connection, model.result_id)):
-            kernel = import_module(f"peakflow.kernels.{self.tables.pipeline.package}.likeness")
+            kernel = import_module(f"peakflow.{self.tables.pipeline.package}.algorithm.likeness")
             likeness = kernel.likeness(
                 [json.loads(each.signature) for each in earlier],
                 [each["signature"] for each in clusters],

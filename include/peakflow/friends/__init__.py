@@ -1,0 +1,1 @@
+"""The friend groups pipeline: groups of similar users, and friends to recommend."""

@@ -1,0 +1,143 @@
+"""The friend groups' method for a notebook, on the same kernels as the Spark jobs."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from peakflow.errors import InputError
+from peakflow.friends.algorithm.clustered import Clustered
+from peakflow.friends.algorithm.equal_rows import EqualRows
+from peakflow.friends.algorithm.landmarks import Landmarks
+from peakflow.friends.algorithm.scaling import largest_usable, no_usable_row
+from peakflow.friends.algorithm.thresholds import Spans, next_threshold
+from peakflow.settings import Settings
+
+
+class DensityPeaks(ClusterMixin, BaseEstimator):
+    """Find centres by density peaks, and classify the other rows in rounds.
+
+    It gives the same groups as the `friend_groups` DAG, whatever the order of the rows.
+
+    Parameters
+    ----------
+    k : the number of groups. None: chosen from the data.
+    scale : "log" for counts, "standard" for columns in different units, or "none".
+    centers : the positions, from 0, of the rows to use as centres. None: found by density.
+    threshold : how far the first round reaches, in scaled units. None: from the data.
+    max_threshold : a row farther than this from every group is an outlier. None: from the data.
+
+    Attributes
+    ----------
+    labels_ : each row's group; -1 for an outlier, and for a row with a value that is missing,
+        infinite or not a number.
+    n_clusters_ : the number of groups.
+    center_indices_, cluster_centers_ : the position and the values of each group's centre.
+    decision_graph_ : a DataFrame of the landmarks' `density` and `separation`, by row position.
+    rounds_ : each round's threshold, and the rows that it clustered and left unclustered.
+    max_threshold_ : the ceiling that was used.
+    """
+
+    def __init__(
+        self,
+        k: int | None = None,
+        scale: str = "log",
+        *,
+        centers: Sequence[int] | None = None,
+        threshold: float | None = None,
+        max_threshold: float | None = None,
+    ) -> None:
+        self.k = k
+        self.scale = scale
+        self.centers = centers
+        self.threshold = threshold
+        self.max_threshold = max_threshold
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Group the rows of an array or a DataFrame."""
+        centers = [] if self.centers is None else list(self.centers)
+        settings = Settings.parse(self.get_params() | {"centers": centers})
+        values = self._numbers(X, reset=True)
+        usable = self._usable_rows(values, settings.scale)
+        named = _named_rows(centers, usable, len(values))
+        equal = EqualRows.of(values[usable])
+        distinct = usable[equal.firsts]
+        landmarks = Landmarks.survey(
+            values[distinct], equal.sizes, values[named], settings.scale, settings.k
+        )
+        self._describe(landmarks, np.concatenate([named, distinct])[landmarks.source], values)
+        spans = Spans.measure(landmarks.points, landmarks.peaks)
+        schedule = spans.schedule(settings.threshold, settings.max_threshold)
+        points = landmarks.scaling(values[distinct])
+        groups = self._classify(landmarks, points, equal.sizes, schedule)
+        self.labels_ = np.full(len(values), -1)
+        self.labels_[usable] = groups[equal.of_row]
+        self.max_threshold_ = schedule[-1]
+        self._scaling = landmarks.scaling
+        self._members = points[groups >= 0], groups[groups >= 0]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The group of each row's nearest grouped row, or -1 if that is past `max_threshold_`."""
+        check_is_fitted(self, "labels_")
+        values = self._numbers(X, reset=False)
+        usable = (np.abs(values) <= largest_usable(self._scaling.scale)).all(axis=1)
+        groups, gaps = Clustered(*self._members).nearest(self._scaling(values[usable]))
+        labels = np.full(len(values), -1)
+        labels[usable] = np.where(gaps <= self.max_threshold_, groups, -1)
+        return labels
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _numbers(self, X: Any, reset: bool) -> np.ndarray:
+        if isinstance(X, pd.DataFrame):
+            X = X.apply(pd.to_numeric, errors="coerce").astype(float)
+        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+
+    def _usable_rows(self, values: np.ndarray, scale: str) -> np.ndarray:
+        usable = np.abs(values) <= largest_usable(scale)
+        if not usable.all(axis=1).any():
+            names = getattr(self, "feature_names_in_", range(values.shape[1]))
+            raise no_usable_row(dict(zip(names, usable.sum(axis=0), strict=True)))
+        return np.flatnonzero(usable.all(axis=1))
+
+    def _describe(self, landmarks: Landmarks, rows: np.ndarray, values: np.ndarray) -> None:
+        peaks = landmarks.peaks
+        self.n_clusters_ = len(peaks.centers)
+        self.center_indices_ = rows[peaks.centers]
+        self.cluster_centers_ = values[self.center_indices_]
+        graph = {"density": peaks.density, "separation": peaks.separation}
+        self.decision_graph_ = pd.DataFrame(graph, index=rows).sort_index()
+
+    def _classify(
+        self, landmarks: Landmarks, points: np.ndarray, sizes: np.ndarray, schedule: list[float]
+    ) -> np.ndarray:
+        groups, gaps = landmarks.place(points)
+        fresh, left = np.flatnonzero(gaps == 0), np.flatnonzero(gaps > 0)
+        self.rounds_: list[dict[str, float]] = []
+        threshold = 0.0
+        while len(fresh) and len(left):
+            clustered = Clustered(points[fresh], groups[fresh])
+            groups[left], gaps[left] = clustered.approach(points[left], groups[left], gaps[left])
+            threshold = next_threshold(schedule, threshold, gaps[left].min())
+            fresh, left = left[gaps[left] <= threshold], left[gaps[left] > threshold]
+            counts = {"clustered": int(sizes[fresh].sum()), "unclustered": int(sizes[left].sum())}
+            self.rounds_.append({"round": len(self.rounds_) + 1, "threshold": threshold, **counts})
+        groups[left] = -1
+        return groups
+
+
+def _named_rows(centers: list[int], usable: np.ndarray, rows: int) -> np.ndarray:
+    for center in centers:
+        if not isinstance(center, int | np.integer) or not 0 <= center < rows:
+            raise InputError(f"centers takes row positions from 0 to {rows - 1}, not {center!r}.")
+        if center not in usable:
+            raise InputError(f"Row {center} cannot be a centre: it has an unusable value.")
+    return np.array(centers, dtype=np.intp)

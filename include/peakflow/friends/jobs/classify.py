@@ -1,0 +1,104 @@
+"""One pass of the loop: round by round, rows join the group of their nearest clustered row."""
+
+import time
+
+import pyarrow.compute as pc
+from pyspark.sql import functions as F
+
+from peakflow.friends.algorithm.thresholds import Spans, next_threshold
+from peakflow.friends.jobs.gaps import narrow, narrow_by_block, write_unclustered
+from peakflow.friends.jobs.members import all_rows
+from peakflow.friends.jobs.space import Space
+from peakflow.spark.folder import Folder
+from peakflow.spark.step import Step, log
+from peakflow.store.files import Summary
+
+ROUNDS_A_PASS = 8
+# With no more values than this left (rows times columns), a round is not worth a Spark job.
+DRIVER_VALUES = 1_000_000
+
+
+def run(step: Step) -> Summary:
+    found = step.upstream("find_centers")
+    state = step.resume(found) or _begin(step, found)
+    if state["done"]:
+        return state
+    space = Space.load(step)
+    spans = Spans(**found["spans"])
+    schedule = spans.schedule(step.settings.threshold, step.settings.max_threshold)
+    while not _has_ended(state["rounds"]):
+        if step.pass_number < step.passes and (
+            len(state["rounds"]) >= step.pass_number * ROUNDS_A_PASS
+        ):
+            return state
+        state = step.checkpoint(_play_round(step, space, schedule, state), found)
+    _write_members(step, state["rounds"], found["rows"])
+    return step.checkpoint(state | {"done": True}, found)
+
+
+def _begin(step: Step, found: Summary) -> Summary:
+    step.begin()
+    step.output.clear("iter_[1-9]*", "members")
+    return {"rounds": [], "done": False, "least_gap": found["start"]["least_gap"]}
+
+
+def _has_ended(rounds: list[Summary]) -> bool:
+    """The loop's two exits: a round clusters nothing, or nothing is left."""
+    return bool(rounds) and not (rounds[-1]["clustered"] and rounds[-1]["unclustered"])
+
+
+def _play_round(step: Step, space: Space, schedule: list[float], state: Summary) -> Summary:
+    started, rounds = time.monotonic(), state["rounds"]
+    number = len(rounds) + 1
+    last = rounds[-1]["threshold"] if rounds else 0
+    threshold = next_threshold(schedule, last, state["least_gap"] or 0)
+    source = step.output if rounds else step.input
+    few = source.rows(f"iter_{number - 1}/unclustered") * len(space.names) <= DRIVER_VALUES
+    play = _on_driver if few else _on_executors
+    clustered, unclustered, least_gap = play(space, source, step.output, number, threshold)
+    log.info(
+        "Round %s: threshold %.4g, %s clustered, %s unclustered.",
+        *(number, threshold, f"{clustered:,}", f"{unclustered:,}"),
+    )
+    record = {
+        "round": number,
+        "threshold": threshold,
+        "clustered": clustered,
+        "unclustered": unclustered,
+        "seconds": round(time.monotonic() - started, 3),
+    }
+    return state | {"rounds": [*rounds, record], "least_gap": least_gap}
+
+
+def _on_executors(
+    space: Space, source: Folder, output: Folder, number: int, threshold: float
+) -> tuple[int, int, float | None]:
+    rows = source.read(f"iter_{number - 1}/unclustered")
+    reached = rows["gap"] <= threshold
+    clustered = output.write(f"iter_{number}/clustered", rows.where(reached).drop("gap"))
+    rows = rows.withColumn("gap", F.when(reached, 0.0).otherwise(rows["gap"]))
+    left = narrow_by_block(space, space.address(rows))
+    return clustered, *write_unclustered(output, number, left)
+
+
+def _on_driver(
+    space: Space, source: Folder, output: Folder, number: int, threshold: float
+) -> tuple[int, int, float | None]:
+    rows = source.read_small(f"iter_{number - 1}/unclustered")
+    reached = rows["gap"].to_numpy() <= threshold
+    clustered = rows.filter(reached).drop_columns("gap")
+    left = narrow(space, clustered, rows.filter(~reached))
+    return (
+        output.write_small(f"iter_{number}/clustered", clustered),
+        output.write_small(f"iter_{number}/unclustered", left),
+        pc.min(left["gap"]).as_py(),
+    )
+
+
+def _write_members(step: Step, rounds: list[Summary], expected: int) -> None:
+    written = step.output.write(
+        "members", all_rows(step, rounds).select("id", "group_id", "reason")
+    )
+    if written != expected:
+        raise RuntimeError(f"members holds {written:,} rows, but {expected:,} were exported.")
+    log.info("Rounds: %s. Outliers: %s.", len(rounds), f"{rounds[-1]['unclustered']:,}")

@@ -1,0 +1,76 @@
+"""Sum up the groups for the gates, the ledger and the report, from counts and a capped sample."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from peakflow.friends.algorithm.likeness import SKETCH_SIZE, signature
+from peakflow.friends.jobs.features import values_of
+from peakflow.friends.jobs.space import Space
+from peakflow.store.files import Summary
+
+# A row's lot in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
+KEY = "shiftrightunsigned(xxhash64(id), 1)"
+
+_MAP_ROWS = 4000
+_SAMPLE_VALUES = 1_000_000
+_SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
+
+
+def describe(space: Space, rows: DataFrame, found: Summary) -> Summary:
+    """Describe `all_rows`, given the summary of `find_centers`."""
+    sizes, reasons = [0] * found["k"], Counter[str]()
+    for group, reason, count in rows.groupBy("group_id", "reason").count().collect():
+        if reason:
+            reasons[reason] = count
+        else:
+            sizes[group] = count
+    sample = _sample(space, rows, sizes, found["rows"] - found["unusable"])
+    groups = sample["group_id"].fill_null(-1).to_numpy()
+    return {
+        "rows": found["rows"],
+        "reasons": dict(sorted(reasons.items())),
+        "map": _map(space, sample.slice(0, _MAP_ROWS)),
+        "clusters": [
+            {"cluster": group, "size": size, "center_id": found["center_ids"][group]}
+            | _portrait(space, sample.filter(groups == group), size, found["columns"])
+            for group, size in enumerate(sizes)
+        ],
+    }
+
+
+def _sample(space: Space, rows: DataFrame, sizes: list[int], usable: int) -> pa.Table:
+    """By key: enough of the least keys overall for the map, and of each group for its portrait."""
+    each = np.clip(_SAMPLE_VALUES / len(sizes) / len(space.names), *_SAMPLE_A_GROUP)
+    shares = ", ".join(f"{each / size}D" for size in sizes)
+    share = f"greatest(get(array({shares}), group_id), {1.1 * _MAP_ROWS / usable}D)"
+    keyed = rows.where(F.col("x0").isNotNull()).drop("reason").selectExpr("*", f"{KEY} AS key")
+    return keyed.where(f"key <= {2**63}D * {share}").toArrow().sort_by("key")
+
+
+def _portrait(space: Space, members: pa.Table, size: int, columns: list[str]) -> Summary:
+    values, keys = values_of(members, space.names), members["key"].to_numpy()
+    percentiles = np.percentile(values, [10, 50, 90], axis=0, method="inverted_cdf").T.tolist()
+    return {
+        "profile": {
+            column: dict(zip(("low", "median", "high"), each, strict=True))
+            for column, each in zip(columns, percentiles, strict=True)
+        },
+        "signature": signature(size, keys, values, columns, space.scaling.scale),
+    }
+
+
+def _map(space: Space, rows: pa.Table) -> Summary:
+    """The rows in the plane of their two principal components, unless they lie in one already."""
+    points = space.points(rows)
+    if points.shape[1] > 2:
+        points = points - points.mean(axis=0)
+        axes = np.linalg.svd(points, full_matrices=False).Vh[:2]
+        points = points @ (axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)).T
+    x, y = np.pad(points, [(0, 0), (0, 2 - points.shape[1])]).T.tolist()
+    labels = pc.cast(rows["id"], pa.string()).to_pylist()
+    return {"x": x, "y": y, "cluster": rows["group_id"].to_pylist(), "label": labels}

@@ -1,0 +1,149 @@
+"""Find the centres on a capped set of landmarks, and part the rows into `iter_0`."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from peakflow.errors import InputError
+from peakflow.friends.algorithm.blocks import Blocks
+from peakflow.friends.algorithm.landmarks import Landmarks
+from peakflow.friends.algorithm.peaks import LANDMARK_CAP
+from peakflow.friends.algorithm.thresholds import Spans
+from peakflow.friends.jobs.features import Features, values_of
+from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
+from peakflow.friends.jobs.space import Space
+from peakflow.spark.step import Step, log
+from peakflow.store.files import Summary
+
+_GRAPH_POINTS = 3000
+
+
+def run(step: Step) -> Summary:
+    rows = step.upstream("export")["rows"]
+    partitions = step.size_for(rows)
+    features = Features(step)
+    names = features.names
+    named, candidates = _named_rows(step, features), _least_priority(features)
+    landmarks = Landmarks.survey(
+        values_of(candidates, names),
+        candidates["count"].to_numpy(),
+        values_of(named, names),
+        step.settings.scale,
+        step.settings.k,
+    )
+    sources = pa.concat_tables([named, candidates.drop_columns("count")], promote_options="default")
+    graph = _decision_graph(sources.take(landmarks.source), landmarks)
+    k = len(landmarks.peaks.centers)
+    log.info("Centres found: %s, among %s landmarks.", k, f"{len(graph):,}")
+
+    step.begin()
+    step.output.write_small("decision_graph", graph)
+    centers = graph.take(landmarks.peaks.centers).drop_columns(["core", "center"])
+    step.output.write_small("centers", centers)
+    space = Space(names, landmarks.scaling, Blocks(landmarks.points, landmarks.weights, partitions))
+    start = _write_start(step, space, landmarks, features.usable())
+    unusable = rows - start["clustered"] - start["unclustered"]
+    if unusable:
+        unusable = step.output.write("unusable", features.unusable())
+        log.info("Rows with an unusable value: %s.", f"{unusable:,}")
+    return step.save(
+        {
+            "k": k,
+            "rows": rows,
+            "columns": features.columns,
+            "scaling": asdict(landmarks.scaling),
+            "spans": asdict(Spans.measure(landmarks.points, landmarks.peaks)),
+            "center_ids": list(map(str, centers["id"].to_pylist())),
+            "start": start,
+            "unusable": unusable,
+            "graph": _notable(graph),
+        }
+    )
+
+
+def _least_priority(features: Features) -> pa.Table:
+    """The distinct rows that `take_sample` needs, each with its least id and its count."""
+    distinct = features.usable().groupBy(features.names)
+    counted = distinct.agg(F.min("id").alias("id"), F.count("*").alias("count"))
+    priority = f"shiftrightunsigned(xxhash64({', '.join(features.names)}), 11) / {2**53}D / count"
+    least = counted.orderBy(F.expr(priority)).limit(LANDMARK_CAP + 1).toArrow()
+    if not len(least):
+        raise features.refusal()
+    return least.select(["id", *features.names, "count"])
+
+
+def _named_rows(step: Step, features: Features) -> pa.Table:
+    """The rows that the `centers` setting names, in its order."""
+    wanted, usable = step.settings.centers, features.usable()
+    if not wanted:
+        return to_arrow_schema(usable.schema).empty_table()
+    is_wanted = F.col("id").cast("string").isin(*wanted)
+    rows = usable.where(is_wanted).toArrow()
+    found = list(map(str, rows["id"].to_pylist()))
+    if missing := [each for each in wanted if each not in found]:
+        if faulty := features.unusable().where(is_wanted).first():
+            raise InputError(f"Row {faulty['id']!r} cannot be a centre: {faulty['reason']}.")
+        raise InputError(
+            f"centers names {missing[0]!r}, but no row has that id. Read the ids off the "
+            "decision graph, or leave centers empty."
+        )
+    return rows.take([found.index(each) for each in wanted])
+
+
+def _decision_graph(rows: pa.Table, landmarks: Landmarks) -> pa.Table:
+    peaks = landmarks.peaks
+    return pa.table(
+        dict(zip(rows.column_names, rows.columns, strict=True))
+        | {
+            "weight": landmarks.weights,
+            "density": peaks.density,
+            "separation": peaks.separation,
+            "group_id": peaks.labels.astype(np.int32),
+            "core": peaks.core,
+            "center": np.isin(np.arange(len(rows)), peaks.centers),
+        }
+    )
+
+
+def _notable(graph: pa.Table) -> Summary:
+    """The centres, and the points that stand out most in the decision graph."""
+    notability = graph["density"].to_numpy() * graph["separation"].to_numpy()
+    order = np.lexsort((-notability, ~graph["center"].to_numpy()))[:_GRAPH_POINTS]
+    shown = graph.take(order).select(["id", "density", "separation", "center"]).to_pydict()
+    return shown | {"id": list(map(str, shown["id"]))}
+
+
+def _write_start(step: Step, space: Space, landmarks: Landmarks, rows: DataFrame) -> Summary:
+    """Write `iter_0`: the rows in a core, and the others with their gaps."""
+    placed = _place(space, landmarks, rows).persist(StorageLevel.DISK_ONLY)
+    try:
+        cores = placed.where("gap = 0").drop("gap", "block")
+        clustered = step.output.write("iter_0/clustered", cores)
+        # Unless every row is a landmark, some core row may be nearer than any core landmark.
+        left = placed.where("gap > 0") if landmarks.complete else narrow_by_block(space, placed)
+        unclustered, least_gap = write_unclustered(step.output, 0, left)
+    finally:
+        placed.unpersist()
+    log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{unclustered:,}")
+    return {"clustered": clustered, "unclustered": unclustered, "least_gap": least_gap}
+
+
+def _place(space: Space, landmarks: Landmarks, rows: DataFrame) -> DataFrame:
+    """Add `group_id` and `gap`, and in the same pass `block`, if the blocks will be searched."""
+
+    def place(batch: pa.RecordBatch) -> pa.RecordBatch:
+        groups, gaps = landmarks.place(space.points(batch))
+        batch = batch.append_column("group_id", pa.array(groups, pa.int32()))
+        batch = batch.append_column("gap", pa.array(gaps))
+        return batch if landmarks.complete else space.address_batch(batch)
+
+    schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
+    if not landmarks.complete:
+        schema.add("block", "integer")
+    return rows.mapInArrow(lambda batches: map(place, batches), schema)

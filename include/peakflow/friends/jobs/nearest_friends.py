@@ -1,0 +1,104 @@
+"""Each member's nearest members of the same group, exactly, block by block.
+
+1. Each block finds how far its members must look, and asks the other blocks within that radius.
+2. Those blocks send back, as visitors, the rows that might be offered.
+3. Each block answers for its own members, from them and its visitors.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, StructType
+
+from peakflow.friends.algorithm.equal_rows import EqualRows
+from peakflow.friends.algorithm.rings import Rings
+from peakflow.friends.jobs.space import Space
+
+
+def nearest_friends(space: Space, members: DataFrame, count: int) -> DataFrame:
+    """`members` has `id`, the features, `group_id`, `key`, a list of `friends`, and `block`."""
+    frames = [members.selectExpr("*", "true AS resident")]
+    if space.blocks.count > 1:
+        visitors = _visitors(space, members, count).selectExpr("*", "false AS resident")
+        frames.append(visitors.withColumn("friends", no_friends(members)))
+    return space.in_blocks(frames, partial(_offer, space, count), offers_schema(members))
+
+
+def no_friends(members: DataFrame) -> Column:
+    """An empty list. Not NULL: Spark takes quadratic time to hand a run of NULL lists to Arrow."""
+    return F.array().cast(ArrayType(members.schema["id"].dataType))
+
+
+def offers_schema(members: DataFrame) -> StructType:
+    kind = members.schema["id"].dataType
+    ids = StructType().add("id", kind).add("friend_id", kind)
+    return ids.add("position", "integer").add("distance", "double")
+
+
+def _visitors(space: Space, members: DataFrame, count: int) -> DataFrame:
+    fields = [f"{name} double" for name in space.names]
+    fields += ["group_id int", "origin int", "need long", "radius double", "block int"]
+    requests = space.in_blocks([members], partial(_request, space, count), ", ".join(fields))
+    hosts = members.drop("friends")
+    return space.in_blocks([hosts, requests], partial(_visit, space, hosts.columns), hosts.schema)
+
+
+def _request(space: Space, count: int, block: pa.Table) -> Iterator[pa.Table]:
+    for group in _parts(block, "group_id"):
+        points = space.points(group)
+        friends = pc.list_value_length(group["friends"]).to_numpy()
+        rows, needs, radii = Rings(points, group["key"].to_numpy()).reach(friends + (count + 1))
+        ring, blocks = space.blocks.touched(points[rows], radii)
+        abroad = blocks != block["block"][0].as_py()
+        ring, blocks = ring[abroad], blocks[abroad]
+        asking = group.select([*space.names, "group_id", "block"]).take(rows[ring])
+        yield (
+            asking.rename_columns({"block": "origin"})
+            .append_column("need", pa.array(needs[ring], pa.int64()))
+            .append_column("radius", pa.array(radii[ring]))
+            .append_column("block", pa.array(blocks))
+        )
+
+
+def _visit(space: Space, columns: list[str], block: pa.Table) -> Iterator[pa.Table]:
+    for group in _parts(block, "group_id"):
+        hosts = group.filter(group["origin"].is_null()).select(columns)
+        if not 0 < len(hosts) < len(group):
+            continue
+        rings = Rings(space.points(hosts), hosts["key"].to_numpy())
+        for asking in _parts(group.filter(group["origin"].is_valid()), "origin"):
+            needs, radii = asking["need"].to_numpy(), asking["radius"].to_numpy()
+            wanted = hosts.take(rings.wanted(space.points(asking), needs, radii))
+            origin = pa.repeat(asking["origin"][0], len(wanted))
+            yield wanted.set_column(columns.index("block"), "block", origin)
+
+
+def _offer(space: Space, count: int, block: pa.Table) -> Iterator[pa.Table]:
+    for group in _parts(block, "group_id"):
+        rings, ids = Rings(space.points(group), group["key"].to_numpy()), group["id"]
+        for offers in rings.offers(group["resident"].to_numpy(), count, _known_pairs(group)):
+            yield pa.table(
+                {
+                    "id": ids.take(offers.user),
+                    "friend_id": ids.take(offers.friend),
+                    "position": offers.position.astype(np.int32),
+                    "distance": offers.distance,
+                }
+            )
+
+
+def _known_pairs(group: pa.Table) -> np.ndarray:
+    """The row numbers of each user and of its existing friends among these rows."""
+    friends = group["friends"].combine_chunks()
+    rows = pc.index_in(friends.flatten(), value_set=group["id"]).fill_null(-1).to_numpy()
+    return np.stack([pc.list_parent_indices(friends).to_numpy(), rows])[:, rows >= 0]
+
+
+def _parts(rows: pa.Table, column: str) -> Iterator[pa.Table]:
+    equal = EqualRows.of(rows[column].to_numpy()[:, None])
+    return map(rows.take, np.split(equal.order, equal.starts[1:]))

@@ -1,0 +1,53 @@
+"""Recommend friends within each group, and sum up the result."""
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from peakflow.friends.jobs.description import KEY, describe
+from peakflow.friends.jobs.members import all_rows, grouped_rows
+from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
+from peakflow.friends.jobs.space import Space
+from peakflow.spark.step import Step, log
+from peakflow.store.files import Summary
+
+
+def run(step: Step) -> Summary:
+    found, loop = step.upstream("find_centers"), step.upstream("classify")
+    if not loop["done"]:
+        raise RuntimeError(f"The classification in {step.input.location} has not ended.")
+    step.begin()
+    space, rounds = Space.load(step), loop["rounds"]
+    result = describe(space, all_rows(step, rounds), found)
+    count = step.settings.recommendations
+    written = _write_recommendations(step, space, grouped_rows(step, rounds), count)
+    sizes = [group["size"] for group in result["clusters"]]
+    if written > sum(size * min(count, size - 1) for size in sizes):
+        raise RuntimeError(f"{written:,} recommendations are more than the groups can hold.")
+    log.info("Made %s recommendations for %s members.", f"{written:,}", f"{sum(sizes):,}")
+    return step.save(result | {"rounds": rounds, "converged": True, "recommendations": written})
+
+
+def _write_recommendations(step: Step, space: Space, rows: DataFrame, count: int) -> int:
+    members = _with_friends(step, rows.selectExpr("*", f"{KEY} AS key"))
+    if not count:
+        nobody = to_arrow_schema(offers_schema(members)).empty_table()
+        return step.output.write_small("recommendations", nobody)
+    if space.blocks.count > 1:  # they are read three times
+        members = space.address(members).persist(StorageLevel.DISK_ONLY)
+    try:
+        return step.output.write("recommendations", nearest_friends(space, members, count))
+    finally:
+        members.unpersist()
+
+
+def _with_friends(step: Step, rows: DataFrame) -> DataFrame:
+    """Add each row's list of `friends`, whichever way round a pair is written."""
+    if not step.upstream("export")["friendships"]:
+        return rows.withColumn("friends", no_friends(rows))
+    pairs = step.input.read("friendships")
+    both_ways = pairs.select("id", "friend_id").union(pairs.select("friend_id", "id"))
+    friends = both_ways.groupBy("id").agg(F.collect_set("friend_id").alias("friends"))
+    joined = rows.join(friends.hint("merge"), "id", "left")
+    return joined.withColumn("friends", F.coalesce("friends", no_friends(rows)))

@@ -1,0 +1,70 @@
+"""The scaled space that the rows lie in, cut into blocks that one task each can search."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
+
+from peakflow.friends.algorithm.blocks import Blocks
+from peakflow.friends.algorithm.scaling import Scaling
+from peakflow.friends.jobs.features import feature_names, values_of
+from peakflow.spark.step import Step
+
+Rows: TypeAlias = pa.Table | pa.RecordBatch
+
+# Up to here, one task is done before several have exchanged the rows near their borders.
+_ROWS_WORTH_CUTTING = 250_000
+
+
+@dataclass(frozen=True)
+class Space:
+    names: list[str]
+    scaling: Scaling
+    blocks: Blocks
+
+    @classmethod
+    def load(cls, step: Step) -> "Space":
+        """The space that `find_centers` left in a step's input."""
+        found = step.upstream("find_centers")
+        names, scaling = feature_names(len(found["columns"])), Scaling(**found["scaling"])
+        landmarks = step.input.read_small("decision_graph")
+        points, weights = scaling(values_of(landmarks, names)), landmarks["weight"].to_numpy()
+        count = step.size_for(found["rows"] if found["rows"] > _ROWS_WORTH_CUTTING else 1)
+        return cls(names, scaling, Blocks(points, weights, count))
+
+    def points(self, rows: Rows) -> np.ndarray:
+        return self.scaling(values_of(rows, self.names))
+
+    def address(self, rows: DataFrame) -> DataFrame:
+        """Add each row's `block`. A row with a `gap` is copied to every block within the gap."""
+        schema = StructType([*rows.schema]).add("block", "integer")
+        return rows.mapInArrow(lambda batches: map(self.address_batch, batches), schema)
+
+    def address_batch(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+        radii = rows["gap"].to_numpy() if "gap" in rows.column_names else np.zeros(len(rows))
+        copies, blocks = self.blocks.touched(self.points(rows), radii)
+        return rows.take(copies).append_column("block", pa.array(blocks))
+
+    def in_blocks(
+        self,
+        frames: list[DataFrame],
+        work: Callable[[pa.Table], Iterable[Rows]],
+        schema: StructType | str,
+    ) -> DataFrame:
+        """Give `work` all the addressed rows of one block at a time. Missing columns are NULL."""
+
+        def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            if batches := list(batches):
+                for rows in work(pa.Table.from_batches(batches).combine_chunks()):
+                    yield from pa.table(rows).to_batches(max_chunksize=100_000)
+
+        rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
+        count = self.blocks.count
+        # By id, since hashing would put two blocks in one task and none in the next.
+        rows = rows.repartitionById(count, "block") if count > 1 else rows.coalesce(1)
+        return rows.mapInArrow(run, schema)

@@ -1,1 +1,0 @@
-"""Spark jobs, one a step. Nothing here imports Airflow."""

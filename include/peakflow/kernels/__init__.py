@@ -1,1 +1,0 @@
-"""The methods, on arrays in memory. Nothing here imports Airflow or Spark."""

@@ -1,0 +1,64 @@
+"""Write a result's rows to the database, count them, and publish them all at once."""
+
+import os
+from collections.abc import Iterator
+from itertools import repeat
+
+import pyarrow as pa
+from pyspark import TaskContext
+
+from peakflow.errors import InputError
+from peakflow.request import RESULTS_URL
+from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.spark.step import Step, log
+from peakflow.store.database import connect
+from peakflow.store.files import MODEL, Summary, model_of
+from peakflow.store.parts import write_part
+from peakflow.store.publication import Publication
+from peakflow.store.result_tables import PIPELINES
+
+_MOST_WRITERS = 8
+
+
+def run(step: Step) -> Summary:
+    url, request = os.environ[RESULTS_URL], step.request
+    pipeline = PIPELINES[request.dag_id]
+    export, result = step.upstream("export"), step.upstream(pipeline.last_step)
+    if step.input.rows("members") != export["rows"]:
+        raise InputError("The export has changed since it was clustered. Clear the tasks after it.")
+
+    step.begin()
+    publication = Publication.open(connect(url), request, export, result)
+    if not publication.is_published():
+        for name in publication.tables.rows:
+            _write(step, url, publication, name)
+        if pipeline.package == "titles":
+            model = model_of(request.root, publication.result_id)
+            HadoopFiles(step.spark).write(model, step.input.get(MODEL))
+        step.output.check_attempt()
+        publication.publish(result["clusters"])
+    log.info("Published result %s for %s.", publication.result_id, request.day)
+    return step.save(publication.outcome())
+
+
+def _write(step: Step, url: str, publication: Publication, name: str) -> None:
+    tables, result_id = publication.tables, publication.result_id
+    output, columns = tables.output, tables.rows[name].c.keys()[1:]
+
+    def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        task = TaskContext.get()
+        assert task is not None
+        rows = (zip(repeat(result_id), *batch.to_pydict().values()) for batch in batches)
+        write_part(url, output, result_id, name, task.partitionId(), rows)
+        yield from ()
+
+    frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.noun}_id", "cluster")
+    writers = 1 if publication.engine.dialect.name == "sqlite" else _MOST_WRITERS
+    # In key order, rows fill the table's index from one end.
+    keys = tables.rows[name].primary_key.columns.keys()[1:]
+    ordered = frame.select(columns).coalesce(writers).sortWithinPartitions(keys)
+    ordered.mapInArrow(write, "nothing int").collect()
+
+    written, expected = publication.count(name), step.input.rows(name)
+    if written != expected:
+        raise RuntimeError(f"The database holds {written:,} of {expected:,} rows of {name}.")

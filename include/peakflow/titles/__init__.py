@@ -1,0 +1,1 @@
+"""The title topics pipeline: topics of Chinese and English headlines."""

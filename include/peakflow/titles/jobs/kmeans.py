@@ -1,0 +1,123 @@
+"""One pass of density K-means: rounds over all distinct titles, each one checkpointed.
+
+`iter_i/centers` holds the centres after round i. The pass that ends the loop writes `members`
+and the fitted model.
+"""
+
+import math
+import operator
+import time
+from collections.abc import Iterator
+from functools import cache
+from itertools import compress
+
+import pyarrow as pa
+
+from peakflow.spark.step import Step, log
+from peakflow.store.files import Summary
+from peakflow.titles.algorithm.model import TopicModel
+from peakflow.titles.algorithm.rounds import Tally, next_centers, tally
+from peakflow.titles.algorithm.space import Block, Centers
+from peakflow.titles.jobs import points
+from peakflow.titles.jobs.broadcast import broadcast
+from peakflow.titles.jobs.members import write_members
+from peakflow.titles.jobs.vectorize import START_MODEL
+
+FITTED_MODEL = "fitted.npz"
+
+# Up to here, a tally for each partition goes straight to the driver; above, through a tree.
+_TALLIES_AT_ONCE = 16
+
+
+def run(step: Step) -> Summary:
+    upstream = step.upstream("vectorize")
+    summary = step.resume(upstream)
+    if summary is None:
+        step.begin()
+        step.output.clear("iter_*/centers", "members", FITTED_MODEL)
+        summary = {"rounds": [], "converged": False, "done": False}
+    if summary["done"]:
+        return summary
+    loop = _Loop(step, upstream, len(summary["rounds"]))
+    most = step.settings.max_iterations
+    last_of_pass = min(most, math.ceil(most / step.passes) * step.pass_number)
+    try:
+        while len(summary["rounds"]) < last_of_pass and not summary["converged"]:
+            rounds = [*summary["rounds"], loop.run_round(len(summary["rounds"]) + 1)]
+            progress = {"rounds": rounds, "converged": loop.centers == loop.previous}
+            summary = step.checkpoint(summary | progress, upstream)
+        if summary["converged"] or len(summary["rounds"]) == most:
+            summary |= loop.finish() | {"done": True}
+            ending = "stand still" if summary["converged"] else "still move, at max_iterations"
+            log.info(f"The centres {ending} after {len(summary['rounds'])} rounds")
+        return step.checkpoint(summary, upstream)
+    finally:
+        loop.blocks.unpersist()
+
+
+class _Loop:
+    """The titles stay on the executors as cached blocks; only centres and tallies travel."""
+
+    def __init__(self, step: Step, upstream: Summary, rounds_done: int) -> None:
+        self._step, self._rows = step, upstream["rows"]
+        self._model = TopicModel.from_bytes(step.input.get(START_MODEL))
+        self._space = broadcast(step.spark, self._model.space)
+        self._sample = cache(self._read_sample)
+        self._last: tuple[Centers, Tally] | None = None
+        self.previous = self._centers_after(rounds_done - 1)
+        self.centers = self._centers_after(rounds_done)
+        titles = step.input.read("points").select("key", "weight", "point")
+        packed = titles.mapInArrow(_pack, "batch binary")
+        spread = packed.coalesce(step.size_for(upstream["rows"]))
+        self.blocks = spread.rdd.map(_unpack).cache()
+
+    def run_round(self, number: int) -> Summary:
+        started = time.monotonic()
+        total = self._tally(self.previous)
+        self._last, self.previous = (self.centers, total), self.centers
+        self.centers = next_centers(self._model.space, self.centers, total, self._sample)
+        table = {"topic_id": range(len(self.centers)), "size": total.sizes, "center": self.centers}
+        self._step.output.write_small(f"iter_{number}/centers", pa.table(table))
+        log.info(f"Round {number}: {total.moved:,} titles moved")
+        seconds = round(time.monotonic() - started, 3)
+        return {"round": number, "moved": total.moved, "seconds": seconds}
+
+    def finish(self) -> Summary:
+        counted = self._last and self._last[0] == self.centers
+        sizes = (self._last[1] if self._last and counted else self._tally([])).sizes
+        model = self._model.with_centers(self.centers, sizes)
+        self._step.output.put(FITTED_MODEL, model.to_bytes())
+        shared = broadcast(self._step.spark, model)
+        reasons = write_members(self._step, shared, self._rows)
+        kept = list(compress(sizes.tolist(), sizes))
+        if sum(kept) + sum(reasons.values()) != self._rows:
+            raise RuntimeError("The last round and members disagree on the rows with a topic.")
+        return {"k": len(kept), "rows": self._rows, "sizes": kept, "reasons": reasons}
+
+    def _tally(self, previous: Centers) -> Tally:
+        space, centers = self._space, self.centers
+        tallies = self.blocks.map(lambda block: tally(space.value, block, centers, previous))
+        if tallies.getNumPartitions() <= _TALLIES_AT_ONCE:
+            return tallies.reduce(operator.add)
+        return tallies.treeReduce(operator.add, depth=3)
+
+    def _centers_after(self, number: int) -> Centers:
+        if number <= 0:
+            return self._model.centers if number == 0 else []
+        return self._step.output.read_small(f"iter_{number}/centers")["center"].to_pylist()
+
+    def _read_sample(self) -> Block:
+        return points.to_block(points.by_priority(self._step.input.read("points")).toArrow())
+
+
+def _pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """A whole batch as one value, so that the JVM handles no single rows."""
+    for batch in batches:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as writer:
+            writer.write(batch)
+        yield pa.record_batch({"batch": [sink.getvalue().to_pybytes()]})
+
+
+def _unpack(row: tuple[bytes]) -> Block:
+    return points.to_block(pa.ipc.open_stream(row[0]).read_all())

@@ -1,0 +1,95 @@
+"""Collapse equal titles, fit the space on a sample, and encode every distinct title.
+
+Writes `keys` (id, key, title), `points` (key, weight, title, point) and the starting model.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from peakflow.spark.step import Step, log
+from peakflow.store.files import Summary
+from peakflow.titles.algorithm.distinct import text_keys
+from peakflow.titles.algorithm.embedding import embed
+from peakflow.titles.algorithm.model import TopicModel
+from peakflow.titles.algorithm.start import Recipe, Sample, start
+from peakflow.titles.algorithm.terms import TermSpace
+from peakflow.titles.algorithm.text import normalize
+from peakflow.titles.jobs import points
+from peakflow.titles.jobs.broadcast import broadcast
+
+START_MODEL = "start.npz"
+
+Batches = Iterator[pa.RecordBatch]
+
+
+def run(step: Step) -> Summary:
+    step.begin()
+    recipe = Recipe.read(step.settings, step.user_file)
+    rows = step.upstream("export")["rows"]
+    titles = _distinct_titles(step, step.size_for(rows)).persist()
+    try:
+        model = start(recipe, _sample(titles, rows))
+        distinct = step.output.write("points", _encode(step, titles, model))
+    finally:
+        titles.unpersist()
+    step.output.put(START_MODEL, model.to_bytes())
+    log.info(f"{rows:,} titles, {distinct:,} distinct; {len(model.centers):,} starting centres")
+    return step.save({"k": len(model.centers), "rows": rows, "distinct": distinct})
+
+
+def _distinct_titles(step: Step, partitions: int) -> DataFrame:
+    rows = step.exported([step.settings.text_column], ["title"])
+    rows = rows.withColumn("title", F.coalesce(F.col("title").cast("string"), F.lit("")))
+    step.output.write("keys", rows.mapInArrow(_with_keys, _plus(rows, "key long")))
+    titles = (
+        step.output.read("keys")
+        .select("key", "title")
+        .repartition(partitions, "key")
+        .groupBy("key")
+        .agg(F.count("*").alias("weight"), F.min("title").alias("title"))
+    )
+    if name := step.settings.embedding_model:
+        return titles.mapInArrow(partial(_with_embeddings, name), _plus(titles, "embedding binary"))
+    return titles
+
+
+def _sample(titles: DataFrame, rows: int) -> Sample:
+    sample = points.by_priority(titles).toArrow()
+    embeddings = points.from_arrow(sample["embedding"]) if "embedding" in titles.columns else None
+    return Sample(_texts(sample), sample["weight"].to_numpy(), embeddings, rows)
+
+
+def _encode(step: Step, titles: DataFrame, model: TopicModel) -> DataFrame:
+    point = "point string" if isinstance(model.space, TermSpace) else "point binary"
+    encode = partial(_with_points, broadcast(step.spark, model))
+    return titles.mapInArrow(encode, _plus(titles.drop("embedding"), point))
+
+
+def _with_keys(batches: Batches) -> Batches:
+    for batch in batches:
+        yield batch.append_column("key", pa.array(text_keys(_texts(batch))))
+
+
+def _with_embeddings(model_name: str, batches: Batches) -> Batches:
+    for batch in batches:
+        yield batch.append_column("embedding", points.to_arrow(embed(model_name, _texts(batch))))
+
+
+def _with_points(model: Broadcast[TopicModel], batches: Batches) -> Batches:
+    for batch in batches:
+        embeddings = points.from_arrow(batch["embedding"]) if model.value.embedding_model else None
+        encoded = points.to_arrow(model.value.encode(_texts(batch), embeddings))
+        yield batch.select(["key", "weight", "title"]).append_column("point", encoded)
+
+
+def _texts(rows: pa.RecordBatch | pa.Table) -> list[str]:
+    return [normalize(title) for title in rows["title"].to_pylist()]
+
+
+def _plus(frame: DataFrame, column: str) -> str:
+    return ", ".join([*(f"{name} {kind}" for name, kind in frame.dtypes), column])

@@ -1,0 +1,85 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from peakflow.friends.algorithm.likeness import likeness
+from peakflow.friends.algorithm.scaling import Scaling
+from peakflow.settings import MAX_FEATURES
+from tests.friends.algorithm.oracle import blobs, check_recommendations, counts
+from tests.friends.jobs.tables import JOBS, labels_of, load
+
+
+def test_recommendations_are_exact_and_the_same_in_one_block_or_five(site):
+    values, random = counts(1500), np.random.default_rng(1)
+    popular = [(7, other) for other in range(1400)]
+    known = [*popular, *random.integers(1500, size=(6000, 2)).tolist()]
+    site.load("pairs", pd.DataFrame([*known, (3, 99_999)], columns=["id", "friend_id"]))
+    request = load(site, values, partitions=5, friends_table="pairs")
+    five = site.run(request, *JOBS)
+    offers = site.table(request, "recommendations").sort_values(["id", "position"])
+    check_recommendations(offers, Scaling("log")(values), labels_of(site, request), 10, known)
+
+    one = site.run(replace(request, partitions=1), JOBS[3])
+    again = site.table(request, "recommendations").sort_values(["id", "position"])
+    assert again.values.tolist() == offers.values.tolist()
+    assert one | {"stamp": None} == five | {"stamp": None}
+
+
+def test_text_ids_and_a_small_group_that_spans_blocks(site):
+    few = np.column_stack([np.linspace(0, 40, 6), np.full(6, 400)])
+    values = np.vstack([blobs(200)[0], few])
+    ids = [f"{row:04}" for row in range(len(values))]
+    request = load(site, values, ids, scale="none", centers="0000,0203", partitions=4)
+    site.run(request, *JOBS)
+
+    labels = labels_of(site, request)
+    assert np.bincount(labels).tolist() == [200, 6]
+    offers = site.table(request, "recommendations")
+    assert set(offers["friend_id"]) <= set(ids)
+    check_recommendations(offers.astype({"id": int, "friend_id": int}), values, labels, 10)
+
+
+def test_the_summary_describes_each_group_in_the_columns_own_units(site):
+    values = np.vstack([counts(5000), [[1e308, 1e308, 1e308]]])
+    request = load(site, values, recommendations=0)
+    result = json.loads(json.dumps(site.run(request, *JOBS), allow_nan=False))
+    labels = labels_of(site, request)
+
+    assert (result["rows"], result["reasons"]) == (5001, {"outlier": 1})
+    assert result["recommendations"] == len(site.table(request, "recommendations")) == 0
+    for group in result["clusters"]:
+        own = values[labels == group["cluster"], 0]
+        assert group["size"] == len(own)
+        assert labels[int(group["center_id"])] == group["cluster"]
+        assert group["profile"]["f0"]["median"] == np.sort(own)[(len(own) - 1) // 2]
+    picture = pd.DataFrame(result["map"]).fillna(-1)
+    assert len(picture) == 4000
+    assert picture["cluster"].tolist() == labels[picture["label"].astype(int)].tolist()
+    signatures = [group["signature"] for group in result["clusters"]]
+    np.testing.assert_allclose(likeness(signatures, signatures).diagonal(), 1)
+
+
+@pytest.mark.parametrize(("rows", "partitions"), [(1, None), (30, 2)])
+def test_one_row_and_all_rows_equal(site, rows, partitions):
+    request = load(site, np.full((rows, 3), 7), scale="standard", partitions=partitions)
+    result = site.run(request, *JOBS)
+
+    assert [group["size"] for group in result["clusters"]] == [rows]
+    offered = site.table(request, "recommendations")["friend_id"].value_counts()
+    assert offered.tolist() == ([10] * rows if rows > 1 else [])
+
+
+def test_the_most_columns(site):
+    values, truth = blobs(150, MAX_FEATURES)
+    values[0, -1] = np.nan
+    request = load(site, values, scale="none", k=3)
+    result = site.run(request, *JOBS)
+
+    labels = labels_of(site, request)
+    assert result["reasons"] == {f"f{MAX_FEATURES - 1} is NULL": 1}
+    assert adjusted_rand_score(truth[1:], labels[1:]) == 1
+    check_recommendations(site.table(request, "recommendations"), values, labels, 10)

@@ -1,0 +1,84 @@
+import json
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+from peakflow.spark import publish
+from peakflow.spark.folder import Folder
+from tests.spark.site import Site
+
+IDS = {
+    "integer": (sa.BigInteger, [-1, 2**53 + 1]),
+    "text": (sa.String(20), ["007", "用户 '7'"]),
+    "uuid": (sa.Uuid, [uuid.UUID(int=1), uuid.UUID(int=2**127)]),
+    "number": (sa.Numeric(30, 0).with_variant(sa.Text, "sqlite"), [1, 2**70 + 1]),
+}
+
+
+@pytest.fixture
+def site(spark, database_url, tmp_path, monkeypatch):
+    return Site(spark, database_url, str(tmp_path), monkeypatch)
+
+
+def two_friends(site, kind):
+    """A run's files up to publishing: two users, each the other's recommendation."""
+    id_type, ids = IDS[kind]
+    users = sa.Table("users", sa.MetaData(), sa.Column("id", id_type), sa.Column("x", sa.Integer))
+    with site.engine.begin() as connection:
+        users.create(connection)
+        values = [(str(each) if kind == "number" else each, 1) for each in ids]
+        connection.execute(users.insert().values(values))
+    request = site.request(feature_columns="x")
+    site.run(request, "export")
+    folder = Folder(site.spark, request.output)
+    folder.claim()
+    rows = folder.read("rows").select("id")
+    folder.write("members", rows.selectExpr("id", "0 AS group_id", "string(NULL) AS reason"))
+    pairs = rows.crossJoin(rows.toDF("friend_id")).where("id != friend_id")
+    folder.write("recommendations", pairs.selectExpr("*", "1 AS position", "0d AS distance"))
+    center = str(rows.first()["id"])
+    group = {"cluster": 0, "size": 2, "signature": {}, "center_id": center, "profile": {"x": 1}}
+    result = {"clusters": [group], "reasons": {}, "rounds": [], "converged": True, "stamp": "1"}
+    folder.save_summary("recommend", result)
+    return request
+
+
+@pytest.mark.parametrize("kind", IDS)
+def test_ids_come_back_as_the_source_has_them(site, kind):
+    assert site.run(two_friends(site, kind), "publish")["ids"] == {"0": 1}
+
+    first, second = [row[0] for row in sorted(site.query("SELECT id FROM users"))]
+    members = site.query("SELECT id, group_id, reason FROM friend_members_latest")
+    assert sorted(members) == [(first, 1, None), (second, 1, None)]
+    pairs = site.query("SELECT id, friend_id FROM friend_recommendations_latest")
+    assert sorted(pairs) == [(first, second), (second, first)]
+    ((center, profile),) = site.query("SELECT center_id, profile FROM friend_groups_latest")
+    assert center in (first, second)
+    assert json.loads(profile) == {"x": 1}
+
+
+def test_a_task_that_fails_after_its_commit_writes_no_row_twice(site, tmp_path, monkeypatch):
+    request, write_part = two_friends(site, "integer"), publish.write_part
+
+    def write_and_fail_once(*arguments):
+        write_part(*arguments)
+        if not (tmp_path / "failed").exists():
+            (tmp_path / "failed").touch()
+            raise OSError("the executor is lost")
+
+    # Bound by value, since the workers cannot import this module.
+    write_and_fail_once.__module__ = "__main__"
+    monkeypatch.setattr(publish, "write_part", write_and_fail_once)
+    site.run(request, "publish")
+
+    assert (tmp_path / "failed").exists()
+    assert site.query("SELECT count(*) FROM friend_recommendations") == [(2,)]
+
+
+def test_a_lost_part_publishes_nothing(site, monkeypatch):
+    request = two_friends(site, "integer")
+    monkeypatch.setattr(publish, "write_part", "{}".format)  # takes the rows and writes none
+    with pytest.raises(RuntimeError, match="holds 0 of 2 rows"):
+        site.run(request, "publish")
+    assert site.query("SELECT * FROM friend_members") == []

@@ -1,0 +1,125 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from peakflow import TitleTopics
+from peakflow.errors import InputError
+from peakflow.spark import main
+from peakflow.store.files import MODEL
+from peakflow.titles.algorithm import distinct
+from peakflow.titles.jobs import kmeans, members, points
+from tests.titles.algorithm.headlines import EMBEDDING_MODEL, headlines
+
+ODD = [None, " \t", "？！…", "the of", "zzzz qqqq", '足球😀\t"联赛"\n冠军', "股票 基金 " * 200]
+TITLES = [*headlines(400, noise=0.5)[0], *["足球 联赛 冠军"] * 20, "ＰＹＴＨＯＮ Thread", *ODD]
+START = ("export", "titles.vectorize")
+
+
+def load(site, titles, seed=0, **settings):
+    site.load(
+        "titles",
+        pd.DataFrame({"id": range(len(titles)), "title": titles}).sample(frac=1, random_state=seed),
+    )
+    return site.request("title_topics", table="titles", **settings)
+
+
+def topics_of(site, request):
+    return site.table(request, "members").sort_values("id").topic_id.fillna(-1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("partitions", "settings"),
+    [(1, {"k": 6}), (3, {}), (3, {"k": 5, "similarity": "terms"})],
+)
+def test_the_jobs_equal_the_estimator_for_any_partitioning(site, partitions, settings):
+    request = load(site, TITLES, seed=partitions, partitions=partitions, **settings)
+    result = site.run(request, *START, "titles.kmeans", "titles.describe")
+    expected = TitleTopics(**settings).fit(TITLES)
+
+    assert topics_of(site, request) == expected.labels_.tolist()
+    assert [each["moved"] for each in result["rounds"]] == expected.moved_
+    assert result["converged"]
+    assert [(c["size"], c["representative"], c["keywords"]) for c in result["clusters"]] == [
+        (topic.size, topic.representative, topic.keywords) for topic in expected.topics_
+    ]
+    unrelated = (expected.labels_ == -1).sum() - 4
+    assert result["reasons"] == {
+        members.BLANK: 2,
+        members.NO_WORDS: 2,
+        members.UNRELATED: unrelated,
+    }
+    assert set(result["map"]["cluster"]) == set(range(expected.n_clusters_))
+    assert np.isfinite(result["map"]["x"] + result["map"]["y"]).all()
+    saved = TitleTopics.load(f"{request.output}/{MODEL}")
+    assert saved.predict(TITLES).tolist() == expected.labels_.tolist()
+
+
+def test_above_the_sample_cap_the_jobs_still_equal_the_estimator(site, monkeypatch):
+    monkeypatch.setattr(distinct, "SAMPLE_CAP", 150)
+    monkeypatch.setattr(points, "SAMPLE_CAP", 150)
+    monkeypatch.setattr(kmeans, "_TALLIES_AT_ONCE", 2)
+    request = load(site, TITLES, partitions=4, k=4)
+    site.run(request, *START, "titles.kmeans")
+
+    assert topics_of(site, request) == TitleTopics(4).fit_predict(TITLES).tolist()
+
+
+def test_passes_share_the_rounds_and_stop_at_the_cap(site):
+    Path(site.root).mkdir()
+    Path(site.root, "centers.txt").write_text("足球 联赛\n足球 冠军\n球队 股票\n", "utf-8-sig")
+    request = load(site, TITLES, initial_centers="centers.txt", max_iterations=3)
+    site.run(request, *START)
+    request = replace(request, output=f"{request.output}-loop")
+    passes = [main.run(site.spark, "titles.kmeans", request, number, 2) for number in (1, 2, 2)]
+    expected = TitleTopics(initial_centers=f"{site.root}/centers.txt", max_iterations=3).fit(TITLES)
+
+    assert [(len(p["rounds"]), p["done"]) for p in passes] == [(2, False), (3, True), (3, True)]
+    assert not passes[-1]["converged"]
+    assert passes[2] == passes[1]
+    assert [each["moved"] for each in passes[-1]["rounds"]] == expected.moved_
+    assert topics_of(site, request) == expected.labels_.tolist()
+    assert len(site.table(request, "iter_3/centers")) == 3
+
+
+def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
+    request = load(site, TITLES, k=6)
+    site.run(request, *START)
+    run_round, started = kmeans._Loop.run_round, []
+
+    def fail_once(loop, number):
+        started.append(number)
+        if started == [1, 2]:
+            raise OSError("lost the driver")
+        return run_round(loop, number)
+
+    monkeypatch.setattr(kmeans._Loop, "run_round", fail_once)
+    with pytest.raises(OSError, match="lost the driver"):
+        site.run(request, "titles.kmeans")
+    site.run(request, "titles.kmeans")
+
+    assert started[:3] == [1, 2, 2]
+    assert topics_of(site, request) == TitleTopics(6).fit_predict(TITLES).tolist()
+
+
+def test_a_table_without_any_words_gives_reasons_and_no_topic(site):
+    result = site.run(load(site, [None, "", "!!!"]), *START, "titles.kmeans", "titles.describe")
+
+    assert result["clusters"] == []
+    assert result["reasons"] == {members.BLANK: 2, members.NO_WORDS: 1}
+
+
+def test_k_above_the_distinct_titles_is_refused(site):
+    with pytest.raises(InputError, match="k is 3, but there are only 2 distinct titles"):
+        site.run(load(site, ["Big match", "BIG  match", "Small match"], k=3), *START)
+
+
+def test_the_executors_embed_the_titles(site):
+    pytest.importorskip("sentence_transformers")
+    titles = ["足球比赛", "soccer match", "股市下跌", "stocks fall", None]
+    request = load(site, titles, k=2, embedding_model=EMBEDDING_MODEL)
+    site.run(request, *START, "titles.kmeans", "titles.describe")
+
+    assert topics_of(site, request) in ([0, 0, 1, 1, -1], [1, 1, 0, 0, -1])
