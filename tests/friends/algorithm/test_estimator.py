@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 from peakflow import DensityPeaks
@@ -102,3 +103,59 @@ def test_bad_settings_are_refused(settings, message):
 def test_a_column_without_numbers_is_named():
     with pytest.raises(InputError, match="no usable number at all: name"):
         DensityPeaks().fit(pd.DataFrame({"views": [1, 2], "name": ["Ann", "Bo"]}))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"k": np.int64(2), "scale": np.str_("none")},
+        {"k": np.array(2), "threshold": np.float32(0.1), "max_threshold": np.uint8(3)},
+        {"centers": np.array([0, 1], np.int32), "max_threshold": np.float64(0)},
+    ],
+)
+def test_numpy_parameters_count_as_pythons_own(params):
+    values = blobs(200)[0]
+    expected = DensityPeaks(**{name: value.tolist() for name, value in params.items()}).fit(values)
+    found = DensityPeaks(**params).fit(values)
+    assert (found.labels_.tolist(), found.rounds_) == (expected.labels_.tolist(), expected.rounds_)
+
+
+def test_a_numpy_boolean_is_refused_as_pythons_is():
+    with pytest.raises(InputError, match="k must be a whole number, not True"):
+        DensityPeaks(np.True_).fit([[1], [2]])
+
+
+def test_a_grid_search_over_a_numpy_range_finds_k():
+    grid = {"k": np.arange(2, 5), "scale": np.array(["none"])}
+    search = GridSearchCV(DensityPeaks(), grid, scoring="adjusted_rand_score", cv=2)
+    assert search.set_params(error_score="raise").fit(*blobs(300)).best_params_["k"] == 3
+
+
+DAYS = pd.Series(pd.to_datetime(["2026-01-01", "2026-01-02", None, "2026-06-01", "2026-06-02"]))
+NUMBERS = pd.Series([0, 1, None, 151, 152])
+WITH_A_GAP = {
+    "dates": DAYS,
+    "time zone": DAYS.dt.tz_localize("Asia/Shanghai"),
+    "durations": DAYS - DAYS[0],
+    "categories of dates": DAYS.astype("category"),
+    "Arrow dates": DAYS.astype("timestamp[us][pyarrow]"),
+    "Arrow time zone": DAYS.dt.tz_localize("UTC").astype("timestamp[us, tz=UTC][pyarrow]"),
+    "Arrow durations": (DAYS - DAYS[0]).astype("duration[us][pyarrow]"),
+    "Int64": NUMBERS.astype("Int64"),
+    "Float64": NUMBERS.astype("Float64"),
+    "Arrow integers": NUMBERS.astype("int64[pyarrow]"),
+    "string": NUMBERS.astype("string"),
+    "boolean": pd.Series([False, False, None, True, True], dtype="boolean"),
+    "objects": pd.Series([0, 1, pd.NaT, 151, 152], dtype=object),
+}
+TABLES = {name: column.to_frame("joined") for name, column in WITH_A_GAP.items()} | {
+    "array of dates": DAYS.to_numpy()[:, None],
+    "list of dates": [[day] for day in DAYS.to_numpy()],
+    "array of durations": (DAYS - DAYS[0]).to_numpy()[:, None],
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_a_missing_value_of_any_type_leaves_its_row_out(table):
+    model = DensityPeaks(2, "standard").fit(table)
+    assert model.labels_.tolist() == model.predict(table).tolist() == [0, 0, -1, 1, 1]

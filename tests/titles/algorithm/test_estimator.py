@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
@@ -233,3 +234,23 @@ def test_embeddings_without_their_package_say_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(InputError, match=r"peakflow\[embeddings\]"):
         TitleTopics(embedding_model="any").fit(FIVE)
+
+
+def test_numpy_parameters_count_as_pythons_own(tmp_path):
+    params = {
+        "k": np.int64(2),
+        "similarity": np.str_("terms"),
+        "max_iterations": np.uint8(3),
+        "density_threshold": np.float32(0.6),
+        "stop_words": np.array(["今日"]),
+    }
+    expected = TitleTopics(**{name: value.tolist() for name, value in params.items()}).fit(FIVE)
+    TitleTopics(**params).fit(FIVE).save(tmp_path / "model.npz")
+    assert TitleTopics.load(tmp_path / "model.npz").model_ == expected.model_
+
+
+def test_a_grid_search_over_a_numpy_range_finds_k():
+    every_row = [(np.arange(len(FIVE)),) * 2]
+    grid = {"k": np.arange(1, 4), "max_iterations": np.arange(5, 6)}
+    search = GridSearchCV(TitleTopics(), grid, scoring="adjusted_rand_score", cv=every_row)
+    assert search.set_params(error_score="raise").fit(FIVE, [0, 0, 1, 1, 1]).best_params_["k"] == 2

@@ -15,6 +15,7 @@ from peakflow.friends.algorithm.equal_rows import EqualRows
 from peakflow.friends.algorithm.landmarks import Landmarks
 from peakflow.friends.algorithm.scaling import largest_usable, no_usable_row
 from peakflow.friends.algorithm.thresholds import Spans, next_threshold
+from peakflow.parameters import python_values
 from peakflow.settings import Settings
 
 
@@ -59,8 +60,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Group the rows of an array or a DataFrame."""
-        centers = [] if self.centers is None else list(self.centers)
-        settings = Settings.parse(self.get_params() | {"centers": centers})
+        params = python_values(self.get_params())
+        centers = [] if params["centers"] is None else list(params["centers"])
+        settings = Settings.parse(params | {"centers": centers})
         values = self._numbers(X, reset=True)
         usable = self._usable_rows(values, settings.scale)
         named = _named_rows(centers, usable, len(values))
@@ -98,7 +100,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 
     def _numbers(self, X: Any, reset: bool) -> np.ndarray:
         if isinstance(X, pd.DataFrame):
-            X = X.apply(pd.to_numeric, errors="coerce").astype(float)
+            X = X.apply(_column_as_floats)
+        elif (times := np.asarray(X)).dtype.kind in "mM":
+            X = np.where(np.isnat(times), np.nan, times.astype(np.float64))
         return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
 
     def _usable_rows(self, values: np.ndarray, scale: str) -> np.ndarray:
@@ -134,9 +138,16 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         return groups
 
 
+def _column_as_floats(column: pd.Series) -> pd.Series:
+    """Convert a column to floats, with NaN for what is missing or not a number."""
+    # `to_numeric` reads dates only as NumPy's types, and turns NaT into the least 64-bit integer.
+    column = pd.Series(column.to_numpy(), column.index)
+    return pd.to_numeric(column, errors="coerce").astype(float).mask(column.isna())
+
+
 def _named_rows(centers: list[int], usable: np.ndarray, rows: int) -> np.ndarray:
     for center in centers:
-        if not isinstance(center, int | np.integer) or not 0 <= center < rows:
+        if not isinstance(center, int) or not 0 <= center < rows:
             raise InputError(f"centers takes row positions from 0 to {rows - 1}, not {center!r}.")
         if center not in usable:
             raise InputError(f"Row {center} cannot be a centre: it has an unusable value.")

@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from peakflow.errors import InputError
+from peakflow.parameters import python_values
 from peakflow.settings import DICTIONARIES, Settings
 from peakflow.titles.algorithm import distinct
 from peakflow.titles.algorithm.describe import Excerpt, describe, excerpt_cap
@@ -77,7 +78,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Iterable[Any], y: None = None) -> Self:
         """Find the topics of a sequence of titles, or of a table's one column."""
-        params = self.get_params()
+        params = python_values(self.get_params())
         files = {name: params.pop(name) for name in DICTIONARIES}
         recipe = Recipe.read(Settings.parse(params), files.get)
         rows = _titles(X)

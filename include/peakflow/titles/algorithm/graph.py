@@ -4,6 +4,7 @@ It is X Xᵀ less its diagonal, and is never built: a product with it costs two 
 """
 
 from collections.abc import Sequence
+from inspect import signature
 
 import numpy as np
 from scipy import sparse
@@ -51,7 +52,7 @@ class TitleGraph:
             graph = LinearOperator(
                 (size, size), lambda v: left @ (right @ v) - own * v, dtype=np.float32
             )
-            values, vectors = eigsh(graph, count, which="LA", tol=1e-2, rng=0)
+            values, vectors = _leading_eigenpairs(graph, count)
         else:
             return np.zeros((size, 0), np.float32)
         leading = np.argsort(-values)[:count]
@@ -79,6 +80,16 @@ class TitleGraph:
 def membership(labels: np.ndarray, weights: np.ndarray, k: int) -> sparse.csc_array:
     """The (k, n) matrix whose product with n rows sums them, weighted, by label."""
     return sparse.csc_array((weights, labels, np.arange(len(labels) + 1)), shape=(k, len(labels)))
+
+
+def _leading_eigenpairs(graph: LinearOperator, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find the largest eigenvalues and their vectors by Lanczos iteration, from a fixed start."""
+    random = np.random.default_rng(0)
+    # The second draw is the one that SciPy itself starts from, given this seed.
+    start = random.uniform(-1, 1, (2, graph.shape[0]))[1]
+    # A graph of low rank needs further random vectors. Before 1.17, SciPy seeds those itself.
+    seeded = {"rng": random} if "rng" in signature(eigsh).parameters else {}
+    return eigsh(graph, count, which="LA", tol=1e-2, v0=start, **seeded)
 
 
 def _diagonal(values: np.ndarray) -> sparse.dia_array:
