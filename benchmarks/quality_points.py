@@ -14,7 +14,7 @@ from benchmarks.disturbances import DISTURBANCES
 from benchmarks.families import TUNING, UNSEEN, Family, Labelled, draws, large_blobs
 from benchmarks.markdown import table
 from peakflow import DensityPeaks
-from peakflow.friends.algorithm.peaks import LANDMARK_CAP, find_peaks
+from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP, find_peaks
 
 DRAWS = 8
 LARGE_ROWS = 100_000

@@ -21,10 +21,10 @@ from sklearn.preprocessing import Normalizer
 from benchmarks.markdown import table as markdown
 from peakflow import TitleTopics
 from peakflow.samples.newsroom import labelled_titles
-from peakflow.titles.algorithm import distinct
-from peakflow.titles.algorithm.dictionary import Dictionary
-from peakflow.titles.algorithm.text import normalize
-from peakflow.titles.algorithm.words import segment
+from peakflow.titles.algorithm.text import distinct
+from peakflow.titles.algorithm.text.dictionary import Dictionary
+from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.text.segmentation import segment
 
 Method = Callable[[pd.Series, int], np.ndarray]
 

@@ -11,7 +11,7 @@ import pytest
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.likeness import signature
+from peakflow.friends.algorithm.matching import signature
 from peakflow.request import Request
 from peakflow.settings import Settings
 from peakflow.store import ledger

@@ -12,7 +12,7 @@ _ROWS_PER_GAP = 2500  # one NULL among so many rows
 
 
 @dataclass(frozen=True)
-class Kind:
+class Persona:
     """A kind of user, and the typical counts of one."""
 
     share: float
@@ -24,23 +24,23 @@ class Kind:
     spread: float  # of the logarithm of how active they are
 
 
-_KINDS = {
-    "passer-by": Kind(0.38, 1, 0, 0, 0, 0.35, 0.9),
-    "neighbour": Kind(0.27, 101, 0.05, 0.7, 0, 0.25, 1.0),
-    "asker": Kind(0.20, 11, 2, 0.3, 0, 2, 0.45),
-    "regular": Kind(0.12, 101, 50, 40, 0.6, 30, 0.3),
-    "veteran": Kind(0.03, 101, 1100, 700, 50, 800, 0.5),
+_PERSONAS = {
+    "passer-by": Persona(0.38, 1, 0, 0, 0, 0.35, 0.9),
+    "neighbour": Persona(0.27, 101, 0.05, 0.7, 0, 0.25, 1.0),
+    "asker": Persona(0.20, 11, 2, 0.3, 0, 2, 0.45),
+    "regular": Persona(0.12, 101, 50, 40, 0.6, 30, 0.3),
+    "veteran": Persona(0.03, 101, 1100, 700, 50, 800, 0.5),
 }
 
 
 def users(rows: int, seed: int, last_day: date) -> pa.Table:
     """id, reputation, up_votes, down_votes, views, created_at: skewed, with many equal rows."""
     random = np.random.default_rng(seed)
-    kinds = list(_KINDS.values())
-    chosen = random.choice(len(kinds), rows, p=[kind.share for kind in kinds])
+    personas = list(_PERSONAS.values())
+    chosen = random.choice(len(personas), rows, p=[persona.share for persona in personas])
 
     def trait(name: str) -> np.ndarray:
-        return np.array([getattr(kind, name) for kind in kinds])[chosen]
+        return np.array([getattr(persona, name) for persona in personas])[chosen]
 
     activity = random.lognormal(0, trait("spread"))
 

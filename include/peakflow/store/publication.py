@@ -128,8 +128,8 @@ class Publication:
     ) -> list[int]:
         kept: dict[int, int] = {}
         if clusters and model and (earlier := self._clusters_of(connection, model.result_id)):
-            kernel = import_module(f"peakflow.{self.tables.pipeline.package}.algorithm.likeness")
-            likeness = kernel.likeness(
+            kernel = import_module(f"peakflow.{self.tables.pipeline.package}.algorithm.matching")
+            likeness = kernel.similarity(
                 [json.loads(each.signature) for each in earlier],
                 [each["signature"] for each in clusters],
             )

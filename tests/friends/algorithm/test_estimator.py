@@ -7,8 +7,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
-from peakflow.friends.algorithm import landmarks
-from peakflow.friends.algorithm.thresholds import Spans
+from peakflow.friends.algorithm.centers import landmarks
+from peakflow.friends.algorithm.classification.thresholds import DistanceScales
 from tests.friends.algorithm import oracle
 from tests.friends.algorithm.oracle import blobs, counts
 
@@ -25,11 +25,11 @@ def test_it_follows_scikit_learns_conventions():
 
 @pytest.mark.parametrize("values", [counts(1500), blobs(900, 20)[0]], ids=["counts", "wide"])
 def test_the_loop_is_that_of_comparing_all_pairs(either_cap, values):
-    found = landmarks.Landmarks.survey(
+    found = landmarks.Landmarks.fit(
         *np.unique(values, axis=0, return_counts=True), values[:0], "none", 5
     )
     groups, gaps = found.place(values)
-    schedule = Spans.measure(found.points, found.peaks).schedule(None, None)
+    schedule = DistanceScales.measure(found.points, found.peaks).schedule(None, None)
     labels, thresholds = oracle.classify(values, np.where(gaps == 0, groups, -1), schedule)
 
     model = DensityPeaks(5, "none").fit(values)

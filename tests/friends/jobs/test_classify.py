@@ -6,7 +6,7 @@ import pytest
 
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.peaks import LANDMARK_CAP
+from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP
 from peakflow.friends.jobs import classify
 from peakflow.spark import main
 from peakflow.spark.folder import Folder

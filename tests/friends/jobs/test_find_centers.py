@@ -6,7 +6,7 @@ import pytest
 
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.sampling import hash_rows
+from peakflow.friends.algorithm.features.sampling import hash_rows
 from peakflow.settings import Settings
 from tests.friends.algorithm.oracle import blobs
 from tests.friends.jobs.tables import JOBS, labels_of, load

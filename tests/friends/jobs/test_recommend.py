@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from peakflow.friends.algorithm.likeness import likeness
-from peakflow.friends.algorithm.scaling import Scaling
+from peakflow.friends.algorithm.features.scaling import Scaling
+from peakflow.friends.algorithm.matching import similarity
 from peakflow.settings import MAX_FEATURES
 from tests.friends.algorithm.oracle import blobs, check_recommendations, counts
 from tests.friends.jobs.tables import JOBS, labels_of, load
@@ -60,7 +60,7 @@ def test_the_summary_describes_each_group_in_the_columns_own_units(site):
     assert len(picture) == 4000
     assert picture["cluster"].tolist() == labels[picture["label"].astype(int)].tolist()
     signatures = [group["signature"] for group in result["clusters"]]
-    np.testing.assert_allclose(likeness(signatures, signatures).diagonal(), 1)
+    np.testing.assert_allclose(similarity(signatures, signatures).diagonal(), 1)
 
 
 @pytest.mark.parametrize(("rows", "partitions"), [(1, None), (30, 2)])

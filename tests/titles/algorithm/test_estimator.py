@@ -15,8 +15,9 @@ from sklearn.model_selection import GridSearchCV
 from peakflow import TitleTopics
 from peakflow.errors import InputError
 from peakflow.samples.newsroom import labelled_titles
-from peakflow.titles.algorithm import distinct, model
-from peakflow.titles.algorithm.likeness import likeness
+from peakflow.titles.algorithm import model
+from peakflow.titles.algorithm.matching import similarity
+from peakflow.titles.algorithm.text import distinct
 from tests.titles.algorithm.headlines import EMBEDDING_MODEL, TOPICS, headlines
 
 TITLES, LABELS = headlines(800, noise=0.1)
@@ -206,11 +207,11 @@ def test_a_damaged_pickled_or_newer_model_is_refused(monkeypatch):
 
 def test_topics_continue_when_all_titles_are_new():
     today, tomorrow = (TitleTopics(4).fit(headlines(200, seed, 0.1)[0]) for seed in (1, 2))
-    alike = likeness([t.terms for t in today.topics_], [t.terms for t in tomorrow.topics_])
+    alike = similarity([t.terms for t in today.topics_], [t.terms for t in tomorrow.topics_])
     same = today.predict([topic.representative for topic in tomorrow.topics_])
 
     assert (alike >= 0.5).tolist() == np.equal.outer(range(4), same).tolist()
-    assert likeness([], [{"word": 1.0}]).shape == (0, 1)
+    assert similarity([], [{"word": 1.0}]).shape == (0, 1)
 
 
 def test_embeddings_join_titles_that_share_no_word():

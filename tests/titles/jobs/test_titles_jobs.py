@@ -9,7 +9,7 @@ from peakflow import TitleTopics
 from peakflow.errors import InputError
 from peakflow.spark import main
 from peakflow.store.files import MODEL
-from peakflow.titles.algorithm import distinct
+from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.jobs import kmeans, members, points
 from tests.titles.algorithm.headlines import EMBEDDING_MODEL, headlines
 

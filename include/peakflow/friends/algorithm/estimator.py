@@ -10,11 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.clustered import Clustered
-from peakflow.friends.algorithm.equal_rows import EqualRows
-from peakflow.friends.algorithm.landmarks import Landmarks
-from peakflow.friends.algorithm.scaling import largest_usable, no_usable_row
-from peakflow.friends.algorithm.thresholds import Spans, next_threshold
+from peakflow.friends.algorithm.centers.landmarks import Landmarks
+from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
+from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
+from peakflow.friends.algorithm.features.equal_rows import EqualRows
+from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row
 from peakflow.parameters import python_values
 from peakflow.settings import Settings
 
@@ -68,12 +68,12 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         named = _named_rows(centers, usable, len(values))
         equal = EqualRows.of(values[usable])
         distinct = usable[equal.firsts]
-        landmarks = Landmarks.survey(
+        landmarks = Landmarks.fit(
             values[distinct], equal.sizes, values[named], settings.scale, settings.k
         )
         self._describe(landmarks, np.concatenate([named, distinct])[landmarks.source], values)
-        spans = Spans.measure(landmarks.points, landmarks.peaks)
-        schedule = spans.schedule(settings.threshold, settings.max_threshold)
+        scales = DistanceScales.measure(landmarks.points, landmarks.peaks)
+        schedule = scales.schedule(settings.threshold, settings.max_threshold)
         points = landmarks.scaling(values[distinct])
         groups = self._classify(landmarks, points, equal.sizes, schedule)
         self.labels_ = np.full(len(values), -1)
@@ -88,7 +88,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         check_is_fitted(self, "labels_")
         values = self._numbers(X, reset=False)
         usable = (np.abs(values) <= largest_usable(self._scaling.scale)).all(axis=1)
-        groups, gaps = Clustered(*self._members).nearest(self._scaling(values[usable]))
+        groups, gaps = NearestClustered(*self._members).nearest(self._scaling(values[usable]))
         labels = np.full(len(values), -1)
         labels[usable] = np.where(gaps <= self.max_threshold_, groups, -1)
         return labels
@@ -128,8 +128,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         self.rounds_: list[dict[str, float]] = []
         threshold = 0.0
         while len(fresh) and len(left):
-            clustered = Clustered(points[fresh], groups[fresh])
-            groups[left], gaps[left] = clustered.approach(points[left], groups[left], gaps[left])
+            clustered = NearestClustered(points[fresh], groups[fresh])
+            groups[left], gaps[left] = clustered.update(points[left], groups[left], gaps[left])
             threshold = next_threshold(schedule, threshold, gaps[left].min())
             fresh, left = left[gaps[left] <= threshold], left[gaps[left] > threshold]
             counts = {"clustered": int(sizes[fresh].sum()), "unclustered": int(sizes[left].sum())}

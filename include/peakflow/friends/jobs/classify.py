@@ -5,10 +5,10 @@ import time
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from peakflow.friends.algorithm.thresholds import Spans, next_threshold
+from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
 from peakflow.friends.jobs.gaps import narrow, narrow_by_block, write_unclustered
 from peakflow.friends.jobs.members import all_rows
-from peakflow.friends.jobs.space import Space
+from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.spark.folder import Folder
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
@@ -23,9 +23,9 @@ def run(step: Step) -> Summary:
     state = step.resume(found) or _begin(step, found)
     if state["done"]:
         return state
-    space = Space.load(step)
-    spans = Spans(**found["spans"])
-    schedule = spans.schedule(step.settings.threshold, step.settings.max_threshold)
+    space = PartitionedSpace.load(step)
+    scales = DistanceScales(**found["spans"])
+    schedule = scales.schedule(step.settings.threshold, step.settings.max_threshold)
     while not _has_ended(state["rounds"]):
         if step.pass_number < step.passes and (
             len(state["rounds"]) >= step.pass_number * ROUNDS_A_PASS
@@ -47,7 +47,9 @@ def _has_ended(rounds: list[Summary]) -> bool:
     return bool(rounds) and not (rounds[-1]["clustered"] and rounds[-1]["unclustered"])
 
 
-def _play_round(step: Step, space: Space, schedule: list[float], state: Summary) -> Summary:
+def _play_round(
+    step: Step, space: PartitionedSpace, schedule: list[float], state: Summary
+) -> Summary:
     started, rounds = time.monotonic(), state["rounds"]
     number = len(rounds) + 1
     last = rounds[-1]["threshold"] if rounds else 0
@@ -71,7 +73,7 @@ def _play_round(step: Step, space: Space, schedule: list[float], state: Summary)
 
 
 def _on_executors(
-    space: Space, source: Folder, output: Folder, number: int, threshold: float
+    space: PartitionedSpace, source: Folder, output: Folder, number: int, threshold: float
 ) -> tuple[int, int, float | None]:
     rows = source.read(f"iter_{number - 1}/unclustered")
     reached = rows["gap"] <= threshold
@@ -82,7 +84,7 @@ def _on_executors(
 
 
 def _on_driver(
-    space: Space, source: Folder, output: Folder, number: int, threshold: float
+    space: PartitionedSpace, source: Folder, output: Folder, number: int, threshold: float
 ) -> tuple[int, int, float | None]:
     rows = source.read_small(f"iter_{number - 1}/unclustered")
     reached = rows["gap"].to_numpy() <= threshold

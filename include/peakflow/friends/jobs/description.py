@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from peakflow.friends.algorithm.likeness import SKETCH_SIZE, signature
+from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
 from peakflow.friends.jobs.features import values_of
-from peakflow.friends.jobs.space import Space
+from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.store.files import Summary
 
 # A row's lot in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
@@ -21,7 +21,7 @@ _SAMPLE_VALUES = 1_000_000
 _SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
 
 
-def describe(space: Space, rows: DataFrame, found: Summary) -> Summary:
+def describe(space: PartitionedSpace, rows: DataFrame, found: Summary) -> Summary:
     """Describe `all_rows`, given the summary of `find_centers`."""
     sizes, reasons = [0] * found["k"], Counter[str]()
     for group, reason, count in rows.groupBy("group_id", "reason").count().collect():
@@ -43,7 +43,7 @@ def describe(space: Space, rows: DataFrame, found: Summary) -> Summary:
     }
 
 
-def _sample(space: Space, rows: DataFrame, sizes: list[int], usable: int) -> pa.Table:
+def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: int) -> pa.Table:
     """By key: enough of the least keys overall for the map, and of each group for its portrait."""
     each = np.clip(_SAMPLE_VALUES / len(sizes) / len(space.names), *_SAMPLE_A_GROUP)
     shares = ", ".join(f"{each / size}D" for size in sizes)
@@ -52,7 +52,7 @@ def _sample(space: Space, rows: DataFrame, sizes: list[int], usable: int) -> pa.
     return keyed.where(f"key <= {2**63}D * {share}").toArrow().sort_by("key")
 
 
-def _portrait(space: Space, members: pa.Table, size: int, columns: list[str]) -> Summary:
+def _portrait(space: PartitionedSpace, members: pa.Table, size: int, columns: list[str]) -> Summary:
     values, keys = values_of(members, space.names), members["key"].to_numpy()
     percentiles = np.percentile(values, [10, 50, 90], axis=0, method="inverted_cdf").T.tolist()
     return {
@@ -64,7 +64,7 @@ def _portrait(space: Space, members: pa.Table, size: int, columns: list[str]) ->
     }
 
 
-def _map(space: Space, rows: pa.Table) -> Summary:
+def _map(space: PartitionedSpace, rows: pa.Table) -> Summary:
     """The rows in the plane of their two principal components, unless they lie in one already."""
     points = space.points(rows)
     if points.shape[1] > 2:

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType
 
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.scaling import largest_usable, no_usable_row
+from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row
 from peakflow.names import match
 from peakflow.spark.step import Step
 

@@ -11,13 +11,13 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.blocks import Blocks
-from peakflow.friends.algorithm.landmarks import Landmarks
-from peakflow.friends.algorithm.peaks import LANDMARK_CAP
-from peakflow.friends.algorithm.thresholds import Spans
+from peakflow.friends.algorithm.centers.landmarks import Landmarks
+from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP
+from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.jobs.features import Features, values_of
 from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
-from peakflow.friends.jobs.space import Space
+from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
 
@@ -30,7 +30,7 @@ def run(step: Step) -> Summary:
     features = Features(step)
     names = features.names
     named, candidates = _named_rows(step, features), _least_priority(features)
-    landmarks = Landmarks.survey(
+    landmarks = Landmarks.fit(
         values_of(candidates, names),
         candidates["count"].to_numpy(),
         values_of(named, names),
@@ -46,7 +46,9 @@ def run(step: Step) -> Summary:
     step.output.write_small("decision_graph", graph)
     centers = graph.take(landmarks.peaks.centers).drop_columns(["core", "center"])
     step.output.write_small("centers", centers)
-    space = Space(names, landmarks.scaling, Blocks(landmarks.points, landmarks.weights, partitions))
+    space = PartitionedSpace(
+        names, landmarks.scaling, Blocks(landmarks.points, landmarks.weights, partitions)
+    )
     start = _write_start(step, space, landmarks, features.usable())
     unusable = rows - start["clustered"] - start["unclustered"]
     if unusable:
@@ -58,7 +60,7 @@ def run(step: Step) -> Summary:
             "rows": rows,
             "columns": features.columns,
             "scaling": asdict(landmarks.scaling),
-            "spans": asdict(Spans.measure(landmarks.points, landmarks.peaks)),
+            "spans": asdict(DistanceScales.measure(landmarks.points, landmarks.peaks)),
             "center_ids": list(map(str, centers["id"].to_pylist())),
             "start": start,
             "unusable": unusable,
@@ -119,7 +121,9 @@ def _notable(graph: pa.Table) -> Summary:
     return shown | {"id": list(map(str, shown["id"]))}
 
 
-def _write_start(step: Step, space: Space, landmarks: Landmarks, rows: DataFrame) -> Summary:
+def _write_start(
+    step: Step, space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame
+) -> Summary:
     """Write `iter_0`: the rows in a core, and the others with their gaps."""
     placed = _place(space, landmarks, rows).persist(StorageLevel.DISK_ONLY)
     try:
@@ -134,7 +138,7 @@ def _write_start(step: Step, space: Space, landmarks: Landmarks, rows: DataFrame
     return {"clustered": clustered, "unclustered": unclustered, "least_gap": least_gap}
 
 
-def _place(space: Space, landmarks: Landmarks, rows: DataFrame) -> DataFrame:
+def _place(space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame) -> DataFrame:
     """Add `group_id` and `gap`, and in the same pass `block`, if the blocks will be searched."""
 
     def place(batch: pa.RecordBatch) -> pa.RecordBatch:

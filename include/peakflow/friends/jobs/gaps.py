@@ -11,24 +11,24 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
-from peakflow.friends.algorithm.clustered import Clustered
-from peakflow.friends.jobs.space import Space
+from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
+from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.spark.folder import Folder
 
 
-def narrow(space: Space, clustered: pa.Table, left: pa.Table) -> pa.Table:
+def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.Table:
     """The `left` rows, with their gaps narrowed by the `clustered` rows."""
     if not len(clustered) or not len(left):
         return left
-    nearest = Clustered(space.points(clustered), clustered["group_id"].to_numpy())
-    groups, gaps = nearest.approach(
+    nearest = NearestClustered(space.points(clustered), clustered["group_id"].to_numpy())
+    groups, gaps = nearest.update(
         space.points(left), left["group_id"].to_numpy(), left["gap"].to_numpy()
     )
     left = left.set_column(left.column_names.index("group_id"), "group_id", pa.array(groups))
     return left.set_column(left.column_names.index("gap"), "gap", pa.array(gaps))
 
 
-def narrow_by_block(space: Space, addressed: DataFrame) -> DataFrame:
+def narrow_by_block(space: PartitionedSpace, addressed: DataFrame) -> DataFrame:
     """`narrow` on the executors, given addressed rows of which the clustered have a gap of 0."""
     left = addressed.drop("block")
     answers = space.in_blocks([addressed], partial(_narrow_block, space), left.schema)
@@ -45,6 +45,6 @@ def write_unclustered(folder: Folder, number: int, left: DataFrame) -> tuple[int
     return count, least.get["of"]
 
 
-def _narrow_block(space: Space, block: pa.Table) -> Iterator[pa.Table]:
+def _narrow_block(space: PartitionedSpace, block: pa.Table) -> Iterator[pa.Table]:
     clustered = block["gap"].to_numpy() == 0
     yield narrow(space, block.filter(clustered), block.filter(~clustered).drop_columns("block"))

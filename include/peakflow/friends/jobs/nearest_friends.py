@@ -15,12 +15,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StructType
 
-from peakflow.friends.algorithm.equal_rows import EqualRows
-from peakflow.friends.algorithm.rings import Rings
-from peakflow.friends.jobs.space import Space
+from peakflow.friends.algorithm.features.equal_rows import EqualRows
+from peakflow.friends.algorithm.recommendation.rings import Rings
+from peakflow.friends.jobs.space import PartitionedSpace
 
 
-def nearest_friends(space: Space, members: DataFrame, count: int) -> DataFrame:
+def nearest_friends(space: PartitionedSpace, members: DataFrame, count: int) -> DataFrame:
     """`members` has `id`, the features, `group_id`, `key`, a list of `friends`, and `block`."""
     frames = [members.selectExpr("*", "true AS resident")]
     if space.blocks.count > 1:
@@ -40,7 +40,7 @@ def offers_schema(members: DataFrame) -> StructType:
     return ids.add("position", "integer").add("distance", "double")
 
 
-def _visitors(space: Space, members: DataFrame, count: int) -> DataFrame:
+def _visitors(space: PartitionedSpace, members: DataFrame, count: int) -> DataFrame:
     fields = [f"{name} double" for name in space.names]
     fields += ["group_id int", "origin int", "need long", "radius double", "block int"]
     requests = space.in_blocks([members], partial(_request, space, count), ", ".join(fields))
@@ -48,12 +48,12 @@ def _visitors(space: Space, members: DataFrame, count: int) -> DataFrame:
     return space.in_blocks([hosts, requests], partial(_visit, space, hosts.columns), hosts.schema)
 
 
-def _request(space: Space, count: int, block: pa.Table) -> Iterator[pa.Table]:
+def _request(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
         points = space.points(group)
         friends = pc.list_value_length(group["friends"]).to_numpy()
         rows, needs, radii = Rings(points, group["key"].to_numpy()).reach(friends + (count + 1))
-        ring, blocks = space.blocks.touched(points[rows], radii)
+        ring, blocks = space.blocks.within_radius(points[rows], radii)
         abroad = blocks != block["block"][0].as_py()
         ring, blocks = ring[abroad], blocks[abroad]
         asking = group.select([*space.names, "group_id", "block"]).take(rows[ring])
@@ -65,7 +65,7 @@ def _request(space: Space, count: int, block: pa.Table) -> Iterator[pa.Table]:
         )
 
 
-def _visit(space: Space, columns: list[str], block: pa.Table) -> Iterator[pa.Table]:
+def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
         hosts = group.filter(group["origin"].is_null()).select(columns)
         if not 0 < len(hosts) < len(group):
@@ -78,7 +78,7 @@ def _visit(space: Space, columns: list[str], block: pa.Table) -> Iterator[pa.Tab
             yield wanted.set_column(columns.index("block"), "block", origin)
 
 
-def _offer(space: Space, count: int, block: pa.Table) -> Iterator[pa.Table]:
+def _offer(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
         rings, ids = Rings(space.points(group), group["key"].to_numpy()), group["id"]
         for offers in rings.offers(group["resident"].to_numpy(), count, _known_pairs(group)):

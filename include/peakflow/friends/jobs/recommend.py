@@ -8,7 +8,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from peakflow.friends.jobs.description import KEY, describe
 from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
-from peakflow.friends.jobs.space import Space
+from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
 
@@ -18,7 +18,7 @@ def run(step: Step) -> Summary:
     if not loop["done"]:
         raise RuntimeError(f"The classification in {step.input.location} has not ended.")
     step.begin()
-    space, rounds = Space.load(step), loop["rounds"]
+    space, rounds = PartitionedSpace.load(step), loop["rounds"]
     result = describe(space, all_rows(step, rounds), found)
     count = step.settings.recommendations
     written = _write_recommendations(step, space, grouped_rows(step, rounds), count)
@@ -29,7 +29,7 @@ def run(step: Step) -> Summary:
     return step.save(result | {"rounds": rounds, "converged": True, "recommendations": written})
 
 
-def _write_recommendations(step: Step, space: Space, rows: DataFrame, count: int) -> int:
+def _write_recommendations(step: Step, space: PartitionedSpace, rows: DataFrame, count: int) -> int:
     members = _with_friends(step, rows.selectExpr("*", f"{KEY} AS key"))
     if not count:
         nobody = to_arrow_schema(offers_schema(members)).empty_table()

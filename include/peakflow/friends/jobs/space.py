@@ -10,8 +10,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-from peakflow.friends.algorithm.blocks import Blocks
-from peakflow.friends.algorithm.scaling import Scaling
+from peakflow.friends.algorithm.features.scaling import Scaling
+from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.jobs.features import feature_names, values_of
 from peakflow.spark.step import Step
 
@@ -22,13 +22,13 @@ _ROWS_WORTH_CUTTING = 250_000
 
 
 @dataclass(frozen=True)
-class Space:
+class PartitionedSpace:
     names: list[str]
     scaling: Scaling
     blocks: Blocks
 
     @classmethod
-    def load(cls, step: Step) -> "Space":
+    def load(cls, step: Step) -> "PartitionedSpace":
         """The space that `find_centers` left in a step's input."""
         found = step.upstream("find_centers")
         names, scaling = feature_names(len(found["columns"])), Scaling(**found["scaling"])
@@ -47,7 +47,7 @@ class Space:
 
     def address_batch(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         radii = rows["gap"].to_numpy() if "gap" in rows.column_names else np.zeros(len(rows))
-        copies, blocks = self.blocks.touched(self.points(rows), radii)
+        copies, blocks = self.blocks.within_radius(self.points(rows), radii)
         return rows.take(copies).append_column("block", pa.array(blocks))
 
     def in_blocks(

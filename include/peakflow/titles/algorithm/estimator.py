@@ -17,16 +17,16 @@ from sklearn.utils.validation import check_is_fitted
 from peakflow.errors import InputError
 from peakflow.parameters import python_values
 from peakflow.settings import DICTIONARIES, Settings
-from peakflow.titles.algorithm import distinct
-from peakflow.titles.algorithm.describe import Excerpt, describe, excerpt_cap
-from peakflow.titles.algorithm.dictionary import Lines
-from peakflow.titles.algorithm.embedding import embed
+from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
+from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
+from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap
 from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
-from peakflow.titles.algorithm.rounds import Tally, next_centers, tally
-from peakflow.titles.algorithm.space import Block, Centers, assign
-from peakflow.titles.algorithm.start import Recipe, Sample, start
-from peakflow.titles.algorithm.terms import TermSpace
-from peakflow.titles.algorithm.text import normalize
+from peakflow.titles.algorithm.text import distinct
+from peakflow.titles.algorithm.text.dictionary import Lines
+from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.vectors.sentence_embedding import embed
+from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock, assign
+from peakflow.titles.algorithm.vectors.terms import TermSpace
 
 
 class TitleTopics(ClusterMixin, BaseEstimator):
@@ -80,17 +80,17 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         """Find the topics of a sequence of titles, or of a table's one column."""
         params = python_values(self.get_params())
         files = {name: params.pop(name) for name in DICTIONARIES}
-        recipe = Recipe.read(Settings.parse(params), files.get)
+        options = TopicOptions.read(Settings.parse(params), files.get)
         rows = _titles(X)
         if not rows:
             raise InputError("There are no titles to fit. Give at least one.")
         titles = distinct.collapse(rows)
-        model, block = _start(recipe, titles)
-        model = self._loop(model, block, recipe.settings.max_iterations)
+        model, block = _start(options, titles)
+        model = self._loop(model, block, options.settings.max_iterations)
         labels, similarities = assign(model.space, block.points, model.centers)
         self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
-        excerpts = _excerpts(titles.originals, block, labels, len(model.centers))
-        return self._keep(replace(model, topics=describe(model.space, model.dictionary, excerpts)))
+        samples = _topic_samples(titles.originals, block, labels, len(model.centers))
+        return self._keep(replace(model, topics=describe(model.space, model.dictionary, samples)))
 
     def predict(self, X: Iterable[Any]) -> np.ndarray:
         """The topic of each title, or -1."""
@@ -127,7 +127,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         self.model_, self.topics_, self.n_clusters_ = model, model.topics, len(model.centers)
         return self
 
-    def _loop(self, model: TopicModel, block: Block, max_iterations: int) -> TopicModel:
+    def _loop(self, model: TopicModel, block: TitleBlock, max_iterations: int) -> TopicModel:
         def count(centers: Centers, previous: Centers) -> Tally:
             starts = range(0, len(block.points), BATCH_TITLES)
             batches = (block[at : at + BATCH_TITLES] for at in starts)
@@ -158,20 +158,24 @@ def _titles(X: Any) -> list[str]:
     return [str(title) for title in np.where(pd.isna(column), "", column)]
 
 
-def _start(recipe: Recipe, titles: distinct.Distinct) -> tuple[TopicModel, Block]:
-    name, first = recipe.settings.embedding_model, slice(distinct.SAMPLE_CAP)
+def _start(options: TopicOptions, titles: distinct.DistinctTitles) -> tuple[TopicModel, TitleBlock]:
+    name, first = options.settings.embedding_model, slice(distinct.SAMPLE_CAP)
     embeddings = embed(name, titles.texts) if name else None
     sampled = None if embeddings is None else embeddings[first]
-    model = start(
-        recipe, Sample(titles.texts[first], titles.weights[first], sampled, len(titles.places))
+    model = initial_model(
+        options, Sample(titles.texts[first], titles.weights[first], sampled, len(titles.places))
     )
-    return model, Block(model.encode(titles.texts, embeddings), titles.weights, titles.priorities)
+    return model, TitleBlock(
+        model.encode(titles.texts, embeddings), titles.weights, titles.priorities
+    )
 
 
-def _excerpts(titles: list[str], block: Block, labels: np.ndarray, k: int) -> list[Excerpt]:
-    excerpts = []
+def _topic_samples(
+    titles: list[str], block: TitleBlock, labels: np.ndarray, k: int
+) -> list[TopicSample]:
+    samples = []
     for label in range(k):
         members = np.flatnonzero(labels == label)
-        first, size = members[: excerpt_cap(k)], int(block.weights[members].sum())
-        excerpts.append(Excerpt(size, [titles[row] for row in first], block[first]))
-    return excerpts
+        first, size = members[: topic_sample_cap(k)], int(block.weights[members].sum())
+        samples.append(TopicSample(size, [titles[row] for row in first], block[first]))
+    return samples

@@ -10,13 +10,13 @@ from itertools import compress
 import numpy as np
 
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.describe import Topic
-from peakflow.titles.algorithm.dictionary import Dictionary
-from peakflow.titles.algorithm.embedding import embed
-from peakflow.titles.algorithm.semantic import SemanticSpace
-from peakflow.titles.algorithm.space import Centers, Space
-from peakflow.titles.algorithm.terms import TermSpace
-from peakflow.titles.algorithm.words import segment
+from peakflow.titles.algorithm.description.topics import Topic
+from peakflow.titles.algorithm.text.dictionary import Dictionary
+from peakflow.titles.algorithm.text.segmentation import segment
+from peakflow.titles.algorithm.vectors.semantic import SemanticSpace
+from peakflow.titles.algorithm.vectors.sentence_embedding import embed
+from peakflow.titles.algorithm.vectors.space import Centers, SimilaritySpace
+from peakflow.titles.algorithm.vectors.terms import TermSpace
 
 FORMAT_VERSION = 1
 BATCH_TITLES = 10_000
@@ -25,7 +25,7 @@ BATCH_TITLES = 10_000
 @dataclass(frozen=True)
 class TopicModel:
     dictionary: Dictionary
-    space: Space
+    space: SimilaritySpace
     embedding_model: str | None
     centers: Centers
     topics: list[Topic] = field(default_factory=list)

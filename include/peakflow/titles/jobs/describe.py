@@ -12,12 +12,17 @@ from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step, log
 from peakflow.store.files import MODEL, Summary
-from peakflow.titles.algorithm.describe import Excerpt, Topic, describe, excerpt_cap
-from peakflow.titles.algorithm.distinct import first_of_each
-from peakflow.titles.algorithm.layout import Layout
+from peakflow.titles.algorithm.description.layout import Layout
+from peakflow.titles.algorithm.description.topics import (
+    Topic,
+    TopicSample,
+    describe,
+    topic_sample_cap,
+)
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.space import NO_TOPIC, assign
-from peakflow.titles.algorithm.text import MAX_CHARACTERS
+from peakflow.titles.algorithm.text.distinct import first_of_each
+from peakflow.titles.algorithm.text.normalization import MAX_CHARACTERS
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.kmeans import FITTED_MODEL
@@ -32,17 +37,17 @@ def run(step: Step) -> Summary:
     loop = step.upstream("kmeans")
     step.size_for(loop["rows"])
     model = TopicModel.from_bytes(step.input.get(FITTED_MODEL))
-    excerpts = _excerpts(step, model, loop["sizes"])
-    topics = describe(model.space, model.dictionary, excerpts)
+    samples = _topic_samples(step, model, loop["sizes"])
+    topics = describe(model.space, model.dictionary, samples)
     step.output.put(MODEL, replace(model, topics=topics).to_bytes())
     log.info(f"Described {len(topics):,} topics")
-    clusters = [_cluster(label, topic, excerpts[label]) for label, topic in enumerate(topics)]
+    clusters = [_cluster(label, topic, samples[label]) for label, topic in enumerate(topics)]
     carried = {name: loop[name] for name in ("rows", "reasons", "rounds", "converged")}
-    return step.save(carried | {"clusters": clusters, "map": _map(model, excerpts)})
+    return step.save(carried | {"clusters": clusters, "map": _map(model, samples)})
 
 
-def _excerpts(step: Step, model: TopicModel, sizes: list[int]) -> list[Excerpt]:
-    titles, cap = step.input.read("points"), excerpt_cap(len(sizes))
+def _topic_samples(step: Step, model: TopicModel, sizes: list[int]) -> list[TopicSample]:
+    titles, cap = step.input.read("points"), topic_sample_cap(len(sizes))
     candidates = titles.mapInArrow(
         partial(_first_members, broadcast(step.spark, model), cap),
         titles.withColumn("topic_id", F.lit(0).cast("long")).schema,
@@ -53,7 +58,7 @@ def _excerpts(step: Step, model: TopicModel, sizes: list[int]) -> list[Excerpt]:
     labels = members["topic_id"].to_numpy()
     parts = (members.filter(labels == label) for label in range(len(sizes)))
     return [
-        Excerpt(size, part["title"].to_pylist(), points.to_block(part))
+        TopicSample(size, part["title"].to_pylist(), points.to_block(part))
         for size, part in zip(sizes, parts, strict=True)
     ]
 
@@ -70,8 +75,8 @@ def _first_members(
         )
 
 
-def _cluster(label: int, topic: Topic, excerpt: Excerpt) -> Summary:
-    others = [title for title in excerpt.titles[: _SAMPLES + 1] if title != topic.representative]
+def _cluster(label: int, topic: Topic, sample: TopicSample) -> Summary:
+    others = [title for title in sample.titles[: _SAMPLES + 1] if title != topic.representative]
     return {
         "cluster": label,
         "size": topic.size,
@@ -82,17 +87,17 @@ def _cluster(label: int, topic: Topic, excerpt: Excerpt) -> Summary:
     }
 
 
-def _map(model: TopicModel, excerpts: list[Excerpt]) -> Summary:
-    share = (_MAP_TITLES - len(excerpts)) / max(sum(excerpt.size for excerpt in excerpts), 1)
+def _map(model: TopicModel, samples: list[TopicSample]) -> Summary:
+    share = (_MAP_TITLES - len(samples)) / max(sum(sample.size for sample in samples), 1)
     picture: Summary = {"x": [], "y": [], "cluster": [], "label": []}
-    if not excerpts:
+    if not samples:
         return picture
     layout = Layout(model.space, model.centers)
-    for label, excerpt in enumerate(excerpts):
-        shown = slice(math.ceil(share * excerpt.size))
-        x, y = layout.places(excerpt.block[shown]).round(4).T.tolist()
+    for label, sample in enumerate(samples):
+        shown = slice(math.ceil(share * sample.size))
+        x, y = layout.places(sample.block[shown]).round(4).T.tolist()
         picture["x"] += x
         picture["y"] += y
         picture["cluster"] += [label] * len(x)
-        picture["label"] += [title[:_MAP_LABEL] for title in excerpt.titles[shown]]
+        picture["label"] += [title[:_MAP_LABEL] for title in sample.titles[shown]]
     return picture

@@ -15,9 +15,9 @@ import pyarrow as pa
 
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
+from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.rounds import Tally, next_centers, tally
-from peakflow.titles.algorithm.space import Block, Centers
+from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.members import write_members
@@ -106,7 +106,7 @@ class _Loop:
             return self._model.centers if number == 0 else []
         return self._step.output.read_small(f"iter_{number}/centers")["center"].to_pylist()
 
-    def _read_sample(self) -> Block:
+    def _read_sample(self) -> TitleBlock:
         return points.to_block(points.by_priority(self._step.input.read("points")).toArrow())
 
 
@@ -119,5 +119,5 @@ def _pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield pa.record_batch({"batch": [sink.getvalue().to_pybytes()]})
 
 
-def _unpack(row: tuple[bytes]) -> Block:
+def _unpack(row: tuple[bytes]) -> TitleBlock:
     return points.to_block(pa.ipc.open_stream(row[0]).read_all())

@@ -11,9 +11,9 @@ from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.space import NO_TOPIC, assign
-from peakflow.titles.algorithm.text import normalize
-from peakflow.titles.algorithm.words import segment
+from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.text.segmentation import segment
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
 from peakflow.titles.jobs import points
 
 BLANK = "missing or blank title"

@@ -5,8 +5,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from peakflow.titles.algorithm.distinct import SAMPLE_CAP, priorities
-from peakflow.titles.algorithm.space import Block
+from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, priorities
+from peakflow.titles.algorithm.vectors.space import TitleBlock
 
 
 def by_priority(titles: DataFrame) -> DataFrame:
@@ -35,6 +35,8 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.frombuffer(b"".join(values), np.int8).reshape(len(values), width)
 
 
-def to_block(rows: pa.RecordBatch | pa.Table) -> Block:
+def to_block(rows: pa.RecordBatch | pa.Table) -> TitleBlock:
     weights = rows["weight"].to_numpy()
-    return Block(from_arrow(rows["point"]), weights, priorities(rows["key"].to_numpy(), weights))
+    return TitleBlock(
+        from_arrow(rows["point"]), weights, priorities(rows["key"].to_numpy(), weights)
+    )

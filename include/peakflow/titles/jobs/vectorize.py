@@ -13,12 +13,12 @@ from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
-from peakflow.titles.algorithm.distinct import text_keys
-from peakflow.titles.algorithm.embedding import embed
+from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.start import Recipe, Sample, start
-from peakflow.titles.algorithm.terms import TermSpace
-from peakflow.titles.algorithm.text import normalize
+from peakflow.titles.algorithm.text.distinct import text_keys
+from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.vectors.sentence_embedding import embed
+from peakflow.titles.algorithm.vectors.terms import TermSpace
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 
@@ -29,11 +29,11 @@ Batches = Iterator[pa.RecordBatch]
 
 def run(step: Step) -> Summary:
     step.begin()
-    recipe = Recipe.read(step.settings, step.user_file)
+    options = TopicOptions.read(step.settings, step.user_file)
     rows = step.upstream("export")["rows"]
     titles = _distinct_titles(step, step.size_for(rows)).persist()
     try:
-        model = start(recipe, _sample(titles, rows))
+        model = initial_model(options, _sample(titles, rows))
         distinct = step.output.write("points", _encode(step, titles, model))
     finally:
         titles.unpersist()

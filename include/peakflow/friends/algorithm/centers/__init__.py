@@ -1,0 +1,1 @@
+"""Find the groups' centres and cores as peaks of density."""

@@ -1,0 +1,1 @@
+"""Classify the rows outside the cores, in rounds of growing distance."""

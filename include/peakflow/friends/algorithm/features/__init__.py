@@ -1,0 +1,1 @@
+"""Prepare the rows: scale them, collapse equal ones, and sample them."""

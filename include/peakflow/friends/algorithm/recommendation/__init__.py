@@ -1,0 +1,1 @@
+"""Find each user's nearest members of the same group."""

@@ -1,0 +1,69 @@
+"""One round of density K-means: tally blocks of titles anywhere, add up, move the centres."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from peakflow.titles.algorithm.vectors.space import (
+    NO_TOPIC,
+    Centers,
+    SimilaritySpace,
+    Statistics,
+    TitleBlock,
+    assign,
+)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts are of rows, not of distinct titles."""
+
+    sizes: np.ndarray
+    moved: int
+    statistics: Statistics
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.sizes + other.sizes, self.moved + other.moved, self.statistics + other.statistics
+        )
+
+
+def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous: Centers) -> Tally:
+    """Assign a block's titles. Their last topics follow from `previous`, so no round stores any."""
+    labels, similarity = assign(space, block.points, centers)
+    moved = labels != assign(space, block.points, previous)[0]
+    placed = labels != NO_TOPIC
+    members, labels = block[placed], labels[placed]
+    return Tally(
+        np.bincount(labels, members.weights, len(centers)).astype(np.int64),
+        int(block.weights[moved].sum()),
+        space.statistics(members, labels, similarity[placed], len(centers)),
+    )
+
+
+def next_centers(
+    space: SimilaritySpace, centers: Centers, total: Tally, sample: Callable[[], TitleBlock]
+) -> Centers:
+    """Move each centre, and re-seed those of empty clusters from the sample."""
+    if not centers:
+        return centers
+    moved = space.move(centers, total.statistics)
+    empty = np.flatnonzero(total.sizes == 0)
+    if len(empty):
+        _reseed(space, moved, empty, sample())
+    return moved
+
+
+def _reseed(
+    space: SimilaritySpace, centers: Centers, empty: np.ndarray, sample: TitleBlock
+) -> None:
+    """Give each empty cluster the title that the centres serve worst."""
+    points = sample.points[space.can_be_center(sample.points, sample.weights)]
+    _, served = assign(space, points, centers)
+    for label in empty:
+        if served.min(initial=1) > 0.999:
+            return
+        seed = points[[served.argmin()]]
+        centers[label] = seed.tolist()[0]
+        served = np.maximum(served, space.similarity(points, seed)[:, 0])

@@ -1,0 +1,1 @@
+"""Describe the fitted topics with keywords, representative titles and a map."""

@@ -1,0 +1,1 @@
+"""Prepare the titles: normalise, deduplicate and segment them."""

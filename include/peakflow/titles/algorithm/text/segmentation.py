@@ -1,0 +1,68 @@
+"""Cut titles into words."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import rjieba
+
+from peakflow.titles.algorithm.text.dictionary import PHRASE_JOINT, Dictionary
+from peakflow.titles.algorithm.text.normalization import HAN, RUN
+from peakflow.titles.algorithm.text.stop_words import STOP_WORDS
+
+# As frequent as jieba's commonest nouns, so that a user's word wins over its neighbours.
+_USER_WORD_FREQUENCY = 100_000
+
+
+def segment(texts: Iterable[str], dictionary: Dictionary) -> list[str]:
+    """The words of each normalised title, joined by spaces: no stop words, synonyms replaced."""
+    words = _segmenter(dictionary).words
+    return [" ".join(words(text)) for text in texts]
+
+
+class _Segmenter:
+    def __init__(self, dictionary: Dictionary) -> None:
+        self._synonyms = dict(dictionary.synonyms)
+        # A built-in stop word that the user lists as a word or a synonym is meant: "us", "it".
+        self._stop_words = STOP_WORDS.difference(dictionary.words, self._synonyms).union(
+            dictionary.stop_words
+        )
+        entries = [*dictionary.stop_words, *self._synonyms, *dictionary.words]
+        self._phrases = {entry for entry in entries if PHRASE_JOINT in entry}
+        self._longest_phrase = max((p.count(PHRASE_JOINT) + 1 for p in self._phrases), default=0)
+        self._cut = rjieba.cut
+        if chinese := _chinese_parts(entries):
+            jieba = rjieba.Jieba()
+            for word in chinese:
+                jieba.add_word(word, None, None)
+            for word in _chinese_parts(dictionary.words):
+                jieba.add_word(word, _USER_WORD_FREQUENCY, None)
+            self._cut = jieba.cut
+
+    def words(self, text: str) -> list[str]:
+        words: list[str] = []
+        for run in RUN.findall(text):
+            words += self._cut(run) if HAN.search(run) else (run,)
+        if self._phrases:
+            words = self._join_phrases(words)
+        kept = [word for word in words if word not in self._stop_words]
+        if not self._synonyms:
+            return kept
+        replaced = (self._synonyms.get(word, word) for word in kept)
+        return [word for word in replaced if word not in self._stop_words]
+
+    def _join_phrases(self, words: list[str]) -> list[str]:
+        joined, start = [], 0
+        while start < len(words):
+            end = min(start + self._longest_phrase, len(words))
+            while end > start + 1 and PHRASE_JOINT.join(words[start:end]) not in self._phrases:
+                end -= 1
+            joined.append(PHRASE_JOINT.join(words[start:end]))
+            start = end
+        return joined
+
+
+def _chinese_parts(entries: Iterable[str]) -> list[str]:
+    return [part for entry in entries for part in entry.split(PHRASE_JOINT) if HAN.search(part)]
+
+
+_segmenter = lru_cache(maxsize=2)(_Segmenter)

@@ -1,0 +1,1 @@
+"""Encode segmented titles as points, and measure their similarity."""

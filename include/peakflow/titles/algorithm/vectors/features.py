@@ -1,0 +1,99 @@
+"""What titles can share: words, Chinese characters and pairs, and fragments of other words.
+
+A feature is a 40-bit hash whose lowest two bits give its kind. A whole batch is hashed at once,
+as one array of code points.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+from scipy import sparse
+
+from peakflow.titles.algorithm.text.normalization import HAN_RANGES
+
+_KEY_BITS = np.uint64(40)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_SPACE, _NEWLINE = ord(" "), ord("\n")
+
+
+class FeatureKind(IntEnum):
+    WORD = 0
+    CHARACTER = 1
+    PAIR = 2
+    FRAGMENT = 3
+
+
+def kinds(features: np.ndarray) -> np.ndarray:
+    return (features & np.uint64(3)).astype(np.intp)
+
+
+def is_word_or_character(features: np.ndarray) -> np.ndarray:
+    """Words and characters carry meaning alone; pairs and fragments only add to it."""
+    return kinds(features) <= FeatureKind.CHARACTER
+
+
+def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
+    """The sorted features of segmented titles, and a 0/1 matrix of which title has which."""
+    text = " " + " \n ".join(titles) + " "
+    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32).astype(np.uint64)
+    row_at = np.cumsum(codes == _NEWLINE, dtype=np.uint64)
+    han = np.any([(codes >= first) & (codes <= last) for first, last in HAN_RANGES], axis=0)
+    found = {
+        FeatureKind.WORD: _words(codes),
+        FeatureKind.CHARACTER: (np.flatnonzero(han), codes[han]),
+        FeatureKind.PAIR: _pairs(codes, han),
+        FeatureKind.FRAGMENT: _fragments(codes, han),
+    }
+    # One sort of (feature, row), packed in a word, lays the matrix out by columns.
+    row_bits = np.uint64(64) - _KEY_BITS
+    cells = np.concatenate(
+        [_key(hashes, kind) << row_bits | row_at[at] for kind, (at, hashes) in found.items()]
+    )
+    cells.sort()
+    cells = cells[_run_starts(cells)]
+    keys = cells >> row_bits
+    starts = _run_starts(keys)
+    rows = (cells - (keys << row_bits)).astype(np.int32)
+    columns = (np.ones(len(rows), np.float32), rows, np.append(starts, len(rows)).astype(np.int32))
+    return keys[starts], sparse.csc_array(columns, shape=(len(titles), len(starts))).tocsr()
+
+
+def _run_starts(ordered: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
+
+
+def _scramble(values: np.ndarray) -> np.ndarray:
+    mixed = values * _MIX
+    return (mixed ^ mixed >> np.uint64(29)) * _MIX
+
+
+def _key(hashes: np.ndarray, kind: FeatureKind) -> np.ndarray:
+    return _scramble(hashes) >> (np.uint64(66) - _KEY_BITS) << np.uint64(2) | np.uint64(kind)
+
+
+def _words(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    inside = np.flatnonzero(codes > _SPACE)
+    starts = np.flatnonzero(codes[inside - 1] == _SPACE)
+    offsets = np.arange(len(inside)) - np.repeat(starts, np.diff(starts, append=len(inside)))
+    letters = _scramble(codes[inside] | offsets.astype(np.uint64) << np.uint64(21))
+    return inside[starts], np.add.reduceat(letters, starts)
+
+
+def _pairs(codes: np.ndarray, han: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbouring characters, across words too: they mend what the segmenter cut wrongly."""
+    solid = np.flatnonzero(codes != _SPACE)
+    both = han[solid[:-1]] & han[solid[1:]]
+    left, right = solid[:-1][both], solid[1:][both]
+    return left, codes[left] << np.uint64(21) | codes[right]
+
+
+def _fragments(codes: np.ndarray, han: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Four letters in a row, counting a word's edges: they join `query` and `queries`."""
+    letter = (codes > ord("9")) & ~han
+    edge = letter | (codes == _SPACE)
+    at = np.flatnonzero(edge[:-3] & letter[1:-2] & letter[2:-1] & edge[3:])
+    hashes = codes[at]
+    for offset in (1, 2, 3):
+        hashes = hashes * _MIX + codes[at + offset]
+    return at, hashes
