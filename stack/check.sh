@@ -15,6 +15,11 @@ mariadb)
     MYSQL_PWD=$(secret database-password) mariadb --no-defaults --protocol tcp \
         -h "$STACK_MARIADB_HOST" -P "$STACK_MARIADB_PORT" -u peakflow -e 'DO 1'
     ;;
+mysql)  # its package has no client
+    MYSQL_PWD=$(secret database-password) python -c 'import os, sys, pymysql
+pymysql.connect(host=sys.argv[1], port=int(sys.argv[2]), user="peakflow", password=os.environ["MYSQL_PWD"])' \
+        "$STACK_MYSQL_HOST" "$STACK_MYSQL_PORT"
+    ;;
 namenode) page_has "$namenode/webhdfs/v1/?op=GETFILESTATUS" DIRECTORY ;;
 datanode)
     page_has "$STACK_HOST:$STACK_DATANODE_HTTP_PORT/jmx?qry=Hadoop:service=DataNode,name=DataNodeInfo" RUNNING

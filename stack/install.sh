@@ -3,6 +3,7 @@
 set -euo pipefail
 stack=$(cd "$(dirname "$0")" && pwd)
 jars=$stack/../.stack/hadoop
+mysql=$(dirname "$stack")/.stack/mysql
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
@@ -27,6 +28,16 @@ if ((${#missing[@]})); then
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}"
+fi
+
+if [[ ${1:-} != --servers-only && ! -x $mysql/bin/mysqld ]]; then  # Debian has no Oracle MySQL
+    if ! command -v micromamba >/dev/null; then
+        echo "micromamba is missing. The tests need it to install Oracle's MySQL from conda-forge." \
+            "Put it on PATH, and run this again." >&2
+        exit 1
+    fi
+    micromamba create --yes --quiet --prefix "$mysql" --override-channels --channel conda-forge \
+        'mysql-server>=8.4'
 fi
 
 if ! cmp -s "$stack/pom.xml" "$jars/pom.xml"; then

@@ -49,6 +49,29 @@ SQL
         --bind-address="$STACK_BIND" --port="$STACK_MARIADB_PORT"
 }
 
+start_mysql() {  # Oracle's, which only the tests run
+    local server=("$checkout/.stack/mysql/bin/mysqld" --no-defaults --user="$(id -un)"
+        --skip-log-bin --performance-schema=off --innodb-redo-log-capacity=16M)
+    if [[ ! -x ${server[0]} ]]; then
+        echo "MySQL is not installed. Run stack/install.sh." >&2
+        exit 1
+    fi
+    if [[ ! -d cluster ]]; then
+        rm -rf draft
+        (umask 077 && cat >accounts.sql) <<SQL
+CREATE DATABASE peakflow;
+CREATE USER peakflow IDENTIFIED BY '$(secret database-password)';
+GRANT ALL ON *.* TO peakflow WITH GRANT OPTION;
+DROP USER root@localhost;
+SQL
+        "${server[@]}" --datadir="$data/draft" --initialize-insecure --init-file="$data/accounts.sql"
+        rm accounts.sql
+        mv draft cluster
+    fi
+    exec "${server[@]}" --datadir="$data/cluster" --socket="$data/socket" --skip-name-resolve \
+        --mysqlx=off --bind-address="$STACK_BIND" --port="$STACK_MYSQL_PORT"
+}
+
 hadoop=(java "${light_jvm[@]}" -Xmx"$STACK_DAEMON_MEMORY" -cp "$data:$checkout/stack:$checkout/.stack/hadoop/*")
 hdfs=(
     -D fs.defaultFS="hdfs://$STACK_NAMENODE_HOST:$STACK_NAMENODE_PORT"

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from peakflow.spark_conf import spark_conf
 
+SERVERS = ["postgresql", "mariadb", "mysql"]
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
@@ -34,7 +36,7 @@ def site(spark, tmp_path, monkeypatch):
 
 @pytest.fixture
 def database_url(request, tmp_path):
-    """An empty database: SQLite, or with --stack, PostgreSQL and MariaDB in turn."""
+    """An empty database: SQLite, or with --stack, PostgreSQL, MariaDB and MySQL in turn."""
     if request.param == "sqlite":
         yield f"sqlite:///{tmp_path}/test.db"
     else:
@@ -48,14 +50,23 @@ def pytest_addoption(parser):
     parser.addoption("--stack", action="store_true", help="run the tests that need real servers")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "databases(*kinds): the only ones that database_url gives")
+
+
 def pytest_generate_tests(metafunc):
     if "database_url" in metafunc.fixturenames:
-        kinds = ["postgresql", "mariadb"] if metafunc.config.getoption("stack") else ["sqlite"]
+        kinds = SERVERS if metafunc.config.getoption("stack") else ["sqlite"]
+        if only := metafunc.definition.get_closest_marker("databases"):
+            kinds = [kind for kind in kinds if kind in only.args]
         metafunc.parametrize("database_url", kinds, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
+        only = item.get_closest_marker("databases")
+        if only and item.callspec.params["database_url"] not in only.args:
+            return False
         in_stack_folder = item.nodeid.startswith("tests/stack/")
         if config.getoption("stack"):
             return in_stack_folder or "database_url" in item.fixturenames

@@ -1,4 +1,4 @@
-"""Empty databases on real PostgreSQL and MariaDB servers."""
+"""Empty databases on real PostgreSQL, MariaDB and MySQL servers."""
 
 import atexit
 import uuid
@@ -9,14 +9,14 @@ import sqlalchemy as sa
 
 from tests.stack.services import Stack
 
-SERVICES = {"postgresql": "postgres", "mariadb": "mariadb"}
-_DRIVERS = {"postgresql": "postgresql+psycopg", "mariadb": "mysql+pymysql"}
+SERVICES = {"postgresql": "postgres", "mariadb": "mariadb", "mysql": "mysql"}
 
 
 def url_of(stack, kind, database="peakflow"):
     port = stack.ports[SERVICES[kind].upper()]
     password = stack.secret("database-password")
-    url = sa.URL.create(_DRIVERS[kind], "peakflow", password, "127.0.0.1", port, database)
+    driver = "postgresql+psycopg" if kind == "postgresql" else "mysql+pymysql"
+    url = sa.URL.create(driver, "peakflow", password, "127.0.0.1", port, database)
     return url.render_as_string(hide_password=False)
 
 

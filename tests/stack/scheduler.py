@@ -28,7 +28,7 @@ class Airflow:
         self._headers = {}
 
     def start(self):
-        self._cluster.start(*SERVICES.values())
+        self._cluster.start("postgres", "mariadb")
         self._cluster.start("airflow-api-server", **self._configuration)
         self._cluster.start("airflow-dag-processor", **self._configuration)
         login = {"username": "admin", "password": self._cluster.secret("admin-password")}

@@ -17,7 +17,7 @@ CHECKOUT = Path(__file__).parents[2]
 SCRIPTS = CHECKOUT / "stack"
 PORTS = (
     *("POSTGRES", "MARIADB", "NAMENODE", "WEBHDFS", "DATANODE", "DATANODE_HTTP", "DATANODE_IPC"),
-    *("MASTER", "MASTER_UI", "AIRFLOW"),
+    *("MASTER", "MASTER_UI", "AIRFLOW", "MYSQL"),
 )
 # Below the ports that the system hands out, so that none is taken while its service is down.
 _candidates = iter(random.SystemRandom().sample(range(10000, 16000), 6000))

@@ -9,6 +9,7 @@ import yaml
 from tests.stack.services import CHECKOUT, SCRIPTS
 
 ONE_OFF = {"secrets", "sample-data"}
+TESTS_ONLY = {"mysql"}
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,9 @@ def test_it_runs_every_service_by_the_scripts_that_the_tests_use(services):
         assert script == "stack/start.sh"
         assert services[name]["healthcheck"]["test"] == ["CMD", "stack/check.sh", service]
         started.add(service)
-    assert started == set(re.findall(r"^start_(\S+)\(", (SCRIPTS / "start.sh").read_text(), re.M))
+    assert started | TESTS_ONLY == set(
+        re.findall(r"^start_(\S+)\(", (SCRIPTS / "start.sh").read_text(), re.M)
+    )
 
 
 def test_its_settings_are_ones_that_the_scripts_read_and_its_hosts_exist(services):
