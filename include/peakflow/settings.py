@@ -137,7 +137,13 @@ class Settings:
         "How many members of their group each user is offered.", least=0, most=100)
     friends_table: str | None = _setting(
         None, "text", "Recommendations", "Existing friends",
-        "A table of pairs (`id`, `friend_id`) that are never recommended, in either direction.")
+        "A table of pairs of users who are never recommended to each other.")
+    friend_columns: tuple[str, ...] | None = _setting(
+        None, "list", "Recommendations", "Columns of the pairs",
+        "The two columns of `friends_table` that hold users. Empty: told from its keys and names.")
+    friends_date_column: str | None = _setting(
+        None, "text", "Recommendations", "Date column of the pairs",
+        "Read only the pairs of `friends_table` that are dated up to the end of the day.")
 
     text_column: str = _setting(
         "title", "text", "Clustering", "Text column", "The column that holds the titles.")
@@ -186,6 +192,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.window_days and not self.date_column:
             raise InputError("window_days needs date_column, to tell which day a row belongs to.")
+        if (self.friend_columns or self.friends_date_column) and not self.friends_table:
+            raise InputError("friend_columns and friends_date_column need friends_table.")
         if len(self.feature_columns) > MAX_FEATURES:
             raise InputError(
                 f"feature_columns names {len(self.feature_columns)} columns; "
@@ -225,7 +233,7 @@ def _or_infinity(limit: float | None) -> float:
 SOURCE = ("table", "id_column", "day", "date_column", "window_days")
 CENTERS = ("feature_columns", "scale", "k", "centers")
 THRESHOLDS = ("threshold", "max_threshold")
-RECOMMENDATIONS = ("recommendations", "friends_table")
+RECOMMENDATIONS = ("recommendations", "friends_table", "friend_columns", "friends_date_column")
 DICTIONARIES = ("initial_centers", "synonyms", "stop_words", "user_dictionary")
 TOPICS = (
     *("text_column", "k", "similarity", "max_iterations", "density_threshold"),

@@ -74,8 +74,8 @@ def test_awkward_names_give_values(database_url):
         ({"table": "nope"}, "No table 'nope' in the database. Its tables: users"),
         ({"table": "users; DROP TABLE users"}, "Its tables: users"),
         ({"id_column": "key"}, "No column 'key' in table users. Its columns: id, views, seen"),
-        ({"feature_columns": "views,Views"}, "names a column twice"),
-        ({"feature_columns": "views", "friends_table": "users"}, "No column 'friend_id'"),
+        ({"feature_columns": "views,Views"}, "The column 'views' of table users is named twice"),
+        ({"feature_columns": "views", "friends_table": "users"}, "Its columns: id, views, seen"),
     ],
 )
 def test_what_is_missing_is_named_with_the_choices(database_url, settings, message):

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
+from peakflow.friends.friendships import friendship_links
 from peakflow.request import Request
-from peakflow.store.source import Period, Source
+from peakflow.store.links import Links
+from peakflow.store.period import Period
+from peakflow.store.source import Batches, Source
 
 
 @dataclass(frozen=True)
@@ -17,12 +20,15 @@ class Extract:
     columns: list[str]
     period: Period | None = None
 
+    def stream(self, engine: sa.Engine) -> Batches:
+        return self.source.stream(engine, self.columns, self.period)
+
 
 @dataclass(frozen=True)
 class ExportPlan:
     rows: Extract
     id_column: str
-    friendships: Extract | None
+    links: dict[str, Links]  # by the name that each is exported under
 
     @classmethod
     def of(cls, engine: sa.Engine, request: Request) -> "ExportPlan":
@@ -33,14 +39,15 @@ class ExportPlan:
         # A pipeline copies only what it needs; `db_to_hdfs` copies every column.
         needed = {"friend_groups": settings.feature_columns, "title_topics": [settings.text_column]}
         wanted = [source.column(name) for name in needed.get(request.dag_id, source.declared)]
-        if len(set(wanted)) < len(wanted):
-            raise InputError(f"feature_columns names a column twice: {', '.join(wanted)}.")
+        if repeated := [name for name in wanted if wanted.count(name) > 1]:
+            raise InputError(
+                f"The column {repeated[0]!r} of table {source.name} is named twice. "
+                "Name each column once."
+            )
         period = None
         if settings.date_column:
-            period = Period.of(request, source.column(settings.date_column))
-        friendships = None
-        if settings.friends_table:
-            pairs = Source.find(engine, settings.friends_table)
-            friendships = Extract(pairs, [pairs.column("id"), pairs.column("friend_id")])
+            dated = source.column(settings.date_column)
+            period = Period.of(request, "date_column", dated, settings.window_days)
+        links = friendship_links(engine, request, source, key)
         columns = wanted if key in wanted else [key, *wanted]
-        return cls(Extract(source, columns, period), key, friendships)
+        return cls(Extract(source, columns, period), key, links)

@@ -1,63 +1,28 @@
-"""The user's table: finding it, typing its columns, and streaming one day's rows."""
+"""The user's table: finding it, and streaming one day's rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql
+from sqlalchemy.dialects.postgresql.base import PGInspector
 
-from peakflow.errors import InputError
 from peakflow.names import match
-from peakflow.request import Request
+from peakflow.store.column_types import DATE_KINDS, ColumnType, column_types
+from peakflow.store.period import Period
 
-_BATCH = 50_000
-_DIGITS_IN_A_FLOAT = 15
+Batches = Iterator[Sequence[Sequence[Any]]]
+
+_BATCH = 50_000  # rows in memory at once
+# A standby cancels a statement, or drops its connection, with a serialization failure or a
+# deadlock. The driver has no state if it finds the connection gone before it reads why.
+_RECOVERY_CONFLICTS = ("40001", "40P01", None)
 
 
 @dataclass(frozen=True)
-class Period:
-    """The rows dated from `start`, if there is one, up to but not including `end`."""
-
-    column: str
-    start: datetime | None
-    end: datetime
-
-    @classmethod
-    def of(cls, request: Request, column: str) -> "Period":
-        day = date.fromisoformat(request.day)
-        end = datetime.combine(day + timedelta(days=1), time(), ZoneInfo(request.timezone))
-        window = request.settings.window_days
-        return cls(column, end - timedelta(days=window) if window else None, end)
-
-    def condition(self, kind: str, dialect: str) -> sa.ColumnElement[bool]:
-        def bound(moment: datetime) -> date:
-            if kind == "date":
-                return moment.date()
-            if kind == "timestamp":  # it has no zone, so it is read as the site's wall clock
-                return moment.replace(tzinfo=None)
-            # MySQL takes no zone with a value; its sessions are set to UTC.
-            return moment if dialect == "postgresql" else moment.astimezone(UTC)
-
-        column = _column(self.column)
-        before_end = column < bound(self.end)
-        return before_end & (column >= bound(self.start)) if self.start else before_end
-
-    def holds(self, text: object) -> bool:
-        """The same test for a date kept as text, which no database orders by instant."""
-        if text is None or text == "":
-            return False
-        try:
-            moment = datetime.fromisoformat(str(text).strip())
-        except ValueError:
-            raise InputError(
-                f"date_column {self.column!r} holds {text!r}, which is not a date such as "
-                "2026-01-31 or 2026-01-31 23:59:00."
-            ) from None
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=self.end.tzinfo)
-        return moment < self.end and (self.start is None or moment >= self.start)
+class Keys:
+    primary: list[str]
+    foreign: dict[str, tuple[str, str]]  # the table and the column that a column refers to
 
 
 @dataclass(frozen=True)
@@ -66,23 +31,24 @@ class Source:
 
     schema: str | None
     table: str
-    declared: dict[str, sa.types.TypeEngine[Any]]
+    declared: dict[str, ColumnType]
+    is_view: bool
 
     @classmethod
     def find(cls, engine: sa.Engine, wanted: str) -> "Source":
         with engine.connect() as connection:
             inspector = sa.inspect(connection)
-            schema, _, name = wanted.rpartition(".")
-            if schema not in inspector.get_schema_names():
-                schema, name = "", wanted
-            names = inspector.get_table_names(schema or None)
-            names += inspector.get_view_names(schema or None)
-            if engine.dialect.name == "postgresql":
-                names += inspector.get_materialized_view_names(schema or None)
+            prefix, _, name = wanted.rpartition(".")
+            schema = prefix if prefix in inspector.get_schema_names() else None
+            name = name if schema else wanted
+            views = inspector.get_view_names(schema)
+            names = inspector.get_table_names(schema) + views
+            if isinstance(inspector, PGInspector):
+                names += inspector.get_materialized_view_names(schema)
+                names += inspector.get_foreign_table_names(schema)
             offered = sorted(n for n in names if n == name or not n.startswith("peakflow_"))
             table = match(name, offered, "table", f"schema {schema}" if schema else "the database")
-            columns = inspector.get_columns(table, schema or None)
-        return cls(schema or None, table, {each["name"]: each["type"] for each in columns})
+            return cls(schema, table, column_types(connection, schema, table), table in views)
 
     @property
     def name(self) -> str:
@@ -91,73 +57,73 @@ class Source:
     def column(self, wanted: str) -> str:
         return match(wanted, list(self.declared), "column", f"table {self.name}")
 
+    def keys(self, engine: sa.Engine) -> Keys:
+        """The primary key, and the foreign keys of one column."""
+        if self.is_view:
+            return Keys([], {})
+        with engine.connect() as connection:
+            inspector = sa.inspect(connection)
+            primary = inspector.get_pk_constraint(self.table, self.schema)["constrained_columns"]
+            foreign = {
+                key["constrained_columns"][0]: (key["referred_table"], key["referred_columns"][0])
+                for key in inspector.get_foreign_keys(self.table, self.schema)
+                if len(key["referred_columns"]) == 1
+            }
+        return Keys(primary, foreign)
+
     def kinds(self, engine: sa.Engine, columns: Sequence[str]) -> dict[str, str]:
-        """Each column as integer, number (too long for a float), float, text, date, and so on."""
+        """The kind of each column's values. `ColumnType` lists the kinds."""
         if engine.dialect.name != "sqlite":
-            return {name: _kind(self.declared[name]) for name in columns}
+            return {name: self.declared[name].kind for name in columns}
         # SQLite enforces no type, so the values decide: the widest kind among them.
         width = {"real": 1, "text": 2, "blob": 3}
-        widest = [sa.func.max(sa.case(width, value=sa.func.typeof(_column(n)))) for n in columns]
+        widest = [sa.func.max(sa.case(width, value=sa.func.typeof(quoted(n)))) for n in columns]
         with engine.connect() as connection:
-            found = connection.execute(self._select(*widest)).one()
+            found = connection.execute(self.select(*widest)).one()
         ladder = ("integer", "float", "text", "binary")
         return {name: ladder[step or 0] for name, step in zip(columns, found, strict=True)}
 
     def stream(
         self, engine: sa.Engine, columns: Sequence[str], period: Period | None = None
-    ) -> Iterator[Sequence[Sequence[Any]]]:
+    ) -> Batches:
         """Batches of rows from one query, and so from one snapshot of the table."""
-        query = self._select(*(_column(n).label(f"c{at}") for at, n in enumerate(columns)))
-        if period:
-            kind = (
-                "text" if engine.dialect.name == "sqlite" else _kind(self.declared[period.column])
-            )
-            if kind in ("date", "timestamp", "instant"):
-                query, period = query.where(period.condition(kind, engine.dialect.name)), None
-            else:
-                query = query.add_columns(_column(period.column).label("dated"))
-        with engine.connect() as connection:
-            result = connection.execution_options(yield_per=_BATCH).execute(query)
-            for batch in result.partitions():
-                yield [row[:-1] for row in batch if period.holds(row[-1])] if period else batch
+        values = (self.declared[name].value(quoted(name)) for name in columns)
+        query = self.select(*(each.label(f"c{at}") for at, each in enumerate(values)))
+        if period is None:
+            yield from stream_query(engine, query)
+            return
+        dated, declared = quoted(period.column), self.declared[period.column]
+        if declared.kind in DATE_KINDS and engine.dialect.name != "sqlite":
+            yield from stream_query(engine, query.where(period.condition(dated, declared)))
+            return
+        for batch in stream_query(engine, query.add_columns(dated.label("dated"))):
+            yield [row[:-1] for row in batch if period.holds(row[-1])]
 
-    def _select(self, *columns: Any) -> sa.Select[Any]:
-        return sa.select(*columns).select_from(
-            sa.table(_quoted(self.table), schema=self.schema and _quoted(self.schema))
+    def select(self, *columns: Any) -> sa.Select[Any]:
+        schema = self.schema and sa.quoted_name(self.schema, quote=True)
+        table = sa.table(sa.quoted_name(self.table, quote=True), schema=schema)
+        return sa.select(*columns).select_from(table)
+
+
+def quoted(name: str) -> sa.ColumnClause[Any]:
+    """A column, always in quotes, since SQLAlchemy does not know every keyword."""
+    return sa.column(sa.quoted_name(name, quote=True))
+
+
+def stream_query(engine: sa.Engine, query: sa.Select[Any]) -> Batches:
+    """A query's rows, in batches that fit in memory."""
+    with engine.connect() as connection:
+        on_standby = engine.dialect.name == "postgresql" and connection.scalar(
+            sa.select(sa.func.pg_is_in_recovery())
         )
-
-
-def _quoted(name: str) -> sa.quoted_name:
-    """Always in quotes, since SQLAlchemy does not know every keyword."""
-    return sa.quoted_name(name, quote=True)
-
-
-def _column(name: str) -> sa.ColumnClause[Any]:
-    return sa.column(_quoted(name))
-
-
-def _kind(declared: sa.types.TypeEngine[Any]) -> str:
-    match declared:
-        case mysql.BIGINT(unsigned=True):
-            return "number"
-        case sa.Integer():
-            return "integer"
-        case sa.Float():
-            return "float"
-        case sa.Numeric(scale=0):
-            return "number"
-        case sa.Numeric(precision=digits) if (digits or 0) <= _DIGITS_IN_A_FLOAT:
-            return "float"
-        case sa.Boolean():
-            return "boolean"
-        case sa.Uuid():
-            return "uuid"
-        case mysql.TIMESTAMP() | sa.DateTime(timezone=True):
-            return "instant"
-        case sa.DateTime():
-            return "timestamp"
-        case sa.Date():
-            return "date"
-        case sa.types._Binary():
-            return "binary"
-    return "text"
+        try:
+            yield from connection.execution_options(yield_per=_BATCH).execute(query).partitions()
+        except sa.exc.OperationalError as error:
+            if not on_standby or getattr(error.orig, "sqlstate", None) not in _RECOVERY_CONFLICTS:
+                raise
+            # Not an InputError, since a retry may well get through.
+            raise RuntimeError(
+                f"The PostgreSQL standby ended the export ({str(error.orig).splitlines()[0]}). "
+                "On the standby, set max_standby_streaming_delay to more than the export takes, "
+                "or turn on hot_standby_feedback."
+            ) from None

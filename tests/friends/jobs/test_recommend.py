@@ -17,7 +17,8 @@ def test_recommendations_are_exact_and_the_same_in_one_block_or_five(site):
     values, random = counts(1500), np.random.default_rng(1)
     popular = [(7, other) for other in range(1400)]
     known = [*popular, *random.integers(1500, size=(6000, 2)).tolist()]
-    site.load("pairs", pd.DataFrame([*known, (3, 99_999)], columns=["id", "friend_id"]))
+    pairs = pd.DataFrame([*known, (3, 99_999), (4, None)], columns=["user_id", "friend_id"])
+    site.load("pairs", pairs.reset_index(names="id"))
     request = load(site, values, partitions=5, friends_table="pairs")
     five = site.run(request, *JOBS)
     offers = site.table(request, "recommendations").sort_values(["id", "position"])

@@ -5,6 +5,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from peakflow.friends.friendships import FRIENDSHIPS
 from peakflow.friends.jobs.description import KEY, describe
 from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
@@ -44,9 +45,9 @@ def _write_recommendations(step: Step, space: PartitionedSpace, rows: DataFrame,
 
 def _with_friends(step: Step, rows: DataFrame) -> DataFrame:
     """Add each row's list of `friends`, whichever way round a pair is written."""
-    if not step.upstream("export")["friendships"]:
+    if not step.upstream("export").get("links", {}).get(FRIENDSHIPS):
         return rows.withColumn("friends", no_friends(rows))
-    pairs = step.input.read("friendships")
+    pairs = step.input.read(FRIENDSHIPS).dropna()
     both_ways = pairs.select("id", "friend_id").union(pairs.select("friend_id", "id"))
     friends = both_ways.groupBy("id").agg(F.collect_set("friend_id").alias("friends"))
     joined = rows.join(friends.hint("merge"), "id", "left")

@@ -1,0 +1,136 @@
+"""The table of existing friendships, and which two of its columns hold the users."""
+
+import re
+
+import sqlalchemy as sa
+
+from peakflow.errors import InputError, choices
+from peakflow.names import fold
+from peakflow.request import Request
+from peakflow.store.column_types import DATE_KINDS
+from peakflow.store.links import Links
+from peakflow.store.period import Period
+from peakflow.store.source import Keys, Source
+
+FRIENDSHIPS = "friendships"
+
+# The names below are matched as `fold` spells them.
+_USER = re.compile(r"(user|member|account|person|profile|customer|owner)s?(id|name)?|uid")
+_FRIEND = re.compile(r"friend(user)?(id|name)?")
+_ABOUT_THE_PAIR = re.compile(
+    r".*(date|time|timestamp|edat|edon|since|status|state|type|kind|weight|score|count)"
+    r"|(creat|updat|accept|confirm|approv|block|delet)ed|(is)?(active|mutual)"
+    r"|day|year|ts|strength|closeness|rank|level|note|notes|comment|label"
+)
+# What tells the two ends of a pair apart, in names such as `from_user` and `to_user`.
+_ENDS = (
+    *(("1", "2"), ("a", "b"), ("one", "two"), ("from", "to"), ("source", "target")),
+    *(("src", "dst"), ("follower", "followee"), ("follower", "followed"), ("user", "friend")),
+    *(("follower", "following"), ("requester", "addressee"), ("sender", "receiver")),
+)
+
+
+def friendship_links(
+    engine: sa.Engine, request: Request, users: Source, id_column: str
+) -> dict[str, Links]:
+    """The pairs of `friends_table`, to be exported as `id` and `friend_id`."""
+    settings = request.settings
+    if not settings.friends_table:
+        return {}
+    pairs = Source.find(engine, settings.friends_table)
+    keys = pairs.keys(engine)
+    if settings.friend_columns:
+        columns = [pairs.column(name) for name in settings.friend_columns]
+        if len(columns) != 2 or columns[0] == columns[1]:
+            raise InputError(
+                f"friend_columns must name two different columns, not {choices(columns)}."
+            )
+    else:
+        columns = _user_columns(pairs, keys, users)
+    for column in columns:
+        table, target = keys.foreign.get(column, ("", ""))
+        if fold(table) == fold(users.table) and fold(target) != fold(id_column):
+            raise InputError(
+                f"The column {column!r} of table {pairs.name} refers to {table}.{target}, but "
+                f"id_column is {id_column!r}. Set id_column={target}, or name a view of the "
+                "pairs that holds the ids."
+            )
+    period = None
+    if settings.friends_date_column:
+        dated = pairs.column(settings.friends_date_column)
+        period = Period.of(request, "friends_date_column", dated)
+    return {FRIENDSHIPS: Links(pairs, {"id": columns[0], "friend_id": columns[1]}, period)}
+
+
+def _user_columns(pairs: Source, keys: Keys, users: Source) -> list[str]:
+    """The user's column and the friend's, by the strongest evidence that there is."""
+    possible = [
+        name
+        for name, declared in pairs.declared.items()
+        if declared.kind not in (*DATE_KINDS, "boolean")
+        and not _ABOUT_THE_PAIR.fullmatch(fold(name))
+    ]
+    friends = [name for name in possible if _FRIEND.fullmatch(fold(name))]
+    friends = [name for name in friends if fold(name) == "friendid"] or friends
+    referring = [n for n, (table, _) in keys.foreign.items() if fold(table) == fold(users.table)]
+    readings = (
+        [name for name in possible if fold(name) in ("userid", "friendid")],
+        referring if set(friends) <= set(referring) else [],
+        keys.primary if set(friends + referring) <= set(keys.primary) <= set(possible) else [],
+        _beside(friends[0], possible, pairs, keys, referring) if len(friends) == 1 else [],
+        [] if friends else _two_ends(possible, pairs, keys),
+    )
+    for columns in readings:
+        # In a key such as (id, friend_id), `id` may still be the row's own number.
+        if len(columns) == 2 and (columns is not keys.primary or "id" not in map(fold, columns)):
+            in_order = [name for name in pairs.declared if name in columns]
+            return sorted(in_order, key=lambda name: name in friends)
+    raise InputError(
+        f"Can't tell which two columns of table {pairs.name} hold the users. Name them with "
+        f"friend_columns=USER,FRIEND. Its columns: {choices(pairs.declared)}."
+    )
+
+
+def _beside(
+    friend: str, possible: list[str], pairs: Source, keys: Keys, referring: list[str]
+) -> list[str]:
+    """The friend's column, with each other that could be the user's."""
+    kind = pairs.declared[friend].kind
+    others = [
+        name
+        for name in possible
+        if name != friend and (pairs.declared[name].kind == kind or _names_an_id(name))
+    ]
+    if target := keys.foreign.get(friend):
+        alike = [name for name in others if keys.foreign.get(name) == target]
+        others = alike or [name for name in others if name not in keys.foreign]
+    named = [name for name in others if name in referring or _USER.fullmatch(fold(name))]
+    if not named and len(others) == 2 and len(keys.primary) == 1:
+        named = [name for name in others if name not in keys.primary and _names_an_id(name)]
+        named = named if keys.primary[0] in others else []
+    return [*(named or others), friend]
+
+
+def _two_ends(possible: list[str], pairs: Source, keys: Keys) -> list[str]:
+    """Columns named as the two ends of a pair, or else the only ones beside the row's key."""
+    ends = [
+        [one, other]
+        for one in possible
+        for other in possible
+        if any(
+            fold(one)[:at] + second + fold(one)[at + len(first) :] == fold(other)
+            for first, second in _ENDS
+            for at in range(len(one))
+            if fold(one).startswith(first, at)
+        )
+    ]
+    if len(ends) == 1:
+        return ends[0]
+    rest = [name for name in possible if [name] != keys.primary]
+    alike = len({pairs.declared[name].kind for name in rest}) == 1
+    # `peakflow load` numbers the rows of a file in a column `id`, and declares no key.
+    return rest if alike and "id" not in map(fold, rest) else []
+
+
+def _names_an_id(name: str) -> bool:
+    return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$", name) or _USER.fullmatch(fold(name)))

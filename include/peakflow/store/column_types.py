@@ -1,0 +1,174 @@
+"""The types of a source table's columns, and the SQL that reads each as its value.
+
+They come from the server's catalog. SQLAlchemy's reflection does not look through PostgreSQL's
+domains, and on a MySQL view it needs a privilege that readers lack.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+DATE_KINDS = ("date", "timestamp", "instant")
+NUMERIC_KINDS = ("integer", "number", "float")
+
+_DIGITS_IN_A_FLOAT = 15
+_POSTGRESQL_KINDS = {
+    **dict.fromkeys(("int2", "int4", "int8"), "integer"),
+    **dict.fromkeys(("float4", "float8"), "float"),
+    "bool": "boolean",
+    "uuid": "uuid",
+    "date": "date",
+    "timestamp": "timestamp",
+    "timestamptz": "instant",
+    "bytea": "binary",
+}
+_MYSQL_KINDS = {
+    **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint", "bit"), "integer"),
+    **dict.fromkeys(("float", "double"), "float"),
+    **dict.fromkeys(("binary", "varbinary", "tinyblob", "blob", "mediumblob"), "binary"),
+    **dict.fromkeys(("longblob", "geometry", "point", "linestring", "polygon"), "binary"),
+    "uuid": "uuid",
+    "date": "date",
+    "datetime": "timestamp",
+    "timestamp": "instant",
+}
+_SQLITE_KINDS = {
+    sa.Integer: "integer",
+    sa.Float: "float",
+    sa.Numeric: "float",
+    sa.Boolean: "boolean",
+    sa.Date: "date",
+    sa.DateTime: "timestamp",
+    sa.LargeBinary: "binary",
+}
+
+_POSTGRESQL_COLUMNS = sa.text("""
+    WITH RECURSIVE typed (place, name, type, modifier) AS (
+        SELECT attnum, attname, atttypid, atttypmod FROM pg_attribute
+        WHERE attnum > 0 AND NOT attisdropped AND attrelid = CAST(
+            concat_ws('.', quote_ident(:schema), quote_ident(:table)) AS regclass)
+        UNION ALL
+        SELECT place, name, typbasetype, typtypmod
+        FROM typed JOIN pg_type ON pg_type.oid = type WHERE typtype = 'd'
+    )
+    SELECT name, typname,
+        information_schema._pg_numeric_precision(type, modifier),
+        information_schema._pg_numeric_scale(type, modifier),
+        format_type(type, -1)
+    FROM typed JOIN pg_type ON pg_type.oid = type WHERE typtype <> 'd' ORDER BY place
+""")
+_MYSQL_COLUMNS = sa.text("""
+    SELECT column_name, data_type, numeric_precision, numeric_scale, column_type, collation_name
+    FROM information_schema.columns
+    WHERE table_schema = coalesce(:schema, database()) AND table_name = :table
+    ORDER BY ordinal_position
+""")
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """A column's type. Its `kind` is the same in every database.
+
+    The kinds are integer, number (exact, and maybe too long for an integer), float, boolean,
+    text, uuid, binary, date, timestamp (without a zone) and instant.
+    """
+
+    dialect: str
+    kind: str
+    name: str = ""  # the database's own, under any domains
+    sql: str = ""  # as a statement would spell it
+    collation: str | None = None  # on MySQL
+
+    def value(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+        """The column as the driver can read it, with NULL for a date that is no day."""
+        if self.kind in DATE_KINDS and self.dialect == "postgresql":
+            in_utc = sa.func.timezone("UTC", column) if self.kind == "instant" else column
+            return sa.case((self.is_dated(column), in_utc))
+        if self.kind in DATE_KINDS and self.dialect == "mysql":
+            return sa.case((self.is_dated(column), column))
+        match self.dialect, self.name:
+            case "mysql", "bit":
+                return column.op("+")(sa.literal_column("0"))
+            case "postgresql", "money":
+                return sa.cast(column, sa.Numeric())
+            case "postgresql", "bpchar" | "daterange" | "tsrange" | "tstzrange":
+                return sa.cast(column, sa.Text())  # drops the padding, and keeps `infinity`
+            case "postgresql", "_date" | "_timestamp" | "_timestamptz":
+                return sa.func.to_json(column)
+        return column
+
+    def is_dated(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
+        """False for `infinity`, `0000-00-00`, `2026-01-00` and the like."""
+        if self.dialect == "mysql":
+            day = sa.func.dayofmonth
+            return (sa.func.year(column) > 0) & day(column).between(
+                1, day(sa.func.last_day(column))
+            )
+        first, last = "'0001-01-01 00:00+00'", "'9999-12-31 23:59:59.999999+00'"
+        return column.between(sa.literal_column(first), sa.literal_column(last))
+
+    def comparable(self, text: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+        """Text from another column, made to compare as this column's values do."""
+        if self.dialect == "mysql" and self.collation:
+            charset = self.collation.partition("_")[0]
+            return sa.cast(text, mysql.CHAR(charset=charset)).collate(self.collation)
+        if self.dialect == "postgresql" and self.name in ("bpchar", "citext"):
+            return sa.cast(text, _Named(self.sql))
+        return text
+
+
+class _Named(sa.types.UserDefinedType[str]):
+    cache_ok = True
+
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+
+    def get_col_spec(self, **_: Any) -> str:
+        return self.sql
+
+
+def column_types(
+    connection: sa.Connection, schema: str | None, table: str
+) -> dict[str, ColumnType]:
+    """The type of each column, in the table's order."""
+    place = {"schema": schema, "table": table}
+    match connection.dialect.name:
+        case "postgresql":
+            rows = connection.execute(_POSTGRESQL_COLUMNS, place)
+            return {name: _postgresql_type(*details) for name, *details in rows}
+        case "sqlite":
+            columns = sa.inspect(connection).get_columns(table, schema)
+            return {each["name"]: _sqlite_type(each["type"]) for each in columns}
+    rows = connection.execute(_MYSQL_COLUMNS, place)
+    return {name: _mysql_type(*details) for name, *details in rows}
+
+
+def _postgresql_type(name: str, digits: int | None, scale: int | None, sql: str) -> ColumnType:
+    kind = _POSTGRESQL_KINDS.get(name, "text")
+    if name == "numeric":
+        kind = _decimal_kind(digits, scale)
+    return ColumnType("postgresql", kind, name, sql)
+
+
+def _mysql_type(
+    name: str, digits: int | None, scale: int | None, sql: str, collation: str | None
+) -> ColumnType:
+    kind = _MYSQL_KINDS.get(name, "text")
+    if name == "decimal":
+        kind = _decimal_kind(digits, scale)
+    elif (name == "bigint" and "unsigned" in sql) or sql == "bit(64)":
+        kind = "number"
+    return ColumnType("mysql", kind, name, sql, collation)
+
+
+def _sqlite_type(declared: sa.types.TypeEngine[Any]) -> ColumnType:
+    kinds = (kind for family, kind in _SQLITE_KINDS.items() if isinstance(declared, family))
+    return ColumnType("sqlite", next(kinds, "text"))
+
+
+def _decimal_kind(digits: int | None, scale: int | None) -> str:
+    if digits is None or not scale:
+        return "number"
+    return "float" if digits <= _DIGITS_IN_A_FLOAT else "text"

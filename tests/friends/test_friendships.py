@@ -1,0 +1,134 @@
+"""Which columns of `friends_table` are read, and which users their values mean."""
+
+from collections import Counter
+
+import pytest
+
+from peakflow.errors import InputError
+from peakflow.request import Request
+from peakflow.settings import Settings
+from peakflow.store.database import connect
+from peakflow.store.export_plan import ExportPlan
+from tests.spark.site import Site
+from tests.store.sql import execute
+
+PAIRS = {"feature_columns": "x", "friends_table": "pairs"}
+
+
+def refers(*columns, to="users (id)"):
+    return ", ".join(f"FOREIGN KEY ({column}) REFERENCES {to}" for column in columns)
+
+
+def columns_of(url, definition, **settings):
+    execute(
+        url,
+        f"""CREATE TABLE IF NOT EXISTS users (id int PRIMARY KEY, code int UNIQUE, x int);
+        DROP TABLE IF EXISTS pairs; CREATE TABLE pairs ({definition})""",
+    )
+    settings = Settings.parse(PAIRS | settings)
+    request = Request("friend_groups", "", "2026-01-02", "UTC", "", "", "", settings)
+    return " ".join(ExportPlan.of(connect(url), request).links["friendships"].columns.values())
+
+
+def test_the_user_columns_are_told_from_keys_and_names(database_url):
+    expected = {
+        "id int PRIMARY KEY, user_id int, friend_id int": "user_id friend_id",
+        "id int, friend_id int, user_id int, invited_by int": "user_id friend_id",
+        "id int, friend_id int": "id friend_id",
+        "id int PRIMARY KEY, friend_id int": "id friend_id",
+        "id int, friend_id int, made date, weight int, how text": "id friend_id",
+        "id int, friend_id int, x int, PRIMARY KEY (x, friend_id)": "x friend_id",
+        "id int, member_id int, friend_id int": "member_id friend_id",
+        "id int PRIMARY KEY, fan_id int, friend_id int": "fan_id friend_id",
+        f"id int, p int, q int, r int, {refers('q', 'r')}": "q r",
+        f"id int, friend_id int, r int, {refers('id', 'friend_id')}": "id friend_id",
+        "p int, q int, r int, PRIMARY KEY (p, r)": "p r",
+        "id int, source int, target int": "source target",
+        "id int, user1 int, user2 int, hops int": "user1 user2",
+        "p int, q int": "p q",
+    }
+    assert {each: columns_of(database_url, each) for each in expected} == expected
+
+
+def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
+    for definition in (
+        "id int, p int, friend_id int",
+        "id int, fan_id int, friend_id int",
+        "id int, member_id int, owner_id int, friend_id int",
+        "id int, p int",
+        f"p int, q int, r int, {refers('p', 'q', 'r')}",
+    ):
+        with pytest.raises(InputError, match=r"Name them with friend_columns.*Its columns: "):
+            columns_of(database_url, definition)
+    assert columns_of(database_url, "id int, p int, q int", friend_columns="Q,id") == "q id"
+    for wrong in ("p", "p,P", "id,p,q"):
+        with pytest.raises(InputError, match="two different columns"):
+            columns_of(database_url, "id int, p int, q int", friend_columns=wrong)
+    with pytest.raises(InputError, match=r"refers to users\.code, but id_column is 'id'"):
+        columns_of(database_url, f"p int, q int, {refers('p', 'q', to='users (code)')}")
+
+
+@pytest.fixture
+def exported(spark, database_url, tmp_path, monkeypatch):
+    def export(id_type, ids, pair_type, pairs, **settings):
+        execute(
+            database_url,
+            f"""DROP TABLE IF EXISTS users; DROP TABLE IF EXISTS pairs;
+            CREATE TABLE users (id {id_type}, x int); INSERT INTO users (id) VALUES {ids};
+            CREATE TABLE pairs (id int, user_id {pair_type}, friend_id {pair_type}, made date);
+            INSERT INTO pairs (user_id, friend_id{", made" * bool(settings)}) VALUES {pairs}""",
+        )
+        site = Site(spark, database_url, str(tmp_path), monkeypatch)
+        request = site.request(**PAIRS, **settings)
+        summary = site.run(request, "export")
+        frame = spark.read.parquet(f"{request.output}/friendships")
+        assert frame.columns == ["id", "friend_id"]
+        rows = Counter(map(tuple, frame.collect()))
+        assert summary["links"] == {"friendships": rows.total()}
+        return rows
+
+    return export
+
+
+def case_blind_types(url):
+    """Types of the ids, each with a type of the pairs."""
+    if url.startswith("sqlite"):
+        return [("text COLLATE NOCASE", "text")]
+    if url.startswith("mysql"):
+        return [("varchar(9) COLLATE utf8mb4_unicode_ci", "text COLLATE utf8mb4_general_ci")]
+    execute(
+        url,
+        """CREATE EXTENSION citext; CREATE COLLATION blind
+        (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""",
+    )
+    return [("citext", "varchar(9)"), ("text COLLATE blind", "char(9)")]
+
+
+def test_pairs_match_users_whatever_their_case_if_the_ids_do(exported, database_url):
+    pairs = "('Alice', 'BOB'), ('alice', 'Bob'), ('BOB', 'bob'), ('Eve', NULL)"
+    for id_type, pair_type in case_blind_types(database_url):
+        assert exported(id_type, "('alice'), ('Bob')", pair_type, pairs) == {
+            ("alice", "Bob"): 2,
+            ("Bob", "Bob"): 1,
+            ("Eve", None): 1,
+        }
+
+
+def test_padding_counts_for_nothing_and_case_for_much_if_the_ids_say_so(exported, database_url):
+    padded = {"sqlite": "text COLLATE RTRIM", "postgr": "char(8)"}
+    id_type = padded.get(database_url[:6], "varchar(8) COLLATE utf8mb4_bin")
+    rows = exported(id_type, "('a'), ('A'), ('b')", "varchar(8)", "('a  ', 'B'), ('A', 'b ')")
+    assert rows == {("a", "B"): 1, ("A", "b"): 1}
+
+
+def test_pairs_of_another_type_match_by_value(exported):
+    pairs = "('07', '8.0'), ('7.5', 'guest'), ('7', '99')"
+    assert exported("int", "(7), (8)", "text", pairs) == {(7, 8): 1, (None, None): 1, (7, 99): 1}
+    rows = exported("varchar(9)", "('007'), ('8'), ('08')", "float", "(7, 8)")
+    assert rows == {("007", "8"): 1}
+
+
+def test_only_pairs_made_by_the_end_of_the_day_are_read(exported):
+    pairs = "(1, 2, '2001-01-01'), (1, 3, '2026-01-10'), (2, 3, '2026-01-11'), (3, 1, NULL)"
+    rows = exported("int", "(1), (2), (3)", "int", pairs, friends_date_column="made")
+    assert rows == {(1, 2): 1, (1, 3): 1}
