@@ -17,6 +17,12 @@ from peakflow.intake.reading import BATCH_ROWS
         (["1,234", "1,234,567"], [1234, 1234567]),
         (["1.234,5", "1\xa0000", "0,25"], [1234.5, 1000.0, 0.25]),
         (["1", "NA", "null", "NaN", "-inf", "#DIV/0!"], [1, None, None, None, None, None]),
+        (["$1,200.50", "-$3", "$-4", "($5)", "$ 6", "7"], [1200.5, -3.0, -4.0, -5.0, 6.0, 7.0]),
+        (["¥35", "￥1", "NA"], [35, 1, None]),
+        (["1.200,50\xa0€", "3 €"], [1200.5, 3.0]),
+        (["47%", "0.7 %", "-5％", "(1%)", "0.5", ""], [0.47, 0.007, -0.05, -0.01, 0.5, None]),
+        (["$5", "€5"], ["$5", "€5"]),
+        (["5$5", "1$2"], ["5$5", "1$2"]),
         (["1e999", "1.5"], [None, 1.5]),
         (["true", "FALSE", "n/a"], [True, False, None]),
         (["NA", "null", "a word"], ["NA", "null", "a word"]),
@@ -32,10 +38,24 @@ def test_values(desk, cells, expected):
 
 @pytest.mark.parametrize(
     "ids",
-    [["007", "7"], ["9223372036854775808", "1"], ["1.10", "1.1"], ["1e3", "5"], ["NA", "1", "2"]],
+    [
+        ["007", "7"],
+        ["9223372036854775808", "1"],
+        ["1.10", "1.1"],
+        ["1e3", "5"],
+        ["NA", "1", "2"],
+        ["$1", "$2"],
+    ],
 )
 def test_ids_that_are_not_integers_stay_as_they_are(desk, ids):
     assert desk.column(*ids, name="Id") == ids
+
+
+def test_amounts_count_as_numbers_in_finding_the_header(desk):
+    table = desk.load('Sales,2024\nprice,share\n"$1,200.50",47%\n$3,5%\n$4,6%\n')
+    assert (table["price"], table["share"]) == ([1200.5, 3, 4], [0.47, 0.05, 0.06])
+    assert "without $" in desk.notes
+    assert "47% is 0.47" in desk.notes
 
 
 def test_titles_are_always_text(desk):

@@ -1,8 +1,9 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from peakflow.errors import InputError
@@ -84,6 +85,61 @@ def test_plain_quotes(desk):
     assert desk.load(text, "file.tsv", quotes=False)["title"] == ['"Yes" he said']
 
 
+LAYOUTS = {
+    "title": "{title}",
+    "id,title": "{id},{title}",
+    "title,site": "{title},sina",
+    "site,title": "sina,{title}",
+    "id;title;views": "{id};{title};5",
+}
+
+
+def table_of(header, titles):
+    rows = (LAYOUTS[header].format(id=at, title=title) for at, title in enumerate(titles))
+    return "\n".join([header, *rows, ""])
+
+
+@pytest.mark.parametrize("header", LAYOUTS)
+@pytest.mark.parametrize(
+    ("first", "last", "end"), [(200, 700, '55"'), (1, 2, '55"'), (5, 10, '完"'), (1, 1000, '完"')]
+)
+def test_stray_quotes_swallow_no_rows(desk, header, first, last, end):
+    titles = ["标题"] * 1000
+    titles[first - 1], titles[last - 1] = '"开头', f"电视 {end}"
+    message = f"line {first + 1}: .*line {last + 1}.*--no-quotes"
+    with pytest.raises(InputError, match=message):
+        desk.load(table_of(header, titles))
+    assert desk.load(None, quotes=False)["title"] == titles
+
+
+def test_stray_quotes_in_different_columns(desk):
+    with pytest.raises(InputError, match=r"line 3: .*--no-quotes"):
+        desk.load('id,title,size\r\n1,a,b\r\n2,"c,d\r\n3,e,55"\r\n4,f,g\r\n')
+
+
+@pytest.mark.parametrize("header", LAYOUTS)
+@pytest.mark.parametrize(
+    "title", ["line 1\nline 2", "Hello, world\nand again\nand, again", "一\r\n\r\n二\r\n三\r\n"]
+)
+def test_values_of_several_lines_load(desk, header, title):
+    assert desk.load(table_of(header, ["a", f'"{title}"', "b"]))["title"] == ["a", title, "b"]
+    assert "first on line 3" in desk.notes
+
+
+def test_the_quotes_option_keeps_a_value_that_looks_like_rows(desk):
+    with pytest.raises(InputError, match="Pass --quotes"):
+        desk.load('id,title\n1,"a\n2,b"\n')
+    assert desk.load(None, quotes=True)["title"] == ["a\n2,b"]
+
+
+@pytest.mark.parametrize("index", [[0, 1, 2], [9, 4, 7], ["x", "y", "z"]])
+@pytest.mark.parametrize("names", [["title", "site"], ["title"], ["标题", "views"], [0, 1]])
+def test_what_pandas_writes(desk, index, names):
+    columns = {name: [5, 6, 7] if name == "views" else ["一", "二", "三"] for name in names}
+    table = desk.load(pd.DataFrame(columns, index).to_csv())
+    assert table == {"id": [1, 2, 3], "column_1": index} | {str(n): columns[n] for n in names}
+
+
 @pytest.mark.parametrize("preamble", ["", "Report\n\n", "# Source: us\n"])
 def test_one_column_is_not_split(desk, preamble):
     table = desk.load(preamble + 'title\none, two\n"three, four"\nfive, six\n')
@@ -99,7 +155,7 @@ def test_first_rows_with_gaps_or_odd_ids_are_data(desk):
 def test_names_are_kept_and_an_id_is_added_only_where_there_is_none(desk):
     assert list(desk.load("Id, Up Votes \n1,2\n", table="a")) == ["Id", "Up Votes"]
     assert desk.load(",views\n0,5\n", table="b") == {"id": [1], "column_1": [0], "views": [5]}
-    assert list(desk.load("user,friend_id\n1,2\n", table="c")) == ["user", "friend_id"]
+    assert desk.load("user_id,friend_id\n1,2\n", table="c") == {"user_id": [1], "friend_id": [2]}
 
 
 def test_a_header_alone_makes_an_empty_table(desk):
@@ -113,8 +169,9 @@ TITLES = st.lists(
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@example(titles=[";\r;"], separator=",")
 @given(titles=TITLES, separator=st.sampled_from(",;\t"))
 def test_any_title_comes_back(desk, titles, separator):
     text = io.StringIO(newline="")
     csv.writer(text, delimiter=separator).writerows([("id", "title"), *enumerate(titles)])
-    assert desk.load(text.getvalue(), replace=True)["title"] == titles
+    assert desk.load(text.getvalue(), replace=True, quotes=True)["title"] == titles

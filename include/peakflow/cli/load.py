@@ -13,8 +13,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "load",
         help="put a file into the database",
-        description="Put a CSV, TSV, Excel, Parquet, JSON Lines, Stack Exchange XML or plain text "
-        "file (a title a line) into the database. A load that fails changes nothing.",
+        description="Put a CSV, TSV, Excel, Parquet, JSON, Stack Exchange XML or plain text "
+        "file (a title a line) into the database. Text may be compressed, as in users.csv.gz. "
+        "A load that fails changes nothing.",
     )
     parser.set_defaults(run=_load)
     parser.add_argument("file", type=Path, metavar="FILE")
@@ -25,7 +26,11 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     add("--encoding", default="utf-8-sig", help="such as gb18030 (default: UTF-8)")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--separator", type=_separator, metavar="CHAR", help="one character, or `tab`")
-    add("--no-quotes", dest="quotes", action="store_false", help='read " as a plain character')
+    add(
+        "--quotes",
+        action=argparse.BooleanOptionalAction,
+        help='trust every " to enclose a value, or read it as a plain character',
+    )
     add("--header-line", type=_line, metavar="N", help="the line that names the columns")
     add("--first-line", type=_line, metavar="N", help="the first line of data")
     add("--last-line", type=_line, metavar="N", help="the last line of data")
@@ -72,7 +77,7 @@ def _load(args: argparse.Namespace) -> None:
     from peakflow.flow.site import source_url
     from peakflow.intake.load import load_file
     from peakflow.intake.reading import Options
-    from peakflow.intake.storable import type_name
+    from peakflow.intake.sql_types import type_name
     from peakflow.store.database import connect
 
     options = Options(**{option.name: getattr(args, option.name) for option in fields(Options)})

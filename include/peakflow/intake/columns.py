@@ -1,285 +1,247 @@
-"""Deciding what a column of text holds, from all of its values.
+"""Inferring a column's type from all of its values.
 
-Each way to read the column (numbers with a decimal point, dates with the day first, ...) is tried
-on every value. The one that reads most wins. Two that read as many, differently, are a question
-for the user.
+Each notation (numbers with a decimal point, dates with the day first, ...) is tried on every value,
+and the one that parses most wins. If two parse as many, with different results, the user is asked.
 """
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from peakflow.errors import InputError, choices
 from peakflow.intake import dates, numbers
-from peakflow.intake.numbers import every, some
-from peakflow.intake.reading import Reading, shown
+from peakflow.intake.numbers import MISSING, all_match, any_match, matching
+from peakflow.intake.reading import InputFile, excerpt
 from peakflow.names import fold
 
 Convert = Callable[[pa.Array], pa.Array]
-Example = tuple[int, str]  # line, value
 
-_IDENTIFIER = re.compile(r"(?i:(^|[\s_-])id)$|[a-z](Id|ID)$")
+ID_NAME = re.compile(r"(?i:(^|[\s_-])id)$|[a-z](Id|ID)$")
 _DATE_NAME = re.compile(r"(?i:(^|[\s_-])(date|day|at|created))$|[a-z](Date|At)$|日期|时间")
-_NUMBERED = r"^(0|0\.0|-?[1-9][\d.,\p{Zs}]*)$"
-_CODE = r"^(-?0\d|\+\d+$)"
-_PAST_DOUBLE = r"^-?\d{16,}(\.0*)?$"
-_OFFSET = r"[-+]\d\d:\d\d$"
-_BOOLEAN = "(?i)^(true|false)$"
-_SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119
+_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"  # a double holds 15 digits exactly
+_NUMERIC_ID = r"^(0|0\.0|-?[1-9][\d.,\p{Zs}]*)$"  # (7) and 7e0 are other ids than -7 and 7
+_CODE = r"^(-?0\d|\+\d+$)"  # as a number, 007 or +86 would lose a character
+_LOSSY = r"^-?\d{16,}(\.0*)?$|[-+]\d\d:\d\d$"  # a double would lose digits, a timestamp its offset
+_NUMBER_TYPES = (pa.int64(), pa.float64())
+_DATE_TYPES = (pa.date32(), pa.timestamp("us"))
 
 
-def is_identifier(name: str) -> bool:
-    return bool(_IDENTIFIER.search(name))
+class Occurrences:
+    """How many values had some property, and the first that did."""
+
+    count, line, value = 0, 0, ""
+
+    def add(self, mask: pa.Array, cells: pa.Array, lines: Sequence[int]) -> None:
+        if mask.true_count and not self.count:
+            at = pc.index(mask, True).as_py()
+            self.line, self.value = lines[at], cells[at].as_py()
+        self.count += mask.true_count
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def __str__(self) -> str:
+        return f"{self.count:,} of its values, first {excerpt(self.value)} on line {self.line}"
 
 
-def tidy(cells: pa.Array) -> pa.Array:
-    """Text without padding or NULs, which PostgreSQL can't store. An empty cell is NULL."""
-    cells = pc.utf8_trim(pc.replace_substring(cells, "\0", ""), " \xa0\u3000")
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+class Notation:
+    """One way to parse a column, and how well it has fitted so far."""
+
+    def __init__(self, parse: Convert, narrow: pa.DataType, wide: pa.DataType) -> None:
+        self.parse = parse  # to standard text, or NULL
+        self.narrow, self.wide = narrow, wide
+        self.fits_narrow = self.fits_wide = True
+        self.failures = Occurrences()
+
+    def add(self, cells: pa.Array, parsed: pa.Array, lines: Sequence[int]) -> None:
+        self.failures.add(pc.and_(cells.is_valid(), parsed.is_null()), cells, lines)
+        self.fits_wide &= not any_match(parsed, _LOSSY)
+        try:
+            if self.fits_narrow:
+                _cast(parsed, self.narrow)
+        except pa.ArrowInvalid:
+            self.fits_narrow = False
+
+    def convert(self, cells: pa.Array) -> pa.Array:
+        """Convert to the narrowest type that loses nothing, or else to standardized text."""
+        if self.fits_narrow and self.narrow == pa.int64() and all_match(cells, _PLAIN_INTEGER):
+            return cells if self.failures else cells.cast(pa.int64())
+        cells = _missing_as_null(cells)
+        if self.failures or not (self.fits_narrow or self.fits_wide):
+            return pc.coalesce(self.parse(cells), cells)
+        return _cast(self.parse(cells), self.narrow if self.fits_narrow else self.wide)
 
 
-def _example(cells: pa.Array, lines: Sequence[int], mask: pa.Array) -> Example | None:
-    at = pc.index(mask, True).as_py()
-    return None if at < 0 else (lines[at], cells[at].as_py())
+class ColumnProfile:
+    """What has been seen of a column's values, batch by batch."""
 
+    def __init__(self, name: str, file: InputFile) -> None:
+        self.name, self.file = name, file
+        order = file.options.dates
+        self.numbers = {
+            mark: Notation(partial(numbers.standardize, mark=mark), *_NUMBER_TYPES)
+            for mark in file.options.decimal or numbers.DECIMAL_MARKS
+        }
+        self.dates = {
+            order: Notation(partial(dates.standardize, order=order), *_DATE_TYPES)
+            for order in ([order] if order in dates.ORDERS else dates.ORDERS)
+        }
+        # These apply only if they parse every value, and are dropped at their first failure.
+        self.strict = {"boolean": Notation(_parse_booleans, pa.bool_(), pa.bool_())}
+        if _DATE_NAME.search(name):
+            self.strict["digits"] = Notation(dates.from_digits, *_DATE_TYPES)
+            self.strict["serial"] = Notation(self._parse_serials, *_DATE_TYPES)
+        self.values, self.missing = Occurrences(), Occurrences()
+        self.ambiguous_numbers, self.ambiguous_dates = Occurrences(), Occurrences()
+        self.has_codes = False
+        self.units: set[str] = set()
 
-@dataclass
-class Spelling:
-    """One way to read a column, and how it has fared."""
-
-    read: Convert  # to the standard spelling, or NULL
-    fits: int = 0
-    stray: Example | None = None  # the first value that it can't read
-    whole: bool = True  # numbers: all are 64-bit integers; dates: none has a time
-    exact: bool = True  # a double, or a timestamp without a zone, would lose nothing
-
-    def record(self, cells: pa.Array, values: pa.Array, lines: Sequence[int]) -> None:
-        self.fits += len(values) - values.null_count
-        if values.null_count > cells.null_count and not self.stray:
-            self.stray = _example(cells, lines, pc.and_(cells.is_valid(), values.is_null()))
-
-
-class Column:
-    """Sees every value of a column, then says how to convert it."""
-
-    def __init__(self, name: str, reading: Reading) -> None:
-        self.name, self.reading = name, reading
-        options = reading.options
-        marks = options.decimal or numbers.MARKS
-        orders = [options.dates] if options.dates in dates.ORDERS else dates.ORDERS
-        self.numbers = {mark: Spelling(partial(numbers.plain, mark=mark)) for mark in marks}
-        self.dates = {order: Spelling(partial(dates.iso, order=order)) for order in orders}
-        self.values = 0
-        self.blanks = 0  # NA, null and the like
-        self.blank: Example | None = None
-        self.first: Example | None = None
-        self.two_numbers: Example | None = None  # reads as either of two numbers
-        self.two_dates: Example | None = None
-        self.codes = False  # 007 or +86: as a number it would lose a character
-        self.booleans = True
-        self.serials = self.digit_dates = bool(_DATE_NAME.search(name))
-
-    def see(self, cells: pa.Array, lines: Sequence[int]) -> None:
-        counts = not (self.serials or self.digit_dates) and numbers.small_integers(cells)
-        if not counts:
-            blanks = numbers.missing(cells)
-            self.blanks += blanks.true_count
-            self.blank = self.blank or _example(cells, lines, blanks)
-            cells = _values(cells)
-        if cells.null_count == len(cells):
-            return
-        self.values += len(cells) - cells.null_count
-        self.first = self.first or _example(cells, lines, cells.is_valid())
-        self.booleans = self.booleans and every(pc.match_substring_regex(cells, _BOOLEAN))
-        self.digit_dates = (
-            self.digit_dates and dates.from_digits(cells).null_count == cells.null_count
-        )
-        if counts:  # the usual case, which needs no closer look
-            for spelling in self.numbers.values():
-                spelling.record(cells, cells, lines)
-            for spelling in self.dates.values():
-                spelling.record(cells, pa.nulls(len(cells)), lines)
+    def add(self, cells: pa.Array, lines: Sequence[int]) -> None:
+        if not (plain := all_match(cells, _PLAIN_INTEGER)):
+            self.missing.add(pc.match_substring_regex(cells, MISSING), cells, lines)
+            cells = _missing_as_null(cells)
+        self.values.add(cells.is_valid(), cells, lines)
+        for notation in self.strict.values():
+            notation.add(cells, notation.parse(cells), lines)
+        self.strict = {name: each for name, each in self.strict.items() if not each.failures}
+        if plain:  # the usual case, which needs no parsing
+            for notation in self.dates.values():
+                notation.failures.add(cells.is_valid(), cells, lines)
         else:
-            self._see_numbers(cells, lines)
-            self._see_dates(cells, lines)
+            self._add_numbers(cells, lines)
+            self._add_dates(cells, lines)
 
-    def _see_numbers(self, cells: pa.Array, lines: Sequence[int]) -> None:
-        if is_identifier(self.name):  # (7) and 7e0 are other ids than -7 and 7
-            self.codes |= not every(pc.match_substring_regex(cells, _NUMBERED))
-        readings = [spelling.read(cells) for spelling in self.numbers.values()]
-        for spelling, values in zip(self.numbers.values(), readings, strict=True):
-            spelling.record(cells, values, lines)
-            spelling.whole = spelling.whole and numbers.integers(values) is not None
-            spelling.exact &= not some(pc.match_substring_regex(values, _PAST_DOUBLE))
-            self.codes |= some(pc.match_substring_regex(values, _CODE))
-        differ = pc.not_equal(readings[0], readings[-1])
-        self.two_numbers = self.two_numbers or _example(cells, lines, differ)
-        if self.serials:
-            days = pc.min_max(pc.coalesce(*readings).cast(pa.float64())).as_py()
-            low, high = _SERIAL_DAYS
-            self.serials = days["min"] is not None and low <= days["min"] <= days["max"] <= high
+    def _add_numbers(self, cells: pa.Array, lines: Sequence[int]) -> None:
+        parsed = [notation.parse(cells) for notation in self.numbers.values()]
+        for notation, values in zip(self.numbers.values(), parsed, strict=True):
+            notation.add(cells, values, lines)
+        self.ambiguous_numbers.add(pc.not_equal(parsed[0], parsed[-1]), cells, lines)
+        self.units |= numbers.units(cells.filter(pc.coalesce(*parsed).is_valid()))
+        self.has_codes |= any(any_match(each, _CODE) for each in parsed)
+        self.has_codes |= bool(ID_NAME.search(self.name)) and not all_match(cells, _NUMERIC_ID)
 
-    def _see_dates(self, cells: pa.Array, lines: Sequence[int]) -> None:
-        spellings = list(self.dates.values())
-        first = spellings[0].read(cells)
-        order_matters = some(pc.match_substring_regex(cells, dates.OPEN_ORDER))
-        for spelling in spellings:
-            values = spelling.read(cells) if order_matters else first
-            spelling.record(cells, values, lines)
-            spelling.whole = spelling.whole and not some(pc.match_substring(values, ":"))
-            spelling.exact &= not some(pc.match_substring_regex(values, _OFFSET))
-            self.two_dates = self.two_dates or _example(cells, lines, pc.not_equal(first, values))
+    def _add_dates(self, cells: pa.Array, lines: Sequence[int]) -> None:
+        first = next(iter(self.dates.values())).parse(cells)
+        order_matters = any_match(cells, dates.ORDER_MATTERS)
+        for notation in self.dates.values():
+            parsed = notation.parse(cells) if order_matters else first
+            notation.add(cells, parsed, lines)
+            self.ambiguous_dates.add(pc.not_equal(first, parsed), cells, lines)
 
-    def proven_mark(self) -> str | None:
-        """The decimal mark, if this column's numbers allow only one."""
-        best = _best(self.numbers)
-        proven = len(best) == 1 and self.numbers[best[0]].fits == self.values
-        return best[0] if proven else None
-
-    def proven_order(self) -> str | None:
-        best = _best(self.dates)
-        return best[0] if len(best) == 1 and self.dates[best[0]].fits == self.values else None
-
-    def decide(self, columns: Sequence["Column"]) -> Convert:
-        """How to convert it. The file's other `columns` may settle how it spells things."""
+    def converter(self, columns: Sequence["ColumnProfile"]) -> Convert | None:
+        """How to convert the column, or None to leave it. Other `columns` may settle a doubt."""
         if not self.values:
-            if not self.blanks:
-                self.reading.notes.append(f"Column {self.name!r} has no values.")
-            return _unchanged
-        if is_identifier(self.name):
-            return self._as_identifiers(columns)
-        if self.booleans:
-            return lambda cells: pc.equal(pc.utf8_lower(_values(cells)), "true")
-        if self.digit_dates:
-            return lambda cells: dates.from_digits(_values(cells)).cast(pa.date32())
+            if not self.missing:
+                self.file.notes.append(f"Column {self.name!r} has no values.")
+            return None
+        if ID_NAME.search(self.name):
+            return self._as_ids(columns)
+        if "serial" in self.strict and self.file.options.dates != "serial":
+            raise self._error(
+                self.values,
+                "looks like a spreadsheet's day number. Pass --dates serial if it is, or "
+                f"--text {self.name} to keep it as it is.",
+            )
+        if self.strict:
+            return next(iter(self.strict.values())).convert
         if self._mostly(self.dates):
-            return self._as_dates(self._choose_order(columns))
-        if self._mostly(self.numbers) and not self.codes:
-            spelling = self._choose_mark(columns)
-            if self.serials and not spelling.stray:
-                return self._as_serials(spelling)
-            return self._as_numbers(spelling)
-        return _unchanged
+            return self._with_notes(self._date_notation(columns), "date")
+        if not self._mostly(self.numbers) or self.has_codes:
+            return None
+        if self.units:
+            signs = choices(sorted(self.units))
+            if len(self.units) > 1:
+                self.file.notes.append(f"Column {self.name!r} is stored as text: it mixes {signs}.")
+                return None
+            read_as = "fractions: 47% is 0.47" if signs == "%" else f"numbers, without {signs}"
+            self.file.notes.append(f"Column {self.name!r} is read as {read_as}.")
+        return self._with_notes(self._number_notation(columns), "number")
 
-    def _mostly(self, spellings: dict[str, Spelling]) -> bool:
-        return 2 * max(spelling.fits for spelling in spellings.values()) > self.values
+    def _as_ids(self, columns: Sequence["ColumnProfile"]) -> Convert | None:
+        """Ids become integers if all of them are. Otherwise they stay exactly as they are."""
+        integers = any(each.fits_narrow and not each.failures for each in self.numbers.values())
+        if not integers or self.has_codes or (self.missing and fold(self.name) == "id"):
+            return None
+        notation = self._number_notation(columns)
+        return self._with_notes(notation, "number") if notation.fits_narrow else None
 
-    def _choose_mark(self, columns: Sequence["Column"]) -> Spelling:
+    def _mostly(self, notations: dict[str, Notation]) -> bool:
+        return any(2 * each.failures.count < self.values.count for each in notations.values())
+
+    def _number_notation(self, columns: Sequence["ColumnProfile"]) -> Notation:
         best = _best(self.numbers)
-        if len(best) == 1 or not self.two_numbers:
+        if len(best) == 1 or not self.ambiguous_numbers:
             return self.numbers[best[0]]
-        line, value = self.two_numbers
-        proven = {column.proven_mark() for column in columns} - {None}
-        if proven == {"."} or not (proven or "," in value or self.reading.semicolons):
+        proven = _proven([column.numbers for column in columns if column.values])
+        semicolons = self.file.separator == ";"  # the separator where 1.234 means a thousand
+        if proven == {"."} or not (proven or semicolons or "," in self.ambiguous_numbers.value):
             return self.numbers["."]
-        if proven == {","} and self.reading.semicolons:
+        if proven == {","} and semicolons:
             return self.numbers[","]
-        raise self.reading.problem(
-            line,
-            f"{shown(value)} in column {self.name!r} may have a decimal mark or a thousands "
-            "mark. Name the decimal mark with --decimal point or --decimal comma.",
+        raise self._error(
+            self.ambiguous_numbers,
+            "may have a decimal mark or a thousands mark. Name the decimal mark with "
+            "--decimal point or --decimal comma.",
         )
 
-    def _choose_order(self, columns: Sequence["Column"]) -> Spelling:
+    def _date_notation(self, columns: Sequence["ColumnProfile"]) -> Notation:
         best = _best(self.dates)
-        if len(best) == 1 or not self.two_dates:
-            return self.dates[best[0]]
-        proven = list({order for column in columns if (order := column.proven_order())})
-        if len(proven) == 1 and proven[0] in best:
-            return self.dates[proven[0]]
-        line, value = self.two_dates
-        raise self.reading.problem(
-            line,
-            f"{shown(value)} in column {self.name!r} can be more than one date. Pass "
-            f"{' or '.join(f'--dates {order}' for order in best)}.",
-        )
-
-    def _as_identifiers(self, columns: Sequence["Column"]) -> Convert:
-        """Integers if all are, else text exactly as it is."""
-        whole = any(each.whole and not each.stray for each in self.numbers.values())
-        if not whole or self.codes or (self.blanks and fold(self.name) == "id"):
-            return _unchanged
-        spelling = self._choose_mark(columns)
-        return self._as_numbers(spelling) if spelling.whole else _unchanged
-
-    def _as_numbers(self, spelling: Spelling) -> Convert:
-        self._note_oddities(spelling, "number")
-        if spelling.stray or not (spelling.whole or spelling.exact):
-            return partial(_respell, spelling)
-        if spelling.whole:
-            return partial(_integers, spelling)
-        return lambda cells: spelling.read(_values(cells)).cast(pa.float64())
-
-    def _as_dates(self, spelling: Spelling) -> Convert:
-        rivals = [each for each in self.dates.values() if each.stray != spelling.stray]
-        if spelling.stray and any(_reads(each, spelling.stray[1]) for each in rivals):
-            raise self.reading.problem(
-                spelling.stray[0],
-                f"{shown(spelling.stray[1])} in column {self.name!r} has its day and month in "
-                f"another order than the rest. Mend it, or pass --text {self.name}.",
+        if len(best) > 1 and self.ambiguous_dates:
+            proven = list(_proven([column.dates for column in columns if column.values]))
+            if len(proven) != 1 or proven[0] not in best:
+                options = " or ".join(f"--dates {order}" for order in best)
+                raise self._error(self.ambiguous_dates, f"is an ambiguous date. Pass {options}.")
+            best = proven
+        failures = self.dates[best[0]].failures
+        first_failure = pa.array([failures.value])
+        if any(not each.parse(first_failure).null_count for each in self.dates.values()):
+            raise self._error(
+                failures,
+                "has its day and month in another order than the rest. Mend it, or pass "
+                f"--text {self.name}.",
             )
-        self._note_oddities(spelling, "date")
-        if spelling.stray or not spelling.exact:
-            return partial(_respell, spelling)
-        kind = pa.date32() if spelling.whole else pa.timestamp("us")
-        return lambda cells: spelling.read(_values(cells)).cast(kind)
+        return self.dates[best[0]]
 
-    def _as_serials(self, spelling: Spelling) -> Convert:
-        if self.reading.options.dates != "serial":
-            assert self.first
-            raise self.reading.problem(
-                self.first[0],
-                f"{shown(self.first[1])} in column {self.name!r} looks like a spreadsheet's day "
-                f"number. Pass --dates serial if it is, or --text {self.name} to keep it as it is.",
+    def _with_notes(self, notation: Notation, kind: str) -> Convert:
+        if notation.failures:
+            self.file.notes.append(
+                f"Column {self.name!r} is stored as text: no {kind} fits {notation.failures}."
             )
-        kind = pa.date32() if spelling.whole else pa.timestamp("us")
-        return lambda cells: dates.from_serial(
-            spelling.read(_values(cells)).cast(pa.float64())
-        ).cast(kind)
+        if self.missing:
+            self.file.notes.append(f"Column {self.name!r} has NULL for {self.missing}.")
+        return notation.convert
 
-    def _note_oddities(self, spelling: Spelling, kind: str) -> None:
-        if spelling.stray:
-            line, value = spelling.stray
-            self.reading.notes.append(
-                f"Column {self.name!r} is stored as text: {self.values - spelling.fits:,} of its "
-                f"values can't be read as a {kind}, first {shown(value)} on line {line}."
-            )
-        if self.blank:
-            line, value = self.blank
-            self.reading.notes.append(
-                f"Column {self.name!r} has NULL for {self.blanks:,} of its values, "
-                f"first {shown(value)} on line {line}."
-            )
+    def _parse_serials(self, cells: pa.Array) -> pa.Array:
+        return dates.from_serial(pc.coalesce(*(n.parse(cells) for n in self.numbers.values())))
+
+    def _error(self, at: Occurrences, cause: str) -> InputError:
+        return self.file.error(at.line, f"{excerpt(at.value)} in column {self.name!r} {cause}")
 
 
-def _best(spellings: dict[str, Spelling]) -> list[str]:
-    most = max(spelling.fits for spelling in spellings.values())
-    return [name for name, spelling in spellings.items() if spelling.fits == most]
+def _best(notations: dict[str, Notation]) -> list[str]:
+    fewest = min(notation.failures.count for notation in notations.values())
+    return [name for name, notation in notations.items() if notation.failures.count == fewest]
 
 
-def _reads(spelling: Spelling, value: str) -> bool:
-    return not spelling.read(pa.array([value])).null_count
+def _proven(columns: list[dict[str, Notation]]) -> set[str]:
+    """The notations that are the only one to parse all of some column."""
+    fitting = ([name for name, each in column.items() if not each.failures] for column in columns)
+    return {names[0] for names in fitting if len(names) == 1}
 
 
-def _values(cells: pa.Array) -> pa.Array:
+def _missing_as_null(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(numbers.missing(cells), None, cells)
+    return pc.if_else(pc.match_substring_regex(cells, MISSING), None, cells)
 
 
-def _unchanged(cells: pa.Array) -> pa.Array:
-    return cells
+def _parse_booleans(cells: pa.Array) -> pa.Array:
+    return pc.utf8_lower(matching(cells, "(?i)^(true|false)$"))
 
 
-def _respell(spelling: Spelling, cells: pa.Array) -> pa.Array:
-    """Text that the jobs can read wherever it is a number or a date. The rest stays as it is."""
-    cells = _values(cells)
-    return pc.coalesce(spelling.read(cells), cells)
-
-
-def _integers(spelling: Spelling, cells: pa.Array) -> pa.Array:
-    if numbers.small_integers(cells):
-        return cells.cast(pa.int64())
-    return numbers.integers(spelling.read(_values(cells)))
+def _cast(parsed: pa.Array, kind: pa.DataType) -> pa.Array:
+    if kind == pa.int64():
+        parsed = pc.replace_substring_regex(parsed, r"\.0*$", "")  # 12.0 is a whole number
+    return parsed.cast(kind)

@@ -1,63 +1,55 @@
-"""Dates and times, as people spell them. Each public function takes a whole array of text."""
+"""Parsing dates and times as people write them, a whole array of text at a time."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.intake.numbers import every
+from peakflow.intake.numbers import all_match, matching
 
 ORDERS = ("day-first", "month-first", "year-first")
-OPEN_ORDER = r"^\D*\d\d?\D"  # what does not begin with a whole year may depend on the order
+ORDER_MATTERS = r"^\D*\d\d?\D"  # a date that does not begin with a four-digit year
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _PART = rf"(\d{{1,4}}|{_MONTH})(?:st|nd|rd|th)?"
 _GAP = r"(?:[-/.年月,] ?| |\., )"
-_SPELLING = (
+_DATE = re.compile(
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}{_GAP}{_PART}{_GAP}{_PART}日?"
     r"(?:(?:T|,? +)?(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?"
     r" ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
 )
-_DATE = re.compile(_SPELLING)
 _ISO = r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?$"
 _DIGITS = r"^((?:19|20)\d\d)(\d\d)(\d\d)$"
-_SERIAL_ZERO = datetime(1899, 12, 30)
+_SERIAL = r"^[2-7]\d{4}(\.\d*)?$"  # 1954 to 2119; other numbers are unlikely to be days
+_SERIAL_ZERO = datetime(1899, 12, 30)  # Excel's day 0
+_CENTURY_PIVOT = 69  # as in POSIX, the year 68 is 2068 and 69 is 1969
 
 
-def iso(cells: pa.Array, order: str) -> pa.Array:
-    """Each date as ISO 8601 text; NULL for what is not a date. `order` is that of 01/02/2024."""
-    if _all_iso(cells):
-        return pc.replace_substring(cells, "T", " ")
-    coded = pc.if_else(pc.match_substring_regex(cells, _SPELLING), cells, None).dictionary_encode()
-    spelled = [_iso(text, order) for text in coded.dictionary.to_pylist()]
-    return pa.array(spelled, pa.string()).take(coded.indices)
+def standardize(cells: pa.Array, order: str) -> pa.Array:
+    """Rewrite each date in ISO 8601, given the order of 01/02/2024. Anything else becomes NULL."""
+    if all_match(cells, _ISO):
+        with suppress(pa.ArrowInvalid):
+            cells.cast(pa.timestamp("us"))  # fails on a day that does not exist
+            return pc.replace_substring(cells, "T", " ")
+    coded = matching(cells, _DATE.pattern).dictionary_encode()
+    distinct = [_iso(text, order) for text in coded.dictionary.to_pylist()]
+    return pa.array(distinct, pa.string()).take(coded.indices)
 
 
-def from_serial(days: pa.Array) -> pa.Array:
-    """A spreadsheet's day numbers, as ISO 8601 text."""
-    moments = (
-        day and str(_SERIAL_ZERO + timedelta(seconds=round(day * 86400))).removesuffix(" 00:00:00")
-        for day in days.to_pylist()
-    )
-    return pa.array(moments, pa.string())
+def from_serial(numbers: pa.Array) -> pa.Array:
+    """Rewrite a spreadsheet's day numbers in ISO 8601. Anything else becomes NULL."""
+    days = matching(numbers, _SERIAL).cast(pa.float64()).to_pylist()
+    moments = (day and str(_SERIAL_ZERO + timedelta(seconds=round(day * 86400))) for day in days)
+    return pc.replace_substring(pa.array(moments, pa.string()), " 00:00:00", "")
 
 
 def from_digits(cells: pa.Array) -> pa.Array:
-    """20240131 as ISO 8601 text; NULL for anything else."""
-    cells = pc.if_else(pc.match_substring_regex(cells, _DIGITS), cells, None)
-    return iso(pc.replace_substring_regex(cells, _DIGITS, r"\1-\2-\3"), "year-first")
-
-
-def _all_iso(cells: pa.Array) -> bool:
-    if not every(pc.match_substring_regex(cells, _ISO)):
-        return False
-    try:
-        cells.cast(pa.timestamp("us"))
-    except pa.ArrowInvalid:
-        return False
-    return True
+    """Rewrite 20240131 in ISO 8601. Anything else becomes NULL."""
+    dashed = pc.replace_substring_regex(matching(cells, _DIGITS), _DIGITS, r"\1-\2-\3")
+    return standardize(dashed, "year-first")
 
 
 def _iso(text: str, order: str) -> str | None:
@@ -92,6 +84,6 @@ def _day(first: str, second: str, third: str, order: str, slashes: bool) -> date
     }[order]
     if len(year) not in (2, 4) or len(day) > 2:
         raise ValueError("no year, or two")
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900  # as POSIX has it
+    century = 0 if len(year) == 4 else 2000 if int(year) < _CENTURY_PIVOT else 1900
     number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
     return date(century + int(year), number, int(day))

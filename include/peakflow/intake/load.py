@@ -1,38 +1,35 @@
 """Loading a file, or rows in memory, into a table.
 
-A file is read once, into a temporary file, while each column's values are surveyed. Only then are
-the types known, and the rows converted and written, a batch at a time.
+A column's type depends on all of its values, so a file takes two passes. The first profiles the
+columns and spools the rows to a temporary file. The second converts and writes them.
 """
 
+import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices
-from peakflow.intake.columns import Column, Convert, tidy
-from peakflow.intake.delimited import read_delimited
-from peakflow.intake.parquet import read_parquet
-from peakflow.intake.reading import BATCH_ROWS, Batch, Options, Progress, Reading, no_progress
-from peakflow.intake.records import read_json_lines, read_titles, read_xml
+from peakflow.intake.columns import ColumnProfile
+from peakflow.intake.formats import delimited, parquet, records, workbook
+from peakflow.intake.reading import BATCH_ROWS, MAX_LENGTH, Batch, InputFile, Options
 from peakflow.intake.target import check_names, existing_table, write_table
-from peakflow.intake.workbook import read_workbook
 from peakflow.names import fold, match
 
-Reader = Callable[[Reading], Iterator[Batch]]
+Progress = Callable[[str, int, int], None]  # stage, done, total
 
-_FORMATS: dict[str, tuple[Reader, tuple[str, ...]]] = {
-    "csv": (read_delimited, (".csv", ".tsv", ".tab")),
-    "excel": (read_workbook, (".xlsx", ".xlsm", ".xls")),
-    "parquet": (read_parquet, (".parquet", ".pq")),
-    "jsonl": (read_json_lines, (".jsonl", ".ndjson", ".json")),
-    "text": (read_titles, (".txt",)),
-    "xml": (read_xml, (".xml",)),
+_FORMATS: dict[str, tuple[Callable[[InputFile], Iterator[Batch]], tuple[str, ...]]] = {
+    "csv": (delimited.read_delimited, (".csv", ".tsv", ".tab")),
+    "excel": (workbook.read_workbook, (".xlsx", ".xlsm", ".xls")),
+    "parquet": (parquet.read_parquet, (".parquet", ".pq")),
+    "jsonl": (records.read_json, (".jsonl", ".ndjson", ".json")),
+    "text": (records.read_titles, (".txt",)),
+    "xml": (records.read_xml, (".xml",)),
 }
 
 
@@ -50,21 +47,29 @@ def load_file(
     table: str,
     replace: bool = False,
     options: Options | None = None,
-    progress: Progress = no_progress,
+    progress: Progress = lambda *_: None,
 ) -> Loaded:
-    reading = Reading(Path(path), options or Options(), progress)
-    read = _reader(reading)
+    """Put a file into a table, whole or not at all."""
+    file = InputFile(Path(path), options or Options())
+    batches = _read(file)
     with engine.connect() as connection:
         old = existing_table(connection, table, replace)
-    with tempfile.TemporaryFile() as file:
-        spool = _Spool(file)
-        conversions = _survey(reading, read(reading), spool)
-        if not spool.rows and (old or not spool.types):
+    profile = _TableProfile(file)
+    with tempfile.TemporaryFile() as spool:
+        sizes = []
+        for batch in batches:
+            pickle.dump(profile.add(batch), spool)
+            sizes.append(len(batch.cells))
+            progress("Reading", file.bytes_read(), file.size)
+        rows = sum(sizes)
+        if not rows and (old or not profile.types):
             kept = f" Table {old!r} is as it was." if old else ""
-            raise InputError(f"{reading.path.name} has no rows.{kept}")
-        schema = _convert(pa.table({}), spool.types, conversions).schema
-        batches = (_convert(cells, spool.types, conversions) for cells in spool)
-        return _write(engine, table, schema, batches, spool.rows, replace, progress, reading.notes)
+            raise InputError(f"{file.name} has no rows.{kept}")
+        convert = profile.converter()
+        spool.seek(0)
+        converted = (convert(pickle.load(spool)) for _ in sizes)
+        schema = convert({}).schema
+        return _write(engine, table, schema, converted, rows, replace, progress, file.notes)
 
 
 def load_rows(
@@ -72,78 +77,70 @@ def load_rows(
     table: str,
     rows: pa.Table,
     replace: bool = False,
-    progress: Progress = no_progress,
+    progress: Progress = lambda *_: None,
 ) -> Loaded:
+    """Put an Arrow table into a table, whole or not at all."""
     batches = rows.to_batches(BATCH_ROWS)
     return _write(engine, table, rows.schema, batches, len(rows), replace, progress, [])
 
 
-def _reader(reading: Reading) -> Reader:
-    path, wanted = reading.path, reading.options.format
-    if not path.is_file():
-        raise InputError(f"{path} is not a file." if path.exists() else f"No such file: {path}")
-    if not path.stat().st_size:
-        raise InputError(f"{path.name} is empty.")
+def _read(file: InputFile) -> Iterator[Batch]:
+    suffix = Path(file.path.stem if file.compression else file.name).suffix.lower()
     for name, (read, suffixes) in _FORMATS.items():
-        if name == wanted or (not wanted and path.suffix.lower() in suffixes):
-            return read
+        if name == file.options.format or (not file.options.format and suffix in suffixes):
+            if file.compression and name in ("excel", "parquet"):
+                raise InputError(f"{file.name} is compressed, and is not text. Unpack it.")
+            return read(file)
     raise InputError(
-        f"Can't tell the format of {path.name}. Unpack it if it is compressed, or pass --format "
+        f"Can't tell the format of {file.name}. Unpack it if it is an archive, or pass --format "
         f"with one of: {choices(_FORMATS)}."
     )
 
 
-class _Spool:
-    """Batches on disk. Each may have columns of its own."""
+class _TableProfile:
+    """The columns of all batches so far. Each batch may bring new ones, or lack some."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: InputFile) -> None:
         self.file = file
-        self.sizes: list[int] = []
         self.types: dict[str, pa.DataType] = {}
-        self.rows = 0
+        self.columns: dict[str, ColumnProfile] = {}  # those whose type is to be inferred
 
-    def add(self, cells: pa.Table) -> None:
-        self.types |= {field.name: field.type for field in cells.schema}
-        self.rows += len(cells)
-        start = self.file.tell()
-        with pa.ipc.new_stream(self.file, cells.schema) as stream:
-            stream.write(cells)
-        self.sizes.append(self.file.tell() - start)
-
-    def __iter__(self) -> Iterator[pa.Table]:
-        self.file.seek(0)
-        return (pa.ipc.open_stream(self.file.read(size)).read_all() for size in self.sizes)
-
-
-def _survey(reading: Reading, batches: Iterable[Batch], spool: _Spool) -> dict[str, Convert]:
-    """Spool the batches, and decide how to convert each column whose type is open."""
-    columns: dict[str, Column] = {}
-    as_text = {"title", *map(fold, reading.options.text)}
-    for batch in batches:
+    def add(self, batch: Batch) -> dict[str, pa.Array]:
+        """Profile a batch, and return its cleaned columns."""
         names = batch.cells.column_names
-        check_names(names + [name for name in spool.types if name not in names])
+        check_names(names + [name for name in self.types if name not in names])
+        self.types |= zip(names, batch.cells.schema.types, strict=True)
         arrays = {name: batch.cells[name].combine_chunks() for name in names}
-        for name in arrays.keys() - reading.typed:
-            arrays[name] = tidy(arrays[name])
         for name in names:
-            if name not in reading.typed and fold(name) not in as_text:
-                columns.setdefault(name, Column(name, reading)).see(arrays[name], batch.lines)
-        spool.add(pa.table(arrays))
-    for name in reading.options.text:
-        match(name, list(spool.types), "column", reading.path.name)
-    surveyed = list(columns.values()) if spool.rows else []
-    return {column.name: column.decide(surveyed) for column in surveyed}
+            if name not in self.file.typed_columns and batch.lines:
+                arrays[name] = self._clean(arrays[name], batch)
+                if fold(name) not in {"title", *map(fold, self.file.options.text)}:
+                    column = self.columns.setdefault(name, ColumnProfile(name, self.file))
+                    column.add(arrays[name], batch.lines)
+        return arrays
 
+    def _clean(self, cells: pa.Array, batch: Batch) -> pa.Array:
+        """Remove padding, and NULs, which PostgreSQL can't store. An empty cell becomes NULL."""
+        overlong = pc.greater(pc.binary_length(cells), MAX_LENGTH)
+        if overlong.true_count:
+            raise self.file.too_long(batch.lines[pc.index(overlong, True).as_py()])
+        cells = pc.utf8_trim(pc.replace_substring(cells, "\0", ""), " \xa0\u3000")
+        return pc.if_else(pc.equal(cells, ""), None, cells)
 
-def _convert(
-    cells: pa.Table, types: dict[str, pa.DataType], conversions: dict[str, Convert]
-) -> pa.RecordBatch:
-    arrays = {}
-    for name, kind in types.items():
-        present = name in cells.column_names
-        array = cells[name].combine_chunks() if present else pa.nulls(len(cells), kind)
-        arrays[name] = conversions[name](array) if name in conversions else array
-    return pa.record_batch(arrays)
+    def converter(self) -> Callable[[dict[str, pa.Array]], pa.RecordBatch]:
+        """Settle each column's type, and return the function that converts a spooled batch."""
+        for name in self.file.options.text:
+            match(name, list(self.types), "column", self.file.name)
+        columns = list(self.columns.values())
+        converters = {column.name: column.converter(columns) for column in columns}
+
+        def convert(arrays: dict[str, pa.Array]) -> pa.RecordBatch:
+            rows = max(map(len, arrays.values()), default=0)
+            arrays = {name: pa.nulls(rows, kind) for name, kind in self.types.items()} | arrays
+            arrays |= {name: each(arrays[name]) for name, each in converters.items() if each}
+            return pa.record_batch(arrays)
+
+        return convert
 
 
 def _write(
@@ -156,7 +153,7 @@ def _write(
     progress: Progress,
     notes: list[str],
 ) -> Loaded:
-    # Beside a friend_id, row numbers would pass for users.
+    # In a table of friendships, row numbers would be taken for user ids.
     add_id = {"id", "friendid"}.isdisjoint(map(fold, schema.names))
     if add_id:
         schema = schema.insert(0, pa.field("id", pa.int64()))
@@ -165,8 +162,8 @@ def _write(
     def numbered() -> Iterator[pa.RecordBatch]:
         done = 0
         for batch in batches:
-            ids = pa.array(np.arange(len(batch), dtype=np.int64) + done + 1)
-            yield batch.add_column(0, "id", ids) if add_id else batch
+            ids = range(done + 1, done + len(batch) + 1)
+            yield batch.add_column(0, "id", pa.array(ids, pa.int64())) if add_id else batch
             done += len(batch)
             progress("Writing", done, rows)
 

@@ -1,63 +1,64 @@
-"""Numbers, as people spell them. Each function takes a whole array of text."""
-
-import re
+"""Parsing numbers as people write them, a whole array of text at a time."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MARKS = ".,"  # the decimal marks; the other of the two may group thousands
-
-_MISSING = (
+DECIMAL_MARKS = ".,"  # whichever is not the decimal mark may group thousands
+MISSING = (  # what stands for "no value" among numbers or dates
     r"(?i)^(n/?a|n\.a\.|null|none|nil|nat|\\N|[-–—?.]|--|[-+]?(nan|inf|infinity|∞)"
     r"|#(n/a|div/0!|value!|ref!|name\?|num!|null!))?$"
 )
-_NUMBER_LIKE = r"^[-+−－(]?[.,．]?\p{Nd}[-+−－\p{Nd}\p{Zs}.,．，'’eE)]*$"
-_SPELLINGS = (("−", "-"), (r"^\((.*)\)$", r"-\1"), ("^(.*)-$", r"-\1"), ("['’]", " "))
+UNIT = "(?:[A-Z]{0,2}[$¢£¥€₩₫₱₹₺₽฿＄￡￥]|[元%％])"  # a currency sign, as in HK$, or per cent
+
+_NUMBER_LIKE = rf"^[-+−－(.,．\p{{Zs}}]*{UNIT}?[-+−－\p{{Nd}}\p{{Zs}}.,．，'’eE()]+{UNIT}?\)?$"
+_REWRITES = (
+    (f" *{UNIT} *", ""),
+    ("−", "-"),
+    (r"^\((.*)\)$", r"-\1"),  # an accountant's minus
+    ("^(.*)-$", r"-\1"),
+    ("['’]", " "),  # Swiss thousands marks
+)
 
 
-def is_missing(cell: str) -> bool:
-    """Whether this stands for "no value" among numbers or dates."""
-    return bool(re.match(_MISSING, cell.strip()))
-
-
-def missing(cells: pa.Array) -> pa.Array:
-    return pc.match_substring_regex(cells, _MISSING)
-
-
-def small_integers(cells: pa.Array) -> bool:
-    """Whether all are plain integers that a double holds exactly: the usual, quick case."""
-    return every(pc.match_substring_regex(cells, r"^(0|-?[1-9]\d{0,14})$"))
-
-
-def plain(cells: pa.Array, mark: str) -> pa.Array:
-    """Each number as -1234.5, given the decimal mark; NULL for what is not a number."""
-    cells = pc.if_else(pc.match_substring_regex(cells, _NUMBER_LIKE), cells, None)
+def standardize(cells: pa.Array, mark: str) -> pa.Array:
+    """Rewrite each number as -1234.5, given the decimal mark. Anything else becomes NULL."""
+    cells = matching(cells, _NUMBER_LIKE)
     if cells.null_count == len(cells):
         return cells
-    if some(pc.match_substring_regex(cells, r"[^-+\d.,eE]|-$")):
+    percent = pa.repeat(False, len(cells))
+    if any_match(cells, r"[^-+\d.,eE]|-$"):
         cells = pc.utf8_normalize(cells, "NFKC")
-        for spelling, usual in _SPELLINGS:
-            cells = pc.replace_substring_regex(cells, spelling, usual)
-    group = MARKS.replace(mark, "")
+        percent = pc.match_substring(cells, "%")
+        for pattern, replacement in _REWRITES:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+    group = DECIMAL_MARKS.replace(mark, "")
     whole = rf"(\d+|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)"
-    number = rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
-    cells = pc.if_else(pc.match_substring_regex(cells, number), cells, None)
+    cells = matching(cells, rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$")
     cells = pc.replace_substring(pc.replace_substring(cells, group, ""), " ", "")
-    return pc.replace_substring(cells, mark, ".")
+    cells = pc.replace_substring(cells, mark, ".")
+    return pc.if_else(percent, _hundredths(cells), cells) if percent.true_count else cells
 
 
-def integers(numbers: pa.Array) -> pa.Array | None:
-    """Plain numbers as 64-bit integers, if all of them are."""
-    digits = pc.replace_substring_regex(numbers, r"\.0*$", "")
-    try:
-        return digits.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return None
+def _hundredths(numbers: pa.Array) -> pa.Array:
+    """Divide by 100 through the exponent, since 0.7 / 100 is not 0.007 in floating point."""
+    shifted = pc.binary_join_element_wise(matching(numbers, "^[^eE]*$"), "e-2", "")
+    return shifted.cast(pa.float64()).cast(pa.string())
 
 
-def some(mask: pa.Array) -> bool:
-    return bool(pc.any(mask).as_py())
+def units(cells: pa.Array) -> set[str]:
+    """The currency and per cent signs that occur in the cells."""
+    found = pc.struct_field(pc.extract_regex(cells, f"(?P<unit>{UNIT})"), "unit")
+    return set(pc.utf8_normalize(found.drop_null().unique(), "NFKC").to_pylist())
 
 
-def every(mask: pa.Array) -> bool:
-    return bool(pc.all(mask, min_count=0).as_py())
+def matching(cells: pa.Array, pattern: str) -> pa.Array:
+    """The cells, with NULL for those that don't match."""
+    return pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+
+
+def any_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(cells, pattern).true_count)
+
+
+def all_match(cells: pa.Array, pattern: str) -> bool:
+    return not pc.match_substring_regex(cells, pattern).false_count

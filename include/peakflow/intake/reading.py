@@ -1,24 +1,25 @@
-"""One reading of one file: the user's options, and what every reader shares."""
+"""What every reader works with: the input file, the user's options and batches of rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from peakflow.errors import InputError
 
-BATCH_ROWS = 20_000
-MOST_COLUMNS = 1000
+BATCH_ROWS = 20_000  # larger batches are hardly faster
+MAX_COLUMNS = 1000  # MySQL's InnoDB allows 1,017
+MAX_LENGTH = 16 << 20  # of a line or a cell; MariaDB takes no longer statement by default
+_BATCH_LENGTH = 4 << 20  # characters; ends a batch of wide or long rows early, to bound memory
+_CHUNK_LENGTH = 1 << 20  # characters; a value that spans chunks is parsed again with each one
+_EXCERPT_LENGTH = 60  # enough to recognise a value by
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_ENCODING_HINT = "Name its encoding with --encoding, such as gb18030, big5, utf-16 or cp1252."
 
-Progress = Callable[[str, int, int], None]  # stage, done, total
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """Tell nobody."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Options:
     encoding: str = "utf-8-sig"
     sheet: str | None = None
     separator: str | None = None
-    quotes: bool = True
+    quotes: bool | None = None  # None reads quotes as True does, but stops at stray ones
     header_line: int | None = None
     first_line: int | None = None
     last_line: int | None = None
@@ -39,71 +40,86 @@ class Options:
     text: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Some rows, and the line of the file on which each begins."""
 
     cells: pa.Table
     lines: Sequence[int]
 
-    @classmethod
-    def of_text(
-        cls, names: Sequence[str], columns: Iterable[Sequence[str | None]], lines: Sequence[int]
-    ) -> "Batch":
-        return cls(pa.table([pa.array(cells, pa.string()) for cells in columns], names), lines)
 
+class InputFile:
+    """The file being loaded, and what its reader has found out about it."""
 
-@dataclass
-class Reading:
-    path: Path
-    options: Options
-    progress: Progress = no_progress
-    notes: list[str] = field(default_factory=list)  # what the user should know was done
-    typed: set[str] = field(default_factory=set)  # columns whose type the file itself declares
-    semicolons: bool = False  # the separator of the places that write 1.234 for a thousand
+    def __init__(self, path: Path, options: Options) -> None:
+        if not path.is_file():
+            raise InputError(f"{path} is not a file." if path.exists() else f"No such file: {path}")
+        self.path, self.name, self.size = path, path.name, path.stat().st_size
+        if not self.size:
+            raise InputError(f"{path.name} is empty.")
+        self.options = options
+        self.compression = _COMPRESSIONS.get(path.suffix.lower())
+        self.notes: list[str] = []  # printed after the load
+        self.typed_columns: set[str] = set()  # the file itself declares their types
+        self.separator: str | None = None
 
-    @contextmanager
-    def open_text(self) -> Iterator[TextIO]:
-        with self.path.open("rb") as file:
-            try:
-                text = TextIOWrapper(file, self.options.encoding, newline="")
-            except LookupError:
-                raise InputError(
-                    f"Unknown --encoding {self.options.encoding!r}. "
-                    "Common ones: utf-8, gb18030, big5, utf-16, cp1252."
-                ) from None
-            try:
-                yield text
-            except UnicodeError:
-                raise self.wrong_encoding() from None
+    def open(self) -> BinaryIO:
+        self._stream = self.path.open("rb")
+        return self._stream
+
+    def bytes_read(self) -> int:
+        return self.size if self._stream.closed else self._stream.tell()
 
     def lines(self) -> Iterator[str]:
-        """The file's lines, with their ends."""
-        size = self.path.stat().st_size
-        with self.open_text() as text:
-            # Named as plain utf-8, the encoding leaves a byte-order mark in place.
-            if first := text.readline().removeprefix("\ufeff"):
-                if first.count("\0") > 1:
-                    raise self.wrong_encoding()
-                yield first
-            while lines := text.readlines(1 << 18):
-                yield from lines
-                self.progress("Reading", text.buffer.tell(), size)
+        """The text line by line, with line ends. An overlong line is refused before it is whole."""
+        for line, text in enumerate(self._decode(lambda text: text.readline(MAX_LENGTH + 1)), 1):
+            if len(text) > MAX_LENGTH:
+                raise self.too_long(line)
+            yield text
 
-    def wrong_encoding(self) -> InputError:
-        return InputError(
-            f"{self.path.name} is not {self.options.encoding.removesuffix('-sig')} text. Name its "
-            "encoding with --encoding, such as gb18030, big5, utf-16 or cp1252."
-        )
+    def chunks(self) -> Iterator[str]:
+        """The text in pieces, for formats that may put a whole table on one line."""
+        return self._decode(lambda text: text.read(_CHUNK_LENGTH))
 
-    def problem(self, line: int, cause: str) -> InputError:
-        return InputError(f"{self.path.name}, line {line}: {cause}")
+    def _decode(self, read: Callable[[TextIOWrapper], str]) -> Iterator[str]:
+        encoding = self.options.encoding
+        try:
+            with self.open() as stream:
+                unpacked = pa.input_stream(stream, self.compression)
+                text = TextIOWrapper(unpacked, encoding, newline="")
+                # Named as plain utf-8, the encoding leaves a byte-order mark in place.
+                piece = read(text).removeprefix("\ufeff")
+                if piece.partition("\n")[0].count("\0") > 1:  # UTF-16 without such a mark
+                    raise UnicodeError
+                while piece:
+                    yield piece
+                    piece = read(text)
+        except LookupError:
+            raise InputError(f"Unknown --encoding {encoding!r}. {_ENCODING_HINT}") from None
+        except UnicodeError:
+            name = encoding.removesuffix("-sig")
+            raise InputError(f"{self.name} is not {name} text. {_ENCODING_HINT}") from None
+        except OSError as error:
+            raise InputError(f"Can't read {self.name}: {error.strerror or error}") from None
 
-    def spell_fraction(self, digits: str) -> str:
-        """A number that the file stores as a number, spelled as --decimal says its text is."""
-        return digits.replace(".", self.options.decimal or ".")
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.name}, line {line}: {cause}")
+
+    def too_long(self, line: int) -> InputError:
+        return self.error(line, f"this row is longer than the limit of {MAX_LENGTH >> 20} MiB.")
 
 
-def shown(value: str) -> str:
-    """A value as a message quotes it."""
-    return repr(value if len(value) <= 60 else value[:60] + "…")
+def batched(rows: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+    """Group rows into batches of bounded count and total length. The last may be empty."""
+    batch, total = [], 0
+    for row in rows:
+        batch.append(row)
+        total += length(row)
+        if len(batch) == BATCH_ROWS or total > _BATCH_LENGTH:
+            yield batch
+            batch, total = [], 0
+    yield batch
+
+
+def excerpt(value: str) -> str:
+    """Shorten and quote a value for a message."""
+    return repr(value if len(value) <= _EXCERPT_LENGTH else value[:_EXCERPT_LENGTH] + "…")

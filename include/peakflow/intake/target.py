@@ -9,14 +9,14 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices
-from peakflow.intake.reading import MOST_COLUMNS
-from peakflow.intake.storable import sql_rows, sql_table
+from peakflow.intake.reading import MAX_COLUMNS
+from peakflow.intake.sql_types import sql_rows, sql_table
 from peakflow.store.bulk import insert_rows
 from peakflow.store.database import exclusive
 
 Batches = Iterable[pa.RecordBatch]
 
-_LONGEST_NAME = 63  # bytes; PostgreSQL cuts a longer one without a word
+_LONGEST_NAME = 63  # bytes; PostgreSQL silently cuts a longer one
 _VIEWS_ON_TABLE = sa.text("""
     SELECT DISTINCT rule.ev_class::regclass::text
     FROM pg_depend JOIN pg_rewrite AS rule ON rule.oid = objid
@@ -53,8 +53,8 @@ def existing_table(connection: sa.Connection, name: str, replace: bool) -> str |
 
 
 def check_names(names: list[str]) -> None:
-    if len(names) > MOST_COLUMNS:
-        raise InputError(f"{len(names):,} columns are more than the {MOST_COLUMNS:,} allowed.")
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{len(names):,} columns are more than the {MAX_COLUMNS:,} allowed.")
     counts = Counter(name.lower() for name in names)
     if repeated := [name for name in names if counts[name.lower()] > 1]:
         raise InputError(
@@ -81,7 +81,7 @@ def write_table(
     try:
         with transaction as connection:
             old = existing_table(connection, name, replace)
-            write(connection, sql_table(old or name, schema), schema, batches, old is not None)
+            write(connection, sql_table(old or name, schema), batches, old is not None)
     except (sa.exc.DBAPIError, engine.dialect.loaded_dbapi.Error) as error:
         cause = str(getattr(error, "orig", error)).strip()
         raise InputError(f"The database refused {name!r}, and is as it was: {cause}") from None
@@ -89,9 +89,9 @@ def write_table(
 
 
 def _write_sqlite(
-    connection: sa.Connection, table: sa.Table, schema: pa.Schema, batches: Batches, exists: bool
+    connection: sa.Connection, table: sa.Table, batches: Batches, exists: bool
 ) -> None:
-    with _keeping_views(connection, table):
+    with _checking_views(connection, table):
         if exists:
             table.drop(connection)
         table.create(connection)
@@ -99,12 +99,12 @@ def _write_sqlite(
 
 
 def _write_postgresql(
-    connection: sa.Connection, table: sa.Table, schema: pa.Schema, batches: Batches, exists: bool
+    connection: sa.Connection, table: sa.Table, batches: Batches, exists: bool
 ) -> None:
     if views := connection.scalars(_VIEWS_ON_TABLE, {"name": table.name}).all():
         _refill(connection, table, batches, views)
         return
-    stage = _stage(schema)  # so that readers wait only for the swap
+    stage = _staging_table(table)  # so that readers wait only for the swap
     stage.create(connection)
     _fill(connection, stage, batches)
     if exists:
@@ -116,15 +116,15 @@ def _write_postgresql(
 def _refill(
     connection: sa.Connection, table: sa.Table, batches: Batches, views: Iterable[str]
 ) -> None:
-    """PostgreSQL drops no table that has views, so it gets new rows instead."""
+    """Replace the rows in place, because PostgreSQL can't drop a table that has views."""
     old = {c["name"]: c["type"] for c in sa.inspect(connection).get_columns(table.name)}
-    misfits = set(old) ^ set(table.c.keys()) or {
-        column.name for column in table.c if not _holds(old[column.name], column.type)
+    changed = set(old) ^ set(table.c.keys()) or {
+        column.name for column in table.c if not _can_hold(old[column.name], column.type)
     }
-    if misfits:
+    if changed:
         raise InputError(
             f"Table {table.name!r} has views ({choices(views)}), so its columns must keep their "
-            f"names and types. These differ: {choices(sorted(misfits))}. Drop the views first, "
+            f"names and types. These differ: {choices(sorted(changed))}. Drop the views first, "
             "or load under another name."
         )
     quoted = connection.dialect.identifier_preparer.format_table(table)
@@ -133,16 +133,16 @@ def _refill(
     _fill(connection, table, batches)
 
 
-def _holds(old: sa.types.TypeEngine, new: sa.types.TypeEngine) -> bool:
+def _can_hold(old: sa.types.TypeEngine, new: sa.types.TypeEngine) -> bool:
     widens = isinstance(new, sa.Integer) and isinstance(old, sa.Numeric | sa.Double | sa.String)
     return widens or old.python_type is new.python_type
 
 
 def _write_mysql(
-    connection: sa.Connection, table: sa.Table, schema: pa.Schema, batches: Batches, exists: bool
+    connection: sa.Connection, table: sa.Table, batches: Batches, exists: bool
 ) -> None:
     """MySQL commits at each CREATE and DROP, but renames several tables as one step."""
-    stage, spare = _stage(schema), _stage(schema)
+    stage, spare = _staging_table(table), _staging_table(table)
     quoted = connection.dialect.identifier_preparer.format_table
     ours, staged, aside = quoted(table), quoted(stage), quoted(spare)
     swap = f"RENAME TABLE {ours} TO {aside}, {staged} TO {ours}, {aside} TO {staged}"
@@ -153,7 +153,7 @@ def _write_mysql(
             connection.exec_driver_sql(f"RENAME TABLE {staged} TO {ours}")
             return
         try:
-            with _keeping_views(connection, table):
+            with _checking_views(connection, table):
                 connection.exec_driver_sql(swap)
         except InputError:
             connection.exec_driver_sql(swap)
@@ -166,8 +166,8 @@ def _write_mysql(
             fresh.execute(sa.schema.DropTable(stage, if_exists=True))
 
 
-def _stage(schema: pa.Schema) -> sa.Table:
-    return sql_table(f"peakflow_load_{uuid.uuid4().hex[:12]}", schema)
+def _staging_table(table: sa.Table) -> sa.Table:
+    return table.to_metadata(sa.MetaData(), name=f"peakflow_load_{uuid.uuid4().hex[:12]}")
 
 
 def _fill(connection: sa.Connection, table: sa.Table, batches: Batches) -> None:
@@ -176,7 +176,7 @@ def _fill(connection: sa.Connection, table: sa.Table, batches: Batches) -> None:
 
 
 @contextmanager
-def _keeping_views(connection: sa.Connection, table: sa.Table) -> Iterator[None]:
+def _checking_views(connection: sa.Connection, table: sa.Table) -> Iterator[None]:
     """Raise if a view that works now does not work afterwards."""
     working = [view for view in sa.inspect(connection).get_view_names() if _works(connection, view)]
     yield

@@ -1,4 +1,4 @@
-"""Arrow's many types, as the few that SQLite, PostgreSQL and MySQL all store alike."""
+"""Mapping Arrow's types to the few that SQLite, PostgreSQL and MySQL all store alike."""
 
 import json
 from collections.abc import Iterator
@@ -21,12 +21,12 @@ _TYPE_NAMES = ("integer", "number", "boolean", "date", "timestamp", "text")
 
 
 def type_name(kind: pa.DataType) -> str:
-    """What users are told that a column of this type is stored as."""
+    """The name, for users, of the type in which such a column is stored."""
     return dict(zip(_SQL_TYPES, _TYPE_NAMES, strict=True))[_stored_type(kind)]
 
 
 def _stored_type(kind: pa.DataType) -> pa.DataType:
-    return storable(pa.nulls(0, kind)).type
+    return _to_stored_type(pa.nulls(0, kind)).type
 
 
 def sql_table(name: str, schema: pa.Schema) -> sa.Table:
@@ -42,22 +42,22 @@ def sql_table(name: str, schema: pa.Schema) -> sa.Table:
 
 
 def sql_rows(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
-    columns = [storable(column) for column in batch.columns]
+    columns = [_to_stored_type(column) for column in batch.columns]
     # Every database reads a date from ISO text, and Arrow writes that far faster than Python.
-    spelled = (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in columns)
-    return zip(*(column.to_pylist() for column in spelled), strict=True)
+    values = (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in columns)
+    return zip(*(column.to_pylist() for column in values), strict=True)
 
 
-def storable(column: pa.Array) -> pa.Array:
+def _to_stored_type(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_dictionary(kind):
-        return storable(column.dictionary_decode())
+        return _to_stored_type(column.dictionary_decode())
     if pa.types.is_boolean(kind):
         return column
     if pa.types.is_integer(kind):
         return column.cast(pa.int64())
     if pa.types.is_floating(kind):
-        # MySQL stores neither NaN nor infinity. The jobs give all three a reason.
+        # MySQL stores neither NaN nor infinity. The jobs treat both like NULL.
         column = column.cast(pa.float64())
         return pc.if_else(pc.is_finite(column), column, None)
     if pa.types.is_date(kind):
@@ -73,12 +73,8 @@ def storable(column: pa.Array) -> pa.Array:
 
 
 def _as_text(value: object) -> str | None:
-    match value:
-        case None:
-            return None
-        case bytes():
-            return value.hex()
-        case list() | dict():
-            return json.dumps(value, ensure_ascii=False, default=str)
-        case _:
-            return str(value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if value is None else str(value)
