@@ -140,6 +140,10 @@ def test_what_pandas_writes(desk, index, names):
     assert table == {"id": [1, 2, 3], "column_1": index} | {str(n): columns[n] for n in names}
 
 
+def test_an_index_column_and_a_separator_at_each_line_end(desk):
+    assert desk.load(",title,\n0,a,\n1,b,\n")["title"] == ["a", "b"]
+
+
 @pytest.mark.parametrize("preamble", ["", "Report\n\n", "# Source: us\n"])
 def test_one_column_is_not_split(desk, preamble):
     table = desk.load(preamble + 'title\none, two\n"three, four"\nfive, six\n')

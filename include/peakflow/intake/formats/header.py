@@ -109,7 +109,7 @@ def _above_words(head: list[Row], width: int) -> list[int]:
 
 def _is_pandas_header(cells: Sequence[str]) -> bool:
     """Whether the row names every column but the first, where pandas and R write the index."""
-    index, *names = cells
+    index, *names = cells if cells[-1] else cells[:-1]  # a separator may end each line
     numbered = names == [str(at) for at in range(len(names))]  # a frame without column names
     worded = _likely_names(names) or "title" in map(fold, names)
     worded = worded and filled(names) == len(names) and not any(map(is_figure, names))
