@@ -69,9 +69,13 @@ def fit_on_half(titles: pd.Series, k: int | None) -> np.ndarray:
         return fit(titles, k)
 
 
+def nmi(table: pd.DataFrame, labels: np.ndarray) -> str:
+    return f"{normalized_mutual_info_score(table.label, labels):.3f}"
+
+
 def nmi_cell(name: str, method: Method, table: pd.DataFrame) -> str:
     labels = method(table.title, table.label.nunique())
-    score = f"{normalized_mutual_info_score(table.label, labels):.3f}"
+    score = nmi(table, labels)
     return f"{score} (k = {labels.max() + 1})" if "chosen" in name else score
 
 
@@ -91,9 +95,9 @@ def large_tables() -> dict[str, pd.DataFrame]:
 
 def above_the_cap(name: str, table: pd.DataFrame) -> list[str]:
     k = table.label.nunique()
-    capped = nmi_cell("", fit, table)
+    capped = nmi(table, fit(table.title, k))
     with patch.object(distinct, "SAMPLE_CAP", len(table)):
-        uncapped = nmi_cell("", fit, table)
+        uncapped = nmi(table, fit(table.title, k))
     found = [small_topic_cell(table, each) for each in (k + 1, None)]
     return [f"{len(table):,} {name}", capped, uncapped, *found]
 

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from peakflow.samples.month import creation_times
 
-_ROWS_PER_GAP = 2500  # one NULL among so many rows
+_ROWS_PER_NULL = 2500
+_COUNT_NOISE = 0.2  # the spread of each count's logarithm, around the user's activity
 
 
 @dataclass(frozen=True)
 class Persona:
-    """A kind of user, and the typical counts of one."""
+    """A type of user, with its share of all users and its typical counts."""
 
     share: float
     start: int  # reputation on joining: 1, or 101 for a member of a sister site
@@ -21,7 +22,7 @@ class Persona:
     up_votes: float
     down_votes: float
     views: float
-    spread: float  # of the logarithm of how active they are
+    spread: float  # the standard deviation of the logarithm of their activity
 
 
 _PERSONAS = {
@@ -34,7 +35,10 @@ _PERSONAS = {
 
 
 def users(rows: int, seed: int, last_day: date) -> pa.Table:
-    """id, reputation, up_votes, down_votes, views, created_at: skewed, with many equal rows."""
+    """Generate users with skewed counts and many equal rows.
+
+    The columns are id, reputation, up_votes, down_votes, views and created_at.
+    """
     random = np.random.default_rng(seed)
     personas = list(_PERSONAS.values())
     chosen = random.choice(len(personas), rows, p=[persona.share for persona in personas])
@@ -45,13 +49,13 @@ def users(rows: int, seed: int, last_day: date) -> pa.Table:
     activity = random.lognormal(0, trait("spread"))
 
     def count(name: str) -> np.ndarray:
-        return random.poisson(trait(name) * activity * random.lognormal(0, 0.2, rows))
+        return random.poisson(trait(name) * activity * random.lognormal(0, _COUNT_NOISE, rows))
 
     praise = count("praise")
     features = {"reputation": trait("start") + 5 * (praise + random.binomial(praise, 0.5))}
     features |= {name: count(name) for name in ("up_votes", "down_votes", "views")}
     gaps = np.zeros((rows, len(features)), bool)
-    unlucky = random.choice(rows, rows // _ROWS_PER_GAP, replace=False)
+    unlucky = random.choice(rows, rows // _ROWS_PER_NULL, replace=False)
     gaps[unlucky, random.integers(len(features), size=len(unlucky))] = True
     return pa.table(
         {"id": np.arange(1, rows + 1)}

@@ -11,16 +11,17 @@ from peakflow.samples.month import creation_times
 from peakflow.samples.sections import SECTIONS, SHARED_WORDS, Section
 
 _REPEATED = 0.03  # the share of headlines that are reprints
+_REPRINT_REACH = 50  # a reprint follows its original by fewer rows than this
 _ROWS_PER_BLANK = 1000
 
 
 def titles(rows: int, seed: int, last_day: date) -> pa.Table:
-    """id, title, created_at: mostly distinct, with some reprints and a few blanks."""
+    """Generate id, title and created_at. Most titles are distinct; some are reprints or blank."""
     return labelled_titles(rows, seed, last_day).drop_columns("section")
 
 
 def labelled_titles(rows: int, seed: int, last_day: date) -> pa.Table:
-    """`titles`, with the section that each was composed for."""
+    """Generate `titles`, with the section that each was composed for."""
     random = np.random.default_rng(seed)
     counts = random.multinomial(rows, [section.share for section in SECTIONS])
     composed = pa.concat_arrays(
@@ -31,7 +32,8 @@ def labelled_titles(rows: int, seed: int, last_day: date) -> pa.Table:
     )
     order = random.permutation(rows)
     reprints = np.flatnonzero(random.random(rows) < _REPEATED)
-    order[reprints] = order[np.maximum(reprints - random.integers(1, 50, len(reprints)), 0)]
+    originals = reprints - random.integers(1, _REPRINT_REACH, len(reprints))
+    order[reprints] = order[np.maximum(originals, 0)]
     blank = np.zeros(rows, bool)
     blank[random.choice(rows, rows // _ROWS_PER_BLANK, replace=False)] = True
     return pa.table(

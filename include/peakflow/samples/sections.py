@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Section:
-    """A headline is a lead and a tail. Spaces part the templates, and the words of a slot."""
+    """A news section. Its headlines join a lead and a tail, each filled in from a template.
+
+    Spaces separate the templates, and the words that can fill a slot.
+    """
 
     name: str
     share: float

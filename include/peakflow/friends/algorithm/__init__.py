@@ -1,1 +1,1 @@
-"""Density peaks, classification in rounds, and nearest friends."""
+"""The friend groups' method on arrays: density peaks, classification and recommendation."""

@@ -1,4 +1,4 @@
-"""The friend groups' method for a notebook, on the same kernels as the Spark jobs."""
+"""The friend groups' method as a scikit-learn estimator, on the same code as the Spark jobs."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -84,7 +84,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The group of each row's nearest grouped row, or -1 if that is past `max_threshold_`."""
+        """Give each row the group of its nearest grouped row, or -1 beyond `max_threshold_`."""
         check_is_fitted(self, "labels_")
         values = self._numbers(X, reset=False)
         usable = (np.abs(values) <= largest_usable(self._scaling.scale)).all(axis=1)

@@ -1,4 +1,4 @@
-"""Tell whether a group continues an earlier one: by who is in it, or by where it lies."""
+"""Match one day's groups to another's, by their members or by where they lie."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,24 @@ from scipy.sparse import csr_array
 
 from peakflow.friends.algorithm.features.scaling import LARGEST, Scaling
 
+# The member hashes stored per group (a bottom-k sketch). More estimate the overlap better, and take
+# more room in each result.
 SKETCH_SIZE = 128
-_KEY_BITS = 36
-_LOG_SPREAD = 0.05  # half the step from a count of 0 to a count of 1
+# The bits kept of each 63-bit hash. Fewer would be shorter to store, and collide more often.
+_KEY_BITS, _HASH_BITS = 36, 63
+# The least spread on the log scale: half the step from a count of 0 to a count of 1.
+_LOG_SPREAD = 0.05
+# The weights of the stronger and the weaker of the two signs, members and place. The stronger is
+# enough for a match, and the weaker decides between rivals.
+_STRONGER_WEIGHT, _WEAKER_WEIGHT = 0.8, 0.2
+# A group's spread is at least this share of the groups' mean spread, so that a small change in a
+# nearly constant column does not look large. More would blur tight groups together.
+_LEAST_SPREAD_SHARE = 0.1
+# Spreads below these are rounding noise: one relative to the mean, one absolute.
+_RELATIVE_ROUNDING, _LEAST_SPREAD = 1e-9, 1e-130
+# Smaller groups are allowed the sampling noise of this many rows. With fewer, a tiny group would
+# match almost anything.
+_LEAST_NOISE_ROWS = 10
 
 
 def signature(
@@ -21,7 +36,7 @@ def signature(
     points = Scaling("log" if scale == "log" else "none")(values).clip(-LARGEST, LARGEST)
     return {
         "size": size,
-        "sketch": (np.sort(keys)[:SKETCH_SIZE] >> (63 - _KEY_BITS)).tolist(),
+        "sketch": (np.sort(keys)[:SKETCH_SIZE] >> (_HASH_BITS - _KEY_BITS)).tolist(),
         "columns": list(columns),
         "log": scale == "log",
         "mean": points.mean(axis=0).tolist(),
@@ -30,16 +45,16 @@ def signature(
 
 
 def similarity(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
-    """For each earlier and each later group, 0 to 1. From 0.5, the later continues the earlier."""
+    """Score each earlier group against each later one, from 0 to 1. A match needs 0.5."""
     if not earlier or not later:
         return np.zeros((len(earlier), len(later)))
     members, place = _shared_members(earlier, later), _shared_place(earlier, later)
-    # Either sign is enough; the other decides between rivals.
-    return 0.8 * np.maximum(members, place) + 0.2 * np.minimum(members, place)
+    stronger, weaker = np.maximum(members, place), np.minimum(members, place)
+    return _STRONGER_WEIGHT * stronger + _WEAKER_WEIGHT * weaker
 
 
 def _shared_members(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
-    """|A ∩ B| / √(|A| |B|), counted among the keys that both sketches reach."""
+    """Estimate |A ∩ B| / √(|A| |B|) from the range of keys that both sketches cover."""
     groups = [*earlier, *later]
     sketches = [np.array(group["sketch"], dtype=np.int64) for group in groups]
     key = np.unique(np.concatenate(sketches), return_inverse=True)[1]
@@ -53,16 +68,18 @@ def _shared_members(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarra
 
 
 def _shared_place(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
-    """The overlap (Bhattacharyya's) of normal distributions with the groups' means and spreads."""
+    """Return the Bhattacharyya coefficient of normal distributions fitted to the groups."""
     groups = [*earlier, *later]
     if len({(frozenset(group["columns"]), group["log"]) for group in groups}) > 1:
         return np.zeros((len(earlier), len(later)))
     mean, spread = _by_column(groups, "mean"), _by_column(groups, "spread")
-    # A column that is all but constant in a group must not make a small change look large.
-    floor = np.maximum(0.1 * spread.mean(axis=0), 1e-9 * np.abs(mean).max(axis=0) + 1e-130)
+    rounding = _RELATIVE_ROUNDING * np.abs(mean).max(axis=0) + _LEAST_SPREAD
+    floor = np.maximum(_LEAST_SPREAD_SHARE * spread.mean(axis=0), rounding)
     spread = np.hypot(spread, np.maximum(floor, _LOG_SPREAD * groups[0]["log"]))
-    # What two samples of one population differ by, on average.
-    noise = mean.shape[1] / 4 / np.array([max(group["size"], 10) for group in groups])
+    # Two samples of one population are this far apart on average, so that much is forgiven.
+    noise = (
+        mean.shape[1] / 4 / np.array([max(group["size"], _LEAST_NOISE_ROWS) for group in groups])
+    )
     new = slice(len(earlier), None)
     distances = []
     for old in range(len(earlier)):

@@ -13,8 +13,10 @@ from peakflow.spark.folder import Folder
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
 
+# More rounds in a pass start fewer Spark applications, and show less progress in Airflow.
 ROUNDS_A_PASS = 8
-# With no more values than this left (rows times columns), a round is not worth a Spark job.
+# With no more values than this left (rows times columns), a round runs on the driver. A higher
+# limit saves Spark jobs and needs more of the driver's memory.
 DRIVER_VALUES = 1_000_000
 
 
@@ -43,7 +45,7 @@ def _begin(step: Step, found: Summary) -> Summary:
 
 
 def _has_ended(rounds: list[Summary]) -> bool:
-    """The loop's two exits: a round clusters nothing, or nothing is left."""
+    """Tell whether the last round clustered nothing, or left nothing."""
     return bool(rounds) and not (rounds[-1]["clustered"] and rounds[-1]["unclustered"])
 
 

@@ -13,12 +13,20 @@ from peakflow.friends.jobs.features import values_of
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.store.files import Summary
 
-# A row's lot in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
+# A row's hash in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
 KEY = "shiftrightunsigned(xxhash64(id), 1)"
 
+# More dots make a fuller map and a heavier report.
 _MAP_ROWS = 4000
+# A sample by hash varies in size, so a little more is drawn than the map needs.
+_MAP_MARGIN = 1.1
+# The values (rows times columns) that describe all groups. More give steadier profiles, and need
+# more of the driver's memory.
 _SAMPLE_VALUES = 1_000_000
+# The fewest and the most rows per group. The fewest fill a sketch with room to spare.
 _SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
+# A profile's low, median and high. A wider range would be set by a few extreme members.
+_PERCENTILES = [10, 50, 90]
 
 
 def describe(space: PartitionedSpace, rows: DataFrame, found: Summary) -> Summary:
@@ -44,17 +52,17 @@ def describe(space: PartitionedSpace, rows: DataFrame, found: Summary) -> Summar
 
 
 def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: int) -> pa.Table:
-    """By key: enough of the least keys overall for the map, and of each group for its portrait."""
+    """Collect the rows of least key: enough overall for the map, and of each group to profile."""
     each = np.clip(_SAMPLE_VALUES / len(sizes) / len(space.names), *_SAMPLE_A_GROUP)
     shares = ", ".join(f"{each / size}D" for size in sizes)
-    share = f"greatest(get(array({shares}), group_id), {1.1 * _MAP_ROWS / usable}D)"
+    share = f"greatest(get(array({shares}), group_id), {_MAP_MARGIN * _MAP_ROWS / usable}D)"
     keyed = rows.where(F.col("x0").isNotNull()).drop("reason").selectExpr("*", f"{KEY} AS key")
     return keyed.where(f"key <= {2**63}D * {share}").toArrow().sort_by("key")
 
 
 def _portrait(space: PartitionedSpace, members: pa.Table, size: int, columns: list[str]) -> Summary:
     values, keys = values_of(members, space.names), members["key"].to_numpy()
-    percentiles = np.percentile(values, [10, 50, 90], axis=0, method="inverted_cdf").T.tolist()
+    percentiles = np.percentile(values, _PERCENTILES, axis=0, method="inverted_cdf").T.tolist()
     return {
         "profile": {
             column: dict(zip(("low", "median", "high"), each, strict=True))
@@ -65,7 +73,7 @@ def _portrait(space: PartitionedSpace, members: pa.Table, size: int, columns: li
 
 
 def _map(space: PartitionedSpace, rows: pa.Table) -> Summary:
-    """The rows in the plane of their two principal components, unless they lie in one already."""
+    """Project the rows on their two principal components, if they have more than two columns."""
     points = space.points(rows)
     if points.shape[1] > 2:
         points = points - points.mean(axis=0)

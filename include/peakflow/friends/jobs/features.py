@@ -43,11 +43,11 @@ class Features:
         self._all_pass = " AND ".join(self._checks)
 
     def usable(self) -> DataFrame:
-        """`id` and the features."""
+        """Return `id` and the features of the usable rows."""
         return self._rows.where(self._all_pass).select("id", *self.names)
 
     def unusable(self) -> DataFrame:
-        """`id` and a `reason`, which names the first column at fault."""
+        """Return `id` and a `reason`, which names the first column at fault, of the other rows."""
         faults = [
             F.concat(F.lit(column), F.expr(_fault(name, check)))
             for column, name, check in zip(self.columns, self.names, self._checks, strict=True)
@@ -56,7 +56,7 @@ class Features:
         return rows.select("id", F.coalesce(*faults).alias("reason"))
 
     def refusal(self) -> InputError:
-        """Why no row is usable."""
+        """Build the error that says why no row is usable."""
         (counts,) = self._rows.selectExpr(*map("count_if({})".format, self._checks)).collect()
         return no_usable_row(dict(zip(self.columns, counts, strict=True)))
 

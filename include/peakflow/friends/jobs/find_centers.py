@@ -14,6 +14,7 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.features.sampling import HASH_RANGE, SPARE_HASH_BITS
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.jobs.features import Features, values_of
 from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
@@ -21,6 +22,8 @@ from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.spark.step import Step, log
 from peakflow.store.files import Summary
 
+# The points of the decision graph that the report draws. More make a heavier page, and add only
+# points that do not stand out.
 _GRAPH_POINTS = 3000
 
 
@@ -73,7 +76,8 @@ def _least_priority(features: Features) -> pa.Table:
     """The distinct rows that `take_sample` needs, each with its least id and its count."""
     distinct = features.usable().groupBy(features.names)
     counted = distinct.agg(F.min("id").alias("id"), F.count("*").alias("count"))
-    priority = f"shiftrightunsigned(xxhash64({', '.join(features.names)}), 11) / {2**53}D / count"
+    row_hash = f"xxhash64({', '.join(features.names)})"
+    priority = f"shiftrightunsigned({row_hash}, {SPARE_HASH_BITS}) / {HASH_RANGE}D / count"
     least = counted.orderBy(F.expr(priority)).limit(LANDMARK_CAP + 1).toArrow()
     if not len(least):
         raise features.refusal()

@@ -17,7 +17,7 @@ from peakflow.spark.folder import Folder
 
 
 def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.Table:
-    """The `left` rows, with their gaps narrowed by the `clustered` rows."""
+    """Update the gap and group of each `left` row for which a `clustered` row is nearer."""
     if not len(clustered) or not len(left):
         return left
     nearest = NearestClustered(space.points(clustered), clustered["group_id"].to_numpy())
@@ -29,7 +29,7 @@ def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.T
 
 
 def narrow_by_block(space: PartitionedSpace, addressed: DataFrame) -> DataFrame:
-    """`narrow` on the executors, given addressed rows of which the clustered have a gap of 0."""
+    """Run `narrow` on the executors. The rows have a `block`, and a gap of 0 if clustered."""
     left = addressed.drop("block")
     answers = space.in_blocks([addressed], partial(_narrow_block, space), left.schema)
     best = answers.groupBy("id").agg(F.min(F.struct("gap", "group_id", *space.names)).alias("best"))

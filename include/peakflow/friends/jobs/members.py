@@ -12,14 +12,14 @@ OUTLIER = "outlier"
 
 
 def grouped_rows(step: Step, rounds: list[Summary]) -> DataFrame:
-    """`id`, the features and `group_id`, of every row that has a group."""
+    """Return `id`, the features and `group_id` of every row that has a group."""
     names = [f"iter_{each['round']}/clustered" for each in rounds]
     frames = [step.input.read("iter_0/clustered"), *map(step.output.read, names)]
     return reduce(DataFrame.unionByName, frames)
 
 
 def all_rows(step: Step, rounds: list[Summary]) -> DataFrame:
-    """Those rows, and with a `reason` the outliers and the unusable rows."""
+    """Return the grouped rows, and the outliers and unusable rows with their `reason`."""
     left = step.output.read(f"iter_{len(rounds)}/unclustered")
     frames = [
         grouped_rows(step, rounds),

@@ -17,19 +17,24 @@ from peakflow.spark.step import Step
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
 
-# Up to here, one task is done before several have exchanged the rows near their borders.
+# Up to this many rows, one task finishes before several could exchange the rows near their borders.
+# A higher limit needs more memory in that task.
 _ROWS_WORTH_CUTTING = 250_000
+# The rows that a task hands back at once. More would save calls and cost the JVM memory.
+_BATCH_ROWS = 100_000
 
 
 @dataclass(frozen=True)
 class PartitionedSpace:
+    """The feature columns' names, their scaling, and the blocks of the scaled space."""
+
     names: list[str]
     scaling: Scaling
     blocks: Blocks
 
     @classmethod
     def load(cls, step: Step) -> "PartitionedSpace":
-        """The space that `find_centers` left in a step's input."""
+        """Rebuild the space from what `find_centers` left in a step's input."""
         found = step.upstream("find_centers")
         names, scaling = feature_names(len(found["columns"])), Scaling(**found["scaling"])
         landmarks = step.input.read_small("decision_graph")
@@ -56,12 +61,12 @@ class PartitionedSpace:
         work: Callable[[pa.Table], Iterable[Rows]],
         schema: StructType | str,
     ) -> DataFrame:
-        """Give `work` all the addressed rows of one block at a time. Missing columns are NULL."""
+        """Call `work` on the rows of each `block` in the frames. Missing columns are NULL."""
 
         def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             if batches := list(batches):
                 for rows in work(pa.Table.from_batches(batches).combine_chunks()):
-                    yield from pa.table(rows).to_batches(max_chunksize=100_000)
+                    yield from pa.table(rows).to_batches(max_chunksize=_BATCH_ROWS)
 
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
         count = self.blocks.count

@@ -1,1 +1,1 @@
-"""Density K-means on short texts."""
+"""The title topics' method on arrays: density K-means on short texts."""

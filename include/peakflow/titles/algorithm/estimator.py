@@ -1,4 +1,4 @@
-"""The title topics' method for a notebook, on the same kernels as the Spark jobs."""
+"""The title topics' method as a scikit-learn estimator, on the same code as the Spark jobs."""
 
 import operator
 from collections.abc import Iterable
@@ -93,11 +93,11 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         return self._keep(replace(model, topics=describe(model.space, model.dictionary, samples)))
 
     def predict(self, X: Iterable[Any]) -> np.ndarray:
-        """The topic of each title, or -1."""
+        """Return the topic of each title, or -1."""
         return self.place(X)[0]
 
     def place(self, X: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """The topic of each title, or -1, and its similarity to that topic's centre."""
+        """Return the topic of each title, or -1, and its similarity to that topic's centre."""
         check_is_fitted(self)
         points = self.model_.encode([normalize(title) for title in _titles(X)])
         return assign(self.model_.space, points, self.model_.centers)
@@ -109,7 +109,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
 
     @classmethod
     def load(cls, source: bytes | str | PathLike[str]) -> Self:
-        """An estimator that is ready to predict, from a saved model's path or contents."""
+        """Load an estimator that is ready to predict, from a saved model's path or contents."""
         content = source if isinstance(source, bytes) else Path(source).read_bytes()
         model = TopicModel.from_bytes(content)
         topics = cls(len(model.centers) or None, embedding_model=model.embedding_model)

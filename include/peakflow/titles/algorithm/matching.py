@@ -1,16 +1,18 @@
-"""How much one day's topics resemble another's, by their words alone."""
+"""Match one day's topics to another's by their words."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
-# The cosine that maps to a likeness of 0.5.
-_CONTINUED = 0.2
+# The cosine of word scores from which two topics match. Less keeps more ids from day to day, and
+# hands more of them to unrelated topics.
+_MATCHING_COSINE = 0.2
+_MATCHING_SCORE = 0.5  # the score that publishing requires of a match
 
 
 def similarity(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
-    """Compare signatures, which are Topic.terms. From 0.5 up, a topic continues."""
+    """Score each earlier `Topic.terms` against each later one, from 0 to 1. A match needs 0.5."""
     signatures = [*earlier, *later]
     numbers: dict[str, int] = {}
     columns = [numbers.setdefault(word, len(numbers)) for terms in signatures for word in terms]
@@ -20,4 +22,4 @@ def similarity(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
         (np.sqrt(shares), np.array(columns, int), bounds), shape=(len(signatures), len(numbers))
     )
     cosines = (vectors[: len(earlier)] @ vectors[len(earlier) :].T).toarray()
-    return np.interp(cosines, [0, _CONTINUED, 1], [0, 0.5, 1])
+    return np.interp(cosines, [0, _MATCHING_COSINE, 1], [0, _MATCHING_SCORE, 1])

@@ -1,4 +1,4 @@
-"""The fitted model: it places titles, and is saved as JSON and arrays in one `.npz` file."""
+"""The fitted model, which encodes titles and is saved as JSON and arrays in one `.npz` file."""
 
 import io
 import json
@@ -19,6 +19,7 @@ from peakflow.titles.algorithm.vectors.space import Centers, SimilaritySpace
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 
 FORMAT_VERSION = 1
+# The titles that are encoded or tallied at once. More would save calls and cost memory.
 BATCH_TITLES = 10_000
 
 
@@ -31,7 +32,7 @@ class TopicModel:
     topics: list[Topic] = field(default_factory=list)
 
     def encode(self, texts: list[str], embeddings: np.ndarray | None = None) -> np.ndarray:
-        """The points of normalised titles. Pass their embeddings if they are at hand."""
+        """Encode normalised titles as points. Pass their embeddings if they are at hand."""
         if self.embedding_model and embeddings is None:
             embeddings = embed(self.embedding_model, texts)
         batches = [slice(at, at + BATCH_TITLES) for at in range(0, len(texts) or 1, BATCH_TITLES)]
@@ -46,7 +47,7 @@ class TopicModel:
         )
 
     def with_centers(self, centers: Centers, sizes: np.ndarray) -> "TopicModel":
-        """The model at the end of the loop. A centre that attracts nothing is no topic."""
+        """Return the model with its final centres, without those that attract no title."""
         return replace(self, centers=list(compress(centers, sizes)))
 
     def to_bytes(self) -> bytes:

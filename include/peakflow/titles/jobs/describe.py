@@ -1,4 +1,4 @@
-"""Describe each topic from a capped excerpt of its titles, and save the model."""
+"""Describe each topic from a capped sample of its titles, and save the model."""
 
 import math
 from collections.abc import Iterator
@@ -27,9 +27,12 @@ from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.kmeans import FITTED_MODEL
 
+# The titles that the report shows of each topic: few enough to read at a glance.
 _SAMPLES = 5
+# More dots, longer labels and more digits make a fuller map and a heavier report.
 _MAP_TITLES = 4000
 _MAP_LABEL = 80
+_MAP_DIGITS = 4
 
 
 def run(step: Step) -> Summary:
@@ -95,7 +98,7 @@ def _map(model: TopicModel, samples: list[TopicSample]) -> Summary:
     layout = Layout(model.space, model.centers)
     for label, sample in enumerate(samples):
         shown = slice(math.ceil(share * sample.size))
-        x, y = layout.places(sample.block[shown]).round(4).T.tolist()
+        x, y = layout.places(sample.block[shown]).round(_MAP_DIGITS).T.tolist()
         picture["x"] += x
         picture["y"] += y
         picture["cluster"] += [label] * len(x)

@@ -25,8 +25,10 @@ from peakflow.titles.jobs.vectorize import START_MODEL
 
 FITTED_MODEL = "fitted.npz"
 
-# Up to here, a tally for each partition goes straight to the driver; above, through a tree.
+# Up to this many partitions, their tallies go straight to the driver. More are added up in a tree,
+# whose every level spares the driver's memory and costs a Spark stage.
 _TALLIES_AT_ONCE = 16
+_TREE_DEPTH = 3
 
 
 def run(step: Step) -> Summary:
@@ -99,7 +101,7 @@ class _Loop:
         tallies = self.blocks.map(lambda block: tally(space.value, block, centers, previous))
         if tallies.getNumPartitions() <= _TALLIES_AT_ONCE:
             return tallies.reduce(operator.add)
-        return tallies.treeReduce(operator.add, depth=3)
+        return tallies.treeReduce(operator.add, depth=_TREE_DEPTH)
 
     def _centers_after(self, number: int) -> Centers:
         if number <= 0:
@@ -111,7 +113,7 @@ class _Loop:
 
 
 def _pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """A whole batch as one value, so that the JVM handles no single rows."""
+    """Pack each batch into one value, so that the JVM handles no single rows."""
     for batch in batches:
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema) as writer:

@@ -20,6 +20,8 @@ BLANK = "missing or blank title"
 NO_WORDS = "only punctuation, symbols or stop words"
 UNRELATED = "shares nothing with any topic"
 _REASONS = (BLANK, NO_WORDS, UNRELATED)
+# Points are rounded to bytes, so further digits of a similarity would be noise.
+_SIMILARITY_DIGITS = 4
 
 
 def write_members(step: Step, model: Broadcast[TopicModel], rows: int) -> dict[str, int]:
@@ -49,7 +51,7 @@ def _place(
             {
                 "key": batch["key"],
                 "topic_id": pa.array(labels, pa.int32(), mask=lost),
-                "similarity": pa.array(similarities.round(4), mask=lost),
+                "similarity": pa.array(similarities.round(_SIMILARITY_DIGITS), mask=lost),
                 "reason": pa.array(reasons, pa.string()),
             }
         )

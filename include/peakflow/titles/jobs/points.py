@@ -10,7 +10,7 @@ from peakflow.titles.algorithm.vectors.space import TitleBlock
 
 
 def by_priority(titles: DataFrame) -> DataFrame:
-    """The sample: as many distinct titles as the driver ever holds."""
+    """Select the sample, which is the most distinct titles that the driver ever holds."""
     return titles.orderBy(*priority_order()).limit(SAMPLE_CAP)
 
 
@@ -19,7 +19,7 @@ def priority_order() -> list:
 
 
 def to_arrow(points: np.ndarray) -> pa.Array:
-    """A title's words as a string, or its vector as bytes."""
+    """Store each title's words as a string, or its vector as bytes."""
     if points.dtype == object:
         return pa.array(points, pa.string())
     offsets = np.arange(len(points) + 1, dtype=np.int32) * points.shape[1]

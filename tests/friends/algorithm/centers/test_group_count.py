@@ -11,7 +11,7 @@ def undone(merges, k=None, rows=800):
 
 
 def four_basins(first, second, last):
-    """Hills 0 and 1 merge, then 2 and 3, then the two pairs, at these scores."""
+    """Basins 0 and 1 merge, then 2 and 3, then the two pairs, at these scores."""
     return [
         Merge(0, 1, 200, 200, depth=0, score=first),
         Merge(2, 3, 200, 200, depth=0, score=second),
@@ -28,7 +28,7 @@ def four_basins(first, second, last):
         ((7, 8, 9), [0, 1, 2]),
     ],
 )
-def test_the_longest_lived_hills_are_the_groups(scores, expected):
+def test_the_longest_lived_basins_are_the_groups(scores, expected):
     assert undone(four_basins(*scores)) == expected
 
 
@@ -37,7 +37,7 @@ def test_k_undoes_the_last_merges(k, expected):
     assert undone(four_basins(0.3, 0.4, 9), k) == expected
 
 
-def test_a_far_speck_is_a_group_only_after_the_real_ones():
+def test_a_far_outlier_cluster_is_a_group_only_after_the_real_ones():
     merges = [
         Merge(0, 1, 5, 195, depth=20, score=2),
         Merge(1, 2, 200, 200, depth=0, score=2.5),
@@ -47,12 +47,12 @@ def test_a_far_speck_is_a_group_only_after_the_real_ones():
     assert undone(merges, k=3) == [0, 2]
 
 
-def test_a_speck_taken_in_last_does_not_hide_the_groups():
+def test_an_outlier_cluster_taken_in_last_does_not_hide_the_groups():
     merges = [Merge(0, 1, 398, 400, depth=0, score=2), Merge(2, 1, 2, 798, depth=20, score=2.1)]
     assert undone(merges) == [0]
 
 
-def test_k_prefers_a_weak_valley_to_a_speck_unless_the_data_shows_k_groups():
+def test_k_prefers_a_weak_valley_to_an_outlier_cluster_unless_the_data_shows_k_groups():
     merges = [
         Merge(0, 1, 395, 395, depth=0, score=0.6),
         Merge(2, 1, 5, 790, depth=20, score=2.5),

@@ -15,7 +15,7 @@ from peakflow.friends.algorithm.neighbors.graph import find_neighbors
 
 
 def merge_slowly(graph, weights, basin, named):
-    """Score every pair of hills afresh at each step. Gives the scores and the last hills."""
+    """Score every pair of basins afresh at each step. Gives the scores and the last basins."""
     basin, scores = basin.copy(), []
     while True:
         ends, options = basin[graph.edges], []
@@ -48,7 +48,7 @@ def test_merges_match_scoring_every_pair_at_each_step(seed, named):
     np.testing.assert_array_equal(labels[:, None] == labels, expected[:, None] == expected)
 
 
-def test_a_named_summit_takes_the_points_below_it():
+def test_a_named_mode_takes_the_points_below_it():
     parents = np.array([0, 0, 1, 2, 4])
     assert find_basins(parents, np.array([], dtype=int)).tolist() == [0, 0, 0, 0, 1]
     assert find_basins(parents, np.array([2])).tolist() == [0, 0, 1, 1, 2]

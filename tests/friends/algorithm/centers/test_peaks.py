@@ -119,7 +119,7 @@ def test_a_distinct_group_of_half_a_percent_is_found():
     assert np.bincount(peaks_of(points).labels).tolist() == [LANDMARK_CAP - 100, 100]
 
 
-def test_weights_alone_shape_the_hills_of_a_lattice():
+def test_weights_alone_shape_the_basins_of_a_lattice():
     points = np.array(list(np.ndindex(30, 15)), dtype=float)
     weights = 1 + 500 * np.exp(-(cdist(points, [[7, 7], [22, 7]]).min(axis=1) ** 2) / 18)
     assert sorted(points[find_peaks(points, weights).centers].tolist()) == [[7, 7], [22, 7]]

@@ -47,7 +47,7 @@ def test_shared_fraction_matches_set_intersection():
 
 
 @pytest.mark.parametrize(("count", "size", "slack"), [(1, 30, 0), (20, 10, 1e-9), (30, 80, 0.01)])
-def test_bridges_are_the_spanning_tree_of_the_pieces(count, size, slack):
+def test_bridges_are_the_spanning_tree_of_the_components(count, size, slack):
     points = clumps(count, size)
     edges = find_neighbors(points, 6).edges()
     component, bridges = components(len(points), edges), find_bridges(points, edges)

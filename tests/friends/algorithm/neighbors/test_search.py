@@ -9,7 +9,7 @@ from peakflow.friends.algorithm.neighbors.search import NeighborSearch
 
 @pytest.mark.parametrize("columns", [1, 3, 20])
 @given(seed=st.integers(0, 999), rows=st.integers(1, 300), offset=st.sampled_from([0, 1e9]))
-def test_cover_finds_all_that_ties_as_brute_force_does(columns, seed, rows, offset):
+def test_the_search_finds_all_that_ties_as_brute_force_does(columns, seed, rows, offset):
     random = np.random.default_rng(seed)
     lattice = random.integers(4, size=(rows + 30, columns)) + 0.0
     lattice[::2] += offset

@@ -1,4 +1,7 @@
-"""The density landscape: how dense each point is, and how freely each edge lets rows pass."""
+"""Estimate each point's density, and weight each edge of the neighbour graph by its flow.
+
+An edge's flow is high if its ends are dense, close together and share their neighbours.
+"""
 
 from dataclasses import dataclass
 
@@ -6,24 +9,38 @@ import numpy as np
 
 from peakflow.friends.algorithm.neighbors.graph import Neighbors, find_bridges, shared_fraction
 
+# More neighbours give a steadier density, and blur groups that are smaller than this.
 DENSITY_NEIGHBORS = 16
+# More edges hold a thin group together, and also link groups across a narrow gap.
 _EDGE_NEIGHBORS = 12
-# In a table this small, two rows can be a group.
+# Up to this many rows, two rows can be a group. In a larger table, close pairs arise by chance.
 TINY_TABLE = 30
-# A clump stands apart if the next neighbour is this many times as far as its size.
-_JUMP = 3.0
-# flow = height^_CONTRAST · shared^_SHARING, so a border's best edges carry most of its flow.
+# A clump stands apart if the next neighbour is this many times as far away as the clump is wide. A
+# lower ratio finds more small groups, and more chance clumps.
+_CLUMP_GAP_RATIO = 3.0
+# flow = height^_CONTRAST · shared^_SHARING. With higher powers a border's few best edges carry its
+# flow, which sharpens valleys and follows noise more.
 _CONTRAST = 4.5
 _SHARING = 4
-# What an edge's length counts for beside the radius at its ends.
-_GAP = 1.6
+# The weight of an edge's length beside the radius at its ends. More parts groups at narrow gaps,
+# and breaks thin groups more often.
+_LENGTH_WEIGHT = 1.6
 # Radii and lengths stay within these bounds, so that their powers stay finite.
 _SHORTEST, _LONGEST = 1e-30, 1e30
+# The length of a usual edge, in radii. Measuring against it makes flows comparable with levels.
+_USUAL_EDGE_LENGTH = 0.7
+# In a small table a neighbourhood is one in so many rows. A larger one would not fit in a group.
+_TABLE_PER_NEIGHBORHOOD = 6
+# Density is noisy with fewer than 5 neighbours, so only a table of under 10 rows uses fewer.
+_STEADY_NEIGHBORS, _FEWEST_NEIGHBORS = 5, 2
+# In a tiny table, a point's scale is at most this many times the distance to its nearest neighbour.
+# Less finds more pairs that stand apart, chance ones too.
+_TINY_SCALE_RATIO = 2
 
 
 @dataclass(frozen=True)
 class DensityGraph:
-    """A connected graph over the points. `edges` has two rows, and `flow` one entry an edge."""
+    """A connected graph over the points. `edges` has shape (2, edges); `flow` weights them."""
 
     columns: int
     neighbors: Neighbors
@@ -46,7 +63,7 @@ class DensityGraph:
 def build_density_graph(
     points: np.ndarray, weights: np.ndarray, neighbors: Neighbors
 ) -> DensityGraph:
-    """Measure the landscape of two or more points, given their `DENSITY_NEIGHBORS` nearest."""
+    """Build the graph of two or more points, given the `DENSITY_NEIGHBORS` nearest of each."""
     neighbors = neighbors.nearest(_neighborhood(len(points)))
     radius = _radius(neighbors)
     # w rows at one place are as dense as single rows that stand w^(1/d) times closer.
@@ -56,20 +73,23 @@ def build_density_graph(
     edges = _edges(points, neighbors)
     length = np.linalg.norm(points[edges[0]] - points[edges[1]], axis=1).clip(max=_LONGEST)
     # An edge is as sparse as its sparser end, and sparser still if it spans an empty gap.
-    sparseness = np.hypot(1 / density[edges].min(axis=0), _GAP * length / crowding[edges].min(0))
-    # Dividing by that of a usual edge, 0.7 radii long, makes flows comparable with levels.
-    height = np.hypot(1, _GAP * 0.7) / sparseness
+    sparseness = np.hypot(
+        1 / density[edges].min(axis=0), _LENGTH_WEIGHT * length / crowding[edges].min(0)
+    )
+    height = np.hypot(1, _LENGTH_WEIGHT * _USUAL_EDGE_LENGTH) / sparseness
     flow = height**_CONTRAST * shared_fraction(neighbors, edges) ** _SHARING
     return DensityGraph(points.shape[1], neighbors, radius, density, edges, flow)
 
 
 def _neighborhood(size: int) -> int:
-    """A sixth of a small table, so as to fit in a group. Under 5 is noisy, and is a last resort."""
-    return max(size // 6, min(size // 2, 5), 2)
+    """Return the most neighbours that a table of this size should use."""
+    return max(
+        size // _TABLE_PER_NEIGHBORHOOD, min(size // 2, _STEADY_NEIGHBORS), _FEWEST_NEIGHBORS
+    )
 
 
 def _radius(neighbors: Neighbors) -> np.ndarray:
-    """The mean distance to the neighbours, or the size of the point's clump if that stands apart.
+    """Return each point's mean distance to its neighbours, or the width of its isolated clump.
 
     A clump smaller than a neighbourhood would otherwise look as empty as the gap around it.
     """
@@ -77,9 +97,9 @@ def _radius(neighbors: Neighbors) -> np.ndarray:
     first, scale = 1, mean
     if len(mean) <= TINY_TABLE:
         # Among so few rows the mean spans the gaps too, and the nearest shows the scale better.
-        first, scale = 0, np.minimum(mean, 2 * neighbors.distance[:, 0])
+        first, scale = 0, np.minimum(mean, _TINY_SCALE_RATIO * neighbors.distance[:, 0])
     within = np.maximum(neighbors.distance[:, first:-1], scale[neighbors.index[:, first + 1 :]])
-    jumps = neighbors.distance[:, first + 1 :] > _JUMP * within
+    jumps = neighbors.distance[:, first + 1 :] > _CLUMP_GAP_RATIO * within
     clump = within.min(axis=1, where=jumps, initial=np.inf)
     return np.minimum(mean, clump).clip(_SHORTEST, _LONGEST)
 

@@ -1,4 +1,8 @@
-"""Decide which merges of hills to undo, and so how many groups there are."""
+"""Cut the merge tree: decide which merges to undo, and so how many groups there are.
+
+As in HDBSCAN, a basin's lifetime runs from the score at which it forms to the score at which it is
+merged, and its stability grows with its weight and its lifetime.
+"""
 
 import math
 from collections import defaultdict
@@ -9,24 +13,39 @@ import numpy as np
 from peakflow.friends.algorithm.centers.density import TINY_TABLE
 from peakflow.friends.algorithm.centers.merge_tree import SIZE_POWER, Merge
 
+# Chance bumps on a lattice of counts weigh up to this share of the repeated rows. More ignores
+# larger bumps, and real groups of that size too.
 _RIPPLE_SHARE = 0.007
-# A hill that never merged counts as formed at this part of the chance score.
-_FIRST_SCORE = 0.25
-# Stability levels off past this life, so that clear groups win over a far clearer union of them.
-_LONG_LIFE = 0.4
-_CHANCE_LIFE = 0.6
-# How much deeper than chance a valley must be to set a hill apart by itself.
-_APART = 3.0
+# A leaf of the tree forms at this fraction of the chance score. Less favours many small groups.
+_LEAF_SCORE = 0.25
+# Stability levels off past this lifetime. Less lets clear groups win over a far clearer union of
+# them; more favours few groups.
+_LONG_LIFETIME = 0.4
+# The lifetime that groups must beat, or else the table is one group. More splits fewer tables by
+# chance, and misses more weak groups.
+_CHANCE_LIFETIME = 0.6
+# That lifetime is shorter by up to one part in so many, for few groups in many columns. A larger
+# discount finds more weak groups there, and more chance ones.
+_DISCOUNT_PARTS = 3
+# A valley this much deeper than chance makes a group by itself. Less cuts thin groups at their
+# chance gaps; more misses small, isolated groups.
+_DEPTH_MARGIN = 3.0
+# Such an isolated group needs this share of the rows. Less turns more outliers into groups.
 _LEAST_SHARE = 0.0025
-_SPECK_ROWS = 16
-_SPECK_SHARE = 0.05
-# From this part of the chance score, a valley outranks a speck when `k` asks for more groups.
-_PLAUSIBLE = 0.5
+# It also needs this many rows, or a pair in a tiny table, since chance often isolates a pair.
+_LEAST_ROWS, _LEAST_ROWS_IF_TINY = 3, 2
+# A basin below both of these sizes is an outlier cluster. Higher limits keep more outliers from
+# hiding the groups, and put more small groups last when `k` is given.
+_OUTLIER_CLUSTER_ROWS = 16
+_OUTLIER_CLUSTER_SHARE = 0.05
+# When `k` asks for more groups than the data shows, a valley with this fraction of the chance score
+# is cut before an outlier cluster is. Less prefers ever weaker valleys.
+_PLAUSIBLE_SCORE = 0.5
 
 
 @dataclass(frozen=True)
 class _Origin:
-    """How a hill formed: at which score, by which merge, and how stable its best parts were."""
+    """How a basin formed: at which score, by which merge, and how stable its best parts were."""
 
     score: float
     merge: int | None = None
@@ -36,7 +55,7 @@ class _Origin:
 def merges_to_keep(
     merges: list[Merge], weights: np.ndarray, columns: int, k: int | None
 ) -> list[Merge]:
-    """All the merges but those between groups: `k` groups, or as many as the data shows."""
+    """Drop the merges between groups, leaving `k` groups or as many as the data shows."""
     if not merges:
         return []
     lighter = np.array([merge.lighter_weight for merge in merges])
@@ -44,21 +63,21 @@ def merges_to_keep(
     on_a_line = columns == 1 and len(weights) > TINY_TABLE
     # By chance alone, the deepest valley along a thin run of w rows is about log(w) deep.
     chance_depth = np.log(weights.sum() if on_a_line else lighter)
-    apart = np.array([merge.depth for merge in merges]) > chance_depth + _APART
+    apart = np.array([merge.depth for merge in merges]) > chance_depth + _DEPTH_MARGIN
     between_groups = apart & (lighter >= _fewest_rows(weights.sum()))
-    outlier_cluster = lighter < min(_SPECK_ROWS, _SPECK_SHARE * weights.sum())
-    # Taking in a far speck must not end a hill's life, or a few outliers would hide the groups.
-    telling, chance = np.flatnonzero(~(outlier_cluster & apart)), _chance_score(weights)
-    if len(telling) and not on_a_line:
-        split, stability = _most_stable_split([merges[index] for index in telling], chance)
-        if stability > _stability(weights.sum(), _chance_life(split.sum() + 1, columns)):
-            between_groups[telling] |= split
+    outlier_cluster = lighter < min(_OUTLIER_CLUSTER_ROWS, _OUTLIER_CLUSTER_SHARE * weights.sum())
+    # Absorbing a far outlier cluster must not end a basin's lifetime, or it would hide the groups.
+    contested, chance = np.flatnonzero(~(outlier_cluster & apart)), _chance_score(weights)
+    if len(contested) and not on_a_line:
+        split, stability = _most_stable_split([merges[index] for index in contested], chance)
+        if stability > _stability(weights.sum(), _chance_lifetime(split.sum() + 1, columns)):
+            between_groups[contested] |= split
     if k is None or k == between_groups.sum() + 1:
         return [merge for merge, undo in zip(merges, between_groups, strict=True) if not undo]
 
-    # Undo those between groups first, then those that might be, then those that took in a far
-    # speck, then any other. The sort is stable, so within each kind the last merges go first.
-    plausible = np.array([merge.score for merge in merges]) > _PLAUSIBLE * chance
+    # Undo those between groups first, then those that might be, then those that absorbed a far
+    # outlier cluster, then any other. The sort is stable, so in each kind the last merges go first.
+    plausible = np.array([merge.score for merge in merges]) > _PLAUSIBLE_SCORE * chance
     kinds = [
         between_groups & ~outlier_cluster,
         plausible & ~outlier_cluster,
@@ -69,30 +88,33 @@ def merges_to_keep(
 
 
 def _fewest_rows(rows: float) -> float:
-    """The size from which a hill that stands apart is a group. Only among a few is a pair one."""
-    return max(2 if rows <= TINY_TABLE else 3, _LEAST_SHARE * rows)
+    """Return the fewest rows with which an isolated basin is a group."""
+    return max(_LEAST_ROWS_IF_TINY if rows <= TINY_TABLE else _LEAST_ROWS, _LEAST_SHARE * rows)
 
 
 def _chance_score(weights: np.ndarray) -> float:
-    """About the highest score that means nothing: 1 where all rows differ.
+    """Estimate the highest score that chance alone gives. It is 1 if all rows differ.
 
-    Repeated rows mean a lattice, such as counts, whose ripples do not fade as rows are added.
+    Repeated rows mean a lattice, such as counts, whose bumps do not fade as rows are added.
     """
     repeats = weights.sum() - len(weights)
     return max(weights.mean(), _RIPPLE_SHARE * repeats) ** SIZE_POWER
 
 
-def _chance_life(groups: int, columns: int) -> float:
-    """The life that groups must beat, or else the table is one group.
+def _chance_lifetime(groups: int, columns: int) -> float:
+    """Return the lifetime that groups must beat, or else the table is one group.
 
-    It is up to a third less for few groups in many columns, which chance seldom makes.
+    It is shorter for few groups in more than two columns, which chance seldom makes.
     """
-    return _CHANCE_LIFE * (1 - max(0, 1 - 2 / columns) / (groups - 1) / 3)
+    return _CHANCE_LIFETIME * (1 - max(0, 1 - 2 / columns) / (groups - 1) / _DISCOUNT_PARTS)
 
 
 def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, float]:
-    """Mark the merges above the most stable hills that cover all rows, and total that stability."""
-    origins: dict[int, _Origin] = defaultdict(lambda: _Origin(_FIRST_SCORE))
+    """Find the most stable basins that cover all rows.
+
+    Return a mask of the merges above them, and their total stability.
+    """
+    origins: dict[int, _Origin] = defaultdict(lambda: _Origin(_LEAF_SCORE))
     split = np.zeros(len(merges), dtype=bool)
     next_merge: dict[int, int] = {}
     for index, merge in enumerate(merges):
@@ -100,8 +122,8 @@ def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, 
         sides = {merge.lighter: merge.lighter_weight, merge.heavier: merge.heavier_weight}
         for basin, weight in sides.items():
             origin = origins[basin]
-            life = math.log((score + 1) / (origin.score + 1))
-            whole = _stability(weight, life)
+            lifetime = math.log((score + 1) / (origin.score + 1))
+            whole = _stability(weight, lifetime)
             best += max(whole, origin.parts_stability)
             if origin.merge is not None:
                 split[origin.merge] = origin.parts_stability > whole
@@ -114,5 +136,5 @@ def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, 
     return split, best
 
 
-def _stability(weight: float, life: float) -> float:
-    return weight * -math.expm1(-max(life, 0) / _LONG_LIFE)
+def _stability(weight: float, lifetime: float) -> float:
+    return weight * -math.expm1(-max(lifetime, 0) / _LONG_LIFETIME)

@@ -1,4 +1,4 @@
-"""The capped set of rows on which centres are found, and which tells every row its start."""
+"""The landmarks: a capped sample of distinct rows, on which the centres and cores are found."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +15,10 @@ from peakflow.friends.algorithm.neighbors.search import NeighborSearch
 
 @dataclass(frozen=True)
 class Landmarks:
-    """Distinct, weighted points, and their hills."""
+    """Distinct, weighted points, and the groups found among them."""
 
     scaling: Scaling
-    source: np.ndarray  # each one's row, among the `named` and then the `values` of `survey`
+    source: np.ndarray  # each one's row, among the `named` and then the `values` of `fit`
     points: np.ndarray
     weights: np.ndarray
     peaks: Peaks
@@ -28,7 +28,7 @@ class Landmarks:
     def fit(
         cls, values: np.ndarray, counts: np.ndarray, named: np.ndarray, scale: str, k: int | None
     ) -> "Landmarks":
-        """Find the hills of distinct rows. `named` holds the rows chosen as centres, if any."""
+        """Sample distinct rows and find their groups. `named` holds any rows chosen as centres."""
         kept, weights = take_sample(values, counts, LANDMARK_CAP)
         scaling = Scaling.fit(scale, values[kept], weights)
         points = scaling(np.vstack([named, values[kept]]))
@@ -43,9 +43,9 @@ class Landmarks:
         return cls(scaling, source, points, weights, peaks, len(kept) == len(values))
 
     def place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's group and distance 0 if it is in a core; else its nearest core landmark's.
+        """Return each point's group and its gap to the nearest core landmark, or 0 in a core.
 
-        A point is in a core if its nearest landmark is, and lies within that landmark's spacing.
+        A point is in a core if its nearest landmark is, and it lies within that landmark's spacing.
         """
         peaks = self.peaks
         landmark, distance = self._search.nearest(points)

@@ -1,4 +1,8 @@
-"""Climb from each point to a summit, then merge the hills, the least distinct first."""
+"""Split the points into basins of attraction, and merge the basins, the least distinct first.
+
+A mode is a point with no denser neighbour close by. Its basin is the points that reach it by
+stepping from each point to its nearest denser neighbour.
+"""
 
 import heapq
 import math
@@ -9,37 +13,42 @@ import numpy as np
 from peakflow.friends.algorithm.centers.density import DensityGraph
 from peakflow.friends.algorithm.neighbors.graph import components
 
+# How much a basin's weight counts in its score. A higher power merges small groups away sooner; a
+# lower one keeps more noise.
 SIZE_POWER = 0.6
+# Added to each valley's depth. More lets shallow valleys part groups, and chance dips too.
 _DEPTH_OFFSET = 0.6
-_DEEP = 10.0
+# Depth adds little to a score beyond this. A higher limit lets a few far outliers outrank a large
+# group; a lower one makes clear and weak valleys score alike.
+_SATURATION_DEPTH = 10.0
 
 
 @dataclass(frozen=True)
 class Merge:
-    """Two hills become one, which goes on under the number of the heavier."""
+    """The merge of two basins. The merged basin keeps the number of the heavier."""
 
     lighter: int
     heavier: int
     lighter_weight: float
     heavier_weight: float
     depth: float
-    """Of the valley between them, seen from the hill that rises less above it."""
+    """The depth of the valley between them, seen from the basin that rises less above it."""
     score: float
-    """How distinct the less distinct of the two was."""
+    """The `distinctness` of the less distinct basin."""
 
 
 def denser_parents(graph: DensityGraph) -> np.ndarray:
-    """Each point's nearest denser neighbour; a summit, with none close by, gives itself."""
+    """Return each point's nearest denser neighbour. A mode is its own parent."""
     near, rank = graph.neighbors, graph.rank
     # The nearest neighbour is always close, even where the radius was clipped or rounded down.
     reach = np.maximum(graph.radius, near.distance[:, 0])
-    parents = (rank[near.index] < rank[:, None]) & (near.distance <= reach[:, None])
+    uphill = (rank[near.index] < rank[:, None]) & (near.distance <= reach[:, None])
     points = np.arange(len(rank))
-    return np.where(parents.any(axis=1), near.index[points, parents.argmax(axis=1)], points)
+    return np.where(uphill.any(axis=1), near.index[points, uphill.argmax(axis=1)], points)
 
 
 def find_basins(parents: np.ndarray, modes: np.ndarray) -> np.ndarray:
-    """Each point's hill, where the climb also ends at each of `summits`."""
+    """Label each point with its basin. Each of `modes` heads a basin, even if it has a parent."""
     points = np.arange(len(parents))
     steps = np.stack([points, parents])
     steps[1, modes] = modes
@@ -47,17 +56,16 @@ def find_basins(parents: np.ndarray, modes: np.ndarray) -> np.ndarray:
 
 
 def distinctness(weight: float, depth: float) -> float:
-    """Grows with a hill's weight, and with its valley's depth until that is plainly deep.
+    """Score a basin by its weight and by the depth of the valley that parts it from another.
 
-    Behind a shallow valley it is in proportion to e^depth. The limit keeps a far speck from
-    outranking a large group.
+    The score is proportional to e^depth for a shallow valley, and levels off for a deep one.
     """
     barrier = float(np.logaddexp(0, depth + _DEPTH_OFFSET))
-    return weight**SIZE_POWER * -math.expm1(-barrier / _DEEP)
+    return weight**SIZE_POWER * -math.expm1(-barrier / _SATURATION_DEPTH)
 
 
 class _Basins:
-    """The hills that remain, with the flow across each of their borders."""
+    """The basins that remain, with the flow across each of their borders."""
 
     def __init__(
         self, graph: DensityGraph, weights: np.ndarray, basin: np.ndarray, named: set[int]
@@ -70,15 +78,15 @@ class _Basins:
         crossing = ends[0] != ends[1]
         pairs = zip(*ends[:, crossing].tolist(), graph.flow[crossing].tolist(), strict=True)
         for one, other, flow in pairs:
-            self._widen(one, other, flow)
+            self._add_flow(one, other, flow)
 
-    def _widen(self, one: int, other: int, flow: float) -> None:
+    def _add_flow(self, one: int, other: int, flow: float) -> None:
         if one not in self.named or other not in self.named:
             total = self.borders[one].get(other, 0.0) + flow
             self.borders[one][other] = self.borders[other][one] = total
 
     def depth(self, basin: int, other: int) -> float:
-        """log(the hill's mean level / the flow to the other)."""
+        """Return log(the basin's mean level / its flow to the other)."""
         mean_level = self.volume[basin] / self.weight[basin]
         return math.log(mean_level) - math.log(self.borders[basin][other])
 
@@ -89,7 +97,7 @@ class _Basins:
         return max(self.borders[basin], key=self.borders[basin].__getitem__)
 
     def merge(self, one: int, other: int) -> tuple[Merge, list[int]]:
-        """Merge two hills. Also gives the hills whose lowest score may have changed."""
+        """Merge two basins, and also return the basins whose lowest score may have changed."""
         lighter, heavier = sorted((one, other), key=self.weight.__getitem__)
         depth = min(self.depth(one, other), self.depth(other, one))
         weights = self.weight[lighter], self.weight[heavier]
@@ -107,14 +115,14 @@ class _Basins:
                 changed.append(rival)
         for neighbor, flow in moved.items():
             if neighbor != heavier:
-                self._widen(heavier, neighbor, flow)
+                self._add_flow(heavier, neighbor, flow)
         return merge, changed
 
 
 def build_merge_tree(
     graph: DensityGraph, weights: np.ndarray, basin: np.ndarray, named: set[int]
 ) -> list[Merge]:
-    """Merge the hills into one, or into one for each of the `named` hills."""
+    """List the merges that leave one basin, or one for each of the `named` basins."""
     basins = _Basins(graph, weights, basin, named)
     queue: list[tuple[float, int, int]] = []
     latest: dict[int, tuple[float, int, int]] = {}
@@ -140,6 +148,6 @@ def build_merge_tree(
 
 
 def apply_merges(basin: np.ndarray, merges: list[Merge]) -> np.ndarray:
-    """Each point's group, once these merges are made."""
+    """Label each point with the group that these merges put its basin in."""
     pairs = np.array([(merge.lighter, merge.heavier) for merge in merges], dtype=np.intp)
     return components(basin.max() + 1, pairs.reshape(-1, 2).T)[basin]

@@ -1,4 +1,4 @@
-"""Find the groups' centres and cores as the peaks of a density landscape."""
+"""Find the groups, with their centres and cores, from the peaks of the points' density."""
 
 from dataclasses import dataclass
 
@@ -23,24 +23,27 @@ from peakflow.friends.algorithm.neighbors.graph import (
     members_of,
 )
 
+# The most distinct rows that `find_peaks` is given. More would show smaller groups and take longer
+# on the driver. A group of 0.5% has 100 of them.
 LANDMARK_CAP = 20_000
-"""The most distinct rows that `find_peaks` is given. A group of 0.5% has 100 of them."""
-
+# A core landmark takes in the rows as near as this neighbour. A later neighbour leaves fewer rows
+# to the rounds, and lets more noise into the cores.
 _SPACING_NEIGHBORS = 8
-# A handful of points has no landscape. If each stands for several rows, each is a group.
+# So few points have no density to speak of. If each stands for this many rows, each is a group.
+# Looser limits would call any few repeated values groups.
 _HANDFUL, _REPEATED = 5, 3
-# In units of the usual spread. Squares of this are still finite.
+# Coordinates are clipped here, in units of the usual spread, so that their squares stay finite.
 _FARTHEST = 1e100
 
 
 @dataclass(frozen=True)
 class Peaks:
-    """The groups of a set of points. Every array but `centers` has one entry a point."""
+    """The groups of a set of points. Every array but `centers` has one entry per point."""
 
     labels: np.ndarray
     """The group, from 0 for the heaviest."""
     core: np.ndarray
-    """Whether classification starts from the point. Centres do, and far outliers never."""
+    """Whether classification starts from the point. True of centres, never of far outliers."""
     centers: np.ndarray
     """The index of each group's centre."""
     density: np.ndarray
@@ -86,7 +89,7 @@ def find_peaks(
 
 
 def _normalize(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """Drop constant columns and bring the usual spread near 1. Also gives the unit."""
+    """Drop constant columns and scale the usual spread to about 1. Return the unit too."""
     points = points[:, (points != points[0]).any(axis=0)]
     with np.errstate(over="ignore"):
         offsets = np.nan_to_num(points - np.quantile(points, 0.5, axis=0, method="lower"))
@@ -101,7 +104,7 @@ def _groups_by_density(
 ) -> np.ndarray:
     parents = denser_parents(graph)
     is_mode = parents == np.arange(len(parents))
-    # With fewer summits than k, the best of the decision graph make up the number.
+    # With fewer modes than k, the points that stand out in the decision graph make up the number.
     modes = np.lexsort((-graph.density * separation, ~is_mode))[: k or 0]
     basin = find_basins(parents, modes)
     merges = build_merge_tree(graph, weights, basin, named=set())
@@ -121,7 +124,7 @@ def _groups_by_centers(graph: DensityGraph, weights: np.ndarray, centers: np.nda
 def _smoothed(
     graph: DensityGraph, weights: np.ndarray, labels: np.ndarray, anchors: np.ndarray
 ) -> np.ndarray:
-    """Settle the borders. The anchors stay where they are, so that no group is left empty."""
+    """Smooth the borders. The anchors keep their labels, so that no group is left empty."""
     smoothed = smooth_labels(graph, weights, labels)
     smoothed[anchors] = labels[anchors]
     return smoothed

@@ -7,7 +7,7 @@ from peakflow.friends.algorithm.neighbors.search import NeighborSearch
 
 
 class NearestClustered:
-    """One or more points that have a group. Of several equally near, the lowest group counts."""
+    """Searches one or more points that have a group. A tie goes to the lowest group."""
 
     def __init__(self, points: np.ndarray, groups: np.ndarray) -> None:
         distinct = EqualRows.of(points).firsts
@@ -16,7 +16,7 @@ class NearestClustered:
         self._search = NeighborSearch(points[distinct])
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The group of each point's nearest clustered point, and the gap to it."""
+        """Return the group of each point's nearest clustered point, and the gap to it."""
         nearest, gaps = self._search.nearest(points)
         return self._groups[nearest], gaps
 

@@ -1,4 +1,4 @@
-"""How far each round of classification reaches."""
+"""The schedule of distance thresholds, one for each round of classification."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from scipy.spatial.distance import pdist
 
 from peakflow.friends.algorithm.centers.peaks import Peaks
 
+# A threshold is at least this many times the one before. Smaller steps let the groups grow more
+# evenly, and take more rounds.
 _LEAST_STEP = 1.5
 
 
@@ -16,8 +18,8 @@ class DistanceScales:
     """The distances in the data that the thresholds are made from."""
 
     spacing: float  # the median distance from a landmark to its 8th neighbour
-    halves: list[float]  # half the distances between centres, rising
-    diagonal: float  # of the cores' bounding box
+    halves: list[float]  # half the distances between centres, in rising order
+    diagonal: float  # the diagonal of the cores' bounding box
 
     @classmethod
     def measure(cls, points: np.ndarray, peaks: Peaks) -> "DistanceScales":
@@ -26,7 +28,11 @@ class DistanceScales:
         return cls(float(np.median(peaks.spacing)), halves, float(diagonal))
 
     def schedule(self, threshold: float | None, max_threshold: float | None) -> list[float]:
-        """Doublings up to the least half distance, those halves, doublings, and the ceiling."""
+        """List the thresholds in rising order.
+
+        They double up to half the least distance between centres, run through the half distances,
+        and double again up to the ceiling.
+        """
         first = threshold or self.spacing
         ceiling = max(self.diagonal, threshold or 0) if max_threshold is None else max_threshold
         rising = _thin([*_doublings(first, min(self.halves, default=0)), *self.halves])
@@ -35,7 +41,7 @@ class DistanceScales:
 
 
 def next_threshold(schedule: list[float], last: float, least_gap: float) -> float:
-    """The first value past the `last` one that reaches a row, or else the ceiling."""
+    """Return the first threshold after `last` that reaches a row, or else the ceiling."""
     return next((value for value in schedule if value > last and value >= least_gap), schedule[-1])
 
 

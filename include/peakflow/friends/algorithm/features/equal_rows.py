@@ -1,4 +1,4 @@
-"""Collapse equal rows, of which tables of counts are mostly made."""
+"""Collapse equal rows. In a table of counts, most rows are repeats."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class EqualRows:
 
     @classmethod
     def of(cls, rows: np.ndarray, keys: np.ndarray | None = None) -> "EqualRows":
-        """Within a set, rows are in the order of their `keys`, or else as given."""
+        """Group the rows. Within a set they are ordered by their `keys`, or else as given."""
         columns = list(rows.T[::-1])
         order = np.lexsort(columns if keys is None else [keys, *columns])
         opens = np.arange(len(rows)) == 0

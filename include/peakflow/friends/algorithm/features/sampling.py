@@ -17,18 +17,22 @@ _PRIMES = np.array(
     ],
     dtype=np.uint64,
 )
+# The seed that Spark's `xxhash64` always uses.
 _SPARK_SEED = 42
+# A double holds 53 bits exactly, so a 64-bit hash drops the other 11.
+SPARE_HASH_BITS = 11
+HASH_RANGE = 2 ** (64 - SPARE_HASH_BITS)
 
 
 def priorities(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """u / count for each distinct row. The `find_centers` job computes the same in Spark SQL."""
-    return (hash_rows(values) >> 11) / 2.0**53 / counts
+    """Return u / count for each distinct row. `find_centers` computes the same in Spark SQL."""
+    return (hash_rows(values) >> SPARE_HASH_BITS) / float(HASH_RANGE) / counts
 
 
 def take_sample(values: np.ndarray, counts: np.ndarray, cap: int) -> tuple[np.ndarray, np.ndarray]:
-    """At most `cap` distinct rows, with weights that make them look like a uniform sample.
+    """Pick at most `cap` distinct rows, and weight them so that they act as a uniform sample.
 
-    Only the `cap` + 1 rows of least priority need be given.
+    It is enough to pass the `cap` + 1 rows of least priority.
     """
     priority = priorities(values, counts)
     order = np.argsort(priority, kind="stable")
@@ -37,7 +41,10 @@ def take_sample(values: np.ndarray, counts: np.ndarray, cap: int) -> tuple[np.nd
 
 
 def hash_rows(values: np.ndarray) -> np.ndarray:
-    """Spark's `xxhash64` of a row of doubles, as an unsigned number."""
+    """Compute Spark's `xxhash64` of each row of doubles, as an unsigned number.
+
+    The shifts and rotations are those of the xxHash64 specification.
+    """
     p1, p2, p3, p4, p5 = _PRIMES
     state = np.full(len(values), _SPARK_SEED, dtype=np.uint64)
     for column in values.T:

@@ -1,4 +1,4 @@
-"""From a table's own units to the space in which distances are measured."""
+"""Scale a table's values into the space in which distances are measured."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,15 +10,18 @@ from peakflow.errors import InputError, choices
 # Between these magnitudes a squared distance neither overflows nor vanishes.
 LARGEST = 1e150
 _SMALLEST = 1e-130
+# The log scale is close to linear below this count. A lower value spreads the small counts, whose
+# steps then look like groups; a higher one lets the large counts rule the distances.
+_LOG_KNEE = 10
 
 
 def largest_usable(scale: str) -> float:
-    """The largest magnitude that a feature may have."""
+    """Return the largest magnitude that a feature may have."""
     return LARGEST if scale == "none" else float(np.finfo(float).max)
 
 
 def no_usable_row(numbers: Mapping[object, int]) -> InputError:
-    """The refusal of a table with no usable row, given how many numbers each column has."""
+    """Build the error for a table with no usable row, from each column's count of numbers."""
     if empty := [column for column, count in numbers.items() if not count]:
         return InputError(
             f"These feature columns hold no usable number at all: {choices(empty)}. "
@@ -51,9 +54,9 @@ class Scaling:
         return cls(scale, mean.tolist(), np.where(deviation > 0, deviation, 1).tolist())
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        """The points of rows of usable values."""
+        """Scale rows of usable values."""
         if self.scale == "log":
-            values = np.copysign(np.log1p(np.abs(values) / 10), values)
+            values = np.copysign(np.log1p(np.abs(values) / _LOG_KNEE), values)
         elif self.scale == "standard":
             with np.errstate(over="ignore"):
                 halves = (values / 2 - np.asarray(self.mean) / 2) / self.deviation

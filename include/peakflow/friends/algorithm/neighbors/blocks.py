@@ -24,9 +24,9 @@ class Blocks:
         self._root = _split(points, weights, 0, count)
 
     def within_radius(self, points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and blocks, in pairs: every block that may hold a point within a row's radius.
+        """Pair each row with every block that may hold a point within the row's radius.
 
-        A radius of 0 touches one block: the row's own.
+        A row with a radius of 0 gets only its own block.
         """
         found = list(_descend(self._root, points, radii * ROUNDING_SLACK, np.arange(len(points))))
         rows, blocks = zip(*found, strict=True)

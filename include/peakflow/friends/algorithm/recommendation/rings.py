@@ -1,4 +1,4 @@
-"""Each user's nearest members of one group, with ties spread.
+"""Find each user's nearest members of one group, and spread the ties evenly.
 
 Equal rows stand in a ring, ordered by their keys (hashes of their ids). A user first takes those
 who follow it in its own ring. All rings at one greater distance join into a single ring, which
@@ -14,6 +14,7 @@ import numpy as np
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.neighbors.search import ROUNDING_SLACK, NeighborSearch, Pairs
 
+# The candidates that are held at once. More would save calls and cost memory.
 _CANDIDATES_A_CHUNK = 500_000
 
 
@@ -37,7 +38,10 @@ class Rings:
         self._search = NeighborSearch(self._points, self._rings.sizes)
 
     def reach(self, needs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each ring: a row, its rows' greatest need, and the radius that holds so many rows."""
+        """Return, for each ring, one of its rows, its greatest need and the radius that meets it.
+
+        A row's need is the number of nearest rows that it must see.
+        """
         needs = np.maximum.reduceat(needs[self._rings.order], self._rings.starts)
         radii = np.empty(len(needs))
         for chunk in _chunks(needs):
@@ -46,7 +50,7 @@ class Rings:
         return self._rings.firsts, needs, np.where(needs > len(self._keys), np.inf, radii)
 
     def wanted(self, points: np.ndarray, needs: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        """The rows that users at `points` could be offered, given each one's `reach`."""
+        """Return the rows that users at `points` could be offered, given each one's `reach`."""
         wanted = np.zeros(len(self._points), dtype=bool)
         for chunk in _chunks(needs):
             pairs = self._search.nearest_with_ties(points[chunk], needs[chunk])
@@ -54,9 +58,9 @@ class Rings:
         return np.flatnonzero(wanted[self._rings.of_row])
 
     def offers(self, asking: np.ndarray, count: int, known: np.ndarray) -> Iterator[Offers]:
-        """`count` friends for each row marked as `asking`, a chunk of users at a time.
+        """Yield `count` friends for each row marked as `asking`, a chunk of users at a time.
 
-        `known` holds, as two rows, the (user, friend) pairs that must not be offered.
+        `known` has shape (2, pairs), and holds the (user, friend) pairs that must not be offered.
         """
         size, rings = len(self._keys), self._rings
         places = np.flatnonzero(asking[rings.order])
@@ -75,7 +79,7 @@ class Rings:
     def _candidates(
         self, places: np.ndarray, needs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The first `needs` rows in the order of each user, itself included, with distances."""
+        """List each user's `needs` nearest rows, itself included, as (user, friend, distance)."""
         rings = self._rings
         users = rings.order[places]
         ring = rings.of_row[users]
@@ -101,14 +105,14 @@ class Rings:
 
 
 def _tier_starts(pairs: Pairs) -> np.ndarray:
-    """Where each run of pairs with the same query and distance begins."""
+    """Return where each tier begins. A tier is the pairs with the same query and distance."""
     return np.flatnonzero(
         (np.diff(pairs.query, prepend=-1) != 0) | (np.diff(pairs.distance, prepend=-1) != 0)
     )
 
 
 def _count_up(lengths: np.ndarray) -> np.ndarray:
-    """0, 1, ... up to each length in turn."""
+    """Concatenate `arange(length)` for each of the lengths."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 

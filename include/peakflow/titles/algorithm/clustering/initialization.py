@@ -12,7 +12,12 @@ from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
 from peakflow.titles.algorithm.clustering.seeding import initial_labels, medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.text.dictionary import Dictionary, Lines, numbered_lines
+from peakflow.titles.algorithm.text.dictionary import (
+    QUOTED_CHARACTERS,
+    Dictionary,
+    Lines,
+    numbered_lines,
+)
 from peakflow.titles.algorithm.text.distinct import sample_weights
 from peakflow.titles.algorithm.text.normalization import RUN, normalize
 from peakflow.titles.algorithm.text.segmentation import segment
@@ -30,7 +35,7 @@ class TopicOptions:
 
     @classmethod
     def read(cls, settings: Settings, file_of: Callable[[str], Lines]) -> "TopicOptions":
-        """`file_of` gives the contents of a setting's file, or None."""
+        """Read the files that the settings name. `file_of` gives a setting's file, or None."""
         files = map(file_of, ("user_dictionary", "stop_words", "synonyms"))
         return cls(settings, Dictionary.read(*files), _initial_centers(file_of("initial_centers")))
 
@@ -61,13 +66,14 @@ class Sample:
 
 
 def _initial_centers(source: Lines) -> tuple[str, ...]:
-    """The normalised titles of an `initial_centers` file."""
+    """Read the normalised titles of an `initial_centers` file."""
     lines: dict[str, int] = {}
     for number, line in numbered_lines(source, "initial_centers"):
         text = normalize(line)
         if not RUN.search(text):
             raise InputError(
-                f"initial_centers, line {number}: {line[:80]!r} has no words. Write a title a line."
+                f"initial_centers, line {number}: {line[:QUOTED_CHARACTERS]!r} has no words. "
+                "Write a title a line."
             )
         if lines.setdefault(text, number) != number:
             raise InputError(
@@ -79,7 +85,7 @@ def _initial_centers(source: Lines) -> tuple[str, ...]:
 
 
 def initial_model(options: TopicOptions, sample: Sample) -> TopicModel:
-    """The model before the first round."""
+    """Fit the model that the first round starts from."""
     titles = np.array(segment(sample.texts, options.dictionary), dtype=object)
     usable = titles != ""
     if options.k and options.k > usable.sum():
@@ -105,9 +111,10 @@ def _semantic_model(
     model = TopicModel(options.dictionary, space, options.settings.embedding_model, [])
     if options.initial_centers:
         return replace(model, centers=model.encode(list(options.initial_centers)).tolist())
-    space, labels = refine(spectral.graph, space, points, initial_labels(points, weights, k))
-    points = spectral.points(space)
-    return replace(model, space=space, centers=points[medoids(points, weights, labels)].tolist())
+    refined, labels = refine(spectral.graph, space, points, initial_labels(points, weights, k))
+    if refined is not space:
+        points = spectral.points(refined)
+    return replace(model, space=refined, centers=points[medoids(points, weights, labels)].tolist())
 
 
 def _terms_model(

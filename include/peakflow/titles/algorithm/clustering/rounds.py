@@ -1,4 +1,4 @@
-"""One round of density K-means: tally blocks of titles anywhere, add up, move the centres."""
+"""One round of density K-means: tally each block of titles, add the tallies, move the centres."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from peakflow.titles.algorithm.vectors.space import (
     NO_TOPIC,
+    SAME_POINT,
     Centers,
     SimilaritySpace,
     Statistics,
@@ -17,7 +18,7 @@ from peakflow.titles.algorithm.vectors.space import (
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts are of rows, not of distinct titles."""
+    """What one round counted in some titles. The counts are of rows, not of distinct titles."""
 
     sizes: np.ndarray
     moved: int
@@ -30,7 +31,10 @@ class Tally:
 
 
 def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous: Centers) -> Tally:
-    """Assign a block's titles. Their last topics follow from `previous`, so no round stores any."""
+    """Assign a block's titles to the centres, and count them.
+
+    Their earlier topics are recomputed from the `previous` centres, so that no round stores labels.
+    """
     labels, similarity = assign(space, block.points, centers)
     moved = labels != assign(space, block.points, previous)[0]
     placed = labels != NO_TOPIC
@@ -58,11 +62,11 @@ def next_centers(
 def _reseed(
     space: SimilaritySpace, centers: Centers, empty: np.ndarray, sample: TitleBlock
 ) -> None:
-    """Give each empty cluster the title that the centres serve worst."""
+    """Give each empty cluster the title that is least similar to any centre."""
     points = sample.points[space.can_be_center(sample.points, sample.weights)]
     _, served = assign(space, points, centers)
     for label in empty:
-        if served.min(initial=1) > 0.999:
+        if served.min(initial=1) > SAME_POINT:
             return
         seed = points[[served.argmin()]]
         centers[label] = seed.tolist()[0]

@@ -4,8 +4,18 @@ import numpy as np
 
 from peakflow.titles.algorithm.vectors.space import Centers, SimilaritySpace, TitleBlock
 
+# More steps of scaling fit the distances better, each in time quadratic in the topics.
 _STEPS = 100
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+# A higher power keeps titles at their own topic; a lower one shows more of what else they resemble.
+_ATTRACTION_POWER = 8
+# How far the titles that fit poorly lie from their topic. More overlaps the topics; less piles up
+# the dots.
+_SCATTER = 0.6
+# A title's hash picks one of this many directions, enough to look continuous.
+_DIRECTIONS = 4096
+# These prevent divisions by zero.
+_LEAST_SIMILARITY, _LEAST_GAP = 1e-6, 1e-9
 
 
 class Layout:
@@ -15,21 +25,21 @@ class Layout:
         self._places = _multidimensional_scaling(np.sqrt((1 - similarity).clip(0)))
 
     def places(self, block: TitleBlock) -> np.ndarray:
-        """A title is drawn towards each topic that it resembles, and outwards if it fits poorly."""
-        similarity = self._space.similarity(block.points, self._centers).clip(1e-6, 1)
+        """Place each title towards the topics that it resembles, and outwards if it fits poorly."""
+        similarity = self._space.similarity(block.points, self._centers).clip(_LEAST_SIMILARITY, 1)
         best = similarity.max(axis=1, keepdims=True)
-        pulls = (similarity / best) ** 8
-        angles = 2 * np.pi * (block.priorities % 4096) / 4096
-        radii = 0.6 * np.sqrt((1 - best) / len(self._centers))
+        pulls = (similarity / best) ** _ATTRACTION_POWER
+        angles = 2 * np.pi * (block.priorities % _DIRECTIONS) / _DIRECTIONS
+        radii = _SCATTER * np.sqrt((1 - best) / len(self._centers))
         offsets = radii * np.column_stack([np.cos(angles), np.sin(angles)])
         return pulls @ self._places / pulls.sum(axis=1, keepdims=True) + offsets
 
 
 def _multidimensional_scaling(distances: np.ndarray) -> np.ndarray:
-    """Multidimensional scaling by stress majorisation, from a sunflower spiral."""
+    """Embed the distances in a plane by stress majorisation, starting from a sunflower spiral."""
     turns = np.arange(len(distances))
     places = np.sqrt(turns) * np.exp(1j * _GOLDEN_ANGLE * turns)
     for _ in range(_STEPS):
         gaps = places[:, None] - places
-        places = (distances * gaps / np.abs(gaps).clip(1e-9)).mean(axis=1)
+        places = (distances * gaps / np.abs(gaps).clip(_LEAST_GAP)).mean(axis=1)
     return np.column_stack([places.real, places.imag])

@@ -10,15 +10,24 @@ from peakflow.titles.algorithm.text.normalization import normalize
 from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
 
+# The keywords that are shown: few enough to read at a glance.
 _KEYWORDS = 10
+# The words that are stored to match topics across days. More match more steadily, and take room.
 _TERMS = 100
+# The titles that decide a topic's keywords. More would be steadier, and slower to segment.
 _MOST_MEMBERS = 2000
+# The titles that decide its representative. More would be steadier, in quadratic time.
 _DENSITY_MEMBERS = 1000
+# Above 1, this lets frequency decide where there is no other topic to compare with, as for k = 1.
+# More would admit words that are common in every topic.
+_FREQUENCY_BONUS = 1.1
+# Scores are rounded, so that they are short to store and rounding noise breaks no tie.
+_SCORE_DIGITS, _LEAST_SCORE = 5, 1e-5
 
 
 @dataclass(frozen=True)
 class Topic:
-    """`terms` scores the topic's most telling words, best first."""
+    """A topic's description. `terms` scores its most distinctive words, best first."""
 
     size: int
     representative: str
@@ -31,7 +40,7 @@ class Topic:
 
 @dataclass(frozen=True)
 class TopicSample:
-    """A topic's size in rows, and its first `excerpt_cap` distinct titles by priority."""
+    """A topic's size in rows, and its first `topic_sample_cap` distinct titles by priority."""
 
     size: int
     titles: list[str]
@@ -70,9 +79,12 @@ def _word_shares(titles: list[str], dictionary: Dictionary) -> dict[str, float]:
 
 
 def _distinctive_words(shares: dict[str, float], overall: dict[str, float]) -> dict[str, float]:
-    """Words that are common in the topic, and more common there than overall."""
+    """Score the words that are common in the topic, and more common there than overall."""
     readable = [word for word in shares if len(word) > 1 and not word.isdigit()] or shares
-    # The 1.1 lets frequency decide where there is nothing to compare with, as for k = 1.
-    scores = {w: round(shares[w] * math.log(1.1 * shares[w] / overall[w]), 5) for w in readable}
+    scores = {
+        w: round(shares[w] * math.log(_FREQUENCY_BONUS * shares[w] / overall[w]), _SCORE_DIGITS)
+        for w in readable
+    }
     best = sorted(scores, key=lambda word: (-scores[word], word))[:_TERMS]
-    return {word: scores[word] for word in best if scores[word] > 0} or dict.fromkeys(best, 1e-5)
+    positive = {word: scores[word] for word in best if scores[word] > 0}
+    return positive or dict.fromkeys(best, _LEAST_SCORE)

@@ -14,6 +14,8 @@ from peakflow.titles.algorithm.text.normalization import HAN, RUN, normalize
 Lines = bytes | str | PathLike[str] | Iterable[str] | None
 
 PHRASE_JOINT = "_"
+# An error quotes this much of a bad line: enough to find it, without flooding the log.
+QUOTED_CHARACTERS = 80
 
 _ARROW = re.compile(r"[-=−–—]+>|[→⟶➔➜➝➞➡⇒⇨]")
 _LIST_SEPARATOR = re.compile(r"[,;、|]")
@@ -41,7 +43,7 @@ class Dictionary:
 
 
 def numbered_lines(source: Lines, setting: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, each with its number in the file."""
+    """Yield the lines that are not blank, each with its number in the file."""
     if isinstance(source, str | PathLike):
         path = Path(source)
         try:
@@ -72,7 +74,8 @@ def _not_utf8(setting: str, number: int) -> InputError:
 
 
 def _malformed(setting: str, number: int, line: str, expected: str) -> InputError:
-    return InputError(f"{setting}, line {number}: {line[:80]!r} is malformed. Write {expected}.")
+    quoted = line[:QUOTED_CHARACTERS]
+    return InputError(f"{setting}, line {number}: {quoted!r} is malformed. Write {expected}.")
 
 
 def _entries(source: Lines, setting: str) -> Iterator[tuple[int, str]]:
@@ -115,7 +118,7 @@ def _synonym_pairs(source: Lines) -> Iterator[tuple[str, str]]:
 
 
 def _resolve(pairs: list[tuple[str, str]]) -> dict[str, str]:
-    """Map all terms that arrows connect to one: the end of their chain, or a cycle's first."""
+    """Map all terms that arrows connect to one term: their chain's end, or a cycle's first."""
     families: dict[str, set[str]] = {}
     for pair in pairs:
         smaller, larger = sorted((families.setdefault(term, {term}) for term in pair), key=len)

@@ -1,4 +1,4 @@
-"""Equal titles, collapsed and weighted, and samples of them that no row order changes."""
+"""Collapse equal titles into weighted ones, and sample them regardless of the rows' order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ import numpy as np
 
 from peakflow.titles.algorithm.text.normalization import normalize
 
+# The most distinct titles that the space is fitted on. More would learn rarer words, and take more
+# time and memory on the driver.
 SAMPLE_CAP = 50_000
 
 
 @dataclass(frozen=True)
 class DistinctTitles:
-    """Distinct normalised titles by rising priority, and each row's place among them."""
+    """Distinct normalised titles by rising priority. `places` gives each row's index in them."""
 
     texts: list[str]
     originals: list[str]
@@ -23,7 +25,7 @@ class DistinctTitles:
 
 
 def collapse(titles: Sequence[str]) -> DistinctTitles:
-    """Of the ways in which a title is spelt, the first in code point order stands for all."""
+    """Collapse titles that normalise alike. The first spelling in code point order is kept."""
     texts = [normalize(title) for title in titles]
     keys, places, weights = np.unique(text_keys(texts), return_inverse=True, return_counts=True)
     order = np.argsort(priorities(keys, weights), kind="stable")
@@ -43,20 +45,20 @@ def collapse(titles: Sequence[str]) -> DistinctTitles:
 
 
 def text_keys(texts: Sequence[str]) -> np.ndarray:
-    """A 63-bit hash of each normalised title."""
+    """Return a 63-bit hash of each normalised title."""
     digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
     return (np.frombuffer(b"".join(digests), "<u8") >> np.uint64(1)).astype(np.int64)
 
 
 def priorities(keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A sample is the titles of least priority, so a title's chance grows with its rows."""
+    """Return hash / rows. Samples take the least, so a title's chance grows with its rows."""
     return keys // weights
 
 
 def sample_weights(weights: np.ndarray, rows: int) -> np.ndarray:
-    """Weights with which a priority sample stands for all `rows`.
+    """Return the weights with which a priority sample stands for all `rows`.
 
-    Heavy titles stand for themselves; the light ones share the rest equally.
+    A much repeated title stands for its own rows, and the others share the rest equally.
     """
     heaviest = np.sort(weights)[::-1]
     shares = (rows - np.cumsum(heaviest) + heaviest) / np.arange(len(weights), 0, -1)
@@ -64,7 +66,7 @@ def sample_weights(weights: np.ndarray, rows: int) -> np.ndarray:
 
 
 def first_of_each(labels: np.ndarray, priority: np.ndarray, cap: int) -> np.ndarray:
-    """Indexes of each label's `cap` titles of least priority, by label and then priority."""
+    """Return the indexes of each label's `cap` titles of least priority, by label and priority."""
     order = np.lexsort((priority, labels))
     rank = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
     return order[rank < cap]

@@ -1,8 +1,9 @@
-"""The form in which titles are compared."""
+"""Normalise titles into the form in which they are compared."""
 
 import re
 import unicodedata
 
+# Enough for any headline. More would let a pasted article cost as much as many titles.
 MAX_CHARACTERS = 300
 
 HAN_RANGES = ((0x3400, 0x9FFF), (0x20000, 0x323AF))

@@ -11,10 +11,15 @@ from peakflow.titles.algorithm.text.stop_words import STOP_WORDS
 
 # As frequent as jieba's commonest nouns, so that a user's word wins over its neighbours.
 _USER_WORD_FREQUENCY = 100_000
+# A segmenter with user words holds its own copy of jieba's dictionary, so few are kept.
+_CACHED_SEGMENTERS = 2
 
 
 def segment(texts: Iterable[str], dictionary: Dictionary) -> list[str]:
-    """The words of each normalised title, joined by spaces: no stop words, synonyms replaced."""
+    """Cut each normalised title into words, and join them by spaces.
+
+    Stop words are dropped and synonyms are replaced.
+    """
     words = _segmenter(dictionary).words
     return [" ".join(words(text)) for text in texts]
 
@@ -65,4 +70,4 @@ def _chinese_parts(entries: Iterable[str]) -> list[str]:
     return [part for entry in entries for part in entry.split(PHRASE_JOINT) if HAN.search(part)]
 
 
-_segmenter = lru_cache(maxsize=2)(_Segmenter)
+_segmenter = lru_cache(maxsize=_CACHED_SEGMENTERS)(_Segmenter)

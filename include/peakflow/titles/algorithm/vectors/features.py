@@ -1,4 +1,4 @@
-"""What titles can share: words, Chinese characters and pairs, and fragments of other words.
+"""Extract titles' features: words, Chinese characters and their pairs, and letter 4-grams.
 
 A feature is a 40-bit hash whose lowest two bits give its kind. A whole batch is hashed at once,
 as one array of code points.
@@ -12,8 +12,13 @@ from scipy import sparse
 
 from peakflow.titles.algorithm.text.normalization import HAN_RANGES
 
+# Saved models hold these hashes, so any change to the hashing needs a new model format.
+# More key bits would collide less, and leave fewer of the 64 for numbering a batch's titles.
 _KEY_BITS = np.uint64(40)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_KIND_BITS, _KIND_MASK = np.uint64(2), np.uint64(0b11)
+_CODE_POINT_BITS = np.uint64(21)
+# The multiplier (2^64 over the golden ratio) and the shift that mix a hash's bits.
+_MIX, _MIX_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
 _SPACE, _NEWLINE = ord(" "), ord("\n")
 
 
@@ -25,16 +30,16 @@ class FeatureKind(IntEnum):
 
 
 def kinds(features: np.ndarray) -> np.ndarray:
-    return (features & np.uint64(3)).astype(np.intp)
+    return (features & _KIND_MASK).astype(np.intp)
 
 
 def is_word_or_character(features: np.ndarray) -> np.ndarray:
-    """Words and characters carry meaning alone; pairs and fragments only add to it."""
+    """Mark the features that carry meaning alone. Pairs and fragments only add to it."""
     return kinds(features) <= FeatureKind.CHARACTER
 
 
 def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
-    """The sorted features of segmented titles, and a 0/1 matrix of which title has which."""
+    """Return the sorted features of segmented titles, and a 0/1 matrix of titles by features."""
     text = " " + " \n ".join(titles) + " "
     codes = np.frombuffer(text.encode("utf-32-le"), np.uint32).astype(np.uint64)
     row_at = np.cumsum(codes == _NEWLINE, dtype=np.uint64)
@@ -45,7 +50,7 @@ def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
         FeatureKind.PAIR: _pairs(codes, han),
         FeatureKind.FRAGMENT: _fragments(codes, han),
     }
-    # One sort of (feature, row), packed in a word, lays the matrix out by columns.
+    # One sort of (feature, row), packed in one integer, lays the matrix out by columns.
     row_bits = np.uint64(64) - _KEY_BITS
     cells = np.concatenate(
         [_key(hashes, kind) << row_bits | row_at[at] for kind, (at, hashes) in found.items()]
@@ -65,31 +70,32 @@ def _run_starts(ordered: np.ndarray) -> np.ndarray:
 
 def _scramble(values: np.ndarray) -> np.ndarray:
     mixed = values * _MIX
-    return (mixed ^ mixed >> np.uint64(29)) * _MIX
+    return (mixed ^ mixed >> _MIX_SHIFT) * _MIX
 
 
 def _key(hashes: np.ndarray, kind: FeatureKind) -> np.ndarray:
-    return _scramble(hashes) >> (np.uint64(66) - _KEY_BITS) << np.uint64(2) | np.uint64(kind)
+    dropped_bits = np.uint64(64) - _KEY_BITS + _KIND_BITS
+    return _scramble(hashes) >> dropped_bits << _KIND_BITS | np.uint64(kind)
 
 
 def _words(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     inside = np.flatnonzero(codes > _SPACE)
     starts = np.flatnonzero(codes[inside - 1] == _SPACE)
     offsets = np.arange(len(inside)) - np.repeat(starts, np.diff(starts, append=len(inside)))
-    letters = _scramble(codes[inside] | offsets.astype(np.uint64) << np.uint64(21))
+    letters = _scramble(codes[inside] | offsets.astype(np.uint64) << _CODE_POINT_BITS)
     return inside[starts], np.add.reduceat(letters, starts)
 
 
 def _pairs(codes: np.ndarray, han: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Neighbouring characters, across words too: they mend what the segmenter cut wrongly."""
+    """Hash adjacent Chinese characters, across words too, to make up for wrong segmentation."""
     solid = np.flatnonzero(codes != _SPACE)
     both = han[solid[:-1]] & han[solid[1:]]
     left, right = solid[:-1][both], solid[1:][both]
-    return left, codes[left] << np.uint64(21) | codes[right]
+    return left, codes[left] << _CODE_POINT_BITS | codes[right]
 
 
 def _fragments(codes: np.ndarray, han: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Four letters in a row, counting a word's edges: they join `query` and `queries`."""
+    """Hash each four letters in a row, counting a word's edges, so `query` is like `queries`."""
     letter = (codes > ord("9")) & ~han
     edge = letter | (codes == _SPACE)
     at = np.flatnonzero(edge[:-3] & letter[1:-2] & letter[2:-1] & edge[3:])

@@ -1,4 +1,4 @@
-"""`similarity=semantic`: titles as short vectors, close when their words keep the same company.
+"""`similarity=semantic`: titles as short vectors, close when their words occur in like titles.
 
 Points and centres are small integers. Their products and sums are then exact, so no result depends
 on how the titles are batched or ordered.
@@ -11,23 +11,40 @@ from scipy import sparse
 
 from peakflow.titles.algorithm.vectors import features
 from peakflow.titles.algorithm.vectors.graph import membership
-from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock, most_neighbors
+from peakflow.titles.algorithm.vectors.space import SAME_POINT, Centers, TitleBlock, most_neighbors
 
+# A point's length: the most that fits a signed byte.
 _POINT_LENGTH = 127
+# A centre's length. More would be finer, but its products with points must stay exact in float32.
 _CENTER_LENGTH = 8192
-_LEAST_PULL = 0.5
-_PULL_STEPS = 255
+# A member's weight in its centre is this plus its similarity. More tends to the plain mean; less
+# climbs harder towards the densest part, and neglects the rest.
+_BASE_WEIGHT = 0.5
+# Weights are rounded to this many steps per unit, so that sums are exact. More would be finer, and
+# overflow on fewer rows.
+_WEIGHT_STEPS = 255
+# The weight of a title's own sentence embedding beside its words. More trusts the pretrained model
+# over what the table shows.
 _EMBEDDING_WEIGHT = 0.3
-# A centre stands still rather than turn by less than about 0.8 degrees.
+# A centre stays put rather than turn by less than about 0.8 degrees. A smaller angle would take
+# more rounds, in which few titles move.
 _STILL = 1 - 1e-4
+# The closest fifth of a topic's pairs are neighbours. A higher quantile picks a representative from
+# a tight knot of titles; a lower one picks an average title.
 _NEIGHBOR_QUANTILE = 0.8
+# That quantile is estimated from this many titles' pairs. More would be steadier and slower.
+_QUANTILE_ROWS = 200
+# The length of the longest feature vector: the most that fits an unsigned byte.
+_MAX_STRENGTH = 255
+# Keeps a zero vector from being divided by zero.
+_LEAST_LENGTH = 1e-12
 
 
 @dataclass(frozen=True)
 class SemanticSpace:
     """A title's vector is the sum of its features' vectors, each `strength * direction`.
 
-    With an embedding model, the title's own meaning is added to the first coordinates.
+    With an embedding model, the title's own embedding is added to the first coordinates.
     """
 
     features: np.ndarray
@@ -38,11 +55,14 @@ class SemanticSpace:
 
     @classmethod
     def of(
-        cls, features: np.ndarray, vectors: np.ndarray, axes: np.ndarray, mean: np.ndarray
+        cls, hashes: np.ndarray, vectors: np.ndarray, axes: np.ndarray, mean: np.ndarray
     ) -> "SemanticSpace":
+        """Build a space from the features' hashes and their vectors, which it rounds to bytes."""
         lengths = np.linalg.norm(vectors, axis=1)
-        strengths = np.rint(255 * lengths / lengths.max(initial=1e-12)).astype(np.uint8)
-        return cls(features, strengths, quantize(vectors), axes, mean)
+        strengths = np.rint(_MAX_STRENGTH * lengths / lengths.max(initial=_LEAST_LENGTH)).astype(
+            np.uint8
+        )
+        return cls(hashes, strengths, quantize(vectors), axes, mean)
 
     def vectors(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         return self.directions[columns] * self.strengths[columns, None].astype(np.float32)
@@ -58,16 +78,16 @@ class SemanticSpace:
     def project(
         self, presence: sparse.csr_array, columns: np.ndarray, embeddings: np.ndarray | None
     ) -> np.ndarray:
-        """Points from a 0/1 matrix of titles by the features numbered `columns`."""
+        """Compute points from a 0/1 matrix of titles by the features numbered `columns`."""
         vectors = presence @ self.vectors(columns)
-        telling = features.is_word_or_character(self.features[columns]) & (
+        meaningful = features.is_word_or_character(self.features[columns]) & (
             self.strengths[columns] > 0
         )
-        vectors[presence @ telling == 0] = 0
+        vectors[presence @ meaningful == 0] = 0
         if embeddings is not None:
-            meaning = project_embeddings(embeddings, self.embedding_axes, self.embedding_mean)
+            embedded = project_embeddings(embeddings, self.embedding_axes, self.embedding_mean)
             vectors = unit(vectors)
-            vectors[:, : meaning.shape[1]] += _EMBEDDING_WEIGHT * meaning
+            vectors[:, : embedded.shape[1]] += _EMBEDDING_WEIGHT * embedded
         return quantize(vectors)
 
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -80,9 +100,11 @@ class SemanticSpace:
     def statistics(
         self, block: TitleBlock, labels: np.ndarray, similarity: np.ndarray, k: int
     ) -> np.ndarray:
-        """A mean-shift step: the weighted sum of each cluster's members."""
-        pulls = np.rint(kernel_weight(similarity) * _PULL_STEPS).astype(np.int64) * block.weights
-        return membership(labels, pulls, k) @ block.points.astype(np.int64)
+        """Return the weighted sum of each cluster's members, for one mean-shift step."""
+        weights = (
+            np.rint(kernel_weight(similarity) * _WEIGHT_STEPS).astype(np.int64) * block.weights
+        )
+        return membership(labels, weights, k) @ block.points.astype(np.int64)
 
     def move(self, centers: Centers, statistics: np.ndarray) -> Centers:
         old, new = np.array(centers), unit(statistics.astype(float))
@@ -91,32 +113,32 @@ class SemanticSpace:
 
     def densest(self, points: np.ndarray, weights: np.ndarray) -> int:
         similarity = self.similarity(points, points)
-        threshold = float(np.quantile(similarity[:200], _NEIGHBOR_QUANTILE))
-        return most_neighbors(similarity, weights, min(threshold, 0.999))
+        threshold = float(np.quantile(similarity[:_QUANTILE_ROWS], _NEIGHBOR_QUANTILE))
+        return most_neighbors(similarity, weights, min(threshold, SAME_POINT))
 
     def can_be_center(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.any(points, axis=1)
 
 
 def kernel_weight(similarity: np.ndarray) -> np.ndarray:
-    """Members close to a centre pull hardest, so it climbs to where they are dense."""
-    return _LEAST_PULL + similarity.clip(0)
+    """Weight members by similarity to their centre, so that it moves to where they are dense."""
+    return _BASE_WEIGHT + similarity.clip(0)
 
 
 def project_embeddings(embeddings: np.ndarray, axes: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Embeddings as unit vectors on their principal axes; zero rows stay."""
+    """Project embeddings on their principal axes, as unit vectors. Zero rows stay zero."""
     return unit(embeddings.astype(float) @ axes - mean) * embeddings.any(axis=1, keepdims=True)
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(_LEAST_LENGTH)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1; zero rows stay."""
-    return vectors / np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)).clip(1e-12)
+    """Scale each row to length 1. Zero rows stay zero."""
+    return vectors / np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)).clip(_LEAST_LENGTH)
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:
-    """The rows' directions, as bytes."""
+    """Round each row's direction to signed bytes."""
     return np.rint(unit(vectors) * _POINT_LENGTH).astype(np.int8)

@@ -11,7 +11,7 @@ from peakflow.titles.algorithm.vectors.semantic import quantize
 
 
 def embed(model_name: str, texts: list[str]) -> np.ndarray:
-    """Each normalised title's embedding, as bytes; zero for a title without letters or digits."""
+    """Embed each normalised title as bytes. A title without letters or digits gets zeros."""
     vectors = quantize(load_model(model_name).encode(texts or [""], show_progress_bar=False))
     return vectors[: len(texts)] * np.array([bool(RUN.search(t)) for t in texts], bool)[:, None]
 

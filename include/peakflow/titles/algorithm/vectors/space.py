@@ -1,15 +1,22 @@
-"""What the loop needs from a measure of similarity."""
+"""The interface between the K-means rounds and a measure of similarity."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-# One entry a topic, as JSON holds it: a list of integers (semantic) or a title's words (terms).
+# One entry per topic, as JSON holds it: a list of integers (semantic) or a title's words (terms).
 Centers = list[Any]
 
 NO_TOPIC = -1
+# From this cosine, two points are the same but for rounding.
+SAME_POINT = 0.999
+
+# The titles that are compared with all centres at once. More would save calls and cost memory.
 _ROWS_AT_ONCE = 2048
+# Similarities are rounded to this many steps before they are summed, so that the order of the sum
+# cannot break a tie.
+_SIMILARITY_STEPS = 1e6
 
 
 @dataclass(frozen=True)
@@ -25,37 +32,39 @@ class TitleBlock:
 
 
 class Statistics(Protocol):
-    """What some titles say about the next centres. Sums are exact, in any order and grouping."""
+    """The sufficient statistics for the next centres. Their sums are exact in any order."""
 
     def __add__(self, other: Self) -> Self: ...
 
 
 class SimilaritySpace(Protocol):
+    """A way to encode titles as points, to compare them and to move centres among them."""
+
     def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
-        """One point for each segmented title."""
+        """Return one point for each segmented title."""
 
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """All cosines between two sets of points. No value depends on the other rows."""
+        """Return all cosines between two sets of points. No value depends on the other rows."""
 
     def statistics(
         self, block: TitleBlock, labels: np.ndarray, similarity: np.ndarray, k: int
     ) -> Any:
-        """The Evidence of titles that have a topic."""
+        """Compute the Statistics of titles that have a topic."""
 
     def move(self, centers: Centers, statistics: Any) -> Centers:
-        """Each centre, moved towards the densest part of its cluster."""
+        """Move each centre towards the densest part of its cluster."""
 
     def densest(self, points: np.ndarray, weights: np.ndarray) -> int:
-        """The member of one cluster that has most neighbours."""
+        """Return the index of the cluster's member that has most neighbours."""
 
     def can_be_center(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Which titles may become centres."""
+        """Mark the titles that may become centres."""
 
 
 def assign(
     space: SimilaritySpace, points: np.ndarray, centers: Centers
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's most similar centre and that similarity; NO_TOPIC if it shares nothing."""
+    """Return each point's most similar centre and the similarity, or NO_TOPIC if that is zero."""
     labels, best = np.full(len(points), NO_TOPIC), np.zeros(len(points))
     if centers:
         others = np.array(centers)
@@ -68,7 +77,7 @@ def assign(
 
 
 def most_neighbors(similarity: np.ndarray, weights: np.ndarray, threshold: float) -> int:
-    """The row with most neighbours. Ties go to the most similar to all, then to the first."""
+    """Return the row with most neighbours. Ties go to the most similar to all, then the first."""
     neighbors = ((similarity >= threshold) * weights).sum(axis=1)
-    closeness = (np.rint(similarity * 1e6) * weights).sum(axis=1)
+    closeness = (np.rint(similarity * _SIMILARITY_STEPS) * weights).sum(axis=1)
     return int(np.lexsort((-closeness, -neighbors))[0])

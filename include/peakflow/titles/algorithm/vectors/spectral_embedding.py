@@ -1,4 +1,4 @@
-"""Learn the semantic space from a sample of titles."""
+"""Learn the semantic space from the eigenvectors of a sample's similarity graph."""
 
 import numpy as np
 
@@ -6,17 +6,34 @@ from peakflow.titles.algorithm.vectors import features
 from peakflow.titles.algorithm.vectors.graph import TitleGraph
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, project_embeddings, unit
 
+# More axes would part more topics, and make every point larger and slower to compare.
 MAX_AXES = 384
 
-# So few titles have no structure to find: each gets an axis of its own.
-_FEW_TITLES = 24
-# A title that shares nothing is a topic by itself if it is repeated in this share of the rows.
+# So few titles, in all or per topic, have no structure to find, and each gets an axis of its own.
+# Higher limits would give up on structure that is there.
+_FEW_TITLES, _FEW_PER_TOPIC = 24, 2
+# A title that shares nothing is a topic by itself if it fills this share of the rows. Less makes
+# more topics of one title each.
 _REPEATED_SHARE = 0.004
-# A feature seen in c titles is trusted c / (c + _DOUBT).
-_DOUBT = 2
-_SPARE_AXES = 24
+# The vector of a feature seen in c titles is shrunk to c / (c + _SHRINKAGE). More mutes rare words,
+# both their noise and their signal.
+_SHRINKAGE = 2
+# The axes for k topics. More keep finer distinctions, and more noise.
+_AXES_PER_TOPIC, _SPARE_AXES = 1.5, 24
+# Each axis of the sentence embeddings is divided by this power of its variance. At 0 a few axes
+# rule; at 0.5 all count alike, the noisy ones too.
 _WHITENING = 0.35
+# While k is searched for, eigenvectors are computed ahead in these steps. Finer steps would solve
+# more often; coarser ones would compute more that are never used.
 _AXES_STEPS = (80, 200, MAX_AXES)
+# Below this share of the longest, a vector is rounding noise, and must not become a direction.
+_NOISE_LENGTH = 1e-4
+# An axis with less variance, as a share of the largest or outright, is rounding noise too.
+_NOISE_VARIANCE_SHARE, _NOISE_VARIANCE = 1e-5, 1e-3
+# The principal axes are stored as 16-bit integers of up to this size.
+_AXIS_MAGNITUDE = 30_000
+# Prevents a division by zero.
+_LEAST_DIVISOR = 1e-12
 
 
 class SpectralEmbedding:
@@ -25,12 +42,12 @@ class SpectralEmbedding:
     def __init__(
         self, titles: list[str], weights: np.ndarray, embeddings: np.ndarray | None, k: int | None
     ) -> None:
-        self._few = len(titles) <= max(_FEW_TITLES, min(2 * (k or 0), MAX_AXES))
-        lone = ~_shares_something(titles)
+        self._few = len(titles) <= max(_FEW_TITLES, min(_FEW_PER_TOPIC * (k or 0), MAX_AXES))
+        unlinked = ~_shares_something(titles)
         self.singletons = (
-            _singletons(lone, weights, k) if embeddings is None else np.zeros_like(lone)
+            _singletons(unlinked, weights, k) if embeddings is None else np.zeros_like(unlinked)
         )
-        self._own_axis = self.singletons | (~lone & self._few)
+        self._own_axis = self.singletons | (~unlinked & self._few)
         self.graph = TitleGraph(titles, keep_all_features=self._own_axis)
         self._embeddings = embeddings
         self._embedding_axes = (
@@ -40,38 +57,43 @@ class SpectralEmbedding:
         self._k_is_given = k is not None
 
     def space(self, k: int) -> tuple[SemanticSpace, np.ndarray]:
-        """The space for k topics, and the sample's points in it."""
-        count = min(int(1.5 * k) + _SPARE_AXES, MAX_AXES)
-        places, axes, mean = self._places(count), self._embedding_axes[:, :count], np.zeros(0)
+        """Return the space for k topics, and the sample's points in it."""
+        count = min(int(_AXES_PER_TOPIC * k) + _SPARE_AXES, MAX_AXES)
+        coordinates, axes, mean = (
+            self._coordinates(count),
+            self._embedding_axes[:, :count],
+            np.zeros(0),
+        )
         if self._embeddings is not None:
             mean = self._embeddings.mean(axis=0) @ axes
-            places = np.hstack(
-                [project_embeddings(self._embeddings, axes, mean), places], dtype=np.float32
+            coordinates = np.hstack(
+                [project_embeddings(self._embeddings, axes, mean), coordinates], dtype=np.float32
             )
-        space = SemanticSpace.of(self.graph.features, self._feature_vectors(places), axes, mean)
+        space = SemanticSpace.of(
+            self.graph.features, self._feature_vectors(coordinates), axes, mean
+        )
         return space, self.points(space)
 
     def points(self, space: SemanticSpace) -> np.ndarray:
         return space.project(self.graph.presence, np.arange(len(space.features)), self._embeddings)
 
-    def _places(self, count: int) -> np.ndarray:
-        """Unit vectors for the sample's titles; zero for those that no axis reaches."""
+    def _coordinates(self, count: int) -> np.ndarray:
+        """Return unit vectors for the sample's titles, or zero for those that no axis reaches."""
         if count > self._axes_asked and not self._few:
             ahead = next(step for step in _AXES_STEPS if step >= count)
             self._axes_asked = count if self._k_is_given else ahead
             self._axes = self.graph.axes(self._axes_asked)
-        places = self._axes[:, :count]
-        lengths = np.linalg.norm(places, axis=1, keepdims=True)
-        own = np.equal.outer(np.arange(len(places)), np.flatnonzero(self._own_axis))
-        # Without the floor, rounding noise would be scaled up into a direction.
-        return np.hstack([unit(places) * (lengths > 1e-4 * lengths.max()), own])
+        coordinates = self._axes[:, :count]
+        lengths = np.linalg.norm(coordinates, axis=1, keepdims=True)
+        own = np.equal.outer(np.arange(len(coordinates)), np.flatnonzero(self._own_axis))
+        return np.hstack([unit(coordinates) * (lengths > _NOISE_LENGTH * lengths.max()), own])
 
-    def _feature_vectors(self, places: np.ndarray) -> np.ndarray:
-        """Each feature's mean place. It is short if the feature occurs everywhere."""
+    def _feature_vectors(self, coordinates: np.ndarray) -> np.ndarray:
+        """Return the mean vector of each feature's titles. It is short for a ubiquitous feature."""
         graph = self.graph
-        trust = graph.counts / (graph.counts + _DOUBT)
-        scale = graph.feature_weights * trust / graph.tfidf.sum(axis=0).clip(1e-12)
-        return graph.tfidf.T @ places * scale[:, None].astype(np.float32)
+        trust = graph.counts / (graph.counts + _SHRINKAGE)
+        scale = graph.feature_weights * trust / graph.tfidf.sum(axis=0).clip(_LEAST_DIVISOR)
+        return graph.tfidf.T @ coordinates * scale[:, None].astype(np.float32)
 
 
 def _shares_something(titles: list[str]) -> np.ndarray:
@@ -79,20 +101,22 @@ def _shares_something(titles: list[str]) -> np.ndarray:
     return presence @ (features.is_word_or_character(found) & (presence.sum(axis=0) > 1)) > 0
 
 
-def _singletons(lone: np.ndarray, weights: np.ndarray, k: int | None) -> np.ndarray:
-    """Titles that share nothing, yet may be topics: the much repeated, and any that k needs."""
-    chosen = lone & (weights > weights.min() if (~lone).any() else weights > 1)
+def _singletons(unlinked: np.ndarray, weights: np.ndarray, k: int | None) -> np.ndarray:
+    """Mark the titles that share nothing but may be topics: the much repeated, and any k needs."""
+    chosen = unlinked & (weights > weights.min() if (~unlinked).any() else weights > 1)
     chosen &= weights >= _REPEATED_SHARE * weights.sum()
-    wanted = k or (len(lone) if lone.all() and len(lone) <= _FEW_TITLES else 0)
-    missing = wanted - (~lone | chosen).sum()
-    chosen[np.flatnonzero(lone & ~chosen)[: max(missing, 0)]] = True
+    wanted = k or (len(unlinked) if unlinked.all() and len(unlinked) <= _FEW_TITLES else 0)
+    missing = wanted - (~unlinked | chosen).sum()
+    chosen[np.flatnonzero(unlinked & ~chosen)[: max(missing, 0)]] = True
     return chosen
 
 
 def _principal_axes(embeddings: np.ndarray) -> np.ndarray:
-    """The embeddings' principal axes, as integers, mostly whitened so that none rules."""
+    """Return the embeddings' principal axes as integers, partly whitened so that none rules."""
     centered = embeddings - embeddings.mean(axis=0, dtype=np.float32)
     variances, vectors = np.linalg.eigh(centered.T @ centered)
-    spanned = variances > max(1e-5 * variances[-1], 1e-3)
+    spanned = variances > max(_NOISE_VARIANCE_SHARE * variances[-1], _NOISE_VARIANCE)
     axes = (vectors[:, spanned] / variances[spanned] ** _WHITENING)[:, ::-1]
-    return np.rint(axes / np.abs(axes).max(initial=1e-12) * 30_000).astype(np.int16)
+    return np.rint(axes / np.abs(axes).max(initial=_LEAST_DIVISOR) * _AXIS_MAGNITUDE).astype(
+        np.int16
+    )

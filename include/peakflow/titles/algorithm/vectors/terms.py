@@ -9,8 +9,13 @@ from scipy import sparse
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, first_of_each
 from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock, most_neighbors
 
+# A title this many times as long as another is compared by its best window. A lower ratio finds
+# more titles inside longer ones, and compares more windows.
 _WINDOW_RATIO = 1.5
+# The members that decide a centre. More would be steadier, in quadratic time.
 _MOST_MEMBERS = 1000
+# A cosine that equals the threshold must count, even if it was rounded down.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -67,10 +72,12 @@ class TermSpace:
     def densest(self, points: np.ndarray, weights: np.ndarray) -> int:
         order = np.argsort(points, kind="stable")
         similarity = self.similarity(points[order], points[order])
-        return int(order[most_neighbors(similarity, weights[order], self.density_threshold - 1e-9)])
+        return int(
+            order[most_neighbors(similarity, weights[order], self.density_threshold - _ROUNDING)]
+        )
 
     def can_be_center(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Titles that share a term with another row."""
+        """Mark the titles that share a term with another row."""
         terms = [set(point.split()) for point in points]
         counts = Counter(term for title in terms for term in title)
         shares = [any(counts[term] > 1 for term in title) for title in terms]
@@ -107,7 +114,7 @@ def _cosines(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
 
 
 def _compare_windows(similarity: np.ndarray, long: _Terms, short: _Terms, width: int) -> None:
-    """Where a row's title is much the longer, put its best window of the column's length."""
+    """Where a row's title is much longer than a column's, store the cosine of its best window."""
     for length in np.unique(short.lengths[short.lengths > 0]):
         columns = np.flatnonzero(short.lengths == length)
         rows = np.flatnonzero(long.lengths >= _WINDOW_RATIO * length)

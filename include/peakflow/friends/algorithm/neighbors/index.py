@@ -1,0 +1,91 @@
+"""The index behind every neighbour search: a k-d tree for few columns, brute force for many."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+# The most cells in one working array. More would save calls and cost memory.
+WORKING_CELLS = 3_000_000
+# The most queries in one matrix product. More would save calls and fit the CPU's cache less well.
+QUERIES_AT_ONCE = 128
+# Shrinks a squared length by more than rounding can add to it, to keep a lower bound safe.
+_ROUNDING_SHRINK = 1 - 1e-12
+
+
+@dataclass(frozen=True)
+class IndexTuning:
+    """How to build an index. Past `tree_columns`, a tree visits so many points that it loses."""
+
+    tree_columns: int
+    leaf_size: int
+    balanced: bool
+
+
+# The landmarks are few, so brute force pays off early and a balanced tree is cheap to build.
+FOR_LANDMARKS = IndexTuning(tree_columns=12, leaf_size=10, balanced=True)
+# A block's rows are many, so brute force costs more, and a quick build beats a perfect tree.
+FOR_ROWS = IndexTuning(tree_columns=16, leaf_size=24, balanced=False)
+
+
+class Candidates(NamedTuple):
+    """The points found for each query, nearest first. Which of several tied points is arbitrary."""
+
+    point: np.ndarray
+    distance: np.ndarray
+    bound: np.ndarray  # for each query, no point that was left out is nearer than this
+
+
+class TreeIndex:
+    """Finds the nearest points with a k-d tree."""
+
+    def __init__(self, points: np.ndarray, tuning: IndexTuning) -> None:
+        self._tree = KDTree(points, leafsize=tuning.leaf_size, balanced_tree=tuning.balanced)
+
+    def query(self, queries: np.ndarray, count: int) -> Candidates:
+        distance, point = (found.reshape(-1, count) for found in self._tree.query(queries, count))
+        return Candidates(point, distance, distance[:, -1].copy())
+
+
+class BruteForceIndex:
+    """Ranks all points by a matrix product, and then measures the nearest ones directly."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self._points = points
+        # Products of coordinates that are centred lose fewer digits.
+        self._origin = np.quantile(points, 0.5, axis=0, method="lower")
+        self._centered = points - self._origin
+        self._half_squares = np.einsum("ij,ij->i", self._centered, self._centered) / 2
+
+    def query(self, queries: np.ndarray, count: int) -> Candidates:
+        cells_per_query = max(len(self._points), count * queries.shape[1])
+        step = np.clip(WORKING_CELLS // cells_per_query, 1, QUERIES_AT_ONCE)
+        centered = self._centered if queries is self._points else queries - self._origin
+        chunks = [
+            self._rank(queries[at : at + step], centered[at : at + step], count)
+            for at in range(0, len(queries), step)
+        ]
+        return Candidates(*map(np.concatenate, zip(*chunks, strict=True)))
+
+    def _rank(self, queries: np.ndarray, centered: np.ndarray, count: int) -> Candidates:
+        # |a - b|² / 2 = |b|² / 2 - a·b + |a|² / 2, whose last term is the same for every point b.
+        scores = centered @ self._centered.T
+        np.subtract(self._half_squares, scores, out=scores)
+        point = np.argpartition(scores, count - 1)[:, :count]
+        last = scores[np.arange(len(queries)), point[:, -1]]
+        squared_bound = 2 * last + _ROUNDING_SHRINK * np.square(centered).sum(axis=1)
+        distance = np.linalg.norm(self._points[point] - queries[:, None], axis=2)
+        order = np.lexsort((point, distance))
+        return Candidates(
+            np.take_along_axis(point, order, axis=1),
+            np.take_along_axis(distance, order, axis=1),
+            np.sqrt(_ROUNDING_SHRINK * squared_bound.clip(0)),
+        )
+
+
+def build_index(points: np.ndarray, tuning: IndexTuning) -> TreeIndex | BruteForceIndex:
+    """Build the index that is faster for this number of columns."""
+    if points.shape[1] <= tuning.tree_columns:
+        return TreeIndex(points, tuning)
+    return BruteForceIndex(points)
