@@ -1,4 +1,4 @@
-"""Exact nearest-neighbour search that returns all ties, so that no split of the rows changes it."""
+"""Exact nearest-neighbour search. It returns all ties, so partitioning cannot change a result."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""`similarity=semantic`: titles as short vectors, close when their words occur in like titles.
+"""`similarity=semantic`: titles as short vectors, close if their words tend to occur together.
 
 Points and centres are small integers. Their products and sums are then exact, so no result depends
 on how the titles are batched or ordered.

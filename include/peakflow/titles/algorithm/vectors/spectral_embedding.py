@@ -59,19 +59,14 @@ class SpectralEmbedding:
     def space(self, k: int) -> tuple[SemanticSpace, np.ndarray]:
         """Return the space for k topics, and the sample's points in it."""
         count = min(int(_AXES_PER_TOPIC * k) + _SPARE_AXES, MAX_AXES)
-        coordinates, axes, mean = (
-            self._coordinates(count),
-            self._embedding_axes[:, :count],
-            np.zeros(0),
-        )
+        coordinates = self._coordinates(count)
+        axes, mean = self._embedding_axes[:, :count], np.zeros(0)
         if self._embeddings is not None:
             mean = self._embeddings.mean(axis=0) @ axes
-            coordinates = np.hstack(
-                [project_embeddings(self._embeddings, axes, mean), coordinates], dtype=np.float32
-            )
-        space = SemanticSpace.of(
-            self.graph.features, self._feature_vectors(coordinates), axes, mean
-        )
+            embedded = project_embeddings(self._embeddings, axes, mean)
+            coordinates = np.hstack([embedded, coordinates], dtype=np.float32)
+        vectors = self._feature_vectors(coordinates)
+        space = SemanticSpace.of(self.graph.features, vectors, axes, mean)
         return space, self.points(space)
 
     def points(self, space: SemanticSpace) -> np.ndarray:
@@ -117,6 +112,5 @@ def _principal_axes(embeddings: np.ndarray) -> np.ndarray:
     variances, vectors = np.linalg.eigh(centered.T @ centered)
     spanned = variances > max(_NOISE_VARIANCE_SHARE * variances[-1], _NOISE_VARIANCE)
     axes = (vectors[:, spanned] / variances[spanned] ** _WHITENING)[:, ::-1]
-    return np.rint(axes / np.abs(axes).max(initial=_LEAST_DIVISOR) * _AXIS_MAGNITUDE).astype(
-        np.int16
-    )
+    largest = np.abs(axes).max(initial=_LEAST_DIVISOR)
+    return np.rint(axes / largest * _AXIS_MAGNITUDE).astype(np.int16)
