@@ -159,3 +159,4 @@ TABLES = {name: column.to_frame("joined") for name, column in WITH_A_GAP.items()
 def test_a_missing_value_of_any_type_leaves_its_row_out(table):
     model = DensityPeaks(2, "standard").fit(table)
     assert model.labels_.tolist() == model.predict(table).tolist() == [0, 0, -1, 1, 1]
+    assert 2 not in model.decision_graph_.index  # as a huge number, it would be a far outlier
