@@ -1,5 +1,6 @@
 import os
 import sys
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,10 @@ SERVERS = ["postgresql", "mariadb", "mysql"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+# Tests that import Airflow must neither read nor write the developer's own home.
+_airflow_home = tempfile.TemporaryDirectory(prefix="peakflow-airflow-")
+os.environ["AIRFLOW_HOME"] = _airflow_home.name
 
 
 @pytest.fixture(scope="session")

@@ -88,7 +88,7 @@ def files_for(location: str) -> Files:
         from peakflow.flow.webhdfs import WebHdfsFiles
     except ModuleNotFoundError:
         raise InputError(f"{location} is on HDFS: install peakflow's `hdfs` extra.") from None
-    return WebHdfsFiles(connection("webhdfs_default").conn_id)
+    return WebHdfsFiles(connection("webhdfs_default"))
 
 
 def connection(conn_id: str) -> Connection:
