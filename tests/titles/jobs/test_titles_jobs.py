@@ -10,6 +10,7 @@ from peakflow.errors import InputError
 from peakflow.spark import main
 from peakflow.store.files import MODEL
 from peakflow.titles.algorithm.text import distinct
+from peakflow.titles.algorithm.text.normalization import MAX_CHARACTERS, normalize
 from peakflow.titles.jobs import kmeans, members, points
 from tests.titles.algorithm.headlines import EMBEDDING_MODEL, headlines
 
@@ -123,3 +124,19 @@ def test_the_executors_embed_the_titles(site):
     site.run(request, *START, "titles.kmeans", "titles.describe")
 
     assert topics_of(site, request) in ([0, 0, 1, 1, -1], [1, 1, 0, 0, -1])
+
+
+def test_long_titles_are_cut_as_they_are_read_and_as_the_estimator_cuts_them(site):
+    padding = ["", " " * 400, "\u3000\x1c\xa0\n"]
+    titles = [padding[at % 3] + f"😀{title} " * 500 for at, title in enumerate(TITLES[:60])]
+    request = load(site, [*titles, " " * 999], k=3)
+    result = site.run(request, *START, "titles.kmeans", "titles.describe")
+    expected = TitleTopics(3).fit([*titles, " " * 999])
+
+    for table in ("keys", "points"):
+        assert site.table(request, table).title.str.len().max() == MAX_CHARACTERS
+    keys = site.table(request, "keys").sort_values("id").key[:-1]
+    assert keys.tolist() == distinct.text_keys([normalize(title) for title in titles]).tolist()
+    assert topics_of(site, request) == expected.labels_.tolist()
+    representatives = [topic.representative for topic in expected.topics_]
+    assert [cluster["representative"] for cluster in result["clusters"]] == representatives

@@ -21,7 +21,6 @@ from peakflow.titles.algorithm.description.topics import (
 )
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import first_of_each
-from peakflow.titles.algorithm.text.normalization import MAX_CHARACTERS
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
@@ -85,7 +84,7 @@ def _cluster(label: int, topic: Topic, sample: TopicSample) -> Summary:
         "size": topic.size,
         "representative": topic.representative,
         "keywords": topic.keywords,
-        "samples": [title[:MAX_CHARACTERS] for title in others[:_SAMPLES]],
+        "samples": others[:_SAMPLES],
         "signature": topic.terms,
     }
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step, log
@@ -16,13 +16,16 @@ from peakflow.store.files import Summary
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import text_keys
-from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.text.normalization import MAX_CHARACTERS, normalize
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 
 START_MODEL = "start.npz"
+
+# What Python strips. The ideographic space is the last such character.
+_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(ord("\u3000") + 1))))
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -44,7 +47,9 @@ def run(step: Step) -> Summary:
 
 def _distinct_titles(step: Step, partitions: int) -> DataFrame:
     rows = step.exported([step.settings.text_column], ["title"])
-    rows = rows.withColumn("title", F.coalesce(F.col("title").cast("string"), F.lit("")))
+    rows = rows.withColumn(
+        "title", _shortened(F.coalesce(F.col("title").cast("string"), F.lit("")))
+    )
     step.output.write("keys", rows.mapInArrow(_with_keys, _plus(rows, "key long")))
     titles = (
         step.output.read("keys")
@@ -56,6 +61,12 @@ def _distinct_titles(step: Step, partitions: int) -> DataFrame:
     if name := step.settings.embedding_model:
         return titles.mapInArrow(partial(_with_embeddings, name), _plus(titles, "embedding binary"))
     return titles
+
+
+def _shortened(title: Column) -> Column:
+    """`text.shorten` in SQL, so that no long title leaves the task that reads it."""
+    cut = F.substring(F.ltrim(title, F.lit(_WHITE_SPACE)), 1, MAX_CHARACTERS)
+    return F.when(F.length(title) > MAX_CHARACTERS, cut).otherwise(title)
 
 
 def _sample(titles: DataFrame, rows: int) -> Sample:

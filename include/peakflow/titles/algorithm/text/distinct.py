@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.text.normalization import normalize, shorten
 
 # The most distinct titles that the space is fitted on. More would learn rarer words, and take more
 # time and memory on the driver.
@@ -26,6 +26,7 @@ class DistinctTitles:
 
 def collapse(titles: Sequence[str]) -> DistinctTitles:
     """Collapse titles that normalise alike. The first spelling in code point order is kept."""
+    titles = [shorten(title) for title in titles]
     texts = [normalize(title) for title in titles]
     keys, places, weights = np.unique(text_keys(texts), return_inverse=True, return_counts=True)
     order = np.argsort(priorities(keys, weights), kind="stable")

@@ -13,6 +13,11 @@ HAN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in HA
 RUN = re.compile(r"[^\W_]+(?:(?<=[a-z])(?:\+\+|#)(?![a-z0-9]))?")
 
 
+def shorten(title: str) -> str:
+    """Cut a long title to the part that is compared. Its normal form stays the same."""
+    return title.lstrip()[:MAX_CHARACTERS] if len(title) > MAX_CHARACTERS else title
+
+
 def normalize(title: str | None) -> str:
     """Fold width, case and white space, and cut to MAX_CHARACTERS. A missing title is blank."""
     folded = unicodedata.normalize("NFKC", (title or "").strip()[:MAX_CHARACTERS]).casefold()
