@@ -8,6 +8,9 @@ _EVERYWHERE = {
     "spark.sql.caseSensitive": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
     "spark.sql.execution.arrow.maxBytesPerBatch": "2147483647",  # or each row is measured
+    # Tasks hold a row group and a batch of it whole, so wide rows need less than Spark's defaults.
+    "spark.hadoop.parquet.block.size": str(32 * 2**20),
+    "spark.sql.parquet.columnarReaderBatchSize": "1024",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.session.timeZone": "UTC",
     "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
@@ -20,6 +23,16 @@ _EVERYWHERE = {
     "spark.driver.memory": "2g",
     "spark.executor.memory": "2g",
 }
+# On YARN and Kubernetes, Spark makes a secret for each job, so encryption needs no setting up.
+_ENCRYPTED = {
+    "spark.authenticate": "true",
+    "spark.network.crypto.enabled": "true",
+    "spark.network.crypto.authEngineVersion": "2",
+    "spark.network.crypto.saslFallback": "false",
+    # A cluster's shared shuffle service may not speak this protocol, so executors serve their own.
+    "spark.shuffle.service.enabled": "false",
+    "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+}
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _JVM = "-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData"
 # Below this, a job ends before the JVM's optimising compiler has paid for itself.
@@ -28,6 +41,8 @@ _ROWS_WORTH_OPTIMISING = 2_000_000
 
 def spark_conf(master: str, rows: int = 0) -> dict[str, str]:
     """The settings for a job on so many rows that is submitted to `master`."""
+    if master.startswith(("yarn", "k8s://")):
+        return _EVERYWHERE | _ENCRYPTED
     if not master.startswith("local"):
         return dict(_EVERYWHERE)
     compiler = " -XX:TieredStopAtLevel=1" if rows < _ROWS_WORTH_OPTIMISING else ""

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
-from peakflow.spark.main import refusal
+from peakflow.failure import refusal
 from tests.spark.site import Site
 
 

@@ -1,12 +1,22 @@
 import pytest
 
+from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.folder import Folder
+from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.store.fence import record_try
+from peakflow.store.files import LocalFiles
 
 
-def claimed(spark, path):
+def started(path, task, try_number):
+    attempt = Attempt(task, try_number)
+    record_try(LocalFiles(), str(path), attempt)
+    return attempt
+
+
+def claimed(spark, path, attempt=None):
     folder = Folder(spark, str(path))
-    folder.claim()
+    folder.claim(attempt)
     return folder
 
 
@@ -36,3 +46,53 @@ def test_a_users_file_is_neither_replaced_nor_cleared(spark, tmp_path):
     folder.clear("iter_*")
     assert [path.name for path in tmp_path.glob("iter_*/*")] == ["theirs"]
     assert not (tmp_path / "iter_2").exists()
+
+
+def test_a_try_that_is_slow_to_claim_displaces_neither_its_retry_nor_a_later_task(spark, tmp_path):
+    slow = started(tmp_path, "export", 9)
+    retry = claimed(spark, tmp_path, started(tmp_path, "export", 10))
+    started(tmp_path, "export", 9)  # even its record may come late
+    with pytest.raises(RuntimeError, match="newer attempt"):
+        claimed(spark, tmp_path, slow)
+    retry.put("rows", b"retry")
+
+    later = claimed(spark, tmp_path, started(tmp_path, "classify", 1))
+    with pytest.raises(RuntimeError, match="newer attempt"):
+        claimed(spark, tmp_path, slow)
+    later.put("model", b"later")
+    assert (later.get("rows"), later.get("model")) == (b"retry", b"later")
+
+
+def test_a_try_is_fenced_before_its_retry_has_claimed(spark, tmp_path):
+    first = claimed(spark, tmp_path, started(tmp_path, "export", 1))
+    first.save_summary("export", {"rows": 1})
+    started(tmp_path, "export", 2)
+    for change in (
+        lambda: first.put("model", b""),
+        lambda: first.clear("*"),
+        lambda: first.drop_summary("export"),
+        lambda: first.save_summary("export", {}),
+    ):
+        with pytest.raises(RuntimeError, match="newer attempt"):
+            change()
+    assert first.summary("export") == {"rows": 1}
+
+
+@pytest.mark.parametrize("stalls_at", ["write", "delete"])
+def test_a_try_that_stalls_inside_its_claim_leaves_the_retry_alone(
+    spark, tmp_path, monkeypatch, stalls_at
+):
+    claimed(spark, tmp_path)
+    slow, retry = Folder(spark, str(tmp_path)), Folder(spark, str(tmp_path))
+
+    def after_the_retry_has_claimed(*arguments):
+        monkeypatch.undo()
+        retry.claim(started(tmp_path, "export", 2))
+        getattr(HadoopFiles, stalls_at)(*arguments)
+
+    monkeypatch.setattr(HadoopFiles, stalls_at, after_the_retry_has_claimed)
+    with pytest.raises(RuntimeError, match="newer attempt"):
+        slow.claim(started(tmp_path, "export", 1))
+        slow.put("model", b"old")
+    retry.put("model", b"new")
+    assert retry.get("model") == b"new"

@@ -1,11 +1,17 @@
 import json
+import subprocess
 import uuid
 
+import psutil
 import pytest
 import sqlalchemy as sa
 
-from peakflow.spark import publish
+from peakflow.attempt import SUBMITTER, Attempt
+from peakflow.spark import database_io, main, publish
 from peakflow.spark.folder import Folder
+from peakflow.store.fence import record_try
+from peakflow.store.files import LocalFiles
+from peakflow.store.publication import Publication
 from tests.spark.site import Site
 
 IDS = {
@@ -44,8 +50,9 @@ def two_friends(site, kind):
     return request
 
 
-@pytest.mark.parametrize("kind", IDS)
-def test_ids_come_back_as_the_source_has_them(site, kind):
+@pytest.mark.parametrize(("kind", "on_driver"), [*((kind, False) for kind in IDS), ("uuid", True)])
+def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch):
+    monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: not on_driver)
     assert site.run(two_friends(site, kind), "publish")["ids"] == {"0": 1}
 
     first, second = [row[0] for row in sorted(site.query("SELECT id FROM users"))]
@@ -81,4 +88,38 @@ def test_a_lost_part_publishes_nothing(site, monkeypatch):
     monkeypatch.setattr(publish, "write_part", "{}".format)  # takes the rows and writes none
     with pytest.raises(RuntimeError, match="holds 0 of 2 rows"):
         site.run(request, "publish")
+    assert site.query("SELECT * FROM friend_members") == []
+
+
+def test_a_try_that_is_overtaken_while_it_waits_for_the_ledger_enters_nothing(site, monkeypatch):
+    request, open_result = two_friends(site, "integer"), Publication.open
+    first, retry = Attempt("publish", 1), Attempt("publish", 2)
+
+    def open_after_the_retry(*arguments):
+        monkeypatch.setattr(Publication, "open", open_result)
+        record_try(LocalFiles(), request.output, retry)
+        main.run(site.spark, "publish", request, attempt=retry)
+        return open_result(*arguments)
+
+    monkeypatch.setattr(Publication, "open", open_after_the_retry)
+    record_try(LocalFiles(), request.output, first)
+    with pytest.raises(RuntimeError, match="newer attempt") as raised:
+        main.run(site.spark, "publish", request, attempt=first)
+    assert "open" in [entry.name for entry in raised.traceback]
+    assert site.query("SELECT status FROM peakflow_runs") == [("published",)]
+
+
+def test_a_job_whose_submitter_dies_at_the_last_moment_publishes_nothing(site, monkeypatch):
+    request, publish_result = two_friends(site, "integer"), Publication.publish
+    with psutil.Popen(["cat"], stdin=subprocess.PIPE) as submitter:
+        monkeypatch.setenv(SUBMITTER, f"{submitter.pid} {submitter.create_time()}")
+
+        def publish_as_an_orphan(*arguments):
+            submitter.kill()
+            submitter.wait()
+            publish_result(*arguments)
+
+        monkeypatch.setattr(Publication, "publish", publish_as_an_orphan)
+        with pytest.raises(RuntimeError, match="submitted this job is gone"):
+            site.run(request, "publish")
     assert site.query("SELECT * FROM friend_members") == []

@@ -33,7 +33,7 @@ class Cluster(Stack):
 
     def start_cluster(self):
         self.start("namenode", "spark-master")
-        starting = [self.launch("datanode"), *map(self._launch_worker, WORKERS)]
+        starting = [self.launch("datanode"), *map(self.launch_worker, WORKERS)]
         for service in starting:
             service.wait()
 
@@ -42,7 +42,7 @@ class Cluster(Stack):
         workers = [self.services[label].process for label in WORKERS]
         return living([process for each in workers for process in family(each)[1:]])
 
-    def _launch_worker(self, label):
+    def launch_worker(self, label):
         # The package is installed editable, and a real worker has no checkout to import from.
         home = self.state / label
         home.mkdir()

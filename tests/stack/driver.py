@@ -12,6 +12,7 @@ from multiprocessing.managers import BaseManager
 import psutil
 from pyspark.sql import SparkSession
 
+from peakflow.failure import cause, refusal
 from peakflow.request import RESULTS_URL, SOURCE_URL
 from peakflow.spark import main
 from peakflow.spark.step import Step
@@ -37,7 +38,7 @@ class Session:
             return [main.run(self._spark, job, request) for job in jobs][-1]
         except Exception as error:
             traceback.print_exc()
-            raise JobError(main.refusal(error) or main.cause(error)) from None
+            raise JobError(refusal(error) or cause(error)) from None
 
     def table(self, request, name):
         frame = self._spark.read.parquet(f"{request.output}/{name}").toPandas()
@@ -52,6 +53,9 @@ class Session:
     def package_on_executors(self):
         tasks = self._spark.sparkContext.parallelize(range(4), 4)
         return tasks.map(lambda _: import_module("peakflow").__file__).collect()
+
+    def echo_on_an_executor(self, text):
+        return self._spark.sparkContext.parallelize([0], 1).map(lambda _: text).first()
 
     def stall_in_round(self, number):
         """Make each loop hang when it has written this round's files, short of its checkpoint."""

@@ -4,7 +4,10 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
+
 import peakflow
+from peakflow.attempt import SUBMITTER
 from peakflow.flow import preflight, quick_start, site
 from peakflow.request import Request
 from peakflow.spark_conf import spark_conf
@@ -21,6 +24,7 @@ def spark_environment() -> dict[str, str]:
         "SPARK_HOME": str(home),
         "PATH": os.pathsep.join([str(home / "bin"), os.environ.get("PATH", os.defpath)]),
         "PYTHONIOENCODING": "utf-8",
+        SUBMITTER: f"{os.getpid()} {psutil.Process().create_time()}",
     }
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
@@ -12,15 +13,20 @@ from typing import Any
 import psutil
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import Context
+from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowException
 
+from peakflow.attempt import Attempt
 from peakflow.errors import InputError
+from peakflow.failure import out_of_memory
 from peakflow.flow import preflight, progress, site
 from peakflow.flow.launch import PACKAGE, conf_and_environment
 from peakflow.flow.run import Run, refusing
 from peakflow.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.store.fence import record_try
 from peakflow.store.retention import touch
+
+_LINES_KEPT = 20_000  # of a job's output: enough to reach back past the traces of its last fault
 
 
 class SparkStep(SparkSubmitOperator):
@@ -55,6 +61,8 @@ class SparkStep(SparkSubmitOperator):
     @refusing()
     def run_job(self, run: Run) -> dict[str, float]:
         request = replace(run.request, input=run.request.output) if self.continues else run.request
+        attempt = _attempt(get_current_context())
+        record_try(run.files, request.output, attempt)
         if request.output == run.folder:
             touch(run.files, run.folder)
         preflight.spark_connection()
@@ -67,6 +75,7 @@ class SparkStep(SparkSubmitOperator):
                     request.to_json(),
                     f"{self.pass_number}",
                     f"{self.passes}",
+                    attempt.to_json(),
                 ],
             )
             hook.run(self.application, request, self.secrets(), Path(scratch))
@@ -82,6 +91,14 @@ class SparkStep(SparkSubmitOperator):
             self._hook.on_kill()
 
 
+def _attempt(context: Context) -> Attempt:
+    # `run_after` tells a run from a deleted one with the same id, whose tries may be higher.
+    ti, run_after = context["ti"], context["dag_run"].run_after.timestamp()
+    return Attempt(
+        f"{ti.dag_id} {ti.run_id} {run_after} {ti.task_id} {ti.map_index}", ti.try_number
+    )
+
+
 class _Submission(SparkSubmitHook):
     """One `spark-submit`, whose output is read for the job's own last word."""
 
@@ -89,6 +106,7 @@ class _Submission(SparkSubmitHook):
 
     def run(self, script: str, request: Request, secrets: dict[str, str], scratch: Path) -> None:
         master = self._connection["master"]
+        self.output: deque[str] = deque(maxlen=_LINES_KEPT)
         self._conf, environment = conf_and_environment(master, request)
         if not master.startswith("local"):
             self._py_files = str(_zip_package(scratch))
@@ -99,6 +117,8 @@ class _Submission(SparkSubmitHook):
             if self.last_word.startswith(REFUSED):
                 raise InputError(self.last_word.removeprefix(REFUSED)) from None
             cause = self.last_word.removeprefix(FAILED) or "it ended without a word; see the log"
+            if self._submit_sp:
+                cause = out_of_memory(self.output, self._submit_sp.returncode, master) or cause
             raise RuntimeError(f"The Spark job failed: {cause}") from None
         finally:
             self.on_kill()
@@ -106,6 +126,7 @@ class _Submission(SparkSubmitHook):
     def _process_spark_submit_log(self, itr: Iterator[Any]) -> None:
         def watched() -> Iterator[str]:
             for line in itr:
+                self.output.append(line)
                 if line.startswith(PROGRESS):
                     progress.relay(line.removeprefix(PROGRESS).rstrip())
                 elif line.startswith((REFUSED, FAILED)):

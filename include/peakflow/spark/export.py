@@ -9,12 +9,12 @@ from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from peakflow.errors import InputError
 from peakflow.request import SOURCE_URL
+from peakflow.spark.database_io import read_database
 from peakflow.spark.step import Step, log
 from peakflow.store.column_types import NUMERIC_KINDS
 from peakflow.store.database import connect
@@ -83,7 +83,7 @@ def run(step: Step) -> Summary:
 
     step.begin()
     fields = [Field(name, kind, name == plan.id_column) for name, kind in kinds.items()]
-    count = step.output.write("rows", _frame(step.spark, url, Query(plan.rows.stream, fields)))
+    count = step.output.write("rows", _frame(step, url, Query(plan.rows.stream, fields)))
     step.size_for(count)
     rows = step.output.read("rows")
     ids = rows.toDF(*("id" if n == plan.id_column else f"c{at}" for at, n in enumerate(kinds)))
@@ -92,7 +92,7 @@ def run(step: Step) -> Summary:
     log.info("Copied %s rows of %s.", f"{count:,}", table)
 
     links = {
-        name: step.output.write(name, _linked(step.spark, url, plan, each, ids, id_kind))
+        name: step.output.write(name, _linked(step, url, plan, each, ids, id_kind))
         for name, each in plan.links.items()
     }
     return step.save(
@@ -118,10 +118,8 @@ def read_batches(url: str, query: Query) -> Iterator[pa.RecordBatch]:
             yield pa.record_batch(list(arrays), schema=query.schema)
 
 
-def _frame(spark: SparkSession, url: str, query: Query) -> DataFrame:
-    """The query, streamed by one task. The URL reaches it inside the task, not in the conf."""
-    schema = from_arrow_schema(query.schema, prefer_timestamp_ntz=True)
-    return spark.range(1, numPartitions=1).mapInArrow(lambda _: read_batches(url, query), schema)
+def _frame(step: Step, url: str, query: Query) -> DataFrame:
+    return read_database(step, lambda: read_batches(url, query), query.schema)
 
 
 def _as_text(value: Any) -> str:
@@ -165,14 +163,14 @@ def _fits(text: Column, kind: str) -> dict[str, Column]:
 
 
 def _linked(
-    spark: SparkSession, url: str, plan: ExportPlan, links: Links, ids: DataFrame, id_kind: str
+    step: Step, url: str, plan: ExportPlan, links: Links, ids: DataFrame, id_kind: str
 ) -> DataFrame:
     """Every row of the links, with each value spelled as the id that it refers to.
 
     A value that matches no id stays as it is, or is NULL if no id of this kind could be like it.
     """
     fields = [Field(name, id_kind, holds_ids=True) for name in links.columns]
-    frame = _frame(spark, url, Query(links.stream, fields))
+    frame = _frame(step, url, Query(links.stream, fields))
     if id_kind != "text":
         return frame
     kinds = links.source.kinds(connect(url), list(links.columns.values()))
@@ -180,7 +178,7 @@ def _linked(
     texts = [column for column in kinds if column not in numeric]
     spellings = Spellings(plan.rows.source, plan.id_column, links.source, texts)
     query = Query(spellings.stream, [Field("spelling", "text"), Field("same", "integer")])
-    by_text = _by_equal_text(ids, _frame(spark, url, query).localCheckpoint()) if texts else None
+    by_text = _by_equal_text(ids, _frame(step, url, query).localCheckpoint()) if texts else None
     for name, column in links.columns.items():
         aliases = _by_number(ids) if by_text is None or column in numeric else by_text
         frame = _respell(frame, name, aliases, ids)

@@ -8,6 +8,7 @@ import io
 import json
 import re
 import uuid
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote
@@ -19,8 +20,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.hadoop_files import HadoopFiles, qualified
+from peakflow.spark.submitter import submitter_is_gone
+from peakflow.store.fence import is_latest_try
 from peakflow.store.files import STATE, Summary, read_summary, write_summary
 
 _ROWS_A_FILE = 250_000
@@ -32,16 +36,30 @@ class Folder:
         self._spark = spark
         self._files = HadoopFiles(spark)
         self._state = f"{location}/{STATE}"
-        self._attempt = uuid.uuid4().hex
+        self._attempt: Attempt | None = None
+        self._writer = uuid.uuid4().hex
+        self._drafts = f"{self._state}/drafts/{self._writer}"
 
-    def claim(self) -> None:
-        """Become the one writer here. An earlier attempt that lives on can commit no more."""
-        self._files.write(f"{self._state}/attempt", self._attempt.encode())
-        self._files.delete(f"{self._state}/drafts")
+    def claim(self, attempt: Attempt | None = None) -> None:
+        """Become the one writer here, unless a higher try of the task has started.
+
+        The claim is a file among the writer's drafts, and the next writer deletes them all.
+        """
+        self._attempt = attempt
+        self._check_fence()
+        self._files.write(f"{self._drafts}/claim", b"")
+        writers = set(self._files.names(f"{self._state}/drafts"))
+        # Checked after listing: however long this try now stalls, the list holds no later one.
+        self._check_fence()
+        for writer in writers - {self._writer}:
+            self._files.delete(f"{self._state}/drafts/{writer}/claim")
+            self._files.delete(f"{self._state}/drafts/{writer}")
 
     def check_attempt(self) -> None:
-        if self._files.read(f"{self._state}/attempt").decode() != self._attempt:
-            raise RuntimeError(f"A newer attempt has taken over {self.location}.")
+        """Raise unless this job may still commit."""
+        if not self._files.exists(f"{self._drafts}/claim"):
+            raise self._taken_over()
+        self._check_fence()
 
     def write(self, name: str, frame: DataFrame) -> int:
         """Write or replace a Parquet table, and return its number of rows."""
@@ -56,15 +74,30 @@ class Folder:
     def read(self, name: str) -> DataFrame:
         """A table as it was written. Reading back is also what cuts Spark's lineage."""
         manifest = self._whole(name)
-        pattern = re.sub(r"([*?\[\]{}\\])", r"\\\1", qualified(f"{self.location}/{name}"))
-        reader = self._spark.read.schema(StructType.fromJson(manifest["schema"]))
-        return reader.parquet(pattern)
+        return self._parquet(f"{self.location}/{name}", StructType.fromJson(manifest["schema"]))
+
+    def stage(self, batches: Iterable[pa.RecordBatch], schema: StructType) -> DataFrame:
+        """Hand the driver's rows to Spark, a file for each batch. They last until the summary."""
+        staged = f"{self._drafts}/staged/{uuid.uuid4().hex}"
+        for number, batch in enumerate(batches):
+            self._files.write(f"{staged}/part-{number:05}.parquet", _as_parquet(pa.table(batch)))
+        if not self._files.exists(staged):
+            return self._spark.createDataFrame([], schema)
+        return self._parquet(staged, schema)
+
+    def fetch(self, frame: DataFrame) -> Iterator[Iterator[pa.RecordBatch]]:
+        """Bring a frame's rows to the driver, which holds one file of them at a time."""
+        draft = self._draft()
+        frame.write.option("maxRecordsPerFile", _ROWS_A_FILE).parquet(qualified(draft))
+        for part in sorted(_visible(self._files.sizes(draft))):
+            content = pa.BufferReader(self._files.read(f"{draft}/{part}"))
+            yield pq.ParquetFile(content).iter_batches()
+        self._files.delete(draft)
 
     def write_small(self, name: str, table: pa.Table) -> int:
         """Write or replace a table that the driver holds, with no Spark job."""
-        draft, content = self._draft(), io.BytesIO()
-        pq.write_table(table, content)
-        self._files.write(f"{draft}/part-00000.parquet", content.getvalue())
+        draft = self._draft()
+        self._files.write(f"{draft}/part-00000.parquet", _as_parquet(table))
         schema = from_arrow_schema(table.schema).jsonValue()
         self._commit(name, draft, {"rows": len(table), "schema": schema})
         return len(table)
@@ -104,19 +137,34 @@ class Folder:
         return read_summary(self._files, self.location, step)
 
     def save_summary(self, step: str, summary: Summary) -> None:
+        self._files.delete(f"{self._drafts}/staged")
         self.check_attempt()
         write_summary(self._files, self.location, step, summary)
 
     def drop_summary(self, step: str) -> None:
+        self.check_attempt()
         self._files.delete(f"{self._state}/{step}.json")
 
+    def _check_fence(self) -> None:
+        if self._attempt and not is_latest_try(self._files, self.location, self._attempt):
+            raise self._taken_over()
+        if submitter_is_gone():
+            raise RuntimeError("The process that submitted this job is gone.")
+
+    def _taken_over(self) -> RuntimeError:
+        return RuntimeError(f"A newer attempt has taken over {self.location}.")
+
+    def _parquet(self, location: str, schema: StructType) -> DataFrame:
+        pattern = re.sub(r"([*?\[\]{}\\])", r"\\\1", qualified(location))
+        return self._spark.read.schema(schema).parquet(pattern)
+
     def _draft(self) -> str:
-        return f"{self._state}/drafts/{uuid.uuid4().hex}"
+        return f"{self._drafts}/{uuid.uuid4().hex}"
 
     def _commit(self, name: str, draft: str, manifest: dict[str, Any]) -> None:
+        sizes = self._files.sizes(draft)
         self.check_attempt()
         self._remove(name)
-        sizes = self._files.sizes(draft)
         if not manifest:  # a single file lists as itself, under the name that it will have
             sizes = {name.rpartition("/")[2]: size for size in sizes.values()}
         self._files.write(self._manifest_of(name), json.dumps(manifest | {"files": sizes}).encode())
@@ -150,6 +198,12 @@ class Folder:
             return json.loads(self._files.read(self._manifest_of(name)))
         except FileNotFoundError:
             return {}
+
+
+def _as_parquet(table: pa.Table) -> bytes:
+    content = io.BytesIO()
+    pq.write_table(table, content)
+    return content.getvalue()
 
 
 def _visible(sizes: dict[str, int]) -> dict[str, int]:

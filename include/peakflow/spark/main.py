@@ -1,7 +1,6 @@
-"""The script that `spark-submit` runs: `main.py JOB REQUEST PASS PASSES`."""
+"""The script that `spark-submit` runs: `main.py JOB REQUEST PASS PASSES ATTEMPT`."""
 
 import logging
-import re
 import sys
 import traceback
 import warnings
@@ -10,17 +9,24 @@ from importlib import import_module
 
 from pyspark.sql import SparkSession
 
-from peakflow.errors import InputError
+from peakflow.attempt import Attempt
+from peakflow.failure import cause, refusal
 from peakflow.request import FAILED, PROGRESS, REFUSED, Request
 from peakflow.spark.step import Step, log
+from peakflow.spark.submitter import exit_with_submitter
 from peakflow.store.files import Summary
 
 
 def run(
-    spark: SparkSession, job: str, request: Request, pass_number: int = 1, passes: int = 1
+    spark: SparkSession,
+    job: str,
+    request: Request,
+    pass_number: int = 1,
+    passes: int = 1,
+    attempt: Attempt | None = None,
 ) -> Summary:
     """Run a job such as `friends.classify`, and return the summary that it saved."""
-    step = Step(spark, request, job.rpartition(".")[2], pass_number, passes)
+    step = Step(spark, request, job.rpartition(".")[2], pass_number, passes, attempt)
     return import_module(_module(job)).run(step)
 
 
@@ -39,29 +45,16 @@ def start_session(job: str) -> SparkSession:
         return SparkSession.builder.getOrCreate()
 
 
-def refusal(error: Exception) -> str | None:
-    """The message of an InputError, be it raised on the driver or inside a task."""
-    if isinstance(error, InputError):
-        return str(error)
-    _, found, rest = str(error).partition("peakflow.errors.InputError: ")
-    return rest.splitlines()[0] if found else None
-
-
-def cause(error: Exception) -> str:
-    """The innermost line of a trace that has passed through Python workers and the JVM."""
-    lines = [line for line in str(error).splitlines() if line.strip()]
-    named = [line for line in lines if re.search(r"(Error|Exception)\)?: ", line)]
-    return (named or lines or [repr(error)])[-1].strip()[:1000]
-
-
-def main(job: str, request: str, pass_number: str, passes: str) -> int:
+def main(job: str, request: str, pass_number: str, passes: str, attempt: str) -> int:
+    exit_with_submitter()
     handler = logging.StreamHandler(sys.stdout)
     handler.setFormatter(logging.Formatter(f"{PROGRESS}%(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
     try:
-        run(start_session(job), job, Request.from_json(request), int(pass_number), int(passes))
+        spark, loop = start_session(job), (int(pass_number), int(passes))
+        run(spark, job, Request.from_json(request), *loop, Attempt.from_json(attempt))
     except Exception as error:
         if message := refusal(error):
             print(REFUSED + " ".join(message.splitlines()), flush=True)

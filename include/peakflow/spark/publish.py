@@ -1,14 +1,13 @@
 """Write a result's rows to the database, count them, and publish them all at once."""
 
 import os
-from collections.abc import Iterator
 from itertools import repeat
 
-import pyarrow as pa
-from pyspark import TaskContext
+import sqlalchemy as sa
 
 from peakflow.errors import InputError
 from peakflow.request import RESULTS_URL
+from peakflow.spark.database_io import Batches, write_database
 from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.spark.step import Step, log
 from peakflow.store.database import connect
@@ -28,14 +27,17 @@ def run(step: Step) -> Summary:
         raise InputError("The export has changed since it was clustered. Clear the tasks after it.")
 
     step.begin()
-    publication = Publication.open(connect(url), request, export, result)
+    engine = connect(url)
+    # The fence is checked as each transaction commits too, since it may wait long for its lock.
+    sa.event.listen(engine, "commit", lambda _: step.output.check_attempt())
+    step.output.check_attempt()
+    publication = Publication.open(engine, request, export, result)
     if not publication.is_published():
         for name in publication.tables.rows:
             _write(step, url, publication, name)
         if pipeline.package == "titles":
             model = model_of(request.root, publication.result_id)
             HadoopFiles(step.spark).write(model, step.input.get(MODEL))
-        step.output.check_attempt()
         publication.publish(result["clusters"])
     log.info("Published result %s for %s.", publication.result_id, request.day)
     return step.save(publication.outcome())
@@ -45,19 +47,16 @@ def _write(step: Step, url: str, publication: Publication, name: str) -> None:
     tables, result_id = publication.tables, publication.result_id
     output, columns = tables.output, tables.rows[name].c.keys()[1:]
 
-    def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        task = TaskContext.get()
-        assert task is not None
+    def write(part: int, batches: Batches) -> None:
         rows = (zip(repeat(result_id), *batch.to_pydict().values()) for batch in batches)
-        write_part(url, output, result_id, name, task.partitionId(), rows)
-        yield from ()
+        write_part(url, output, result_id, name, part, rows)
 
     frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.noun}_id", "cluster")
     writers = 1 if publication.engine.dialect.name == "sqlite" else _MOST_WRITERS
     # In key order, rows fill the table's index from one end.
     keys = tables.rows[name].primary_key.columns.keys()[1:]
     ordered = frame.select(columns).coalesce(writers).sortWithinPartitions(keys)
-    ordered.mapInArrow(write, "nothing int").collect()
+    write_database(step, ordered, write)
 
     written, expected = publication.count(name), step.input.rows(name)
     if written != expected:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from pyspark.sql import DataFrame, SparkSession
 
+from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.names import match
 from peakflow.request import Request
@@ -31,6 +32,7 @@ class Step:
     name: str
     pass_number: int = 1
     passes: int = 1
+    attempt: Attempt | None = None  # None outside Airflow, where nothing is retried
 
     @property
     def settings(self) -> Settings:
@@ -43,7 +45,7 @@ class Step:
     @cached_property
     def output(self) -> Folder:
         folder = Folder(self.spark, self.request.output)
-        folder.claim()
+        folder.claim(self.attempt)
         return folder
 
     def upstream(self, step: str) -> Summary:

@@ -7,6 +7,7 @@ from pyspark.sql import SparkSession, Window
 from pyspark.sql import functions as F
 
 from peakflow.spark.folder import Folder
+from peakflow.spark.submitter import exit_with_submitter
 
 
 def warm_up(spark: SparkSession, folder: Folder) -> None:
@@ -25,5 +26,6 @@ def warm_up(spark: SparkSession, folder: Folder) -> None:
 
 
 if __name__ == "__main__":
+    exit_with_submitter()
     with SparkSession.builder.getOrCreate() as session, tempfile.TemporaryDirectory() as scratch:
         warm_up(session, Folder(session, scratch))

@@ -13,7 +13,7 @@ from peakflow.store.period import Period
 
 Batches = Iterator[Sequence[Sequence[Any]]]
 
-_BATCH = 50_000  # rows in memory at once
+_BATCH = 1_000  # rows in memory at once: few, since each may be wide, at a round trip a batch
 # A standby cancels a statement, or drops its connection, with a serialization failure or a
 # deadlock. The driver has no state if it finds the connection gone before it reads why.
 _RECOVERY_CONFLICTS = ("40001", "40P01", None)

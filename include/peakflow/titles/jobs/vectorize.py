@@ -64,7 +64,7 @@ def _distinct_titles(step: Step, partitions: int) -> DataFrame:
 
 
 def _shortened(title: Column) -> Column:
-    """`text.shorten` in SQL, so that no long title leaves the task that reads it."""
+    """`normalization.shorten` in SQL, so that no long title leaves the task that reads it."""
     cut = F.substring(F.ltrim(title, F.lit(_WHITE_SPACE)), 1, MAX_CHARACTERS)
     return F.when(F.length(title) > MAX_CHARACTERS, cut).otherwise(title)
 

@@ -1,0 +1,82 @@
+"""Say in one line why a Spark job failed."""
+
+import re
+import signal
+from collections.abc import Iterable
+
+from peakflow.errors import InputError
+
+_LONGEST_CAUSE = 1000  # characters; the whole trace is in the log
+_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)  # the JVM, or its Python as the JVM reports it
+
+# Signs of too little memory, in the output of `spark-submit`.
+_HEAP = re.compile(r"OutOfMemory(Error|Exception)\b")
+_LOST_TASK = re.compile(r"Lost task .* executor \d+\)")
+_EXECUTOR_HEAP = re.compile(r"(exited with code|[Ee]xit (code|status):?) 52\b")
+_EXECUTOR_KILLED = re.compile(
+    r"(exited with code|[Ee]xit (code|status):?) 137\b|OOMKilled|exceeding (physical )?memory limit"
+)
+_PYTHON = re.compile(r"^\s*[\w.]*(?<!OutOf)MemoryError\b")
+_IN_PYTHON_WORKER = re.compile(r"PythonException")
+_WORKER_KILLED = re.compile(r"Python worker exited unexpectedly")
+_RESULT_SIZE = re.compile(r"is bigger than spark\.driver\.maxResultSize")
+_NO_ROOM_FOR_JVM = re.compile(r"insufficient memory for the Java Runtime|Could not reserve enough")
+
+_MORE_FOR_THE_DRIVER = (
+    "Give Airflow's worker more memory, or lower the slots of [peakflow] pool, so that fewer jobs "
+    "run at once."
+)
+
+
+def refusal(error: Exception) -> str | None:
+    """The message of an InputError, be it raised on the driver or inside a task."""
+    if isinstance(error, InputError):
+        return str(error)
+    _, found, rest = str(error).partition("peakflow.errors.InputError: ")
+    return rest.splitlines()[0] if found else None
+
+
+def cause(error: Exception) -> str:
+    """The innermost line of a trace that has passed through Python workers and the JVM."""
+    lines = [line for line in str(error).splitlines() if line.strip()]
+    named = [line for line in lines if re.search(r"(Error|Exception)\)?: ", line)]
+    return (named or lines or [repr(error)])[-1].strip()[:_LONGEST_CAUSE]
+
+
+def out_of_memory(lines: Iterable[str], exit_code: int, master: str) -> str | None:
+    """If a failed `spark-submit` ran out of memory: where, and which setting to raise.
+
+    It reads the output, because a JVM that is out of memory may die before the job can speak, or
+    hand it only a later error, such as a NullPointerException.
+    """
+    output, is_local = list(lines), master.startswith("local")
+
+    def seen(*signs: re.Pattern[str]) -> bool:
+        return any(all(sign.search(line) for sign in signs) for line in output)
+
+    for_python = (
+        "Raise [peakflow] partitions, or give the machine more memory."
+        if is_local
+        else _raise("spark.executor.memoryOverhead", "spark.executor.pyspark.memory if it is set")
+    )
+    if seen(_RESULT_SIZE):
+        return f"The driver refused a large result. {_raise('spark.driver.maxResultSize')}"
+    if not is_local and (seen(_EXECUTOR_HEAP) or seen(_LOST_TASK, _HEAP)):
+        return f"An executor ran out of memory. {_raise('spark.executor.memory')}"
+    if seen(_HEAP):
+        return f"The driver ran out of memory. {_raise('spark.driver.memory')}"
+    if seen(_PYTHON) and seen(_IN_PYTHON_WORKER):
+        return f"A Python worker ran out of memory. {for_python}"
+    if seen(_PYTHON) or seen(_NO_ROOM_FOR_JVM):
+        return f"The driver's machine ran out of memory. {_MORE_FOR_THE_DRIVER}"
+    if exit_code in _KILLED:
+        return f"The driver was killed, most likely for lack of memory. {_MORE_FOR_THE_DRIVER}"
+    if seen(_EXECUTOR_KILLED):
+        return f"An executor was killed, most likely for lack of memory. {for_python}"
+    if seen(_WORKER_KILLED):
+        return f"A Python worker died, most likely for lack of memory. {for_python}"
+    return None
+
+
+def _raise(*settings: str) -> str:
+    return f"In [peakflow] spark_conf, raise {', and '.join(settings)}."
