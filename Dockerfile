@@ -7,6 +7,8 @@ RUN apt-get update \
 
 WORKDIR /opt/peakflow
 COPY stack/install.sh stack/pom.xml stack/
+# COPY keeps what the checkout has, which may be CRLF, or modes that shut out all but the owner.
+RUN sed -i 's/\r$//' stack/* && chmod a+x stack/*.sh
 RUN stack/install.sh --servers-only && rm -rf /var/lib/apt/lists/* /root/.m2
 
 COPY requirements.txt .
@@ -16,6 +18,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY include include
 COPY dags dags
 COPY stack stack
+RUN sed -i 's/\r$//' stack/* && chmod a+x stack/*.sh && chmod -R a+rX *
 RUN pip install --no-cache-dir --no-deps .
 
 # A new volume takes its owner from the folder that it is mounted on.
