@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: install demo test test-stack lint bench reference lock java
+.PHONY: install demo test test-stack test-lowest lint bench reference lock java
 
 install: java .venv/installed
 
@@ -15,6 +15,15 @@ test: install
 test-stack: install
 	stack/install.sh
 	$(BIN)/pytest --stack
+
+# The lowest version of each dependency that pyproject.toml allows. The HDFS provider is left
+# out, since it needs a compiler. TESTS=tests/store runs only those.
+test-lowest: java
+	uv venv --quiet --clear --python $(PYTHON) .venv-lowest
+	uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
+	  --requirements pyproject.toml --extra postgres --extra mysql --extra dev --editable . \
+	  "$$(grep '^hdfs==' requirements.txt)"
+	.venv-lowest/bin/pytest $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -17,10 +17,11 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _examine(_: argparse.Namespace) -> int:
     from peakflow.flow import preflight, site
+    from peakflow.flow.spark_version import check_spark_version
 
     checks: list[tuple[str, Callable[[], object], str]] = [
         ("Java", preflight.java, "Check JAVA_HOME."),
-        ("Spark", preflight.spark_home, "Check SPARK_HOME."),
+        ("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
         ("Spark master", _master, f"Start it, or correct the connection {site.SPARK!r}."),
         ("Spark pool", _pool, "Run `airflow db migrate`."),
         ("Source", lambda: _database(site.source_url()), _mend_database(site.SOURCE)),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from peakflow.errors import InputError, choices
 from peakflow.flow import site
+from peakflow.flow.spark_version import check_spark_version
 from peakflow.request import Request
 from peakflow.settings import DICTIONARIES
 from peakflow.store import outputs
@@ -52,6 +53,7 @@ def spark_home() -> Path:
             f"There is no spark-submit in {home / 'bin'}. Point SPARK_HOME at Spark, or unset it "
             "and run `pip install --force-reinstall --no-deps pyspark`."
         )
+    check_spark_version(home)
     return home
 
 
