@@ -99,7 +99,7 @@ class Settings:
         "users", "text", "Source", "Table",
         "The table or view to read, as `name` or `schema.name`. To filter rows, name a view.")
     id_column: str = _setting(
-        "id", "text", "Source", "Id column", "The unique key: integers, text or UUIDs.")
+        "id", "text", "Source", "Id column", "The unique key: integers, text, UUIDs or bytes.")
     day: str | None = _setting(
         None, "date", "Source", "Day",
         "The day that the result is filed under. Empty: the day of a scheduled or backfilled "

@@ -1,8 +1,9 @@
 """Empty databases on real PostgreSQL, MariaDB and MySQL servers."""
 
 import atexit
+import subprocess
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 
 import sqlalchemy as sa
@@ -37,3 +38,27 @@ def fresh_database(kind):
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql(f"CREATE DATABASE {name}")
     yield url_of(server(kind), kind, name)
+
+
+@contextmanager
+def standby():
+    """The URLs of a new PostgreSQL server and of its standby, which lets no query delay it."""
+    with closing(Stack()) as primary, closing(Stack()) as replica:
+        primary.start("postgres")
+        primary.stop("postgres")
+        with (primary.state / "postgres/cluster/pg_hba.conf").open("a") as rules:
+            rules.write("host replication all all scram-sha-256\n")
+        copied = [primary.state / "postgres", primary.state / "secrets"]
+        subprocess.run(["cp", "--archive", *copied, replica.state], check=True)
+
+        password, cluster = primary.secret("database-password"), replica.state / "postgres/cluster"
+        address = f"host=127.0.0.1 port={primary.ports['POSTGRES']} user=peakflow"
+        (cluster / "standby.signal").touch()
+        (cluster / "standby.signal").chmod(0o666)
+        (cluster / "postgresql.auto.conf").write_text(
+            f"primary_conninfo = '{address} password=''{password}'''\n"
+            "max_standby_streaming_delay = 0\n"
+        )
+        primary.start("postgres")
+        replica.start("postgres")
+        yield url_of(primary, "postgresql"), url_of(replica, "postgresql")

@@ -2,28 +2,19 @@
 
 import json
 import os
-from importlib.util import find_spec
 from typing import Any
-from urllib.parse import quote
 
-import sqlalchemy as sa
 from airflow.sdk import BaseHook, Connection
 from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowNotFoundException
-from airflow.sdk.log import mask_secret
 from pendulum.tz.local_timezone import get_local_timezone
 
-from peakflow.errors import InputError, choices
+from peakflow.errors import InputError
+from peakflow.flow.databases import database_url
 from peakflow.store.files import Files, LocalFiles
 
 SOURCE, RESULTS, SPARK = "peakflow_db", "peakflow_results", "spark_default"
 
-_DRIVERS = {
-    "sqlite": "sqlite",
-    "postgres": "postgresql+psycopg",
-    "mysql": "mysql+pymysql",
-    "mariadb": "mysql+pymysql",
-}
 _OPTIONS = {
     "root": "",
     "cache": "",
@@ -102,39 +93,12 @@ def connection(conn_id: str) -> Connection:
 
 
 def source_url() -> str:
-    return _database_url(connection(SOURCE))
+    return database_url(connection(SOURCE))
 
 
 def results_url() -> str:
     """Results go to `peakflow_results` if the site has it, and else beside the source."""
     try:
-        return _database_url(BaseHook.get_connection(RESULTS))
+        return database_url(BaseHook.get_connection(RESULTS))
     except AirflowNotFoundException:
         return source_url()
-
-
-def _database_url(database: Connection) -> str:
-    driver = _DRIVERS.get(database.conn_type or "")
-    if driver is None:
-        raise InputError(
-            f"The connection {database.conn_id!r} has the type {database.conn_type!r}. "
-            f"Choose from: {choices(_DRIVERS)}."
-        )
-    if driver == "sqlite":
-        # Given as a URI, the file's path lands in the schema, without its first slash.
-        path = os.path.expandvars(database.host or f"/{(database.schema or '').lstrip('/')}")
-        return sa.URL.create(driver, database=path).render_as_string()
-    if not find_spec(module := driver.partition("+")[2]):
-        extra = "postgres" if database.conn_type == "postgres" else "mysql"
-        raise InputError(f"{module} is missing: install peakflow's `{extra}` extra.")
-    if database.password:
-        mask_secret([database.password, quote(database.password, safe=" +")])
-    return sa.URL.create(
-        driver,
-        username=database.login,
-        password=database.password,
-        host=database.host,
-        port=database.port,
-        database=database.schema,
-        query={key: str(value) for key, value in database.extra_dejson.items()},
-    ).render_as_string(hide_password=False)

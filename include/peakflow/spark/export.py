@@ -105,6 +105,7 @@ def run(step: Step) -> Summary:
             # A numeric column may hold fractions, or more digits than a result's numbers do.
             "id_kind": "text" if id_kind in odd_ids else id_kind,
             "odd_ids": odd_ids,
+            "trailing_spaces_matter": id_kind == "text" and _trailing_spaces_matter(ids),
             "links": links,
         }
     )
@@ -148,6 +149,11 @@ def _check_ids(ids: DataFrame, kind: str, column: str) -> dict[str, str]:
             f"{column} is not unique: the id {bad['id']!r} is repeated, in {bad['count']:,} rows."
         )
     raise InputError(f"{column} holds an id of over {LONGEST_ID} characters: {bad['id'][:40]!r}...")
+
+
+def _trailing_spaces_matter(ids: DataFrame) -> bool:
+    """Whether two ids differ in nothing else."""
+    return not ids.groupBy(F.rtrim("id")).count().where("count > 1").isEmpty()
 
 
 def _fits(text: Column, kind: str) -> dict[str, Column]:

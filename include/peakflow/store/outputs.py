@@ -4,6 +4,8 @@ import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices
 from peakflow.store import ledger_tables
+from peakflow.store.files import Summary
+from peakflow.store.ids import check_id_kind, upgrade_id_columns
 from peakflow.store.ledger_tables import Status, outputs, runs
 from peakflow.store.result_tables import ResultTables
 
@@ -50,19 +52,15 @@ def check(connection: sa.Connection, output: str, dag_id: str, table: str) -> No
         )
 
 
-def claim(
-    connection: sa.Connection, output: str, dag_id: str, table: str, id_kind: str
-) -> ResultTables:
+def claim(connection: sa.Connection, output: str, dag_id: str, export: Summary) -> ResultTables:
     """Make the output ready for a result. Call it in an `exclusive` transaction."""
+    table, id_kind = export["table"], export["id_kind"]
     check(connection, output, dag_id, table)
     ledger_tables.create(connection)
     row = owner(connection, output)
-    if row and (row.dag_id, row.source_table, row.id_kind) != (dag_id, table, id_kind):
-        if _has_results(connection, output):
-            raise InputError(
-                f"The output {output!r} holds {row.id_kind} ids, and table {table} now has "
-                f"{id_kind} ids. Publish them with output=ANOTHER_NAME."
-            )
+    if row and _has_results(connection, output):
+        check_id_kind(output, row.id_kind, export)
+    elif row and (row.dag_id, row.source_table, row.id_kind) != (dag_id, table, id_kind):
         # Whoever came first never published, so the name is free again.
         tables_of(connection, output).drop(connection)
         connection.execute(runs.delete().where(runs.c.output == output))
@@ -76,6 +74,9 @@ def claim(
         )
     tables = tables_of(connection, output)
     tables.create(connection)
+    if export.get("trailing_spaces_matter"):
+        for each in tables.metadata.tables.values():
+            upgrade_id_columns(connection, each)
     return tables
 
 

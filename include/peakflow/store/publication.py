@@ -36,9 +36,7 @@ class Publication:
         """Enter a result that no view shows yet. Earlier attempts of the run lose their turn."""
         output, day = request.settings.output, date.fromisoformat(request.day)
         with exclusive(engine) as connection:
-            tables = outputs.claim(
-                connection, output, request.dag_id, export["table"], export["id_kind"]
-            )
+            tables = outputs.claim(connection, output, request.dag_id, export)
             for shown in ledger.published(connection, output):
                 if shown.stamp == result["stamp"]:  # an attempt died just after it published
                     return cls(engine, tables, shown.result_id, day)

@@ -11,10 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 
+from peakflow.store import ids
 from peakflow.store.ledger_tables import MYSQL_OPTIONS, RESULT_ID, Status, runs
-
-ID_KINDS = ("integer", "number", "text", "uuid")
-LONGEST_ID = 255
 
 Query = sa.Select | sa.CompoundSelect
 
@@ -37,7 +35,7 @@ class ResultTables:
         self.output = output
         self.pipeline = PIPELINES[dag_id]
         self.metadata = sa.MetaData()
-        id_type = _id_type(id_kind, dialect)
+        id_type = ids.id_type(id_kind, dialect)
         member: list[sa.Column[Any]] = []
         self.rows: dict[str, sa.Table] = {}  # what Spark tasks fill, by Parquet table
         if dag_id == "friend_groups":
@@ -170,16 +168,6 @@ def _of_result(table: sa.Table) -> sa.Join:
 
 def _key(name: str, kind: sa.types.TypeEngine[Any]) -> sa.Column[Any]:
     return sa.Column(name, kind, primary_key=True, autoincrement=False)
-
-
-def _id_type(kind: str, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
-    if kind == "integer":
-        return sa.BigInteger()
-    if kind == "number" and dialect.name != "sqlite":
-        return sa.Numeric(38, 0)
-    if kind == "uuid" and dialect.name == "postgresql":
-        return sa.Uuid(as_uuid=False)
-    return sa.Text().with_variant(sa.String(LONGEST_ID), "mysql")
 
 
 class _CreateView(sa.schema.ExecutableDDLElement):
