@@ -38,6 +38,8 @@ def test_the_user_columns_are_told_from_keys_and_names(database_url):
         "id int PRIMARY KEY, friend_id int": "id friend_id",
         "id int, friend_id int, made date, weight int, how text": "id friend_id",
         "id int, friend_id int, x int, PRIMARY KEY (x, friend_id)": "x friend_id",
+        "id int, friend_id int, x int, PRIMARY KEY (id, friend_id)": "id friend_id",
+        f"id int, friend_id int, p int, {refers('p')}": "p friend_id",
         "id int, member_id int, friend_id int": "member_id friend_id",
         "id int PRIMARY KEY, fan_id int, friend_id int": "fan_id friend_id",
         f"id int, p int, q int, r int, {refers('q', 'r')}": "q r",
@@ -53,7 +55,7 @@ def test_the_user_columns_are_told_from_keys_and_names(database_url):
 def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
     for definition in (
         "id int, p int, friend_id int",
-        "id int, fan_id int, friend_id int",
+        "id int, account_id int, friend_id int",
         "id int, member_id int, owner_id int, friend_id int",
         "id int, p int",
         f"p int, q int, r int, {refers('p', 'q', 'r')}",

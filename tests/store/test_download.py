@@ -33,7 +33,9 @@ def publish(connection, tables, day, ids, status=Status.PUBLISHED):
 def engine(database_url):
     engine = connect(database_url)
     with exclusive(engine) as connection:
-        tables = outputs.claim(connection, "title", "title_topics", "titles", "text")
+        tables = outputs.claim(
+            connection, "title", "title_topics", {"table": "titles", "id_kind": "text"}
+        )
         publish(connection, tables, FIRST, ["old"])
         publish(connection, tables, SECOND, IDS)
         publish(connection, tables, date(2026, 1, 3), ["unseen"], Status.WRITING)

@@ -15,7 +15,7 @@ from peakflow.store.source import Keys, Source
 FRIENDSHIPS = "friendships"
 
 # The names below are matched as `fold` spells them.
-_USER = re.compile(r"(user|member|account|person|profile|customer|owner)s?(id|name)?|uid")
+_USER = re.compile(r"(user|member)s?(id|name)?|uid")
 _FRIEND = re.compile(r"friend(user)?(id|name)?")
 _ABOUT_THE_PAIR = re.compile(
     r".*(date|time|timestamp|edat|edon|since|status|state|type|kind|weight|score|count)"
@@ -72,17 +72,16 @@ def _user_columns(pairs: Source, keys: Keys, users: Source) -> list[str]:
     ]
     friends = [name for name in possible if _FRIEND.fullmatch(fold(name))]
     friends = [name for name in friends if fold(name) == "friendid"] or friends
-    referring = [n for n, (table, _) in keys.foreign.items() if fold(table) == fold(users.table)]
+    referring = _referring(keys, users)
     readings = (
         [name for name in possible if fold(name) in ("userid", "friendid")],
         referring if set(friends) <= set(referring) else [],
         keys.primary if set(friends + referring) <= set(keys.primary) <= set(possible) else [],
-        _beside(friends[0], possible, pairs, keys, referring) if len(friends) == 1 else [],
+        _beside(friends[0], possible, pairs, keys, users) if len(friends) == 1 else [],
         [] if friends else _two_ends(possible, pairs, keys),
     )
     for columns in readings:
-        # In a key such as (id, friend_id), `id` may still be the row's own number.
-        if len(columns) == 2 and (columns is not keys.primary or "id" not in map(fold, columns)):
+        if len(columns) == 2:
             in_order = [name for name in pairs.declared if name in columns]
             return sorted(in_order, key=lambda name: name in friends)
     raise InputError(
@@ -92,7 +91,7 @@ def _user_columns(pairs: Source, keys: Keys, users: Source) -> list[str]:
 
 
 def _beside(
-    friend: str, possible: list[str], pairs: Source, keys: Keys, referring: list[str]
+    friend: str, possible: list[str], pairs: Source, keys: Keys, users: Source
 ) -> list[str]:
     """The friend's column, with each other that could be the user's."""
     kind = pairs.declared[friend].kind
@@ -104,11 +103,21 @@ def _beside(
     if target := keys.foreign.get(friend):
         alike = [name for name in others if keys.foreign.get(name) == target]
         others = alike or [name for name in others if name not in keys.foreign]
-    named = [name for name in others if name in referring or _USER.fullmatch(fold(name))]
-    if not named and len(others) == 2 and len(keys.primary) == 1:
-        named = [name for name in others if name not in keys.primary and _names_an_id(name)]
-        named = named if keys.primary[0] in others else []
-    return [*(named or others), friend]
+    referring = [name for name in others if name in _referring(keys, users)]
+    if len(referring) == 1:
+        return [*referring, friend]
+    # Beside one other column, `id` is the row's own if a key or the other's name says so.
+    rest = [name for name in others if fold(name) != "id"]
+    if len(rest) == 1:
+        names_users = fold(rest[0]) == f"{fold(users.table).removesuffix('s')}id"
+        id_is_key = list(map(fold, keys.primary)) == ["id"]
+        if names_users or _USER.fullmatch(fold(rest[0])) or (id_is_key and _names_an_id(rest[0])):
+            return [*rest, friend]
+    return [*others, friend]
+
+
+def _referring(keys: Keys, users: Source) -> list[str]:
+    return [name for name, (table, _) in keys.foreign.items() if fold(table) == fold(users.table)]
 
 
 def _two_ends(possible: list[str], pairs: Source, keys: Keys) -> list[str]:

@@ -45,7 +45,7 @@ def _write_recommendations(step: Step, space: PartitionedSpace, rows: DataFrame,
 
 def _with_friends(step: Step, rows: DataFrame) -> DataFrame:
     """Add each row's list of `friends`, whichever way round a pair is written."""
-    if not step.upstream("export").get("links", {}).get(FRIENDSHIPS):
+    if not step.settings.friends_table:
         return rows.withColumn("friends", no_friends(rows))
     pairs = step.input.read(FRIENDSHIPS).dropna()
     both_ways = pairs.select("id", "friend_id").union(pairs.select("friend_id", "id"))
