@@ -47,7 +47,8 @@ class Folder:
         """
         self._attempt = attempt
         self._check_fence()
-        self._files.write(f"{self._drafts}/claim", b"")
+        # Not empty, so that on HDFS a dead DataNode is found here, and named in the driver's log.
+        self._files.write(f"{self._drafts}/claim", self._writer.encode())
         writers = set(self._files.names(f"{self._state}/drafts"))
         # Checked after listing: however long this try now stalls, the list holds no later one.
         self._check_fence()
