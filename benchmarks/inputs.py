@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from peakflow import samples
 from peakflow.cli.embedded import home
+from peakflow.friends.settings import FriendGroupsSettings
 from peakflow.intake.load import load_rows
-from peakflow.settings import Settings
 from peakflow.store.database import connect
+from peakflow.titles.settings import TitleTopicsSettings
 
 BLOBS = 8
 _SEED, _DAY = 7, date(2026, 1, 1)
@@ -34,20 +35,20 @@ def load(name: str, rows: pa.Table) -> str:
 
 
 @cache
-def distinct_users(rows: int) -> Settings:
-    columns = dict(zip(Settings.feature_columns, blobs(rows).T, strict=True))
+def distinct_users(rows: int) -> FriendGroupsSettings:
+    columns = dict(zip(FriendGroupsSettings().feature_columns, blobs(rows).T, strict=True))
     name = load(f"distinct_{rows}", pa.table({"id": np.arange(rows), **columns}))
-    return Settings(table=name, output=name, scale="none")
+    return FriendGroupsSettings(table=name, output=name, scale="none")
 
 
 @cache
-def equal_users(rows: int) -> Settings:
+def equal_users(rows: int) -> FriendGroupsSettings:
     """Counts as a site has them, with many equal rows."""
     name = load(f"equal_{rows}", samples.users(rows, _SEED, _DAY).drop_columns("created_at"))
-    return Settings(table=name, output=name)
+    return FriendGroupsSettings(table=name, output=name)
 
 
 @cache
-def titles(rows: int) -> Settings:
+def titles(rows: int) -> TitleTopicsSettings:
     name = load(f"titles_{rows}", samples.titles(rows, _SEED, _DAY).drop_columns("created_at"))
-    return Settings(table=name, output=name, k=50)
+    return TitleTopicsSettings(table=name, output=name, k=50)

@@ -1,6 +1,7 @@
 """What a user would wire up from Spark MLlib. Each reads the same export and writes Parquet."""
 
 import time
+from typing import Any
 
 import numpy as np
 from pyspark.ml.clustering import KMeans
@@ -10,7 +11,6 @@ from pyspark.sql import functions as F
 from scipy.spatial import KDTree
 
 from peakflow.request import Request
-from peakflow.store.files import Summary
 
 _TUNING_QUERIES, _TIMED_QUERIES = 100, 1000
 
@@ -23,17 +23,17 @@ def _features(spark: SparkSession, request: Request) -> DataFrame:
     return assembler.transform(rows).select("id", "features")
 
 
-def _cluster(kmeans: KMeans, rows: DataFrame, request: Request) -> Summary:
+def _cluster(kmeans: KMeans, rows: DataFrame, request: Request) -> dict[str, Any]:
     model = kmeans.fit(rows.cache())
     model.transform(rows).select("id", "prediction").write.parquet(f"{request.output}/mllib")
     return {"iterations": model.summary.numIter}
 
 
-def kmeans(spark: SparkSession, request: Request) -> Summary:
+def kmeans(spark: SparkSession, request: Request) -> dict[str, Any]:
     return _cluster(KMeans(k=request.settings.k, seed=1), _features(spark, request), request)
 
 
-def tfidf_kmeans(spark: SparkSession, request: Request) -> Summary:
+def tfidf_kmeans(spark: SparkSession, request: Request) -> dict[str, Any]:
     @F.udf("array<string>")
     def words(title: str | None) -> list[str]:
         import jieba
@@ -50,7 +50,7 @@ def tfidf_kmeans(spark: SparkSession, request: Request) -> Summary:
     return _cluster(cosine, rows, request)
 
 
-def lsh(spark: SparkSession, request: Request) -> Summary:
+def lsh(spark: SparkSession, request: Request) -> dict[str, Any]:
     """The top 10 of a sample of users among all, with the quickest setting of 90% recall."""
     rows = _features(spark, request).cache()
     table = spark.read.parquet(f"{request.input}/rows").orderBy("id").toArrow()
@@ -58,7 +58,7 @@ def lsh(spark: SparkSession, request: Request) -> Summary:
     distances, nearest = KDTree(points).query(points[:_TIMED_QUERIES], 11)
     reach = float(np.quantile(distances[:, -1], 0.99))
 
-    def trial(tables: int, bucket: float, queries: int) -> Summary:
+    def trial(tables: int, bucket: float, queries: int) -> dict[str, Any]:
         started = time.perf_counter()
         model = BucketedRandomProjectionLSH(
             inputCol="features", outputCol="hash", numHashTables=tables, bucketLength=bucket, seed=1
@@ -71,7 +71,7 @@ def lsh(spark: SparkSession, request: Request) -> Summary:
         seconds = time.perf_counter() - started
         return {"tables": tables, "bucket": bucket, "recall": hits / queries / 10, "time": seconds}
 
-    def narrowest(tables: int) -> Summary:
+    def narrowest(tables: int) -> dict[str, Any]:
         bucket = float(np.median(distances[:, -1])) / tables
         while (found := trial(tables, bucket, _TUNING_QUERIES))["recall"] < 0.9:
             bucket *= 1.3

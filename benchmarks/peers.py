@@ -27,7 +27,9 @@ def friends_beside_kmeans(_: Path) -> str:
         request = new_run("friend_groups", users(MILLION))
         _export, *ours = (submit(job, request) for job in JOBS["friend_groups"][:3])
         k = inputs.BLOBS if kind == "distinct" else ours[0].summary["k"]
-        peer = submit("mllib.kmeans", replace(request, settings=replace(request.settings, k=k)))
+        peer = submit(
+            "mllib.kmeans", replace(request, settings=request.settings.model_copy(update={"k": k}))
+        )
         rows += [
             (kind, timed, f"{mine:.1f} s", f"{theirs:.1f} s", verdict(mine / theirs, most=2))
             for timed, mine, theirs in _times(ours, peer)

@@ -1,7 +1,7 @@
 """How time, memory and bytes grow with rows, cores and rounds."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -12,6 +12,7 @@ from benchmarks import inputs
 from benchmarks.markdown import table, verdict
 from benchmarks.submit import CLUSTER, JOBS, Cost, new_run, submit
 from benchmarks.timed import ON_EXECUTORS, RESTLESS
+from peakflow.friends.settings import FriendGroupsSettings
 from peakflow.settings import Settings
 
 SMALL, LARGE = 100_000, 1_000_000
@@ -19,15 +20,15 @@ _MIB = 2**20
 
 
 @dataclass
-class Pipeline:
+class WholeRun:
     costs: dict[str, Cost]
     stored: int  # bytes in the run's folder
 
     @classmethod
-    def run(cls, dag_id: str, settings: Settings, *, publish: bool = True) -> "Pipeline":
+    def run(cls, dag_id: str, settings: Settings, *, publish: bool = True) -> "WholeRun":
         request = new_run(dag_id, settings)
         jobs = [*JOBS[dag_id], "publish"] if publish else JOBS[dag_id]
-        costs = {job.rpartition(".")[2]: submit(job, request, CLUSTER) for job in jobs}
+        costs = {job: submit(job, request, CLUSTER) for job in jobs}
         stored = sum(file.stat().st_size for file in Path(request.output).rglob("*.parquet"))
         shutil.rmtree(request.output)
         return cls(costs, stored)
@@ -54,7 +55,7 @@ def growth(_: Path) -> str:
         ("Friends, distinct rows", "friend_groups", inputs.distinct_users),
         ("Titles, k = 50", "title_topics", inputs.titles),
     ):
-        small, large = (Pipeline.run(dag_id, settings(rows)) for rows in (SMALL, LARGE))
+        small, large = (WholeRun.run(dag_id, settings(rows)) for rows in (SMALL, LARGE))
         ratios.append(
             (
                 name,
@@ -80,7 +81,7 @@ def growth(_: Path) -> str:
 def ten_million(_: Path) -> str:
     size, rows = 10 * LARGE, []
     for kind, users in (("distinct", inputs.distinct_users), ("many equal", inputs.equal_users)):
-        run = Pipeline.run("friend_groups", users(size), publish=kind == "distinct")
+        run = WholeRun.run("friend_groups", users(size), publish=kind == "distinct")
         made = run.costs["recommend"].summary["recommendations"]
         costs = f"{run.seconds:.0f} s", f"{run.memory // _MIB} MiB", run.shares()
         rows.append((kind, f"{made:,}", *costs, *run.per_row(size)))
@@ -117,7 +118,9 @@ def rounds(_: Path) -> str:
 
 
 def _long_kmeans() -> Cost:
-    request = new_run("title_topics", replace(inputs.titles(SMALL), max_iterations=51))
+    request = new_run(
+        "title_topics", inputs.titles(SMALL).model_copy(update={"max_iterations": 51})
+    )
     return [submit(job, request) for job in (*JOBS["title_topics"][:2], RESTLESS)][-1]
 
 
@@ -125,7 +128,7 @@ def _long_classification() -> Cost:
     # A trail that leads away from a crowd takes a round a step, each with the same work.
     x = np.concatenate([np.linspace(-0.5, 0, 4000), 0.75 * np.arange(1, 56)])
     name = inputs.load("trail", pa.table({"id": np.arange(len(x)), "x": x}))
-    settings = Settings(
+    settings = FriendGroupsSettings(
         table=name,
         feature_columns=("x",),
         scale="none",

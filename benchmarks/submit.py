@@ -9,7 +9,9 @@ import tempfile
 import time
 import uuid
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -17,15 +19,15 @@ from benchmarks.inputs import database_url
 from benchmarks.timed import MARK
 from peakflow.cli.embedded import home
 from peakflow.flow.launch import PACKAGE, conf_and_environment, spark_environment
+from peakflow.pipeline import find_pipeline
 from peakflow.request import RESULTS_URL, SOURCE_URL, Request
 from peakflow.settings import Settings
-from peakflow.store.files import Summary
 
 LOCAL = "local[2]"
 CLUSTER = "local-cluster[1,2,2048]"  # the executor is a process apart from the driver
 JOBS = {
-    "friend_groups": ("export", "friends.find_centers", "friends.classify", "friends.recommend"),
-    "title_topics": ("export", "titles.vectorize", "titles.kmeans", "titles.describe"),
+    name: [job.name for job in find_pipeline(name).jobs]
+    for name in ("friend_groups", "title_topics")
 }
 _PEER_CONF = {
     "spark.driver.memory": "8g",
@@ -41,20 +43,30 @@ class Cost:
     wall: float  # with the start and the end of spark-submit
     driver_memory: int  # peak resident bytes of its JVM and Python process together
     shuffled: int
-    summary: Summary
+    summary: dict[str, Any]
 
 
 def new_run(dag_id: str, settings: Settings) -> Request:
     root, run_id = f"{home()}/storage", uuid.uuid4().hex
     folder = f"{root}/{run_id}"
-    return Request(dag_id, run_id, "2026-01-01", "UTC", root, folder, folder, settings)
+    return Request(
+        pipeline=find_pipeline(dag_id),
+        settings=settings,
+        dag_id=dag_id,
+        run_id=run_id,
+        day=date(2026, 1, 1),
+        timezone="UTC",
+        root=root,
+        input=folder,
+        output=folder,
+    )
 
 
 def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
     if job.startswith("mllib."):
         conf, environment = _PEER_CONF, spark_environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}
     else:
-        conf, environment = conf_and_environment(master, request)
+        conf, environment = conf_and_environment(master, request, {})
     environment |= {
         "SPARK_SCALA_VERSION": "2.13",
         "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), str(PACKAGE.parent)]),
@@ -62,7 +74,7 @@ def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
         RESULTS_URL: database_url(),
     }
     command = ["spark-submit", f"--master={master}", *(f"--conf={k}={v}" for k, v in conf.items())]
-    command += [str(Path(__file__).with_name("timed.py")), job, request.to_json()]
+    command += [str(Path(__file__).with_name("timed.py")), job, json.dumps(request.dump())]
 
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0

@@ -3,40 +3,46 @@
 import json
 import sys
 import time
+from dataclasses import asdict
 
 from pyspark.sql import SparkSession
 
 from peakflow.request import Request
 
 MARK = "measured: "
-ON_EXECUTORS = "friends.classify, with no round on the driver"
-RESTLESS = "titles.kmeans, with centres that change places each round"
+ON_EXECUTORS = "classify, with no round on the driver"
+RESTLESS = "kmeans, with centres that change places each round"
 
 
-def main(job: str, request: str) -> None:
+def main(job: str, request_json: str) -> None:
+    request = Request.load(json.loads(request_json))
     if job == ON_EXECUTORS:
         from peakflow.friends.jobs import classify
 
-        job, classify.DRIVER_VALUES = "friends.classify", 0
+        job, classify.DRIVER_VALUES = "classify", 0
     elif job == RESTLESS:
         from peakflow.titles.jobs import kmeans
 
-        job, move = "titles.kmeans", kmeans.next_centers
+        job, move = "kmeans", kmeans.next_centers
         kmeans.next_centers = lambda *state: move(*state)[::-1]
     with SparkSession.builder.getOrCreate() as spark:
         started = time.perf_counter()
         if job.startswith("mllib."):
             from benchmarks import mllib
 
-            summary = getattr(mllib, job.removeprefix("mllib."))(spark, Request.from_json(request))
+            summary = getattr(mllib, job.removeprefix("mllib."))(spark, request)
         else:
             from peakflow.spark.main import run
 
-            summary = run(spark, job, Request.from_json(request))
+            last_pass = getattr(request.pipeline.job(job), "passes", 1)  # runs a loop to its end
+            summary = asdict(run(spark, job, request, last_pass))
         seconds = time.perf_counter() - started
         executors = spark._jsc.sc().statusStore().executorList(False)
         shuffled = sum(executors.apply(at).totalShuffleWrite() for at in range(executors.size()))
-    print(MARK + json.dumps({"seconds": seconds, "shuffled": shuffled, "summary": summary}))
+    print(
+        MARK
+        + json.dumps({"seconds": seconds, "shuffled": shuffled, "summary": summary}, default=str)
+    )
 
 
 if __name__ == "__main__":

@@ -10,25 +10,15 @@ The feature columns and the scale travel with the files. A cleared pass resumes 
 round.
 """
 
-from airflow.sdk import DAG, chain
+# Airflow parses only the files that mention it.
+from peakflow import PipelineDag
+from peakflow.friends.pipeline import CLASSIFY
 
-from peakflow.flow.form import form
-from peakflow.flow.loop import loop
-from peakflow.flow.opening import prepare, wait_for_input
-from peakflow.flow.schedule import on_demand
-from peakflow.settings import PATHS, THRESHOLDS
-
-with DAG(
+dag = PipelineDag(
     "classify",
+    pipeline=CLASSIFY,
     description="Give each row the group of its nearest clustered row, in rounds",
     doc_md=__doc__,
-    params=form(
-        "classify", *PATHS, *THRESHOLDS, input_path="steps/centers", output_path="steps/groups"
-    ),
-    **on_demand(),
-) as dag:
-    chain(
-        prepare(),
-        wait_for_input("find_centers"),
-        loop("classify", job="friends.classify", passes=3),
-    )
+    tags=["peakflow", "step"],
+    is_paused_upon_creation=False,
+)

@@ -8,18 +8,15 @@ are unique. Give that `output_path` to `find_centers` or `density_kmeans` as the
 A rerun replaces what this DAG wrote there, and nothing else.
 """
 
-from airflow.sdk import DAG, chain
+# Airflow parses only the files that mention it.
+from peakflow import PipelineDag
+from peakflow.table_copy import DB_TO_HDFS
 
-from peakflow.flow.form import form
-from peakflow.flow.opening import db_to_hdfs, prepare
-from peakflow.flow.schedule import on_demand
-from peakflow.settings import SOURCE
-
-with DAG(
+dag = PipelineDag(
     "db_to_hdfs",
+    pipeline=DB_TO_HDFS,
     description="Copy a table to Parquet",
     doc_md=__doc__,
-    params=form("db_to_hdfs", *SOURCE, "output_path"),
-    **on_demand(),
-) as dag:
-    chain(prepare(), db_to_hdfs())
+    tags=["peakflow", "step"],
+    is_paused_upon_creation=False,
+)

@@ -10,25 +10,15 @@ still or `max_iterations` is reached. Writes each round's centres and `members` 
 A cleared pass resumes at the last whole round.
 """
 
-from airflow.sdk import DAG, chain
+# Airflow parses only the files that mention it.
+from peakflow import PipelineDag
+from peakflow.titles.pipeline import DENSITY_KMEANS
 
-from peakflow.flow.form import form
-from peakflow.flow.loop import loop
-from peakflow.flow.opening import prepare, wait_for_input
-from peakflow.flow.schedule import on_demand
-from peakflow.flow.spark_step import SparkStep
-from peakflow.settings import PATHS, TOPICS
-
-with DAG(
+dag = PipelineDag(
     "density_kmeans",
+    pipeline=DENSITY_KMEANS,
     description="Cluster titles by density K-means",
     doc_md=__doc__,
-    params=form("density_kmeans", *PATHS, *TOPICS, output_path="steps/topics"),
-    **on_demand(),
-) as dag:
-    chain(
-        prepare(),
-        wait_for_input("export"),
-        SparkStep(task_id="vectorize", job="titles.vectorize"),
-        loop("density_kmeans", job="titles.kmeans", passes=5, continues=True),
-    )
+    tags=["peakflow", "step"],
+    is_paused_upon_creation=False,
+)

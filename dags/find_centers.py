@@ -9,25 +9,15 @@ To choose the centres yourself, read their ids off the decision graph in the **R
 run again with `centers`.
 """
 
-from airflow.sdk import DAG, chain
+# Airflow parses only the files that mention it.
+from peakflow import PipelineDag
+from peakflow.friends.pipeline import FIND_CENTERS
 
-from peakflow.flow.closing import report
-from peakflow.flow.form import form
-from peakflow.flow.opening import prepare, wait_for_input
-from peakflow.flow.schedule import on_demand
-from peakflow.flow.spark_step import SparkStep
-from peakflow.settings import CENTERS, PATHS
-
-with DAG(
+dag = PipelineDag(
     "find_centers",
+    pipeline=FIND_CENTERS,
     description="Find the centres of groups by density peaks",
     doc_md=__doc__,
-    params=form("find_centers", *PATHS, *CENTERS, output_path="steps/centers"),
-    **on_demand(),
-) as dag:
-    chain(
-        prepare(),
-        wait_for_input("export"),
-        SparkStep(task_id="find_centers", job="friends.find_centers"),
-        report(),
-    )
+    tags=["peakflow", "step"],
+    is_paused_upon_creation=False,
+)

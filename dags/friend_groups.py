@@ -6,36 +6,21 @@ members of their group. Read the result in the views `friend_members_latest`,
 
     {"table": "users", "feature_columns": ["reputation", "views"], "k": 5}
 
+**To set it up,** name your table and columns in Airflow's configuration, under
+`[peakflow_friend_groups]`. Until then, a nightly run that finds no such table skips.
+
 **If it fails,** the published result stays, and the last lines of the failed task's log name the
 cause. After a fault, clear that task: the loop resumes at its last whole round. After bad input
 or a failed gate, mend the cause and trigger a new run.
 """
 
-from airflow.sdk import DAG, chain
+from peakflow import FriendGroupsDag
 
-from peakflow.flow.closing import check, clean_up, publish, report
-from peakflow.flow.form import form
-from peakflow.flow.loop import loop
-from peakflow.flow.opening import db_to_hdfs, prepare
-from peakflow.flow.schedule import nightly
-from peakflow.flow.spark_step import SparkStep
-from peakflow.settings import CENTERS, RECOMMENDATIONS, RESULT, SOURCE, THRESHOLDS
-
-with DAG(
+dag = FriendGroupsDag(
     "friend_groups",
+    schedule="0 0 * * *",
     description="Groups of similar users, and friends to recommend",
     doc_md=__doc__,
-    params=form("friend_groups", *SOURCE, *CENTERS, *THRESHOLDS, *RECOMMENDATIONS, *RESULT),
-    **nightly(),
-) as dag:
-    chain(
-        prepare(),
-        db_to_hdfs(),
-        SparkStep(task_id="find_centers", job="friends.find_centers"),
-        loop("classify", job="friends.classify", passes=3),
-        SparkStep(task_id="recommend", job="friends.recommend"),
-        check(),
-        publish(dag.dag_id),
-        # Teardowns also run after a failure, and do not turn the run green.
-        [report().as_teardown(), clean_up().as_teardown()],
-    )
+    tags=["peakflow", "nightly"],
+    is_paused_upon_creation=True,
+)

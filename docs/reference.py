@@ -8,12 +8,13 @@ from typing import Any
 
 from sqlalchemy.dialects import postgresql
 
-from peakflow.settings import DECLARED
+from peakflow.pipeline import find_pipeline
 from peakflow.store import ledger_tables
-from peakflow.store.result_tables import PIPELINES, ResultTables
+from peakflow.store.result_tables import ResultTables
 
 PAGE = Path(__file__).with_suffix(".md")
-OUTPUTS = {"friend_groups": "friend", "title_topics": "title"}
+PUBLISHING = ("friend_groups", "title_topics")
+KINDS = {"string": "text", "array": "list"}
 
 
 def page() -> str:
@@ -39,24 +40,28 @@ def _dags(forms: dict[str, dict[str, Any]]) -> Iterator[str]:
 
 def _params(forms: dict[str, dict[str, Any]]) -> Iterator[str]:
     yield from ("", "## Params", "", "| Param | Type | Default | Meaning |", "|---|---|---|---|")
-    for name, setting in DECLARED.items():
+    declared: dict[str, Any] = {}
+    for dag_id in (*PUBLISHING, *forms):
+        properties = find_pipeline(dag_id).settings.model_json_schema()["properties"]
+        declared |= {name: each | each.get("anyOf", [{}])[0] for name, each in properties.items()}
+    for name, schema in declared.items():
         users: dict[str, list[str]] = {}
         for dag_id, form in forms.items():
             if name in form:
                 users.setdefault(_shown(form[name]), []).append(dag_id)
         defaults = [f"{value} ({', '.join(ids)})" for value, ids in users.items()]
-        kind = setting.kind
-        if setting.most is not None:
-            kind += f", {setting.least:g} to {setting.most:g}"
+        kind = schema.get("format") or KINDS.get(schema["type"], schema["type"])
+        if "maximum" in schema:
+            kind += f", {schema['minimum']:g} to {schema['maximum']:g}"
         default = "; ".join(defaults if len(users) > 1 else users)
-        yield f"| `{name}` | {kind} | {default} | {setting.description} |"
+        yield f"| `{name}` | {kind} | {default} | {schema['description']} |"
 
 
 def _views() -> Iterator[str]:
     yield from ("", "## Views", "", "Each has a twin, `<view>_latest`, for the newest day.", "")
     yield from ("| View, with the default `output` | Columns |", "|---|---|")
-    for dag_id in PIPELINES:
-        tables = ResultTables(OUTPUTS[dag_id], dag_id, "integer", postgresql.dialect())
+    for pipeline in map(find_pipeline, PUBLISHING):
+        tables = ResultTables(pipeline.settings().output, pipeline, "integer", postgresql.dialect())
         for name, query in tables.views():
             if not name.endswith("_latest"):
                 yield f"| `{name}` | {_names(query.selected_columns.keys())} |"

@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 import tempfile
@@ -15,6 +16,7 @@ settings.load_profile("quick")
 # Tests that import Airflow must neither read nor write the developer's own home.
 _airflow_home = tempfile.TemporaryDirectory(prefix="peakflow-airflow-")
 os.environ["AIRFLOW_HOME"] = _airflow_home.name
+logging.getLogger("py4j").setLevel(logging.WARNING)  # it logs after pytest has closed its streams
 
 
 @pytest.fixture(scope="session")

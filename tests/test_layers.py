@@ -1,6 +1,7 @@
-"""Imports point down only."""
+"""Imports point down only, and no shared module knows a pipeline."""
 
 import ast
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,23 +10,29 @@ import pytest
 import peakflow
 
 PACKAGE = Path(peakflow.__file__).parent
+PIPELINES = {"peakflow.friends", "peakflow.titles"}
 TOP = {"peakflow.cli", "peakflow.ui", "peakflow.flow", "airflow"}
 SPARK = {"peakflow.spark", "pyspark", "py4j"}
 STORAGE = {"peakflow.store", "peakflow.report", "peakflow.intake", "sqlalchemy"}
-FORBIDDEN = {
+SHARED = {
     "cli": SPARK,
     "ui": SPARK | {"peakflow.cli"},
     "flow": SPARK | {"peakflow.cli", "peakflow.ui"},
     "spark": TOP,
-    "friends/jobs": TOP,
-    "titles/jobs": TOP,
     "store": TOP | SPARK,
     "report": TOP | SPARK,
     "intake": TOP | SPARK,
     "samples": TOP | SPARK,
-    "friends/algorithm": TOP | SPARK | STORAGE,
-    "titles/algorithm": TOP | SPARK | STORAGE,
 }
+FORBIDDEN = {f"{layer}/**/*.py": above | PIPELINES for layer, above in SHARED.items()}
+FORBIDDEN["[a-z]*.py"] = TOP | SPARK | PIPELINES
+for own, other in (("friends", "peakflow.titles"), ("titles", "peakflow.friends")):
+    FORBIDDEN |= {
+        f"{own}/*.py": SPARK | {other},
+        f"{own}/jobs/**/*.py": TOP | {other},
+        f"{own}/algorithm/**/*.py": TOP | SPARK | STORAGE | {other},
+    }
+PUBLIC_AIRFLOW = {"airflow.sdk", "airflow.providers", "airflow.plugins_manager"}
 
 
 def imports(file):
@@ -37,23 +44,51 @@ def imports(file):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_every_folder_has_its_rule():
-    assert {file.parent.name for file in PACKAGE.glob("*/__init__.py")} == {
-        layer.partition("/")[0] for layer in FORBIDDEN
-    }
+def is_within(name, packages):
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
 
 
-@pytest.mark.parametrize("layer", FORBIDDEN)
-def test_a_layer_imports_nothing_from_above(layer):
+def test_every_module_has_its_rule():
+    ruled = {file for pattern in FORBIDDEN for file in PACKAGE.glob(pattern)}
+    assert set(PACKAGE.rglob("*.py")) - ruled == {PACKAGE / "__init__.py"}
+
+
+@pytest.mark.parametrize("pattern", FORBIDDEN)
+def test_a_layer_imports_nothing_from_above(pattern):
     upward = [
         (file.name, name)
-        for file in (PACKAGE / layer).rglob("*.py")
+        for file in PACKAGE.glob(pattern)
         for name in imports(file)
-        if any(f"{name}.".startswith(f"{above}.") for above in FORBIDDEN[layer])
+        if is_within(name, FORBIDDEN[pattern])
     ]
     assert upward == []
 
 
-def test_the_modules_under_all_layers_need_only_the_standard_library():
-    roots = {name.partition(".")[0] for file in PACKAGE.glob("*.py") for name in imports(file)}
-    assert roots - sys.stdlib_module_names == {"peakflow"}
+def test_private_calls_into_airflow_sit_in_one_module():
+    private = {
+        file.name
+        for file in PACKAGE.rglob("*.py")
+        for name in imports(file)
+        if is_within(name, ["airflow"])
+        and (not is_within(name, PUBLIC_AIRFLOW) or "._" in name or ".execution_time" in name)
+    }
+    assert private == {"airflow_internals.py"}
+
+
+def test_no_two_classes_share_a_name():
+    classes = [
+        node.name
+        for file in PACKAGE.rglob("*.py")
+        for node in ast.parse(file.read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    ]
+    assert {name for name in classes if classes.count(name) > 1} == set()
+
+
+def test_executors_need_neither_airflow_nor_pydantic():
+    files = [*PACKAGE.glob("spark/*.py"), *PACKAGE.glob("*/jobs/**/[a-z]*.py")]
+    modules = [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
+    code = (
+        f"import sys; sys.modules.update(airflow=None, pydantic=None); import {','.join(modules)}"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,22 +1,51 @@
+import json
+
 import pytest
 
 from peakflow.errors import InputError
+from peakflow.friends.settings import FriendGroupsSettings as Settings
 from peakflow.request import Request
-from peakflow.settings import Settings
+from tests.runs import new_request
 
 
 def test_typed_text_and_json_give_the_same_settings():
     typed = {"k": " 3", "publish": "False", "feature_columns": "a, b,", "scale": "LOG", "day": ""}
     as_json = {"k": 3, "publish": False, "feature_columns": ["a", "b"], "centers": []}
     expected = Settings(k=3, publish=False, feature_columns=("a", "b"))
-    assert Settings.parse(typed) == Settings.parse(as_json) == expected
+    assert vars(Settings.parse(typed)) == vars(Settings.parse(as_json)) == vars(expected)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        '["reputation", "views",]',
+        "['reputation', 'views']",
+        "[reputation, views]",
+        '[\n  "reputation",\n  "views"\n]',
+        "“reputation”，“views”",
+        '"reputation", "views"',
+        "reputation\nviews\n",
+        ["reputation", "views", ""],
+        ['["reputation", "views",]'],
+        ["[", '"reputation",', '"views",', "]"],
+    ],
+)
+def test_a_list_as_people_type_it(typed):
+    assert Settings.parse({"feature_columns": typed}).feature_columns == ("reputation", "views")
+
+
+def test_a_list_keeps_odd_items_whole():
+    odd = ["a,b", "007", '"', "[x]", "😀/é"]
+    for typed in (odd, json.dumps(odd), json.dumps(odd, ensure_ascii=False)):
+        assert Settings.parse({"centers": typed}).centers == tuple(odd)
+    assert Settings.parse({"centers": "[007, 1.10]"}).centers == ("007", "1.10")
 
 
 def test_a_request_survives_its_trip_to_a_job():
-    settings = Settings.parse({"centers": ["007", 8], "table": "{{ 标题 }}", "max_threshold": 0})
-    request = Request("dag", "run", "2026-01-01", "UTC", "/root", "/in", "/out", settings)
-    assert Request.from_json(request.to_json()) == request
-    assert settings.centers == ("007", "8")
+    request = new_request("friend_groups", centers=["007", 8], table="{{ 标题 }}", max_threshold=0)
+    arrived = Request.load(json.loads(json.dumps(request.dump())))
+    assert arrived.dump() == request.dump()
+    assert (arrived.settings.centers, arrived.settings.table) == (("007", "8"), "{{ 标题 }}")
 
 
 @pytest.mark.parametrize(
@@ -24,12 +53,15 @@ def test_a_request_survives_its_trip_to_a_job():
     [
         ({"kk": 1}, "Unknown Param 'kk'. Choose from: .*, k, "),
         ({"k": "2.5"}, "k must be a whole number"),
+        ({"k": True}, "k must be a whole number"),
         ({"k": 0}, "k must be at least 1"),
         ({"k": 1001}, "k must be at most 1000"),
         ({"threshold": "nan"}, "threshold must be a number"),
-        ({"scale": "sqrt"}, "Choose from: log, standard, none"),
+        ({"threshold": 0}, "threshold must be above 0"),
+        ({"scale": "sqrt"}, "scale must be 'log', 'standard' or 'none', not 'sqrt'"),
         ({"day": "01/02/2026"}, "a date such as"),
         ({"publish": "maybe"}, "true or false"),
+        ({"table": ["a", "b"]}, "table must be one value"),
         ({"window_days": 7}, "needs date_column"),
         ({"k": 3, "centers": "1,2"}, "centers names 2 rows"),
         ({"threshold": 2, "max_threshold": 1}, "above max_threshold"),

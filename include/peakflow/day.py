@@ -1,27 +1,44 @@
 """Which day a run is for."""
 
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from peakflow.errors import InputError
-from peakflow.settings import Settings
+
+_ONE_DAY = timedelta(days=1)
 
 
-def day_of(settings: Settings, interval_start: datetime | None, now: datetime, zone: str) -> date:
-    """The day to file a result under. `interval_start` is a scheduled or backfilled run's."""
-    day = (interval_start or now).astimezone(ZoneInfo(zone)).date()
-    day = date.fromisoformat(settings.day) if settings.day else day
-    check_day(day, settings, now, zone)
-    return day
+@dataclass(frozen=True)
+class RunTimes:
+    """What Airflow says of when a run is."""
 
+    now: datetime
+    timezone: str
+    logical_date: datetime | None = None
+    interval_end: datetime | None = None  # of a scheduled or backfilled run
 
-def check_day(day: date, settings: Settings, now: datetime, zone: str) -> None:
-    """Refuse a day that the table's present rows cannot stand for."""
-    today = now.astimezone(ZoneInfo(zone)).date()
-    if day > today:
-        raise InputError(f"The day {day} is in the future: today is {today} in {zone}.")
-    if day < today - timedelta(days=1) and not settings.date_column:
-        raise InputError(
-            f"The day {day} is before yesterday, and without date_column today's rows would be "
-            "filed as history. Set date_column to the column that dates each row."
-        )
+    @property
+    def day(self) -> date:
+        """The day of the logical date, or else today. A long interval gives its last whole day."""
+        day = self._date(self.logical_date or self.now)
+        return max(day, self._date(self.interval_end) - _ONE_DAY) if self.interval_end else day
+
+    def check(self, day: date, rows_are_dated: bool) -> None:
+        """Refuse a day that the table's present rows cannot stand for."""
+        today = self._date(self.now)
+        if day > today:
+            raise InputError(
+                f"The day {day} is in the future: today is {today} in {self.timezone}."
+            )
+        # A run that was due at 23:30 is not history yet when it starts after midnight.
+        is_due = self.interval_end and day == self.day and self.now < self.interval_end + _ONE_DAY
+        if day < today - _ONE_DAY and not rows_are_dated and not is_due:
+            raise InputError(
+                f"The day {day} is before yesterday, and without date_column today's rows would "
+                "be filed as history. Set date_column to the column that dates each row, or set "
+                "day to today."
+            )
+
+    def _date(self, moment: datetime) -> date:
+        return moment.astimezone(ZoneInfo(self.timezone)).date()

@@ -14,3 +14,9 @@ def choices(names: Iterable[object]) -> str:
     listed = [str(name) for name in names]
     more = len(listed) - _MOST_CHOICES
     return (", ".join(listed[:_MOST_CHOICES]) or "none") + (f" and {more} more" if more > 0 else "")
+
+
+def error_line(error: BaseException) -> str:
+    """An error's cause in one line. For a database's error, that is what its driver said."""
+    cause = getattr(error, "orig", None) or error
+    return " ".join(str(cause).split()) or type(cause).__name__

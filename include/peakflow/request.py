@@ -1,9 +1,13 @@
 """What an operator and a Spark job say to each other."""
 
-import json
-from dataclasses import asdict, dataclass
+from __future__ import annotations
 
-from peakflow.settings import Settings
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import date
+from typing import Any
+
+from peakflow.pipeline import Pipeline, find_pipeline
 
 # The database URLs hold passwords, so they travel in the driver's environment alone.
 SOURCE_URL = "PEAKFLOW_SOURCE_URL"
@@ -14,25 +18,49 @@ PROGRESS = "peakflow: "
 REFUSED = "peakflow refused: "
 FAILED = "peakflow failed: "
 
+DEFAULT_SOURCE_CONN_ID = "peakflow_db"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Request:
-    """Where a run's jobs read and write, and with which settings. It holds no secret."""
+    """All that a run's first task settled for the tasks after it. It holds no secret."""
 
+    pipeline: Pipeline
+    settings: Any  # an instance of `pipeline.settings`
     dag_id: str
     run_id: str
-    day: str
+    task_group: str = ""  # where a DAG holds the pipeline as a task group
+    day: date
     timezone: str
+    source_conn_id: str = DEFAULT_SOURCE_CONN_ID
+    results_conn_id: str | None = None
     root: str
+    has_own_root: bool = False  # and not the site's, which may move
     input: str
     output: str
-    settings: Settings
     partitions: int | None = None  # None: as many as the rows call for
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
+    def dump(self) -> dict[str, Any]:
+        """As JSON, for XCom and for a job's arguments."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {
+            "pipeline": self.pipeline.name,
+            "settings": self.settings.model_dump(mode="json"),
+            "day": self.day.isoformat(),
+        }
 
     @classmethod
-    def from_json(cls, text: str) -> "Request":
-        values = json.loads(text)
-        return cls(**values | {"settings": Settings.parse(values["settings"])})
+    def load(cls, values: Mapping[str, Any]) -> Request:
+        # A request stored by 0.2 is named by its DAG, and holds every pipeline's settings.
+        pipeline = find_pipeline(values.get("pipeline", values["dag_id"]))
+        own = {n: v for n, v in values["settings"].items() if n in pipeline.settings.model_fields}
+        parsed = {
+            "pipeline": pipeline,
+            "settings": pipeline.settings.parse(own),
+            "day": date.fromisoformat(values["day"]),
+        }
+        return cls(**{**values, **parsed})
+
+    @property
+    def instance(self) -> str:
+        """The DAG or task group that the run is of. No DAG id holds an `@`."""
+        return f"{self.dag_id}@{self.task_group}" if self.task_group else self.dag_id

@@ -18,7 +18,7 @@ def last_line(peakflow, dag_id, *params, **environment):
 
 
 def test_an_unknown_dag_or_param(peakflow):
-    assert "Choose from: classify, db_to_hdfs" in last_line(peakflow, "friends")
+    assert "Choose from: classify, db_to_hdfs, demo_friend_groups" in last_line(peakflow, "friends")
     assert "Unknown Param 'tabel'. Choose from: table, " in last_line(
         peakflow, "db_to_hdfs", "tabel=x"
     )
@@ -83,7 +83,7 @@ def test_the_demo_replaces_no_table_of_the_users(peakflow):
 def test_an_interrupted_run_fails_and_leaves_no_process(peakflow):
     with peakflow.start("run", "db_to_hdfs", "table=twice") as command:
         next(line for line in command.stdout if "db_to_hdfs.export" in line)
-        while len(jobs := command.children(recursive=True)) < 2:  # the JVM and the Python driver
+        while len(jobs := command.children(recursive=True)) < 3:  # watchdog, JVM and driver
             assert command.poll() is None
             time.sleep(0.1)
         command.terminate()

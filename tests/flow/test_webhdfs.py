@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import threading
 from contextlib import ExitStack
+from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -14,12 +15,14 @@ from airflow.sdk import Connection
 from peakflow.errors import InputError
 from peakflow.flow import webhdfs
 from peakflow.flow.webhdfs import WebHdfsFiles
-from peakflow.store.files import read_summary
+from peakflow.store.summary_files import read_summary
+from peakflow.summaries import ExportSummary
+from tests.store.results import exported
 
 FOLDER = "hdfs://127.0.0.1:8020/run"
-SUMMARY = 200, {"rows": 7}
+SUMMARY = 200, asdict(exported("users", rows=7))
 OPERATIONS = [
-    lambda files: read_summary(files, FOLDER, "export"),
+    lambda files: read_summary(files, FOLDER, ExportSummary),
     lambda files: files.names(FOLDER),
     lambda files: files.write(f"{FOLDER}/file", b""),
     lambda files: files.delete(FOLDER),
@@ -85,14 +88,17 @@ def test_a_bad_answer_is_named_and_not_taken_for_a_missing_file(
 
 
 def test_an_unavailable_server_is_asked_again(serve):
-    assert read_summary(files_at(serve((503, ""), (503, ""), SUMMARY)), FOLDER, "x") == {"rows": 7}
+    assert (
+        read_summary(files_at(serve((503, ""), (503, ""), SUMMARY)), FOLDER, ExportSummary).rows
+        == 7
+    )
 
 
 def test_a_dead_or_standby_namenode_is_passed_over(serve):
     port = serve(SUMMARY)
     serve(remote(403, "StandbyException"), address=("127.0.0.2", port))
     files = files_at(port, host="127.0.0.3, 127.0.0.2,127.0.0.1")
-    assert read_summary(files, FOLDER, "export") == {"rows": 7}
+    assert read_summary(files, FOLDER, ExportSummary).rows == 7
 
 
 @pytest.fixture
@@ -109,7 +115,7 @@ def name_services(tmp_path, monkeypatch):
 @pytest.mark.parametrize("host", ["", "127.0.0.2:8020", "localhost", "Ours", "gateway"])
 def test_the_connections_cluster_goes_by_several_names(serve, name_services, host):
     files = files_at(serve(SUMMARY), host="127.0.0.1,127.0.0.2", hdfs_hosts="gateway")
-    assert read_summary(files, f"hdfs://{host}/run", "export") == {"rows": 7}
+    assert read_summary(files, f"hdfs://{host}/run", ExportSummary).rows == 7
 
 
 @pytest.mark.parametrize("host", ["127.0.0.9:8020", "theirs"])
@@ -131,6 +137,6 @@ def test_tls_is_verified_unless_the_connection_says_otherwise(serve, tmp_path):
         with pytest.raises(requests.exceptions.SSLError, match="CERTIFICATE_VERIFY_FAILED"):
             files_at(port, use_ssl=True, **extra).read(FOLDER)
     trusting = files_at(port, use_ssl="True", verify=str(certificate))
-    assert read_summary(trusting, FOLDER, "export") == {"rows": 7}
+    assert read_summary(trusting, FOLDER, ExportSummary).rows == 7
     with pytest.warns(match="Unverified HTTPS"):
         assert files_at(port, use_ssl=True, verify=False).read(FOLDER)

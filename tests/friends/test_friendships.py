@@ -5,10 +5,9 @@ from collections import Counter
 import pytest
 
 from peakflow.errors import InputError
-from peakflow.request import Request
-from peakflow.settings import Settings
 from peakflow.store.database import connect
 from peakflow.store.export_plan import ExportPlan
+from tests.runs import new_request
 from tests.spark.site import Site
 from tests.store.sql import execute
 
@@ -25,8 +24,7 @@ def columns_of(url, definition, **settings):
         f"""CREATE TABLE IF NOT EXISTS users (id int PRIMARY KEY, code int UNIQUE, x int);
         DROP TABLE IF EXISTS pairs; CREATE TABLE pairs ({definition})""",
     )
-    settings = Settings.parse(PAIRS | settings)
-    request = Request("friend_groups", "", "2026-01-02", "UTC", "", "", "", settings)
+    request = new_request("friend_groups", day="2026-01-02", **PAIRS | settings)
     return " ".join(ExportPlan.of(connect(url), request).links["friendships"].columns.values())
 
 

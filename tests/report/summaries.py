@@ -1,22 +1,35 @@
 """Made-up summaries in the shapes that the jobs write."""
 
+import json
 from dataclasses import asdict
 
 import numpy as np
 
-from peakflow.request import Request
-from peakflow.settings import Settings
-from peakflow.store.files import LocalFiles, write_summary
+from peakflow.report.findings import Findings
+from peakflow.settings import ResultSettings
+from peakflow.store.files import LocalFiles
 from peakflow.store.gates import judge
+from peakflow.summaries import Cluster, ResultSummary
+from tests.runs import new_request
+from tests.store.results import exported
 
 HOSTILE = "</script><script>window.hacked=1</script><img src=x onerror=window.hacked=1>{{7*7}}$$x$$"
+UNSHOWN = {
+    "columns": [],
+    "scaling": {},
+    "spans": {},
+    "center_ids": [],
+    "start": {"clustered": 0, "unclustered": 0, "least_gap": None},
+    "unusable": 0,
+}
 
 
 def write_run(folder, dag_id, summaries, **settings):
-    place = str(folder)
+    """Store the summaries as JSON, and return what a report finds there."""
+    request = new_request(dag_id, str(folder), "2026-03-02", "run", **settings)
     for step, summary in summaries.items():
-        write_summary(LocalFiles(), place, step, summary)
-    return Request(dag_id, "run", "2026-03-02", "UTC", place, place, place, Settings(**settings))
+        LocalFiles().write(f"{request.output}/_peakflow/{step}.json", json.dumps(summary).encode())
+    return Findings.read(request, LocalFiles())
 
 
 def friends(sizes=(6000, 3000, 990), columns=("reputation", "views"), name=str, points=200):
@@ -35,7 +48,7 @@ def friends(sizes=(6000, 3000, 990), columns=("reputation", "views"), name=str, 
         "center": [at < len(sizes) for at in range(points)],
     }
     return _ends("users", result) | {
-        "find_centers": {"k": len(sizes), "rows": result["rows"], "graph": graph},
+        "find_centers": {"k": len(sizes), "rows": result["rows"], "graph": graph} | UNSHOWN,
         "classify": {"rounds": rounds, "done": True},
         "recommend": result,
     }
@@ -49,14 +62,18 @@ def titles(sizes=(6000, 3000, 990), name="球队赢得第{}场比赛".format, po
     ]
     result = _result(sizes, clusters, rounds, name, points)
     return _ends("titles", result) | {
-        "vectorize": {"k": len(sizes), "rows": result["rows"]},
+        "vectorize": {"k": len(sizes), "rows": result["rows"], "distinct": 1},
         "kmeans": {"rounds": rounds, "done": True, "converged": True},
         "describe": result,
     }
 
 
 def gates(result, last_rows=None):
-    return {"gates": [asdict(gate) for gate in judge(result, last_rows, Settings())]}
+    clusters = [Cluster(cluster=0, size=c["size"], signature=0) for c in result["clusters"]]
+    judged = judge(
+        ResultSummary(rows=result["rows"], clusters=clusters), last_rows, ResultSettings()
+    )
+    return {"gates": [asdict(gate) for gate in judged]}
 
 
 def _result(sizes, clusters, rounds, name, points):
@@ -74,7 +91,10 @@ def _result(sizes, clusters, rounds, name, points):
             "cluster": [*labels.tolist()[:-1], None],
             "label": [name(at) for at in range(points)],
         },
-        "clusters": [each | {"cluster": at, "size": sizes[at]} for at, each in enumerate(clusters)],
+        "clusters": [
+            each | {"cluster": at, "size": sizes[at], "signature": {}}
+            for at, each in enumerate(clusters)
+        ],
     }
 
 
@@ -86,7 +106,7 @@ def _ends(table, result):
         change = {"status": "continued" if before else "new", "previous_size": before}
         changes.append(change | {"id": 11 + each["cluster"], "size": each["size"]})
     return {
-        "export": {"table": table, "rows": result["rows"]},
+        "export": asdict(exported(table, rows=result["rows"])),
         "check": gates(result),
         "publish": {
             "result_id": "0123456789ab",

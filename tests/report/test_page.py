@@ -5,18 +5,18 @@ from html.parser import HTMLParser
 
 import pytest
 
+from peakflow.friends.settings import MAX_FEATURES
+from peakflow.limits import MAX_K
 from peakflow.report.page import render
-from peakflow.settings import MAX_FEATURES, MAX_K
-from peakflow.store.files import LocalFiles
 from tests.report.summaries import HOSTILE, friends, titles, write_run
 
 
 class Page(HTMLParser):
     """A report as a browser would take it apart."""
 
-    def __init__(self, request):
+    def __init__(self, findings):
         super().__init__()
-        self.html = render(request, LocalFiles())
+        self.html = render(findings)
         self.tags, self.text, self.charts = [], "", {}
         self.feed(self.html)
         self.text = re.sub(r"\s+", " ", self.text)
@@ -67,7 +67,7 @@ def test_a_run_that_stopped_names_the_step(tmp_path, dag_id, made, finished):
     steps = [first, *own, "check", "publish"]
     del summaries[steps[finished]]
     page = Page(write_run(tmp_path, dag_id, summaries))
-    assert f"Nothing was published. The {steps[finished]} step did not finish" in page.text
+    assert f"Nothing was published. The run stopped at the {steps[finished]} step." in page.text
 
 
 def test_one_row_and_no_cluster_both_draw(tmp_path):
@@ -101,5 +101,5 @@ def test_the_largest_results_stay_under_5_mb(tmp_path):
     for topic in news["describe"]["clusters"]:
         topic["keywords"] *= 5
     for dag_id, summaries in (("friend_groups", users), ("title_topics", news)):
-        request = write_run(tmp_path / dag_id, dag_id, summaries)
-        assert len(render(request, LocalFiles()).encode()) < 5_000_000
+        findings = write_run(tmp_path / dag_id, dag_id, summaries)
+        assert len(render(findings).encode()) < 5_000_000

@@ -3,13 +3,13 @@ import sys
 
 from rich.cells import cell_len
 
-from peakflow.report.plain import lines, table
-from peakflow.store.files import LocalFiles
+from peakflow.report.plain import lines
+from peakflow.report.wording import text_table
 from tests.report.summaries import friends, gates, titles, write_run
 
 
 def said(folder, summaries, dag_id="friend_groups", **settings):
-    return lines(write_run(folder, dag_id, summaries, **settings), LocalFiles())
+    return lines(write_run(folder, dag_id, summaries, **settings))
 
 
 def test_a_published_result_shows_stable_ids(tmp_path):
@@ -42,7 +42,7 @@ def test_a_failed_gate_outweighs_an_earlier_attempts_publication(tmp_path):
 
 
 def test_an_empty_day_says_so(tmp_path):
-    assert said(tmp_path, {"export": {"table": "users", "rows": 0}}) == [
+    assert said(tmp_path, {"export": friends()["export"] | {"rows": 0}}) == [
         "Table users has no rows for 2026-03-02.",
         "Nothing was published, as the day is empty.",
     ]
@@ -64,7 +64,7 @@ def test_growing_with_the_table_is_not_rising(tmp_path):
 
 
 def test_a_step_dag_reads_only_its_own_summaries(tmp_path):
-    assert said(tmp_path, friends(), "classify")[0] == "Ran 2 rounds of classification."
+    assert said(tmp_path, friends(), "classify")[0] == "Ran 2 rounds."
     assert said(tmp_path, friends(), "db_to_hdfs")[0] == "Copied 10,000 rows of table users."
 
 
@@ -79,7 +79,7 @@ def test_a_title_gives_the_terminal_no_order(tmp_path):
 
 
 def test_columns_line_up_in_chinese():
-    assert len({cell_len(line) for line in table([["标题", "1"], ["abc", "22"]])}) == 1
+    assert len({cell_len(line) for line in text_table(["标题", "1"], [["[b]abc", "22"]])}) == 1
 
 
 def test_it_loads_no_plotting_library():

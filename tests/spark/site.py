@@ -1,13 +1,18 @@
 """Runs jobs as the operators do, on a shared Spark session."""
 
-import uuid
+from dataclasses import asdict
 
 import pandas as pd
 
-from peakflow.request import RESULTS_URL, SOURCE_URL, Request
-from peakflow.settings import Settings
+from peakflow.request import RESULTS_URL, SOURCE_URL
 from peakflow.spark import main
 from peakflow.store.database import connect
+from tests.runs import new_request
+
+
+def run_whole(spark, job, request):
+    """A loop's last pass runs all the rounds that are left."""
+    return main.run(spark, job, request, getattr(request.pipeline.job(job), "passes", 1))
 
 
 class Site:
@@ -20,20 +25,12 @@ class Site:
     def load(self, table, frame):
         pd.DataFrame(frame).to_sql(table, self.engine, index=False, if_exists="replace")
 
-    def request(
-        self, dag_id="friend_groups", day="2026-01-10", partitions=None, timezone="UTC", **settings
-    ):
-        """A new run, with one folder for all its steps."""
-        run_id = uuid.uuid4().hex
-        folder = f"{self.root}/{dag_id}/{day}/{run_id}"
-        settings = Settings.parse(settings)
-        return Request(
-            dag_id, run_id, day, timezone, self.root, folder, folder, settings, partitions
-        )
+    def request(self, pipeline="friend_groups", **arguments):
+        return new_request(pipeline, self.root, **arguments)
 
     def run(self, request, *jobs):
-        """Run jobs in turn, a loop as one pass without a cap. Returns the last summary."""
-        return [main.run(self.spark, job, request) for job in jobs][-1]
+        """Run jobs in turn, and a loop to its end. Returns the last summary, as a dictionary."""
+        return asdict([run_whole(self.spark, job, request) for job in jobs][-1])
 
     def table(self, request, name):
         return self.spark.read.parquet(f"{request.output}/{name}").toPandas()

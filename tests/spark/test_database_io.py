@@ -5,10 +5,12 @@ import pyarrow as pa
 import pytest
 from pyspark import SparkConf
 
+from peakflow.pipeline import EXPORT, PUBLISH
 from peakflow.spark import database_io, folder
 from peakflow.spark.database_io import evenly_sized, tasks_travel_safely
 from peakflow.spark.step import Step
 from peakflow.spark_conf import spark_conf
+from tests.store.results import exported
 
 CLUSTER = "spark://127.0.0.1:7077"
 EVERY_TYPE = pa.record_batch(
@@ -61,12 +63,12 @@ def test_batches_are_bounded_by_bytes_and_narrow_ones_are_joined(monkeypatch):
 @pytest.mark.parametrize("batches", [[EVERY_TYPE[:1], EVERY_TYPE[1:]], []], ids=["rows", "empty"])
 def test_the_driver_reads_the_same_table_as_an_executor(site, monkeypatch, batches):
     monkeypatch.setattr(database_io, "_BYTES_A_BATCH", 1)
-    step, tables = Step(site.spark, site.request(), "export"), []
+    step, tables = Step(site.spark, site.request(), EXPORT), []
     for safe in (True, False):
         monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _, safe=safe: safe)
         rows = database_io.read_database(step, batches.__iter__, EVERY_TYPE.schema)
         step.output.write("rows", rows)
-        step.save({})
+        step.save(exported("users"))
         tables.append(step.output.read("rows").toArrow().sort_by([("标题", "ascending")]))
 
     assert tables[0] == tables[1]
@@ -82,6 +84,6 @@ def test_the_driver_writes_a_large_partition_in_parts(site, monkeypatch):
     def write(number, batches):
         parts[number] = pa.Table.from_batches(batches)["id"].to_pylist()
 
-    step = Step(site.spark, site.request(), "publish")
+    step = Step(site.spark, site.request(), PUBLISH)
     database_io.write_database(step, site.spark.range(10, numPartitions=1), write)
     assert parts == {0: [0, 1, 2, 3], 1: [4, 5, 6, 7], 2: [8, 9]}

@@ -6,6 +6,8 @@ from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.store.fence import record_try
 from peakflow.store.files import LocalFiles
+from peakflow.summaries import ExportSummary
+from tests.store.results import exported
 
 
 def started(path, task, try_number):
@@ -65,17 +67,17 @@ def test_a_try_that_is_slow_to_claim_displaces_neither_its_retry_nor_a_later_tas
 
 def test_a_try_is_fenced_before_its_retry_has_claimed(spark, tmp_path):
     first = claimed(spark, tmp_path, started(tmp_path, "export", 1))
-    first.save_summary("export", {"rows": 1})
+    first.save_summary(exported("first"))
     started(tmp_path, "export", 2)
     for change in (
         lambda: first.put("model", b""),
         lambda: first.clear("*"),
-        lambda: first.drop_summary("export"),
-        lambda: first.save_summary("export", {}),
+        lambda: first.drop_summary(ExportSummary),
+        lambda: first.save_summary(exported("late")),
     ):
         with pytest.raises(RuntimeError, match="newer attempt"):
             change()
-    assert first.summary("export") == {"rows": 1}
+    assert first.summary(ExportSummary) == exported("first")
 
 
 @pytest.mark.parametrize("stalls_at", ["write", "delete"])

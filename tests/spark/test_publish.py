@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from peakflow.attempt import SUBMITTER, Attempt
+from peakflow.friends.summaries import Group, Percentiles, RecommendSummary
 from peakflow.spark import database_io, main, publish
 from peakflow.spark.folder import Folder
 from peakflow.store.fence import record_try
@@ -44,16 +45,16 @@ def two_friends(site, kind):
     pairs = rows.crossJoin(rows.toDF("friend_id")).where("id != friend_id")
     folder.write("recommendations", pairs.selectExpr("*", "1 AS position", "0d AS distance"))
     center = str(rows.first()["id"])
-    group = {"cluster": 0, "size": 2, "signature": {}, "center_id": center, "profile": {"x": 1}}
-    result = {"clusters": [group], "reasons": {}, "rounds": [], "converged": True, "stamp": "1"}
-    folder.save_summary("recommend", result)
+    profile = {"x": Percentiles(1, 1, 1)}
+    group = Group(cluster=0, size=2, signature={}, center_id=center, profile=profile)
+    folder.save_summary(RecommendSummary(rows=2, clusters=[group], recommendations=2, stamp="1"))
     return request
 
 
 @pytest.mark.parametrize(("kind", "on_driver"), [*((kind, False) for kind in IDS), ("uuid", True)])
 def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch):
     monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: not on_driver)
-    assert site.run(two_friends(site, kind), "publish")["ids"] == {"0": 1}
+    assert site.run(two_friends(site, kind), "publish")["ids"] == {0: 1}
 
     first, second = [row[0] for row in sorted(site.query("SELECT id FROM users"))]
     members = site.query("SELECT id, group_id, reason FROM friend_members_latest")
@@ -62,7 +63,7 @@ def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch
     assert sorted(pairs) == [(first, second), (second, first)]
     ((center, profile),) = site.query("SELECT center_id, profile FROM friend_groups_latest")
     assert center in (first, second)
-    assert json.loads(profile) == {"x": 1}
+    assert json.loads(profile) == {"x": {"low": 1, "median": 1, "high": 1}}
 
 
 def test_a_task_that_fails_after_its_commit_writes_no_row_twice(site, tmp_path, monkeypatch):

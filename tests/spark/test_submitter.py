@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -24,13 +25,15 @@ def hang(_):
     time.sleep(600)
 
 main.run = lambda spark, *_: spark.sparkContext.parallelize([0]).foreach(hang)
-main.main("publish", REQUEST, "1", "1", '{"task": "publish", "try_number": 1}')
+main.main("publish", REQUEST, "1", '{"task": "publish", "try_number": 1}')
 """
 
 
 def test_a_job_ends_with_its_jvm_and_workers_when_its_submitter_is_killed(site, tmp_path):
     script, mark = tmp_path / "job.py", tmp_path / "running"
-    script.write_text(f"MARK, REQUEST = {str(mark)!r}, {site.request().to_json()!r}{HANGING_JOB}")
+    script.write_text(
+        f"MARK, REQUEST = {str(mark)!r}, {json.dumps(site.request().dump())!r}{HANGING_JOB}"
+    )
     with psutil.Popen([sys.executable, "-c", SUBMIT, script]) as submitter:
         wait_for(lambda: mark.exists() or submitter.poll() is not None, "the task to start")
         job = family(submitter)[1:]

@@ -47,6 +47,7 @@ class Cluster(Stack):
         home = self.state / label
         home.mkdir()
         hide = f"import sys; sys.path.remove({str(CHECKOUT / 'include')!r})"
+        hide += "; sys.modules.update(airflow=None, pydantic=None)"  # nor these
         (home / "sitecustomize.py").write_text(hide)
         return self.launch(
             "spark-worker",

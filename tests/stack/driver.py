@@ -6,6 +6,7 @@ import shutil
 import sys
 import threading
 import traceback
+from dataclasses import asdict
 from importlib import import_module
 from multiprocessing.managers import BaseManager
 
@@ -14,9 +15,9 @@ from pyspark.sql import SparkSession
 
 from peakflow.failure import cause, refusal
 from peakflow.request import RESULTS_URL, SOURCE_URL
-from peakflow.spark import main
 from peakflow.spark.step import Step
 from peakflow.spark_conf import spark_conf
+from tests.spark.site import run_whole
 from tests.stack.services import CHECKOUT, family, kill
 
 
@@ -35,7 +36,7 @@ class Session:
     def run(self, url, request, *jobs):
         os.environ[SOURCE_URL] = os.environ[RESULTS_URL] = url
         try:
-            return [main.run(self._spark, job, request) for job in jobs][-1]
+            return [asdict(run_whole(self._spark, job, request)) for job in jobs][-1]
         except Exception as error:
             traceback.print_exc()
             raise JobError(refusal(error) or cause(error)) from None
@@ -45,7 +46,8 @@ class Session:
         return frame.sort_values(list(frame.columns), ignore_index=True)
 
     def summary(self, request, step):
-        return Step(self._spark, request, step).input.summary(step)
+        job = request.pipeline.job(step)
+        return asdict(Step(self._spark, request, job).input.summary(job.summary))
 
     def conf(self):
         return dict(self._spark.sparkContext.getConf().getAll())
@@ -62,8 +64,8 @@ class Session:
         checkpoint = Step.checkpoint
 
         def stalling(step, summary, upstream):
-            if len(summary["rounds"]) >= number:
-                self._stalled.add(step.name)
+            if len(summary.rounds) >= number:
+                self._stalled.add(step.job.name)
                 threading.Event().wait()
             return checkpoint(step, summary, upstream)
 

@@ -18,7 +18,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from peakflow import samples
 from peakflow.report.page import render
-from peakflow.store.files import LocalFiles
 from tests.report.summaries import HOSTILE, friends, write_run
 from tests.stack.services import family, free_port, kill, wait_for
 
@@ -169,7 +168,7 @@ def test_the_saved_page_works_offline_and_gives_centres_to_paste(browser, tmp_pa
     summaries = friends(name=lambda at: f"{at}{HOSTILE}" if at == 3 else str(at), points=4)
     summaries["find_centers"]["graph"] |= {"density": [1, 3, 1, 2], "separation": [1, 3, 3, 2]}
     file = tmp_path / "report.html"
-    file.write_text(render(write_run(tmp_path, "friend_groups", summaries), LocalFiles()))
+    file.write_text(render(write_run(tmp_path, "friend_groups", summaries)))
     page, requests, errors = browser.new_page(offline=True), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))

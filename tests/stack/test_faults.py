@@ -14,9 +14,8 @@ import sqlalchemy as sa
 
 from peakflow import samples
 from peakflow.intake.load import load_rows
-from peakflow.request import Request
-from peakflow.settings import Settings
 from peakflow.store.database import connect
+from tests.runs import new_request as request_for
 from tests.stack import databases
 from tests.stack.bystanders import in_background, locking, repeating
 from tests.stack.cluster import WORKERS
@@ -25,8 +24,8 @@ from tests.stack.services import family, wait_for
 
 DAY = date(2026, 1, 10)
 PATIENCE = 300
-FRIENDS = ("export", "friends.find_centers", "friends.classify", "friends.recommend")
-TITLES = ("export", "titles.vectorize", "titles.kmeans")
+FRIENDS = ("export", "find_centers", "classify", "recommend")
+TITLES = ("export", "vectorize", "kmeans")
 OLD_ROWS, NEW_ROWS = 1500, 2000
 
 
@@ -76,10 +75,7 @@ on_postgresql = pytest.mark.parametrize("results", ["postgresql"], indirect=True
 
 
 def new_request(cluster, dag_id, **settings):
-    run_id = uuid.uuid4().hex
-    folder = f"{cluster.root}/{dag_id}/{DAY}/{run_id}"
-    settings = Settings.parse(settings)
-    return Request(dag_id, run_id, str(DAY), "UTC", cluster.root, folder, folder, settings, 2)
+    return request_for(dag_id, cluster.root, DAY, partitions=2, **settings)
 
 
 def again(cluster, request):
@@ -286,7 +282,7 @@ def test_a_dead_datanode_is_named_and_the_retry_succeeds(cluster, driver, source
     driver.session.run(source, run, *FRIENDS[:2])
     address = f"127.0.0.1:{cluster.ports['DATANODE']}"
     with cluster.without("datanode"):
-        reading = in_background(driver.session.run, source, run, "friends.classify")
+        reading = in_background(driver.session.run, source, run, "classify")
         writing = in_background(driver.session.run, source, again(cluster, new), "export")
         with pytest.raises(JobError, match=address):
             reading.result(timeout=120)
@@ -295,7 +291,7 @@ def test_a_dead_datanode_is_named_and_the_retry_succeeds(cluster, driver, source
             writing.result(timeout=120)
         assert re.search(f"Excluding datanode .*{address}", driver.log.read_text())
 
-    driver.session.run(source, run, "friends.classify")
+    driver.session.run(source, run, "classify")
     pd.testing.assert_frame_equal(
         driver.session.table(run, "members"), driver.session.table(new, "members")
     )
@@ -308,4 +304,4 @@ def test_a_file_that_goes_missing_from_hdfs_fails_loudly(cluster, driver, source
     cluster.hdfs.delete(f"{folder}/{max(cluster.hdfs.list(folder))}")
 
     with pytest.raises(JobError, match="iter_0/clustered is missing"):
-        driver.session.run(source, run, "friends.classify")
+        driver.session.run(source, run, "classify")

@@ -19,8 +19,8 @@ import pytest
 import sqlalchemy as sa
 
 from peakflow import DensityPeaks, TitleTopics, samples
+from peakflow.friends.settings import CenterSettings
 from peakflow.intake.load import load_rows
-from peakflow.settings import Settings
 from peakflow.store.database import connect
 from tests.stack.bystanders import locking, repeating
 from tests.stack.databases import url_of
@@ -39,7 +39,7 @@ SITE = {
     "AIRFLOW__PEAKFLOW_TITLE_TOPICS__TABLE": "news",
     "AIRFLOW__PEAKFLOW_TITLE_TOPICS__K": str(TOPICS),
 }
-FEATURES = list(Settings().feature_columns)
+FEATURES = list(CenterSettings().feature_columns)
 OLD_FOLDER = "/peakflow/friend_groups/2020-01-01/old"
 
 
@@ -169,7 +169,8 @@ def test_each_result_emits_an_asset_event(airflow, friends):
     ledger = read(friends.results, "SELECT * FROM peakflow_runs WHERE status = 'published'")
     events = airflow.api("GET", "assets/events?source_dag_id=friend_groups")["asset_events"]
 
-    assert {event["uri"].rstrip("/") for event in events} == {"peakflow://friend_groups"}
+    uris = {event["uri"].rstrip("/") for event in events}
+    assert uris == {"peakflow://friend_groups", "peakflow://output/friend"}
     assert {(event["extra"]["result_id"], event["extra"]["day"]) for event in events} == {
         (result.result_id, str(result.day)) for result in ledger.itertuples()
     }

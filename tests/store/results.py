@@ -2,11 +2,16 @@
 
 import uuid
 
-from peakflow.request import Request
-from peakflow.settings import Settings
 from peakflow.store.database import connect
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
+from peakflow.summaries import ExportSummary
+from peakflow.titles.summaries import DescribedTopic, DescribeSummary
+from tests.runs import new_request
+
+
+def exported(table, id_kind="integer", rows=1):
+    return ExportSummary(table=table, rows=rows, columns=[], id_column="id", id_kind=id_kind)
 
 
 class Draft:
@@ -17,29 +22,22 @@ class Draft:
     ):
         self.url, self.output = url, output
         self.clusters = [
-            {"cluster": at, "size": 1, "signature": {w: 1}, "representative": w, "keywords": [w]}
+            DescribedTopic(
+                cluster=at, size=1, signature={w: 1}, representative=w, keywords=[w], samples=[]
+            )
             for at, w in enumerate(words)
         ]
-        run_id = run_id or uuid.uuid4().hex
-        settings = Settings(output=output, table=table)
-        folder = f"/title_topics/{day}/{run_id}"
         self.arguments = (
-            Request("title_topics", run_id, day, "UTC", "/", folder, folder, settings),
-            {"table": table, "id_kind": kind, "rows": len(words)},
-            {
-                "clusters": self.clusters,
-                "reasons": {},
-                "rounds": [{}],
-                "converged": True,
-                "stamp": uuid.uuid4().hex,
-            },
+            new_request("title_topics", day=day, run_id=run_id, output=output, table=table),
+            exported(table, kind, len(words)),
+            DescribeSummary(rows=len(words), clusters=self.clusters, stamp=uuid.uuid4().hex),
         )
         self.publication = Publication.open(connect(url), *self.arguments)
         self.id = self.publication.result_id
 
     def write(self):
         rows = [(self.id, at, at, 1.0, None) for at in range(len(self.clusters))]
-        write_part(self.url, self.output, self.id, "members", 0, [rows])
+        write_part(self.url, self.publication.tables.members, self.id, "members", 0, [rows])
         return self
 
     def publish(self):

@@ -7,11 +7,10 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from peakflow.request import Request
-from peakflow.settings import Settings
 from peakflow.spark.export import Field, Query, read_batches
 from peakflow.store.database import connect
 from peakflow.store.export_plan import ExportPlan
+from tests.runs import new_request
 from tests.store.sql import execute
 
 on_postgresql = pytest.mark.databases("postgresql")
@@ -19,7 +18,7 @@ on_mysql = pytest.mark.databases("mariadb", "mysql")
 
 
 def read(url, **settings):
-    request = Request("db_to_hdfs", "", "2026-01-02", "UTC", "", "", "", Settings.parse(settings))
+    request = new_request("db_to_hdfs", day="2026-01-02", **settings)
     rows = ExportPlan.of(connect(url), request).rows
     fields = [Field(*each) for each in rows.source.kinds(connect(url), rows.columns).items()]
     batches = read_batches(url, Query(rows.stream, fields))

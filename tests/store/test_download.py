@@ -11,6 +11,8 @@ from peakflow.store.bulk import insert_rows
 from peakflow.store.database import connect, exclusive
 from peakflow.store.download import download
 from peakflow.store.ledger_tables import Status, runs
+from tests.runs import new_request
+from tests.store.results import exported
 
 FIRST, SECOND = date(2026, 1, 1), date(2026, 1, 2)
 IDS = ["-1", "007", "=1+1", " @SUM(A1)", "-2+3", "+1", '中文, "引号"\n😀']
@@ -33,9 +35,7 @@ def publish(connection, tables, day, ids, status=Status.PUBLISHED):
 def engine(database_url):
     engine = connect(database_url)
     with exclusive(engine) as connection:
-        tables = outputs.claim(
-            connection, "title", "title_topics", {"table": "titles", "id_kind": "text"}
-        )
+        tables = outputs.claim(connection, new_request("title_topics"), exported("titles", "text"))
         publish(connection, tables, FIRST, ["old"])
         publish(connection, tables, SECOND, IDS)
         publish(connection, tables, date(2026, 1, 3), ["unseen"], Status.WRITING)

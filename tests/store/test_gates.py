@@ -1,12 +1,15 @@
 import pytest
 
-from peakflow.settings import Settings
+from peakflow.settings import ResultSettings
 from peakflow.store.gates import judge
+from peakflow.summaries import Cluster, ResultSummary
 
 
 def failed(rows, sizes, last_rows=None, **settings):
-    result = {"rows": rows, "clusters": [{"size": size} for size in sizes]}
-    gates = judge(result, last_rows, Settings(**settings))
+    result = ResultSummary(
+        rows=rows, clusters=[Cluster(cluster=0, size=n, signature=0) for n in sizes]
+    )
+    gates = judge(result, last_rows, ResultSettings(**settings))
     return [gate.override for gate in gates if gate.outcome == "failed"]
 
 

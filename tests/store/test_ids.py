@@ -6,11 +6,13 @@ import pytest
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
+from peakflow.friends.summaries import Group, RecommendSummary
 from peakflow.store import outputs
 from peakflow.store.download import download
 from peakflow.store.ids import as_id, check_id_kind, upgrade_id_columns
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
+from peakflow.summaries import ExportSummary
 from tests.spark.site import Site
 from tests.store.sql import execute
 
@@ -36,13 +38,11 @@ def export(site, id_type, *ids):
 def publish(site, request, summary):
     """Publish the exported ids as one group."""
     ids = site.table(request, "rows")["id"].tolist()
-    group = {"cluster": 0, "size": 1, "signature": {}, "center_id": str(ids[0]), "profile": {}}
-    result = {"clusters": [], "reasons": {}, "rounds": [], "converged": True}
-    publication = Publication.open(
-        site.engine, request, summary, result | {"stamp": uuid.uuid4().hex}
-    )
+    group = Group(cluster=0, size=1, signature={}, center_id=str(ids[0]), profile={})
+    result = RecommendSummary(rows=len(ids), clusters=[], recommendations=0, stamp=uuid.uuid4().hex)
+    publication = Publication.open(site.engine, request, ExportSummary(**summary), result)
     members = [(publication.result_id, each, 0, None) for each in ids]
-    write_part(site.url, "friend", publication.result_id, "members", 0, [members])
+    write_part(site.url, publication.tables.members, publication.result_id, "members", 0, [members])
     is_first = not execute(site.url, "SELECT * FROM peakflow_friend_clusters")
     publication.publish([group] if is_first else [])
 
@@ -101,7 +101,7 @@ def test_an_output_takes_any_ids_that_its_columns_hold(site):
     request, summary = export(site, "varchar(9)", "'7'", "'guest'")
     refusal = "holds integer ids, and table users now has the id 'guest'"
     with pytest.raises(InputError, match=refusal):
-        check_id_kind("friend", "integer", summary)
+        check_id_kind("friend", "integer", ExportSummary(**summary))
     with pytest.raises(InputError, match=refusal):
         publish(site, request, summary)
 

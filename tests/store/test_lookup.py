@@ -1,7 +1,7 @@
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from uuid import uuid4
@@ -11,17 +11,21 @@ import pytest
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
+from peakflow.flow.models import read_model
 from peakflow.friends.algorithm.matching import signature
-from peakflow.request import Request
-from peakflow.settings import Settings
+from peakflow.friends.summaries import Group, Percentiles
 from peakflow.store import ledger
 from peakflow.store.database import connect
 from peakflow.store.files import LocalFiles, model_of
-from peakflow.store.lookup import Group, User, fitting_results, look_up, result_of_run
+from peakflow.store.lookup import fitting, open_lookups, result_of_run
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
+from peakflow.summaries import ResultSummary
+from peakflow.titles.summaries import DescribedTopic
+from tests.runs import new_request
+from tests.store.results import exported
 
-PROFILE = {"views": {"low": 1, "median": 2, "high": 3}}
+PROFILE = {"views": Percentiles(1, 2, 3)}
 SIGNATURE = signature(3, np.arange(3), np.ones((3, 1)), ["views"], "log")
 HEADLINES = ["team wins the final", "team loses the final", "bank cuts rates", "bank lifts rates"]
 
@@ -34,7 +38,9 @@ class Results:
     def users(self, ids=(1, 2, 3, 4), kind="integer", output="friend", day="2026-03-01", run="run"):
         """The first three are a group, and the last is an outlier."""
         first, second, third, outlier = ids
-        group = {"size": 3, "center_id": str(second), "profile": PROFILE}
+        group = Group(
+            cluster=0, size=3, signature=SIGNATURE, center_id=str(second), profile=PROFILE
+        )
         rows = {
             "members": [*((each, 0, None) for each in ids[:3]), (outlier, None, "outlier")],
             "recommendations": [(first, second, 2, 0.75), (first, third, 1, 0.5)],
@@ -43,7 +49,12 @@ class Results:
 
     def titles(self):
         model = TitleTopics(2, similarity="terms", initial_centers=HEADLINES[::2]).fit(HEADLINES)
-        topics = [{"size": 2, "representative": each, "keywords": ["a"]} for each in HEADLINES[::2]]
+        topics = [
+            DescribedTopic(
+                cluster=at, size=2, signature={}, representative=each, keywords=["a"], samples=[]
+            )
+            for at, each in enumerate(HEADLINES[::2])
+        ]
         rows = {"members": [(71, 0, 0.9, None), (72, 1, 0.8, None), (73, None, None, "no words")]}
         result = self._publish(
             "title_topics", "run", "title", "2026-03-01", "integer", topics, rows
@@ -53,21 +64,23 @@ class Results:
 
     def ask(self, text, output=None, day=None):
         with connect(self.url).connect() as connection:
-            [result] = fitting_results(connection, text, output, day)
-            return look_up(connection, result, text, LocalFiles(), self.root)
+            [lookup] = fitting(open_lookups([connection], output, day, read_model), text)
+            return lookup.answer(text)
 
-    def _publish(self, dag_id, run_id, output, day, id_kind, clusters, rows):
-        request = Request(dag_id, run_id, day, "UTC", self.root, "", "", Settings(output=output))
-        clusters = [
-            each | {"cluster": at, "signature": SIGNATURE} for at, each in enumerate(clusters)
-        ]
-        export = {"table": "source", "id_kind": id_kind, "rows": len(rows["members"])}
-        summary = {"clusters": clusters, "reasons": {}, "rounds": [], "converged": True}
-        engine = connect(self.url)
-        publication = Publication.open(engine, request, export, summary | {"stamp": uuid4().hex})
+    def _publish(self, pipeline, run_id, output, day, id_kind, clusters, rows):
+        request = new_request(pipeline, self.root, day, run_id, output=output)
+        export = exported("source", id_kind, len(rows["members"]))
+        result = ResultSummary(rows=export.rows, clusters=clusters, stamp=uuid4().hex)
+        publication = Publication.open(
+            connect(self.url), replace(request, has_own_root=True), export, result
+        )
         for name, values in rows.items():
-            batch = [(publication.result_id, *each) for each in values]
-            write_part(self.url, output, publication.result_id, name, 0, [batch])
+            table = publication.tables.rows[name]
+            batch = [
+                (publication.result_id, *each, *[None] * len(table.c))[: len(table.c)]
+                for each in values
+            ]
+            write_part(self.url, table, publication.result_id, name, 0, [batch])
         publication.publish(clusters)
         return publication.result_id
 
@@ -89,9 +102,12 @@ def results(database_url, tmp_path):
 def test_a_user_has_a_group_and_friends_in_order(results, kind, ids):
     results.users(ids, kind)
     first, second, third, outlier = map(str, ids)
-    friends = [(third, 0.5), (second, 0.75)]
-    assert results.ask(first) == User(first, Group(1, 3, second, PROFILE), None, friends)
-    assert results.ask(outlier) == User(outlier, None, "outlier")
+    user = results.ask(first)
+    assert (str(user.member.id), user.group.stable_id, user.group.size) == (first, 1, 3)
+    assert str(user.group.center_id) == second
+    friends = [(str(each.friend_id), each.distance) for each in user.recommendations]
+    assert friends == [(third, 0.5), (second, 0.75)]
+    assert list(results.ask(outlier).lines()) == [f"User {outlier} has no group: outlier."]
     for stranger in ("9" * 19, "9" * 5000, "' OR 1=1 --", "\0", "\udcff", "3.5"):
         with pytest.raises(InputError, match="No row has the id"):
             results.ask(stranger)
@@ -110,9 +126,9 @@ def test_a_headline_is_placed_by_the_published_model(results):
     results.users()
     published = results.titles()
     found = results.ask("Bank holds rates")
-    assert (found.topic.id, found.topic.representative) == (2, "bank cuts rates")
+    assert (found.topic.stable_id, found.topic.representative) == (2, "bank cuts rates")
     assert results.ask("zebra").topic is None
-    assert (results.ask("71").topic.id, results.ask("73").reason) == (1, "no words")
+    assert (results.ask("71").topic.stable_id, results.ask("73").reason) == (1, "no words")
     with pytest.raises(InputError, match="No row has the id '99'"):
         results.ask("99")
     LocalFiles().delete(model_of(results.root, published))
@@ -125,14 +141,20 @@ def test_a_run_reaches_only_its_own_published_result(results):
     second = results.users(run="second")
     engine = connect(results.url)
     with engine.connect() as connection:
-        assert result_of_run(connection, "friend_groups", "second").result_id == second
+        assert (
+            result_of_run(connection, new_request("friend_groups", run_id="second")).result_id
+            == second
+        )
         with pytest.raises(InputError, match="is replaced"):
-            result_of_run(connection, "friend_groups", "first")
+            result_of_run(connection, new_request("friend_groups", run_id="first"))
         with pytest.raises(InputError, match="has published no result"):
-            result_of_run(connection, "title_topics", "second")
+            result_of_run(connection, new_request("title_topics", run_id="second"))
     ledger.roll_back(engine, second, None)
     with engine.connect() as connection:
-        assert result_of_run(connection, "friend_groups", "first").result_id == first
+        assert (
+            result_of_run(connection, new_request("friend_groups", run_id="first")).result_id
+            == first
+        )
 
 
 def test_an_unknown_output_or_an_empty_database_says_what_there_is(results):
@@ -148,14 +170,15 @@ def test_show_guesses_the_output_or_lists_the_choices(tmp_path):
     database = {"conn_type": "sqlite", "host": f"{tmp_path}/results.db"}
     environment = {
         "AIRFLOW_CONN_PEAKFLOW_RESULTS": json.dumps(database),
-        "AIRFLOW__PEAKFLOW__ROOT": results.root,
         "HOME": results.root,
     }
 
-    def show(*words):
+    def show(*words, stdout=subprocess.PIPE):
         peakflow = Path(sys.executable).with_name("peakflow")
         command = [peakflow, "--airflow-home", tmp_path, "show", *words]
-        return subprocess.run(command, env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            command, env=environment, stdout=stdout, stderr=subprocess.PIPE, text=True
+        )
 
     results.users(output="demo_friend")
     results.users()
@@ -174,3 +197,8 @@ def test_show_guesses_the_output_or_lists_the_choices(tmp_path):
     refused = show("1")
     assert refused.returncode == 1
     assert "--output: demo_friend, friend, other" in refused.stderr
+
+    with subprocess.Popen(["true"], stdin=subprocess.PIPE) as reader:  # as `head` soon is
+        reader.wait()
+        unread = show("1", "--output", "friend", stdout=reader.stdin)
+    assert (unread.returncode, unread.stderr) == (141, "")

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -40,17 +41,17 @@ def test_topics_keep_their_ids_and_an_id_is_never_reused(database_url):
         (4, "new", 1, 0),
     ]
     assert query(database_url, changes) == expected
-    outcome = today.publication.outcome()
-    assert outcome["ids"] == {"0": 2, "1": 4, "2": 1}
-    assert outcome["previous_day"] == "2026-01-01"
-    assert sorted(tuple(change.values()) for change in outcome["changes"]) == expected
+    outcome = today.publication.summary()
+    assert outcome.ids == {0: 2, 1: 4, 2: 1}
+    assert outcome.previous_day == date(2026, 1, 1)
+    assert sorted((c.id, c.status, c.size, c.previous_size) for c in outcome.changes) == expected
 
 
 def test_ids_come_from_the_replaced_result_or_else_the_nearest_day(database_url):
     publish(database_url, "2026-01-01", ["a"])
     publish(database_url, "2026-01-10", ["b"])
-    assert publish(database_url, "2026-01-08", ["b"]).publication.outcome()["ids"] == {"0": 2}
-    assert publish(database_url, "2026-01-01", ["a"]).publication.outcome()["ids"] == {"0": 1}
+    assert publish(database_url, "2026-01-08", ["b"]).publication.summary().ids == {0: 2}
+    assert publish(database_url, "2026-01-01", ["a"]).publication.summary().ids == {0: 1}
     assert query(database_url, "SELECT status FROM title_changes_latest") == [("continued",)]
 
 
@@ -58,7 +59,7 @@ def test_runs_at_once_never_hand_out_the_same_id(database_url):
     days = ["2026-01-01", "2026-01-02", "2026-01-03", "2026-01-03"]
     with ThreadPoolExecutor(4) as pool:
         drafts = list(pool.map(lambda at: publish(database_url, days[at], [f"w{at}"]), range(4)))
-    assert sorted(draft.publication.outcome()["ids"]["0"] for draft in drafts) == [1, 2, 3, 4]
+    assert sorted(draft.publication.summary().ids[0] for draft in drafts) == [1, 2, 3, 4]
     assert len(topics(database_url, "title_topics")) == 3
 
 
@@ -116,6 +117,22 @@ def test_an_output_belongs_to_the_table_that_first_published(database_url):
     with pytest.raises(InputError, match="now has text ids"):
         publish(database_url, "2026-01-02", ["b"], table="news", kind="text")
     assert topics(database_url) == {"a": 1}
+
+
+def test_an_output_belongs_to_one_source_connection(database_url):
+    request, *summaries = publish(database_url, "2026-01-01", ["a"]).arguments
+    with pytest.raises(InputError, match=r"connection 'peakflow_db'\. Give 'eu_db' views"):
+        Publication.open(
+            connect(database_url), replace(request, source_conn_id="eu_db"), *summaries
+        )
+
+
+def test_two_task_groups_of_one_run_do_not_abandon_each_other(database_url):
+    first = Draft(database_url, "2026-01-01", ["a"]).write()
+    request, export, result = first.arguments
+    Publication.open(connect(database_url), replace(request, task_group="b"), export, result)
+    first.publish()
+    assert list(topics(database_url)) == ["a"]
 
 
 def test_a_newer_schema_is_refused(database_url):

@@ -6,10 +6,9 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
 from peakflow.errors import InputError
-from peakflow.request import Request
-from peakflow.settings import Settings
 from peakflow.store.database import connect
 from peakflow.store.export_plan import ExportPlan
+from tests.runs import new_request
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
 AROUND_MIDNIGHT = [datetime(2026, 1, day, *at) for day in (1, 2, 3) for at in ((0, 1), (23, 59))]
@@ -23,7 +22,7 @@ def create(url, name, rows, **types):
 
 
 def read(url, dag_id="db_to_hdfs", **settings):
-    request = Request(dag_id, "", "2026-01-02", SHANGHAI.key, "", "", "", Settings.parse(settings))
+    request = new_request(dag_id, day="2026-01-02", timezone=SHANGHAI.key, **settings)
     rows = ExportPlan.of(connect(url), request).rows
     batches = rows.source.stream(connect(url), rows.columns, rows.period)
     return sorted(tuple(row) for batch in batches for row in batch)

@@ -1,63 +1,62 @@
 """Running a real DAG from the command line, with Airflow's own output kept in a log file."""
 
-import json
+import logging
 import os
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from airflow.api.common.trigger_dag import trigger_dag
-from airflow.configuration import conf
-from airflow.jobs.job import most_recent_job
-from airflow.models import DagModel, DagRun
-from airflow.models.xcom import XComModel
-from airflow.sdk import DAG, Context
+from airflow.sdk import DAG, Context, conf
 from airflow.sdk.exceptions import AirflowTaskTerminated
-from airflow.utils.session import create_session
-from airflow.utils.state import DagRunState
-from airflow.utils.types import DagRunTriggeredByType
 
+from peakflow.cli.dag_choice import find_dag, run_conf
+from peakflow.cli.watchdog import watched
 from peakflow.errors import InputError
-from peakflow.flow import catalog, progress, site
+from peakflow.flow import airflow_internals
+from peakflow.flow.airflow_internals import DagRunRecord
+from peakflow.flow.history import PipelineRun, cause_of
+from peakflow.flow.prepare import PreparePipeline
 from peakflow.flow.run import Run
 from peakflow.flow.spark_step import SparkStep
+from peakflow.flow.storage import files_for
+from peakflow.report.findings import Findings
 from peakflow.report.plain import lines
-from peakflow.request import Request
-from peakflow.settings import parse_values
+from peakflow.report.wording import escape_control_characters
 from peakflow.store.files import REPORT
-from peakflow.store.result_tables import PIPELINES
 
 Say = Callable[[str], None]
 
 
 def run_dag(dag_id: str, values: Mapping[str, str]) -> None:
     """Run the DAG and print its summary, or raise InputError with the cause of its failure."""
-    dag = catalog.load(dag_id)
-    params = json.loads(json.dumps(parse_values(values, list(dag.params))))
-    logs = Path(conf.get_mandatory_value("logging", "base_log_folder"))
-    log = logs / f"peakflow_run/{dag_id}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}.log"
-    started = time.monotonic()
+    logs = Path(conf.get_mandatory_value("logging", "base_log_folder"), "peakflow_run")
+    started, now = time.monotonic(), datetime.now(UTC)
+    log = logs / f"{now:%Y%m%dT%H%M%S}-{os.getpid()}.log"
     with _output_to(log) as say:
+        dag = find_dag(dag_id)
+        params = run_conf(dag, values)
         say(f"Running {dag_id}")
         runner = _by_the_scheduler if _scheduler_would_take(dag_id) else _in_this_process
-        dag_run, causes = runner(dag, params, lambda line: say(_timed(line, started)))
+        causes = runner(dag, params, now, lambda line: say(_timed(line, started)))
 
-    if run := _prepared(dag_run):
-        _print_summary(run, succeeded=dag_run.state == "success")
+    dag_run = _run_at(dag_id, now)
+    for task in dag.tasks:
+        if isinstance(task, PreparePipeline) and (run := PipelineRun(dag_run, task.task_id).run):
+            _print_summary(run, succeeded=dag_run.state == "success")
     if dag_run.state != "success":
         print(f"Log: {log}", flush=True)
         raise InputError(f"{dag_id} failed. {' '.join(causes)}")
-    for cause in causes:  # of a teardown, which does not fail the run
+    for cause in causes:  # of a task that the DAG does without
         print(f"Warning: {cause}")
     print(f"Done in {time.monotonic() - started:.0f} s.")
 
 
-def _in_this_process(dag: DAG, params: dict[str, Any], say: Say) -> tuple[DagRun, list[str]]:
+def _in_this_process(dag: DAG, params: dict[str, Any], now: datetime, say: Say) -> list[str]:
     causes: list[str] = []
 
     def note_failure(context: Context) -> None:
@@ -71,20 +70,19 @@ def _in_this_process(dag: DAG, params: dict[str, Any], say: Say) -> tuple[DagRun
         if isinstance(context["task"], SparkStep):
             say(context["ti"].task_id)
 
+    notes = {"execute": note_start, "failure": note_failure, "retry": note_retry}
     for task in dag.tasks:
-        task.on_execute_callback = [note_start]
-        task.on_failure_callback, task.on_retry_callback = [note_failure], [note_retry]
-    progress.listeners[:] = [lambda line: say(f"  {line}")]
+        for event, note in notes.items():
+            name = f"on_{event}_callback"
+            setattr(task, name, [note, *(getattr(task, name) or ())])
     _fail_when_interrupted()
-    # Given no logical date, `test` would clear the tasks of every earlier run.
-    now = datetime.now(UTC)
-    try:
-        return dag.test(logical_date=now, run_conf=params), causes
-    except AirflowTaskTerminated:  # between tasks; left running, a scheduler would take it up
-        with create_session() as session:
-            for dag_run in DagRun.find(dag.dag_id, logical_date=now, session=session):
-                dag_run.set_state(DagRunState.FAILED)
-        raise KeyboardInterrupt from None
+    with watched(dag.dag_id, now), _progress_to(lambda line: say(f"  {line}")):
+        try:
+            # Given no logical date, `test` would clear the tasks of every earlier run.
+            dag.test(logical_date=now, run_conf=params)
+        except AirflowTaskTerminated:  # between tasks
+            raise KeyboardInterrupt from None
+    return causes
 
 
 def _fail_when_interrupted() -> None:
@@ -99,57 +97,63 @@ def _fail_when_interrupted() -> None:
 
 def _scheduler_would_take(dag_id: str) -> bool:
     """A live scheduler takes every run of an unpaused DAG, and each task would run twice."""
-    scheduler, model = most_recent_job("SchedulerJob"), DagModel.get_dagmodel(dag_id)
-    return bool(scheduler and scheduler.is_alive() and model and not model.is_paused)
+    is_paused = airflow_internals.is_paused(dag_id)
+    return airflow_internals.scheduler_is_alive() and is_paused is False
 
 
-def _by_the_scheduler(dag: DAG, params: dict[str, Any], say: Say) -> tuple[DagRun, list[str]]:
-    say("The scheduler is running, so it takes this run.")
-    triggered = trigger_dag(
-        dag.dag_id, triggered_by=DagRunTriggeredByType.CLI, conf=params, replace_microseconds=False
-    )
-    assert triggered is not None
-    seen: set[str] = set()
-    while True:
-        (dag_run,) = DagRun.find(dag_id=dag.dag_id, run_id=triggered.run_id)
-        tasks = dag_run.get_task_instances()
-        for task in tasks:
-            if task.state == "running" and task.task_id not in seen:
-                seen.add(task.task_id)
-                say(task.task_id)
-        if dag_run.state in ("success", "failed"):
-            failed = [task.task_id for task in tasks if task.state == "failed"]
-            return dag_run, [
-                f"In {name}: {_xcom(dag_run, name, 'cause') or 'see its log.'}" for name in failed
-            ]
+def _by_the_scheduler(dag: DAG, params: dict[str, Any], now: datetime, say: Say) -> list[str]:
+    airflow_internals.trigger_run(dag.dag_id, params, now)
+    said: set[str] = set()
+    while (dag_run := _run_at(dag.dag_id, now)).state not in ("success", "failed"):
+        news = ["The scheduler is running, so it takes this run."]
+        news += [task for task, state in dag_run.tasks.items() if state == "running"]
+        if airflow_internals.is_paused(dag.dag_id):
+            news.append(f"{dag.dag_id} has been paused, so the run waits.")
+        for line in news:
+            if line not in said:
+                said.add(line)
+                say(line)
         time.sleep(1)
+    failed = [task for task, state in dag_run.tasks.items() if state == "failed"]
+    return [f"In {task}: {cause_of(dag_run, task) or 'see its log.'}" for task in failed]
 
 
-def _xcom(dag_run: DagRun, task_id: str, key: str) -> Any:
-    query = XComModel.get_many(
-        run_id=dag_run.run_id, dag_ids=dag_run.dag_id, task_ids=task_id, key=key
-    )
-    with create_session() as session:
-        return session.scalar(query.with_only_columns(XComModel.value))
-
-
-def _prepared(dag_run: DagRun) -> Run | None:
-    request = _xcom(dag_run, "prepare", "return_value")
-    return Run(Request.from_json(json.dumps(request))) if request else None
+def _run_at(dag_id: str, logical_date: datetime) -> DagRunRecord:
+    if (dag_run := airflow_internals.find_run(dag_id, logical_date=logical_date)) is None:
+        raise InputError(f"The run of {dag_id} has been deleted.")
+    return dag_run
 
 
 def _print_summary(run: Run, succeeded: bool) -> None:
     request = run.request
-    if succeeded and request.dag_id in PIPELINES:
-        print("", *lines(request, run.files), "", sep="\n")
+    if request.task_group:
+        print(f"\nTask group {request.task_group}:")
+    if succeeded and request.pipeline.results:
+        print("", *lines(Findings.read(request, run.files)), "", sep="\n")
     elif succeeded:
         print(f"Output: {request.output}")
-    if REPORT in site.files_for(run.folder).names(run.folder):
+    if REPORT in files_for(run.folder).names(run.folder):
         print(f"Report: {run.folder}/{REPORT}")
 
 
 def _timed(line: str, started: float) -> str:
     return f"{time.monotonic() - started:5.0f} s  {line}"
+
+
+@contextmanager
+def _progress_to(say: Say) -> Iterator[None]:
+    """Pass on the lines that peakflow's tasks and jobs log."""
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(record.getMessage())
+
+    logger, relay = logging.getLogger("peakflow"), Relay()
+    logger.addHandler(relay)
+    try:
+        yield
+    finally:
+        logger.removeHandler(relay)
 
 
 @contextmanager
@@ -164,7 +168,8 @@ def _output_to(log: Path) -> Iterator[Say]:
         os.dup2(file.fileno(), 2)
 
     def say(line: str) -> None:
-        os.write(originals[0], f"{line}\n".encode())
+        with suppress(BrokenPipeError):  # the run is worth finishing without a reader
+            os.write(originals[0], f"{escape_control_characters(line)}\n".encode())
 
     try:
         yield say

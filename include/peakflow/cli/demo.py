@@ -1,14 +1,14 @@
 """`peakflow demo`: sample data through both pipelines."""
 
 import argparse
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
-import sqlalchemy as sa
-
-from peakflow.errors import InputError
-
-_USERS, _TITLES, _SEED = 5000, 2000, 1
+_Runs = list[tuple[str, dict[str, str]]]
+_EMBEDDED: _Runs = [("demo_friend_groups", {}), ("demo_title_topics", {})]
+# An Airflow that has added peakflow's DAGs with `catalog.dags()` lacks the demo's.
+_IN_ANOTHER_AIRFLOW: _Runs = [
+    ("friend_groups", {"table": "demo_users", "output": "demo_friend"}),
+    ("title_topics", {"table": "demo_titles", "output": "demo_title"}),
+]
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -18,29 +18,15 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _demo(args: argparse.Namespace) -> None:
-    from peakflow import samples
     from peakflow.cli.dag_run import run_dag
-    from peakflow.flow import preflight, site
-    from peakflow.intake.load import load_rows
-    from peakflow.store.database import connect
+    from peakflow.flow import demo, preflight
 
     if not args.load_only:
         preflight.java()
-    engine, today = connect(site.source_url()), datetime.now(ZoneInfo(site.timezone())).date()
-    tables = {
-        "demo_users": samples.users(_USERS, _SEED, today),
-        "demo_titles": samples.titles(_TITLES, _SEED, today),
-    }
-    inspector = sa.inspect(engine)
-    for name, rows in tables.items():
-        there = inspector.get_columns(name) if inspector.has_table(name) else None
-        if there and [column["name"] for column in there] != rows.column_names:
-            raise InputError(f"The demo would replace the table {name}, which is not its own.")
-        load_rows(engine, name, rows, replace=bool(there))
-    print(f"Loaded {_USERS:,} users into demo_users and {_TITLES:,} titles into demo_titles.\n")
+    demo.load_tables(demo.TABLES, replace=True)
     if args.load_only:
         return
-    run_dag("friend_groups", {"table": "demo_users", "output": "demo_friend"})
-    print()
-    run_dag("title_topics", {"table": "demo_titles", "output": "demo_title"})
+    for dag_id, params in _IN_ANOTHER_AIRFLOW if args.airflow_home else _EMBEDDED:
+        print()
+        run_dag(dag_id, params)
     print("\nNext: `peakflow ui` shows these runs in Airflow; `peakflow load` takes your own file.")

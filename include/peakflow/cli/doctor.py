@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from peakflow.errors import InputError
+from peakflow.errors import InputError, error_line
+from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -16,19 +17,31 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _examine(_: argparse.Namespace) -> int:
-    from peakflow.flow import preflight, site
-    from peakflow.flow.spark_version import check_spark_version
+    from peakflow.flow import config, connections, preflight
 
+    source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     checks: list[tuple[str, Callable[[], object], str]] = [
         ("Java", preflight.java, "Check JAVA_HOME."),
-        ("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
-        ("Spark master", _master, f"Start it, or correct the connection {site.SPARK!r}."),
+        ("Spark", preflight.spark_home, "Check SPARK_HOME."),
+        (
+            "Spark master",
+            _master,
+            f"Start it, or correct the connection {spark!r}.",
+        ),
         ("Spark pool", _pool, "Run `airflow db migrate`."),
-        ("Source", lambda: _database(site.source_url()), _mend_database(site.SOURCE)),
-        ("Results", lambda: _database(site.results_url()), _mend_database(site.RESULTS)),
+        (
+            "Source",
+            lambda: _database(source),
+            _mend_database(source),
+        ),
+        (
+            "Results",
+            lambda: _database(connections.default_results_conn_id()),
+            _mend_database(connections.DEFAULT_RESULTS_CONN_ID),
+        ),
         (
             "Storage",
-            lambda: preflight.storage(site.root()),
+            lambda: preflight.storage(config.root()),
             "Check [peakflow] root, its permissions, and for HDFS the connection "
             "'webhdfs_default' and the DataNodes.",
         ),
@@ -39,17 +52,17 @@ def _examine(_: argparse.Namespace) -> int:
             print(f"ok    {name}: {check()}")
         except Exception as error:
             faults += 1
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            print(f"FAIL  {name}: {cause}")
+            print(f"FAIL  {name}: {error_line(error)}")
             if not isinstance(error, InputError):  # whose message has its own way out
                 print(f"      {advice}")
     return 1 if faults else 0
 
 
 def _master() -> str:
-    from peakflow.flow import preflight
+    from peakflow.flow import connections, preflight
 
-    master = preflight.spark_connection()
+    spark = preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID)
+    master = f"{spark.host or spark.conn_type}{f':{spark.port}' if spark.port else ''}"
     address = urlsplit(master if "://" in master else f"spark://{master.partition('[')[0]}")
     if address.scheme == "spark" and "," not in master and address.port:
         socket.create_connection((address.hostname, address.port), timeout=5).close()
@@ -57,20 +70,20 @@ def _master() -> str:
 
 
 def _pool() -> str:
-    from airflow.models import Pool
+    from peakflow.flow import airflow_internals, config
 
-    from peakflow.flow import site
-
-    name = site.option("pool")
-    if (pool := Pool.get_pool(name)) is None:
+    name = config.option("pool")
+    if (slots := airflow_internals.pool_slots(name)) is None:
         raise InputError(f"There is no pool {name!r}. Run `airflow pools set {name} 2 Spark`.")
-    return f"{name}, {pool.slots} slots"
+    return f"{name}, {slots} slots"
 
 
-def _database(url: str) -> str:
+def _database(conn_id: str) -> str:
+    from peakflow.flow.connections import url_of
     from peakflow.store import ledger_tables
     from peakflow.store.database import connect
 
+    url = url_of(conn_id)
     with connect(url).connect() as connection:
         ledger_tables.exists(connection)
     return sa.make_url(url).set(query={}).render_as_string(hide_password=True)

@@ -7,9 +7,11 @@ import os
 import secrets
 import subprocess
 import sys
+from configparser import RawConfigParser
 from importlib.metadata import version
 from pathlib import Path
 
+from peakflow import __version__
 from peakflow.dag_folder import DAG_FOLDER
 from peakflow.errors import InputError
 
@@ -51,6 +53,10 @@ _CONNECTIONS = {
     "peakflow_db": {"conn_type": "sqlite", "host": "$PEAKFLOW_HOME/peakflow.db"},
     "spark_default": {"conn_type": "spark", "host": "local[*]"},
 }
+_POOLS = {"peakflow_spark": 2}
+_SQLITE_CONNECT_ARGS = "peakflow.cli.sqlite_savepoints.CONNECT_ARGS"
+_LOCAL_BUNDLE = "airflow.dag_processing.bundles.local.LocalDagBundle"
+_SECONDS_TO_SEE_A_NEW_FILE = 10
 
 
 def home() -> Path:
@@ -73,16 +79,18 @@ def activate() -> None:
         AIRFLOW_CONFIG=str(folder / "airflow.cfg"),
     )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home() / "dags").mkdir(exist_ok=True)
     with (folder / "set-up").open("a+") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)
         _write_config(folder / "airflow.cfg")
+        _complete_config(folder / "airflow.cfg")
         stamp.seek(0)
-        done_for, airflow = stamp.read().split(), version("apache-airflow-core")
+        done_for, versions = stamp.read().split(), f"{version('apache-airflow-core')}+{__version__}"
         # A metadata database that the environment names is somebody else's to migrate.
-        if airflow not in done_for and "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN" not in os.environ:
+        if versions not in done_for and "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN" not in os.environ:
             print(f"Setting up Airflow in {folder} ...", file=sys.stderr)
             _in_another_process(folder / "set-up.log")
-            stamp.write(f"{airflow}\n")
+            stamp.write(f"{versions}\n")
 
 
 def _write_config(file: Path) -> None:
@@ -97,6 +105,28 @@ def _write_config(file: Path) -> None:
         )
 
 
+def _complete_config(file: Path) -> None:
+    """Set what peakflow relies on, unless the user has. In the environment, it suits every home."""
+    config = RawConfigParser(strict=False)
+    config.read(file, encoding="utf-8")
+    own_dags = {"path": str(home() / "dags"), "refresh_interval": _SECONDS_TO_SEE_A_NEW_FILE}
+    bundles = [
+        {"name": "dags-folder", "classpath": _LOCAL_BUNDLE, "kwargs": {}},
+        {"name": "peakflow-home", "classpath": _LOCAL_BUNDLE, "kwargs": own_dags},
+    ]
+    options = {
+        ("dag_processor", "dag_bundle_config_list"): json.dumps(bundles),
+        # Or Airflow would pass over a file that imports peakflow alone, without a word.
+        ("core", "dag_discovery_safe_mode"): "False",
+    }
+    in_file = config.get("database", "sql_alchemy_conn", fallback="sqlite")
+    if os.environ.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", in_file).startswith("sqlite"):
+        options["database", "sql_alchemy_connect_args"] = _SQLITE_CONNECT_ARGS
+    for (section, name), value in options.items():
+        if not config.has_option(section, name):
+            os.environ.setdefault(f"AIRFLOW__{section}__{name}".upper(), value)
+
+
 def _in_another_process(log: Path) -> None:
     with log.open("w") as output:
         command = [sys.executable, "-m", __name__]
@@ -106,26 +136,7 @@ def _in_another_process(log: Path) -> None:
             )
 
 
-def _set_up() -> None:
-    """Make or upgrade the metadata database, and add what the DAGs need where it is missing."""
-    from airflow.dag_processing.bundles.manager import DagBundlesManager
-    from airflow.dag_processing.dagbag import BundleDagBag, sync_bag_to_db
-    from airflow.models import Connection, Pool
-    from airflow.utils import db
-
-    db.upgradedb()
-    for conn_id, fields in _CONNECTIONS.items():
-        db.merge_conn(Connection.from_json(json.dumps(fields), conn_id))
-    if not Pool.get_pool("peakflow_spark"):
-        Pool.create_or_update_pool(
-            "peakflow_spark", 2, "Spark jobs at once", include_deferred=False
-        )
-    bundles = DagBundlesManager()
-    bundles.sync_bundles_to_db()
-    for bundle in bundles.get_all_dag_bundles():
-        bag = BundleDagBag(bundle.path, bundle_path=bundle.path, bundle_name=bundle.name)
-        sync_bag_to_db(bag, bundle.name, bundle.version)
-
-
 if __name__ == "__main__":
-    _set_up()
+    from peakflow.flow.airflow_internals import set_up_database
+
+    set_up_database(_CONNECTIONS, _POOLS)

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from peakflow.errors import InputError
+from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 _DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
@@ -74,7 +75,7 @@ def _load(args: argparse.Namespace) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from peakflow.flow.site import source_url
+    from peakflow.flow.connections import url_of
     from peakflow.intake.load import load_file
     from peakflow.intake.reading import Options
     from peakflow.intake.sql_types import type_name
@@ -89,7 +90,7 @@ def _load(args: argparse.Namespace) -> None:
             bar.update(task, description=stage, completed=done, total=total)
 
         try:
-            engine = connect(source_url())
+            engine = connect(url_of(DEFAULT_SOURCE_CONN_ID))
             loaded = load_file(engine, args.file, args.table, args.replace, options, show)
         except OSError as error:
             raise InputError(f"Can't load {args.file}: {error.strerror or error}.") from None

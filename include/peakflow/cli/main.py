@@ -1,7 +1,10 @@
 """Nightly friend groups and headline topics, on Airflow and Spark."""
 
 import argparse
+import logging
 import os
+import signal
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +12,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from peakflow import __version__
-from peakflow.cli import demo, doctor, embedded, export, load, results, run, show, ui
-from peakflow.errors import InputError
+from peakflow.cli import demo, doctor, download, embedded, load, results, run, show, ui
+from peakflow.errors import InputError, error_line
 
 
 def parser() -> argparse.ArgumentParser:
@@ -25,7 +28,7 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(
         title="commands", metavar="COMMAND", dest="command", required=True
     )
-    for module in (demo, load, run, ui, show, export, results, doctor):
+    for module in (demo, load, run, ui, show, download, results, doctor):
         module.add_commands(commands)
     commands.add_parser("airflow", help="the Airflow CLI, in this environment", add_help=False)
     return top
@@ -42,14 +45,43 @@ def main(argv: Sequence[str] | None = None) -> int:
         else:
             embedded.activate()
         if args.command == "airflow":
-            os.execv(sys.executable, [sys.executable, "-m", "airflow", *rest])
-        # As in Airflow's own CLI, this lets connections be read from its database.
-        os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
-        return args.run(args) or 0
-    except InputError as error:
+            return _airflow(rest)
+        if args.command != "ui":
+            _join_airflow()
+        status = args.run(args) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 128 + signal.SIGPIPE
+    except (InputError, ConnectionError) as error:
         print(f"peakflow: {error}", file=sys.stderr)
     except sa.exc.OperationalError as error:
-        print(f"peakflow: the database said: {error.orig}", file=sys.stderr)
+        print(f"peakflow: the database said: {error_line(error)}", file=sys.stderr)
     except KeyboardInterrupt:
-        return 130
+        return 128 + signal.SIGINT
     return 1
+
+
+def _join_airflow() -> None:
+    """Read Airflow's connections, and show peakflow's notices without Airflow's log format."""
+    from peakflow.flow import airflow_internals
+
+    airflow_internals.read_connections_from_the_database()
+    notices = logging.getLogger("peakflow")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    notices.propagate = False
+
+
+def _airflow(arguments: list[str]) -> int:
+    command = [sys.executable, "-m", "airflow", *arguments]
+    if arguments[:2] not in (["backfill", "create"], ["dags", "trigger"]):
+        os.execv(sys.executable, command)
+    status = subprocess.run(command).returncode
+
+    from peakflow.flow.history import paused_notices
+
+    for notice in paused_notices():  # of which Airflow says nothing
+        print(notice, file=sys.stderr)
+    return status

@@ -3,11 +3,16 @@
 import argparse
 from datetime import date
 
+from peakflow.cli import ledgers
+from peakflow.errors import InputError, choices
+from peakflow.report.wording import text_table
+
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     runs = commands.add_parser("runs", help="list the results, newest day first")
     runs.add_argument("--output", help="only this output's")
     runs.add_argument("--limit", type=int, default=30, help="default: %(default)s")
+    ledgers.add_option(runs)
     runs.set_defaults(run=_list)
 
     rollback = commands.add_parser(
@@ -17,23 +22,26 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     )
     rollback.add_argument("result", help="a result id, or an output for its latest result")
     rollback.add_argument("--day", type=date.fromisoformat, help="with an output: this day's")
+    ledgers.add_option(rollback)
     rollback.set_defaults(run=_roll_back)
 
 
 def _list(args: argparse.Namespace) -> None:
-    from tabulate import tabulate
-
-    from peakflow.flow import site
+    from peakflow.flow.history import paused_notices
     from peakflow.store import ledger, outputs
-    from peakflow.store.database import connect
     from peakflow.store.ledger_tables import runs
 
-    with connect(site.results_url()).connect() as connection:
-        if args.output:
-            outputs.tables_of(connection, args.output)  # an unknown output lists the known ones
-        results = ledger.results(
-            connection, *([runs.c.output == args.output] if args.output else [])
-        )
+    results, known, used = [], set(), set()
+    for conn_id, engine in ledgers.ledgers(args.conn_id).items():
+        with engine.connect() as connection:
+            known.update(outputs.names(connection))
+            wanted = [runs.c.output == args.output] if args.output else []
+            for result in ledger.results(connection, *wanted):
+                results.append((result, conn_id))
+                used.add(conn_id)
+    if args.output and args.output not in known:
+        raise InputError(f"No output {args.output!r}. Outputs: {choices(sorted(known))}.")
+    results.sort(key=lambda each: (each[0].day, each[0].started_at), reverse=True)
     rows = [
         {
             "result": each.result_id,
@@ -45,19 +53,30 @@ def _list(args: argparse.Namespace) -> None:
             "without": f"{each.unclustered_count:,}",
             "rounds": each.rounds,
             "changed (UTC)": f"{each.changed_at:%Y-%m-%d %H:%M}",
+            "DAG": each.dag_id,
         }
-        for each in results[: args.limit]
+        | ({"connection": conn_id} if len(used) > 1 else {})
+        for each, conn_id in results[: args.limit]
     ]
-    print(tabulate(rows, headers="keys", disable_numparse=True) if rows else "No results yet.")
+    if rows:
+        words = ("result", "output", "status", "DAG", "connection")
+        print(*text_table(list(rows[0]), [list(row.values()) for row in rows], words), sep="\n")
+    else:
+        print("No results yet.")
     if len(results) > len(rows):
         print(f"... and {len(results) - len(rows):,} more; --limit shows them.")
+    for notice in paused_notices():
+        print(notice)
 
 
 def _roll_back(args: argparse.Namespace) -> None:
-    from peakflow.flow import site
     from peakflow.store import ledger
-    from peakflow.store.database import connect
 
-    withdrawn, latest = ledger.roll_back(connect(site.results_url()), args.result, args.day)
+    engine = ledgers.the_one_with(
+        ledgers.ledgers(args.conn_id, must_reach_all=True),
+        args.result,
+        lambda connection: ledger.find_published(connection, args.result, None),
+    )
+    withdrawn, latest = ledger.roll_back(engine, args.result, args.day)
     print(f"Withdrew result {withdrawn.result_id} of {withdrawn.output} for {withdrawn.day}.")
     print(f"The latest is {latest.result_id}, for {latest.day}." if latest else "None is left.")

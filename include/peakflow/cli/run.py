@@ -9,7 +9,9 @@ from peakflow.errors import InputError, choices
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     command = commands.add_parser("run", help="run a DAG to its end, without a scheduler")
-    command.add_argument("dag_id", metavar="DAG_ID", help=f"one of: {choices(dag_ids())}")
+    command.add_argument(
+        "dag_id", metavar="DAG_ID", help=f"a DAG of your own, or one of: {choices(dag_ids())}"
+    )
     command.add_argument(
         "params", nargs="*", metavar="key=value", help="Params; lists are comma-separated"
     )
@@ -17,8 +19,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    if args.dag_id not in dag_ids():
-        raise InputError(f"No DAG {args.dag_id!r}. Choose from: {choices(dag_ids())}.")
     values = _pairs(args.params)
 
     from peakflow.cli.dag_run import run_dag

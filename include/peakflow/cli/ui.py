@@ -31,7 +31,6 @@ def _serve(args: argparse.Namespace) -> None:
     if _listening(args.port):
         raise InputError(f"Port {args.port} is taken. Choose another with --port.")
     home, address = Path(os.environ["AIRFLOW_HOME"]), f"http://127.0.0.1:{args.port}"
-    del os.environ["_AIRFLOW_PROCESS_CONTEXT"]
     os.environ.update(
         AIRFLOW__API__HOST="127.0.0.1",
         AIRFLOW__API__PORT=str(args.port),
@@ -48,7 +47,7 @@ def _serve(args: argparse.Namespace) -> None:
             while not _listening(args.port):  # tasks can't start without the API server
                 _watch(services)
         print(f"Airflow is at {address}\nUser: admin\nPassword: {password}", flush=True)
-        print("Unpausing a nightly DAG also runs last night, with its defaults.", flush=True)
+        print("To try it, trigger demo_friend_groups or demo_title_topics.", flush=True)
         print("Ctrl-C stops.", flush=True)
         while True:
             _watch(services)

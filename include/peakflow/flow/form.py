@@ -1,41 +1,38 @@
-"""A DAG's trigger form, from the declared settings and the site's defaults."""
+"""A DAG's trigger form, from its pipeline's declared settings."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from airflow.sdk import Param
 
-from peakflow.errors import InputError
-from peakflow.flow import site
-from peakflow.settings import DECLARED, Setting, parse_values
+from peakflow.settings import Settings
 
-_UNFOLDED = ("Source", "Files")  # the form folds every named section away
-_JSON_TYPES = {"text": ["string"], "date": ["string"], "list": ["array", "string"]}
+_KEYWORDS = ("title", "section", "enum", "minimum", "maximum", "format")
 
 
-def form(dag_id: str, *names: str, **defaults: Any) -> dict[str, Param]:
-    """Params for the named settings. A site's default wins over the DAG's own."""
-    try:
-        defaults |= parse_values(site.param_defaults(dag_id), names)
-    except InputError as error:
-        raise InputError(f"In Airflow's configuration, [peakflow_{dag_id}]: {error}") from None
-    return {n: _param(DECLARED[n], defaults.get(n, DECLARED[n].default)) for n in names}
+def form(
+    settings: type[Settings], defaults: Mapping[str, Any], templated: Collection[str]
+) -> dict[str, Param]:
+    """A Param for each setting. One that the DAG gives as a template starts out empty."""
+    params = {}
+    for name, schema in settings.model_json_schema()["properties"].items():
+        default, description = defaults.get(name, schema["default"]), schema["description"]
+        if name in templated:
+            default, description = None, f"{description} **Left empty, the DAG works it out.**"
+        params[name] = _param(schema, default, description)
+    return params
 
 
-def _param(setting: Setting, default: Any) -> Param:
-    types = _JSON_TYPES.get(setting.kind, [setting.kind])
-    if setting.default is None:
-        types = ["null", *types]
-    keywords: dict[str, Any] = {
-        "enum": list(setting.options) or None,
-        "minimum": setting.least,
-        "maximum": setting.most,
-        "format": "date" if setting.kind == "date" else None,
-        "section": None if setting.section in _UNFOLDED else setting.section,
-    }
+def _param(schema: dict[str, Any], default: Any, description: str) -> Param:
+    """Airflow's form reads a flat schema, where pydantic nests that of an optional value."""
+    may_be_empty = default is None or "anyOf" in schema
+    flat = schema | schema.get("anyOf", [{}])[0]
+    types = ["array", "string"] if flat["type"] == "array" else [flat["type"]]
+    keywords = {keyword: flat[keyword] for keyword in _KEYWORDS if keyword in flat}
+    if may_be_empty:
+        types.insert(0, "null")
+        if "enum" in keywords:
+            keywords["enum"] = [None, *keywords["enum"]]
     return Param(
-        list(default) if isinstance(default, tuple) else default,
-        type=types if len(types) > 1 else types[0],
-        title=setting.title,
-        description_md=setting.description,
-        **{keyword: value for keyword, value in keywords.items() if value is not None},
+        default, type=types if len(types) > 1 else types[0], description_md=description, **keywords
     )

@@ -1,19 +1,28 @@
 """The conf and the environment that `spark-submit` is started with."""
 
 import os
+import re
 import sys
+import zipfile
+from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
 
 import peakflow
 from peakflow.attempt import SUBMITTER
-from peakflow.flow import preflight, quick_start, site
+from peakflow.errors import InputError
+from peakflow.flow import config, preflight, quick_start
+from peakflow.flow.storage import files_for
+from peakflow.pipeline import Pipeline
 from peakflow.request import Request
 from peakflow.spark_conf import spark_conf
-from peakflow.store.files import read_summary
+from peakflow.store.summary_files import read_summary
+from peakflow.summaries import ExportSummary
 
 PACKAGE = Path(peakflow.__file__).resolve().parent
+SCRIPT = PACKAGE / "spark/main.py"
 
 
 def spark_environment() -> dict[str, str]:
@@ -28,15 +37,45 @@ def spark_environment() -> dict[str, str]:
     }
 
 
-def conf_and_environment(master: str, request: Request) -> tuple[dict[str, str], dict[str, str]]:
+def conf_and_environment(
+    master: str, request: Request, own_conf: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
     """For a job of this request. Neither holds a database's URL."""
-    environment = spark_environment()
-    if not master.startswith("local"):
-        return spark_conf(master) | site.extra_spark_conf(), environment
-    export = read_summary(site.files_for(request.input), request.input, "export")
-    conf = spark_conf(master, export["rows"] if export else 0) | site.extra_spark_conf()
-    paths = filter(None, [str(PACKAGE.parent), environment.get("PYTHONPATH")])
+    environment, chosen = spark_environment(), config.spark_conf() | dict(own_conf)
+    if not _is_local(master):
+        return spark_conf(master) | chosen, environment
+    export = read_summary(files_for(request.input), request.input, ExportSummary)
+    conf = spark_conf(master, export.rows if export else 0) | chosen
+    folders = [str(each.parent) for each in _code(request.pipeline)]
+    paths = dict.fromkeys(filter(None, [*folders, environment.get("PYTHONPATH")]))
     environment |= {"PYTHONPATH": os.pathsep.join(paths), "SPARK_LOCAL_IP": "127.0.0.1"}
-    if cache := site.option("cache"):
+    if cache := config.option("cache"):
         quick_start.use_cache(Path(cache), conf, environment)
     return conf, environment
+
+
+def code_for_executors(master: str, pipeline: Pipeline, scratch: Path) -> str | None:
+    """A zip of the pipeline's code, so that executors need no checkout and no install of it."""
+    if _is_local(master):
+        return None
+    with zipfile.ZipFile(scratch / "peakflow.zip", "w", strict_timestamps=False) as archive:
+        for top in _code(pipeline):
+            for file in [top, *top.rglob("*")]:
+                if "__pycache__" not in file.parts:
+                    archive.write(file, file.relative_to(top.parent))
+    return str(scratch / "peakflow.zip")
+
+
+def _code(pipeline: Pipeline) -> list[Path]:
+    """This package, and the packages or modules that hold a pipeline from outside it."""
+    modules = [job.module for job in pipeline.jobs] + [pipeline.name] * (":" in pipeline.name)
+    code = [PACKAGE]
+    for name in sorted({re.split("[.:]", module)[0] for module in modules} - {PACKAGE.name}):
+        if (found := find_spec(name)) is None:
+            raise InputError(f"Cannot find the module {name!r} of the pipeline {pipeline.name}.")
+        code += map(Path, found.submodule_search_locations or [str(found.origin)])
+    return code
+
+
+def _is_local(master: str) -> bool:
+    return master.startswith("local")

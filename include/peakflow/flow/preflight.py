@@ -8,14 +8,13 @@ import uuid
 from importlib.util import find_spec
 from pathlib import Path
 
+from airflow.sdk import Connection
+
 from peakflow.errors import InputError, choices
-from peakflow.flow import site
+from peakflow.flow.connections import connection
 from peakflow.flow.spark_version import check_spark_version
+from peakflow.flow.storage import files_for
 from peakflow.request import Request
-from peakflow.settings import DICTIONARIES
-from peakflow.store import outputs
-from peakflow.store.database import connect
-from peakflow.store.export_plan import ExportPlan
 from peakflow.store.files import locate
 
 _OLDEST_JAVA = 17
@@ -57,20 +56,19 @@ def spark_home() -> Path:
     return home
 
 
-def spark_connection() -> str:
-    # Without this check, the provider would fall back to YARN without a word.
-    spark = site.connection(site.SPARK)
+def spark_connection(conn_id: str) -> Connection:
+    spark = connection(conn_id)
     if spark.extra_dejson.get("deploy-mode", "client") != "client":
         raise InputError(
-            f"The connection {site.SPARK!r} must use the client deploy mode: only there do the "
+            f"The connection {conn_id!r} must use the client deploy mode: only there do the "
             "database passwords stay out of Spark's conf."
         )
-    return f"{spark.host or spark.conn_type}{f':{spark.port}' if spark.port else ''}"
+    return spark
 
 
 def storage(folder: str) -> str:
     """Write a file there and read it back."""
-    files, probe = site.files_for(folder), f"{folder}/_probe-{uuid.uuid4().hex}"
+    files, probe = files_for(folder), f"{folder}/_probe-{uuid.uuid4().hex}"
     try:
         files.write(probe, b"peakflow")
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
@@ -80,19 +78,12 @@ def storage(folder: str) -> str:
     return folder
 
 
-def tables(request: Request, publishes: bool) -> None:
-    """The source has the table and its columns, and the output is free for them."""
-    plan = ExportPlan.of(connect(site.source_url()), request)
-    if publishes:
-        with connect(site.results_url()).connect() as results:
-            outputs.check(results, request.settings.output, request.dag_id, plan.rows.source.name)
-
-
-def dictionaries(request: Request) -> None:
-    for name in DICTIONARIES:
+def setting_files(request: Request) -> None:
+    """Each file that a setting names is there."""
+    for name in request.pipeline.file_settings:
         if path := getattr(request.settings, name):
             folder, _, file = locate(request.root, path).rpartition("/")
-            there = site.files_for(folder).names(folder)
+            there = files_for(folder).names(folder)
             if file not in there:
                 raise InputError(
                     f"{name}: no file {file!r} in {folder}. It holds: {choices(there)}."

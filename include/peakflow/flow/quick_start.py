@@ -6,7 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from peakflow.flow import preflight, progress
+from peakflow.flow import preflight
+from peakflow.flow.run import log
 from peakflow.spark_conf import JAVA_OPTIONS
 
 _WARM_UP = Path(__file__).resolve().parents[1] / "spark/warm_up.py"
@@ -24,7 +25,7 @@ def use_cache(cache: Path, conf: dict[str, str], environment: dict[str, str]) ->
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not archive.exists():
-            progress.tell("Archiving Spark's classes, once, so that jobs start sooner.")
+            log.info("Archiving Spark's classes, once, so that jobs start sooner.")
             for stale in cache.glob("spark-" + "[0-9a-f]" * 12):
                 shutil.rmtree(stale)
             _link_home(spark, home)
@@ -47,11 +48,11 @@ def _make_archive(archive: Path, conf: dict[str, str], environment: dict[str, st
     dumping = conf | {JAVA_OPTIONS: f'{conf[JAVA_OPTIONS]} "-XX:ArchiveClassesAtExit={draft}"'}
     options = [f"--conf={name}={value}" for name, value in dumping.items()]
     command = ["spark-submit", "--master=local[2]", *options, str(_WARM_UP)]
-    log = archive.with_suffix(".log")
-    with log.open("w") as output:
+    transcript = archive.with_suffix(".log")
+    with transcript.open("w") as output:
         done = subprocess.run(command, env=environment, stdout=output, stderr=output)
     if done.returncode == 0 and draft.exists():
         draft.rename(archive)
     else:  # not every JVM can; an empty file saves trying again
-        progress.tell(f"That failed, so jobs start as usual. See {log}.")
+        log.info("That failed, so jobs start as usual. See %s.", transcript)
         archive.touch()

@@ -1,146 +1,127 @@
 """What a run's summaries say, however far it came."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
-from peakflow import settings as names
+from peakflow.pipeline import Pipeline
 from peakflow.request import Request
-from peakflow.store.files import Files, Summary, read_summary
-from peakflow.store.gates import Gate
+from peakflow.store.files import Files
+from peakflow.store.summary_files import read_summary
+from peakflow.summaries import (
+    Change,
+    CheckSummary,
+    ExportSummary,
+    Gate,
+    LoopSummary,
+    PublishSummary,
+    ResultSummary,
+    StartSummary,
+    Summary,
+)
+
+S = TypeVar("S", bound=Summary)
 
 _RISE = 1.2  # a cluster is rising if its share of the rows grew by this factor
 
 
 @dataclass(frozen=True)
-class Outline:
-    """The summaries that a DAG writes, in order, and the settings that it takes."""
-
-    title: str
-    row: str
-    cluster: str
-    steps: tuple[str, ...]
-    settings: tuple[str, ...]
-
-
-OUTLINES = {
-    "friend_groups": Outline(
-        "Friend groups",
-        "user",
-        "group",
-        ("export", "find_centers", "classify", "recommend", "check", "publish"),
-        (*names.SOURCE, *names.CENTERS, *names.THRESHOLDS, *names.RECOMMENDATIONS, *names.RESULT),
-    ),
-    "title_topics": Outline(
-        "Title topics",
-        "title",
-        "topic",
-        ("export", "vectorize", "kmeans", "describe", "check", "publish"),
-        (*names.SOURCE, *names.TOPICS, *names.RESULT),
-    ),
-    "db_to_hdfs": Outline("Export", "row", "cluster", ("export",), (*names.SOURCE, "output_path")),
-    "find_centers": Outline(
-        "Centres", "user", "group", ("find_centers",), (*names.PATHS, *names.CENTERS)
-    ),
-    "classify": Outline(
-        "Classification", "user", "group", ("classify",), (*names.PATHS, *names.THRESHOLDS)
-    ),
-    "density_kmeans": Outline(
-        "Density K-means", "title", "topic", ("vectorize", "kmeans"), (*names.PATHS, *names.TOPICS)
-    ),
-}
-
-
-@dataclass(frozen=True)
-class Cluster:
+class ShownCluster:
     id: int  # the stable id once published, else its number from 1
     size: int
     share: float
     previous_size: int | None  # 0 if it is new; None if there is no day to compare with
-    details: Summary
+    details: Any  # the pipeline's own kind of `Cluster`
 
 
 @dataclass(frozen=True)
 class Findings:
     request: Request
-    summaries: dict[str, Summary]
+    summaries: list[Summary]
 
     @classmethod
     def read(cls, request: Request, files: Files) -> "Findings":
         """Stop where the run stopped: any later summary is left from an earlier attempt."""
-        summaries = {}
-        for step in OUTLINES[request.dag_id].steps:
-            summary = read_summary(files, request.output, step)
-            if summary is None or (step == "publish" and not request.settings.publish):
+        summaries = []
+        for kind in request.pipeline.summaries:
+            summary = read_summary(files, request.output, kind)
+            if summary is None or (kind is PublishSummary and not request.settings.publish):
                 break
-            summaries[step] = summary
-            if not _leads_on(summary):
+            summaries.append(summary)
+            if not summary.lets_run_continue:
                 break
         return cls(request, summaries)
 
+    def summary(self, kind: type[S]) -> S | None:
+        return next((each for each in self.summaries if isinstance(each, kind)), None)
+
     @property
-    def outline(self) -> Outline:
-        return OUTLINES[self.request.dag_id]
+    def pipeline(self) -> Pipeline:
+        return self.request.pipeline
 
     @property
     def unfinished_step(self) -> str | None:
-        finished = {step for step, summary in self.summaries.items() if summary.get("done", True)}
-        return next((step for step in self.outline.steps if step not in finished), None)
+        finished = {summary.step for summary in self.summaries if summary.is_finished}
+        return next((s.step for s in self.pipeline.summaries if s.step not in finished), None)
 
     @property
-    def export(self) -> Summary:
-        return self._either("export")
+    def export(self) -> ExportSummary | None:
+        return self.summary(ExportSummary)
 
     @property
-    def start(self) -> Summary:
-        return self._either("find_centers", "vectorize")
+    def start(self) -> StartSummary | None:
+        return self.summary(StartSummary)
 
     @property
-    def loop(self) -> Summary:
-        return self._either("classify", "kmeans")
+    def loop(self) -> LoopSummary | None:
+        return self.summary(LoopSummary)
 
     @property
-    def result(self) -> Summary:
-        return self._either("recommend", "describe")
+    def result(self) -> ResultSummary | None:
+        return self.summary(ResultSummary)
 
     @property
-    def publication(self) -> Summary:
-        return self._either("publish")
+    def publication(self) -> PublishSummary | None:
+        return self.summary(PublishSummary)
 
     @property
-    def rounds(self) -> list[Summary]:
-        return self.loop.get("rounds", [])
+    def rounds(self) -> Sequence[Any]:
+        return self.loop.rounds if self.loop else []
 
     @property
     def reasons(self) -> list[tuple[str, int]]:
         """Why rows have no cluster, the commonest reason first."""
-        counts = self.result.get("reasons", {})
+        counts = self.result.reasons if self.result else {}
         return sorted(((why, n) for why, n in counts.items() if n), key=lambda each: -each[1])
 
     @property
     def gates(self) -> list[Gate]:
-        return [Gate(**gate) for gate in self._either("check").get("gates", [])]
+        check = self.summary(CheckSummary)
+        return check.gates if check else []
 
     @cached_property
-    def clusters(self) -> list[Cluster]:
+    def clusters(self) -> list[ShownCluster]:
         """Largest first."""
-        ids = self.publication.get("ids", {})
-        before = {each["id"]: each["previous_size"] for each in self._changes}
+        if (result := self.result) is None:
+            return []
+        ids = self.publication.ids if self.publication else {}
+        before = {each.id: each.previous_size for each in self._changes}
         found = []
-        for each in self.result.get("clusters", []):
-            shown = ids.get(str(each["cluster"]), each["cluster"] + 1)
-            share = each["size"] / self.result["rows"]
-            found.append(Cluster(shown, each["size"], share, before.get(shown), each))
+        for each in result.clusters:
+            shown, share = ids.get(each.cluster, each.cluster + 1), each.size / result.rows
+            found.append(ShownCluster(shown, each.size, share, before.get(shown), each))
         return sorted(found, key=lambda cluster: (-cluster.size, cluster.id))
 
     @property
-    def new(self) -> list[Cluster]:
+    def new(self) -> list[ShownCluster]:
         return [each for each in self.clusters if each.previous_size == 0]
 
     @property
-    def rising(self) -> list[Cluster]:
+    def rising(self) -> list[ShownCluster]:
         """Clusters that grew faster than the table did, the largest gain first."""
-        now = sum(each["size"] for each in self._changes)
-        before = sum(each["previous_size"] for each in self._changes)
+        now = sum(each.size for each in self._changes)
+        before = sum(each.previous_size for each in self._changes)
         gains = [
             (each.size - each.previous_size, each)
             for each in self.clusters
@@ -149,18 +130,11 @@ class Findings:
         return [each for gain, each in sorted(gains, key=lambda pair: -pair[0]) if gain > 0]
 
     @property
-    def ended(self) -> list[Summary]:
-        ended = (each for each in self._changes if each["status"] == "ended")
-        return sorted(ended, key=lambda each: -each["previous_size"])
+    def ended(self) -> list[Change]:
+        ended = (each for each in self._changes if each.status == "ended")
+        return sorted(ended, key=lambda each: -each.previous_size)
 
     @property
-    def _changes(self) -> list[Summary]:
-        return self.publication["changes"] if self.publication.get("previous_day") else []
-
-    def _either(self, *steps: str) -> Summary:
-        return next((self.summaries[step] for step in steps if step in self.summaries), {})
-
-
-def _leads_on(summary: Summary) -> bool:
-    held = any(gate["outcome"] == "failed" for gate in summary.get("gates", []))
-    return summary.get("done", True) and summary.get("rows") != 0 and not held
+    def _changes(self) -> list[Change]:
+        publication = self.publication
+        return publication.changes if publication and publication.previous_day else []

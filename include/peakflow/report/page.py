@@ -1,72 +1,72 @@
 """The report: one HTML file that needs nothing else."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from bokeh.embed import json_item
 from bokeh.resources import Resources
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from peakflow import __version__
 from peakflow.report import wording
-from peakflow.report.charts import charts, color
-from peakflow.report.findings import Cluster, Findings
+from peakflow.report.charts import cluster_map, color
+from peakflow.report.findings import Findings
 from peakflow.report.verdict import headline, numbering, verdict
-from peakflow.request import Request
-from peakflow.settings import DECLARED
-from peakflow.store.files import Files
 
-# These keep the page under 5 MB, whatever the number of clusters and columns.
-_MOST_PROFILE_CELLS = 8000
-_MOST_TOPICS_WITH_SAMPLES = 100
-
-templates = Environment(
-    loader=PackageLoader("peakflow.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-templates.globals["version"] = __version__
-templates.filters |= {
-    "whole": "{:,}".format,
-    "signed": "{:+,}".format,
-    "counted": wording.count,
-    "number": wording.number,
-    "percent": wording.percent,
-    "shorten": wording.shorten,
-    "color": color,
-}
+_SHARED_TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render(request: Request, files: Files) -> str:
-    return templates.get_template("report.html").render(contents(Findings.read(request, files)))
+@cache
+def templates(*folders: Path | None) -> Environment:
+    """The report's templates. Those in `folders` come first."""
+    environment = Environment(
+        loader=FileSystemLoader([*filter(None, folders), _SHARED_TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.globals["version"] = __version__
+    environment.filters |= {
+        "whole": "{:,}".format,
+        "signed": "{:+,}".format,
+        "counted": wording.count,
+        "number": wording.number,
+        "percent": wording.percent,
+        "shorten": wording.shorten,
+        "color": color,
+    }
+    return environment
+
+
+def render(findings: Findings) -> str:
+    template = templates(findings.pipeline.report.templates).get_template("report.html")
+    return template.render(contents(findings))
 
 
 def contents(findings: Findings) -> dict[str, Any]:
     """The values that `report.html` is filled with."""
-    plots = charts(findings)
+    section, settings = findings.pipeline.report, findings.request.settings
+    plots = section.charts(findings)
+    if findings.result and findings.result.map.x:
+        plots["map"] = cluster_map(findings, findings.result.map)
     return {
         "findings": findings,
         "request": findings.request,
-        "outline": findings.outline,
+        "pipeline": findings.pipeline,
         "headline": headline(findings),
         "verdict": verdict(findings),
         "numbering": numbering(findings),
-        "listed": _listed(findings.clusters),
-        "with_samples": _MOST_TOPICS_WITH_SAMPLES,
+        "listed": section.listed(findings.clusters),
         "settings": [
-            (name, DECLARED[name].title, _as_text(getattr(findings.request.settings, name)))
-            for name in findings.outline.settings
+            (name, declared.title, _as_text(getattr(settings, name)))
+            for name, declared in findings.pipeline.settings.model_fields.items()
         ],
-        "charts": plots,
+        "charts": {name: json_item(plot) for name, plot in plots.items()},
         "bokeh": _bokeh_script() if plots else "",
     }
-
-
-def _listed(clusters: list[Cluster]) -> list[Cluster]:
-    columns = len(clusters[0].details.get("profile", ())) if clusters else 0
-    return clusters[: _MOST_PROFILE_CELLS // max(columns, 1)]
 
 
 def _as_text(value: Any) -> str:

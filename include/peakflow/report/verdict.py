@@ -14,39 +14,39 @@ class Verdict:
 
 
 def headline(findings: Findings) -> str:
-    row, cluster = findings.outline.row, findings.outline.cluster
+    row, cluster = findings.pipeline.row_noun, findings.pipeline.cluster_noun
     export, start, result = findings.export, findings.start, findings.result
     if result:
-        rows = count(result["rows"], row)
-        verb = "falls" if result["rows"] == 1 else "fall"
-        left = sum(result["reasons"].values())
+        rows = count(result.rows, row)
+        verb = "falls" if result.rows == 1 else "fall"
+        left = sum(result.reasons.values())
         rest = f"; {left:,} {'has' if left == 1 else 'have'} no {cluster}" if left else ""
         if not findings.clusters:
             return f"No {cluster} was found among {rows}."
         return f"{rows} {verb} into {count(len(findings.clusters), cluster)}{rest}."
     if start:
         rounds = f", then ran {count(len(findings.rounds), 'round')}" if findings.rounds else ""
-        return f"Found {count(start['k'], 'centre')} among {count(start['rows'], row)}{rounds}."
+        return f"Found {count(start.k, 'centre')} among {count(start.rows, row)}{rounds}."
     if findings.loop:
-        return f"Ran {count(len(findings.rounds), 'round')} of classification."
-    if export.get("rows") == 0:
-        return f"Table {export['table']} has no rows for {findings.request.day}."
+        return f"Ran {count(len(findings.rounds), 'round')}."
+    if export and not export.rows:
+        return f"Table {export.table} has no rows for {findings.request.day}."
     if export:
-        return f"Copied {count(export['rows'], 'row')} of table {export['table']}."
+        return f"Copied {count(export.rows, 'row')} of table {export.table}."
     return "This run has no result."
 
 
 def verdict(findings: Findings) -> Verdict:
     request, step = findings.request, findings.unfinished_step
-    if "publish" not in findings.outline.steps:
+    if findings.pipeline.results is None:
         if step is None:
             return Verdict("Done", "good", f"Its files are in {request.output}.")
         return Verdict("Stopped", "bad", _stopped(step))
     if findings.publication:
-        result_id, output = findings.publication["result_id"], request.settings.output
+        result_id, output = findings.publication.result_id, request.settings.output
         sentence = f"Result {result_id} was published for {request.day}, in the views {output}_*."
         return Verdict("Published", "good", sentence)
-    if findings.export.get("rows") == 0:
+    if findings.export and not findings.export.rows:
         return Verdict("Empty day", "neutral", "Nothing was published, as the day is empty.")
     if findings.result and not request.settings.publish:
         return Verdict("Not published", "neutral", "Nothing was published, as publish is off.")
@@ -64,9 +64,9 @@ def numbering(findings: Findings) -> str | None:
     """A warning, where the clusters' numbers could be taken for their stable ids."""
     if findings.publication or not findings.clusters:
         return None
-    cluster = findings.outline.cluster
+    cluster = findings.pipeline.cluster_noun
     return f"These {cluster}s are numbered from 1. They get their stable ids only when published."
 
 
 def _stopped(step: str | None) -> str:
-    return f"The {step} step did not finish; its task's log gives the cause."
+    return f"The run stopped at the {step} step."

@@ -19,10 +19,10 @@ from peakflow.spark.step import Step, log
 from peakflow.store.column_types import NUMERIC_KINDS
 from peakflow.store.database import connect
 from peakflow.store.export_plan import ExportPlan
-from peakflow.store.files import Summary
 from peakflow.store.ids import ID_KINDS, LONGEST_ID, MOST_DIGITS, as_id
 from peakflow.store.links import Links, Spellings
 from peakflow.store.source import Batches
+from peakflow.summaries import ExportSummary
 
 _ARROW_TYPES = {
     "integer": pa.int64(),
@@ -69,7 +69,7 @@ class Query:
         return pa.schema((field.name, field.type) for field in self.fields)
 
 
-def run(step: Step) -> Summary:
+def run(step: Step) -> ExportSummary:
     url = os.environ[SOURCE_URL]
     engine = connect(url)
     plan = ExportPlan.of(engine, step.request)
@@ -96,18 +96,17 @@ def run(step: Step) -> Summary:
         for name, each in plan.links.items()
     }
     return step.save(
-        {
-            "table": table,
-            "day": step.request.day,
-            "rows": count,
-            "columns": plan.rows.columns,
-            "id_column": plan.id_column,
+        ExportSummary(
+            table=table,
+            rows=count,
+            columns=plan.rows.columns,
+            id_column=plan.id_column,
             # A numeric column may hold fractions, or more digits than a result's numbers do.
-            "id_kind": "text" if id_kind in odd_ids else id_kind,
-            "odd_ids": odd_ids,
-            "trailing_spaces_matter": id_kind == "text" and _trailing_spaces_matter(ids),
-            "links": links,
-        }
+            id_kind="text" if id_kind in odd_ids else id_kind,
+            odd_ids=odd_ids,
+            trailing_spaces_matter=id_kind == "text" and _trailing_spaces_matter(ids),
+            links=links,
+        )
     )
 
 

@@ -25,7 +25,9 @@ from peakflow.errors import InputError
 from peakflow.spark.hadoop_files import HadoopFiles, qualified
 from peakflow.spark.submitter import submitter_is_gone
 from peakflow.store.fence import is_latest_try
-from peakflow.store.files import STATE, Summary, read_summary, write_summary
+from peakflow.store.files import STATE
+from peakflow.store.summary_files import S, read_summary, summary_location, write_summary
+from peakflow.summaries import Summary
 
 _ROWS_A_FILE = 250_000
 
@@ -134,17 +136,17 @@ class Folder:
                 if not self._files.names(parent):
                     self._files.delete(parent)
 
-    def summary(self, step: str) -> Summary | None:
-        return read_summary(self._files, self.location, step)
+    def summary(self, kind: type[S]) -> S | None:
+        return read_summary(self._files, self.location, kind)
 
-    def save_summary(self, step: str, summary: Summary) -> None:
+    def save_summary(self, summary: Summary) -> None:
         self._files.delete(f"{self._drafts}/staged")
         self.check_attempt()
-        write_summary(self._files, self.location, step, summary)
+        write_summary(self._files, self.location, summary)
 
-    def drop_summary(self, step: str) -> None:
+    def drop_summary(self, kind: type[Summary]) -> None:
         self.check_attempt()
-        self._files.delete(f"{self._state}/{step}.json")
+        self._files.delete(summary_location(self.location, kind))
 
     def _check_fence(self) -> None:
         if self._attempt and not is_latest_try(self._files, self.location, self._attempt):

@@ -1,5 +1,6 @@
-"""The script that `spark-submit` runs: `main.py JOB REQUEST PASS PASSES ATTEMPT`."""
+"""The script that `spark-submit` runs: `main.py JOB REQUEST PASS ATTEMPT`."""
 
+import json
 import logging
 import sys
 import traceback
@@ -14,38 +15,38 @@ from peakflow.failure import cause, refusal
 from peakflow.request import FAILED, PROGRESS, REFUSED, Request
 from peakflow.spark.step import Step, log
 from peakflow.spark.submitter import exit_with_submitter
-from peakflow.store.files import Summary
+from peakflow.summaries import Summary
 
 
 def run(
     spark: SparkSession,
-    job: str,
+    job_name: str,
     request: Request,
     pass_number: int = 1,
-    passes: int = 1,
     attempt: Attempt | None = None,
 ) -> Summary:
-    """Run a job such as `friends.classify`, and return the summary that it saved."""
-    step = Step(spark, request, job.rpartition(".")[2], pass_number, passes, attempt)
-    return import_module(_module(job)).run(step)
+    """Run one of the pipeline's jobs, and return the summary that it saved."""
+    job = request.pipeline.job(job_name)
+    return import_module(job.module).run(Step(spark, request, job, pass_number, attempt))
 
 
-def _module(job: str) -> str:
-    package, _, name = job.rpartition(".")
-    return f"peakflow.{package}.jobs.{name}" if package else f"peakflow.spark.{name}"
-
-
-def start_session(job: str) -> SparkSession:
-    """Start Spark, and import the job while the JVM is busy with that.
+def start_session(job_name: str, request_json: str) -> tuple[SparkSession, Request]:
+    """Start Spark, and import the pipeline and its job while the JVM is busy with that.
 
     The JVM stops the session as it exits, sooner than `stop` would.
     """
+
+    def load() -> Request:
+        request = Request.load(json.loads(request_json))
+        import_module(request.pipeline.job(job_name).module)
+        return request
+
     with ThreadPoolExecutor(1) as meanwhile:
-        meanwhile.submit(import_module, _module(job))
-        return SparkSession.builder.getOrCreate()
+        loading = meanwhile.submit(load)
+        return SparkSession.builder.getOrCreate(), loading.result()
 
 
-def main(job: str, request: str, pass_number: str, passes: str, attempt: str) -> int:
+def main(job_name: str, request_json: str, pass_number: str, attempt: str) -> int:
     exit_with_submitter()
     handler = logging.StreamHandler(sys.stdout)
     handler.setFormatter(logging.Formatter(f"{PROGRESS}%(message)s"))
@@ -53,8 +54,8 @@ def main(job: str, request: str, pass_number: str, passes: str, attempt: str) ->
     log.setLevel(logging.INFO)
     warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
     try:
-        spark, loop = start_session(job), (int(pass_number), int(passes))
-        run(spark, job, Request.from_json(request), *loop, Attempt.from_json(attempt))
+        spark, request = start_session(job_name, request_json)
+        run(spark, job_name, request, int(pass_number), Attempt.from_json(attempt))
     except Exception as error:
         if message := refusal(error):
             print(REFUSED + " ".join(message.splitlines()), flush=True)

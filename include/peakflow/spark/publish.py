@@ -10,24 +10,23 @@ from peakflow.request import RESULTS_URL
 from peakflow.spark.database_io import Batches, write_database
 from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.spark.step import Step, log
-from peakflow.store.database import connect
-from peakflow.store.files import MODEL, Summary, model_of
+from peakflow.store.files import model_of
+from peakflow.store.migration import open_results
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
-from peakflow.store.result_tables import PIPELINES
+from peakflow.summaries import ExportSummary, PublishSummary
 
 _MOST_WRITERS = 8
 
 
-def run(step: Step) -> Summary:
+def run(step: Step) -> PublishSummary:
     url, request = os.environ[RESULTS_URL], step.request
-    pipeline = PIPELINES[request.dag_id]
-    export, result = step.upstream("export"), step.upstream(pipeline.last_step)
-    if step.input.rows("members") != export["rows"]:
+    export, result = step.upstream(ExportSummary), step.upstream(request.pipeline.result_summary)
+    if step.input.rows("members") != export.rows:
         raise InputError("The export has changed since it was clustered. Clear the tasks after it.")
 
     step.begin()
-    engine = connect(url)
+    engine = open_results(url)
     # The fence is checked as each transaction commits too, since it may wait long for its lock.
     sa.event.listen(engine, "commit", lambda _: step.output.check_attempt())
     step.output.check_attempt()
@@ -35,27 +34,27 @@ def run(step: Step) -> Summary:
     if not publication.is_published():
         for name in publication.tables.rows:
             _write(step, url, publication, name)
-        if pipeline.package == "titles":
+        if model_file := publication.tables.schema.model_file:
             model = model_of(request.root, publication.result_id)
-            HadoopFiles(step.spark).write(model, step.input.get(MODEL))
-        publication.publish(result["clusters"])
+            HadoopFiles(step.spark).write(model, step.input.get(model_file))
+        publication.publish(result.clusters)
     log.info("Published result %s for %s.", publication.result_id, request.day)
-    return step.save(publication.outcome())
+    return step.save(publication.summary())
 
 
 def _write(step: Step, url: str, publication: Publication, name: str) -> None:
     tables, result_id = publication.tables, publication.result_id
-    output, columns = tables.output, tables.rows[name].c.keys()[1:]
+    table = tables.rows[name]
 
     def write(part: int, batches: Batches) -> None:
         rows = (zip(repeat(result_id), *batch.to_pydict().values()) for batch in batches)
-        write_part(url, output, result_id, name, part, rows)
+        write_part(url, table, result_id, name, part, rows)
 
-    frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.noun}_id", "cluster")
+    frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.cluster_noun}_id", "cluster")
     writers = 1 if publication.engine.dialect.name == "sqlite" else _MOST_WRITERS
     # In key order, rows fill the table's index from one end.
-    keys = tables.rows[name].primary_key.columns.keys()[1:]
-    ordered = frame.select(columns).coalesce(writers).sortWithinPartitions(keys)
+    keys = table.primary_key.columns.keys()[1:]
+    ordered = frame.select(table.c.keys()[1:]).coalesce(writers).sortWithinPartitions(keys)
     write_database(step, ordered, write)
 
     written, expected = publication.count(name), step.input.rows(name)

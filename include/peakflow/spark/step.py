@@ -5,38 +5,47 @@ import logging
 import math
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Generic, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 
 from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.names import match
+from peakflow.pipeline import Job, Loop
 from peakflow.request import Request
-from peakflow.settings import Settings
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles
-from peakflow.store.files import Summary, locate
+from peakflow.store.files import locate
+from peakflow.summaries import ExportSummary, LoopSummary, Summary
+
+Settings = TypeVar("Settings")
+S = TypeVar("S", bound=Summary)
+L = TypeVar("L", bound=LoopSummary)
 
 log = logging.getLogger("peakflow")
 
-_ROWS_A_PARTITION = 250_000
-_ROWS_WORTH_A_CORE = 20_000
+_ROWS_A_PARTITION = 250_000  # what one Python worker holds with ease
+_ROWS_WORTH_A_CORE = 20_000  # fewer are done before another task has started
 
 
 @dataclass
-class Step:
+class Step(Generic[Settings]):
     spark: SparkSession
     request: Request
-    name: str
+    job: Job
     pass_number: int = 1
-    passes: int = 1
     attempt: Attempt | None = None  # None outside Airflow, where nothing is retried
 
     @property
     def settings(self) -> Settings:
         return self.request.settings
+
+    @property
+    def passes(self) -> int:
+        return self.job.passes if isinstance(self.job, Loop) else 1
 
     @cached_property
     def input(self) -> Folder:
@@ -48,21 +57,21 @@ class Step:
         folder.claim(self.attempt)
         return folder
 
-    def upstream(self, step: str) -> Summary:
+    def upstream(self, kind: type[S]) -> S:
         """The summary of the step whose output is this one's input."""
-        summary = self.input.summary(step)
+        summary = self.input.summary(kind)
         if summary is None:
-            raise InputError(f"{self.input.location} holds no output of the {step} step.")
+            raise InputError(f"{self.input.location} holds no output of the {kind.step} step.")
         return summary
 
     def exported(self, columns: Sequence[str], names: Sequence[str]) -> DataFrame:
         """The exported rows: `id`, then the source's `columns` under `names`."""
-        export = self.upstream("export")
-        available = export["columns"]
-        wanted = [match(each, available, "column", f"table {export['table']}") for each in columns]
+        export = self.upstream(ExportSummary)
+        available = export.columns
+        wanted = [match(each, available, "column", f"table {export.table}") for each in columns]
         # By position, since a source's column names may hold anything.
         rows = self.input.read("rows").toDF(*(f"c{at}" for at in range(len(available))))
-        picks = zip([export["id_column"], *wanted], ["id", *names], strict=True)
+        picks = zip([export.id_column, *wanted], ["id", *names], strict=True)
         return rows.selectExpr(*(f"c{available.index(old)} AS {new}" for old, new in picks))
 
     def user_file(self, setting: str) -> bytes | None:
@@ -83,21 +92,21 @@ class Step:
 
     def begin(self) -> None:
         """Start afresh: until `save`, the next step finds nothing to build on."""
-        self.output.drop_summary(self.name)
+        self.output.drop_summary(self.job.summary)
 
-    def resume(self, upstream: Summary) -> Summary | None:
+    def resume(self, kind: type[L], upstream: Summary) -> L | None:
         """The last `checkpoint`, if it was made from this very input with these settings."""
-        saved = self.output.summary(self.name)
-        return saved if saved and saved.get("basis") == self._basis(upstream) else None
+        saved = self.output.summary(kind)
+        return saved if saved and saved.basis == self._basis(upstream) else None
 
-    def checkpoint(self, summary: Summary, upstream: Summary) -> Summary:
+    def checkpoint(self, summary: L, upstream: Summary) -> L:
         """Save a loop's state after a whole round."""
-        return self.save(summary | {"basis": self._basis(upstream)})
+        return self.save(replace(summary, basis=self._basis(upstream)))
 
-    def save(self, summary: Summary) -> Summary:
-        stamped = summary | {"stamp": uuid.uuid4().hex}
-        self.output.save_summary(self.name, stamped)
+    def save(self, summary: S) -> S:
+        stamped = replace(summary, stamp=uuid.uuid4().hex)
+        self.output.save_summary(stamped)
         return stamped
 
     def _basis(self, upstream: Summary) -> str:
-        return hashlib.sha256(f"{upstream['stamp']} {self.settings}".encode()).hexdigest()
+        return hashlib.sha256(f"{upstream.stamp} {self.settings}".encode()).hexdigest()

@@ -16,14 +16,14 @@ import pyarrow.parquet
 import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices
-from peakflow.names import match
-from peakflow.store import ledger_tables
-from peakflow.store.ledger_tables import Status, outputs, runs
-from peakflow.store.outputs import tables_of
+from peakflow.names import fold, match
+from peakflow.store import ledger, outputs
+from peakflow.store.result_tables import Query
 
 _BATCH_ROWS = 50_000
 _LATEST = "_latest"
 _ARROW_TYPES = {
+    bool: pa.bool_(),
     int: pa.int64(),
     float: pa.float64(),
     Decimal: pa.decimal128(38, 0),
@@ -52,7 +52,7 @@ def download(
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     with engine.connect() as connection:
         output, source = _find_view(connection, view)
-        days = _published_days(connection, output)
+        days = [result.day for result in ledger.published(connection, output)]
         day = _choose_day(source.name, days[:1] if view.endswith(_LATEST) else days, day)
         schema = pa.schema((c.name, _ARROW_TYPES[c.type.python_type]) for c in source.c)
         try:
@@ -74,27 +74,26 @@ def _check_place(path: Path, replace: bool) -> None:
         raise InputError(f"{path} exists. Pass --replace, or choose another name.")
 
 
+def has_view(connection: sa.Connection, view: str) -> bool:
+    return fold(view.removesuffix(_LATEST)) in map(fold, _views(connection))
+
+
 def _find_view(connection: sa.Connection, wanted: str) -> tuple[str, sa.TableClause]:
     """The output that a view belongs to, and the view with all days."""
-    exists = ledger_tables.exists(connection)
-    known = connection.scalars(sa.select(outputs.c.output)).all() if exists else []
-    if not known:
+    if not (views := _views(connection)):
         raise InputError("Nothing is published yet. Run a pipeline first, with `peakflow run`.")
-    views = {
-        name: (output, query)
-        for output in known
-        for name, query in tables_of(connection, output).views()
-        if not name.endswith(_LATEST)
-    }
     name = match(wanted.removesuffix(_LATEST), sorted(views), "result view", "the database")
     output, query = views[name]
     return output, sa.table(name, *(sa.column(c.name, c.type) for c in query.subquery().c))
 
 
-def _published_days(connection: sa.Connection, output: str) -> list[date]:
-    published = runs.c.output == output, runs.c.status == Status.PUBLISHED.value
-    query = sa.select(runs.c.day).where(*published).order_by(runs.c.day.desc())
-    return list(connection.scalars(query))
+def _views(connection: sa.Connection) -> dict[str, tuple[str, Query]]:
+    return {
+        name: (output, query)
+        for output in outputs.names(connection)
+        for name, query in outputs.tables_of(connection, output).views()
+        if not name.endswith(_LATEST)
+    }
 
 
 def _choose_day(view: str, days: list[date], day: date | None) -> date:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
-from peakflow.friends.friendships import friendship_links
 from peakflow.request import Request
 from peakflow.store.links import Links
 from peakflow.store.period import Period
@@ -33,12 +32,11 @@ class ExportPlan:
     @classmethod
     def of(cls, engine: sa.Engine, request: Request) -> "ExportPlan":
         """Reads no rows, so it is quick enough to run before any job starts."""
-        settings = request.settings
+        pipeline, settings = request.pipeline, request.settings
         source = Source.find(engine, settings.table)
         key = source.column(settings.id_column)
-        # A pipeline copies only what it needs; `db_to_hdfs` copies every column.
-        needed = {"friend_groups": settings.feature_columns, "title_topics": [settings.text_column]}
-        wanted = [source.column(name) for name in needed.get(request.dag_id, source.declared)]
+        needed = pipeline.source_columns(settings) if pipeline.source_columns else source.declared
+        wanted = [source.column(name) for name in needed]
         if repeated := [name for name in wanted if wanted.count(name) > 1]:
             raise InputError(
                 f"The column {repeated[0]!r} of table {source.name} is named twice. "
@@ -48,6 +46,6 @@ class ExportPlan:
         if settings.date_column:
             dated = source.column(settings.date_column)
             period = Period.of(request, "date_column", dated, settings.window_days)
-        links = friendship_links(engine, request, source, key)
+        links = pipeline.links(engine, request, source, key) if pipeline.links else {}
         columns = wanted if key in wanted else [key, *wanted]
         return cls(Extract(source, columns, period), key, links)

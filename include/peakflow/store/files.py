@@ -1,18 +1,14 @@
 """Small files on the storage root, and where a run keeps them."""
 
 import hashlib
-import json
 import re
 import shutil
 import uuid
 from pathlib import Path
-from typing import Any, Protocol
-
-Summary = dict[str, Any]
+from typing import Protocol
 
 STATE = "_peakflow"  # the subfolder for summaries and manifests; Parquet readers pass over it
 REPORT = "report.html"
-MODEL = "model.npz"
 
 
 class Files(Protocol):
@@ -67,24 +63,12 @@ def locate(root: str, path: str) -> str:
     return whole.rstrip("/")
 
 
-def run_folder(root: str, dag_id: str, day: str, run_id: str) -> str:
+def run_folder(root: str, instance: str, day: str, run_id: str) -> str:
     # HDFS allows no colon in a name. The digest keeps run ids apart that differ only there.
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", run_id)[:48]
     digest = hashlib.sha256(run_id.encode()).hexdigest()[:8]
-    return locate(root, f"{dag_id}/{day}/{readable}-{digest}")
+    return locate(root, f"{instance}/{day}/{readable}-{digest}")
 
 
 def model_of(root: str, result_id: str) -> str:
     return locate(root, f"models/{result_id}.npz")
-
-
-def read_summary(files: Files, folder: str, step: str) -> Summary | None:
-    """What a step said of its work in `folder`, or None if it has not run there."""
-    try:
-        return json.loads(files.read(f"{folder}/{STATE}/{step}.json"))
-    except FileNotFoundError:
-        return None
-
-
-def write_summary(files: Files, folder: str, step: str, summary: Summary) -> None:
-    files.write(f"{folder}/{STATE}/{step}.json", json.dumps(summary, ensure_ascii=False).encode())

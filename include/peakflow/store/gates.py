@@ -1,25 +1,17 @@
 """The checks that stand between a result and its readers."""
 
-from dataclasses import dataclass
+from typing import Literal
 
-from peakflow.settings import Settings
-from peakflow.store.files import Summary
+from peakflow.settings import ResultSettings
+from peakflow.summaries import Gate, ResultSummary
 
 FEWEST_ROWS = 1000  # below this, shares swing too much to judge by
 
 
-@dataclass(frozen=True)
-class Gate:
-    name: str
-    outcome: str  # passed, failed or not applied
-    finding: str
-    override: str
-
-
-def judge(result: Summary, last_rows: int | None, settings: Settings) -> list[Gate]:
+def judge(result: ResultSummary, last_rows: int | None, settings: ResultSettings) -> list[Gate]:
     """Check a result summary. `last_rows` is the size of the result before it, if any."""
-    rows = result["rows"]
-    sizes = [cluster["size"] for cluster in result["clusters"]]
+    rows = result.rows
+    sizes = [cluster.size for cluster in result.clusters]
     unclustered, largest = 1 - sum(sizes) / rows, max(sizes, default=0) / rows
     volume = rows / last_rows if last_rows else 1
     return [
@@ -49,5 +41,5 @@ def judge(result: Summary, last_rows: int | None, settings: Settings) -> list[Ga
     ]
 
 
-def _outcome(applies: bool, passes: bool) -> str:
+def _outcome(applies: bool, passes: bool) -> Literal["passed", "failed", "not applied"]:
     return "not applied" if not applies else "passed" if passes else "failed"

@@ -2,7 +2,6 @@
 
 import re
 import uuid
-from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -11,6 +10,7 @@ import sqlalchemy as sa
 
 from peakflow.errors import InputError
 from peakflow.store.column_types import column_types
+from peakflow.summaries import ExportSummary
 
 ID_KINDS = ("integer", "number", "text", "uuid", "binary")
 LONGEST_ID = 255  # characters; a binary id takes two a byte
@@ -62,20 +62,20 @@ def as_bytes(value: Any) -> bytes | None:
     return None
 
 
-def check_id_kind(output: str, stored_kind: str, export: Mapping[str, Any]) -> None:
+def check_id_kind(output: str, stored_kind: str, export: ExportSummary) -> None:
     """Refuse an export with an id that the output's tables can't hold.
 
     The values decide, not the column's type: integers fit an output of text ids, and so on.
     """
-    if stored_kind in (export["id_kind"], "text"):
+    if stored_kind in (export.id_kind, "text"):
         return
     # A summary without `odd_ids` is judged by its kind alone.
-    if "odd_ids" in export and stored_kind not in export["odd_ids"]:
+    if export.odd_ids is not None and stored_kind not in export.odd_ids:
         return
-    odd_id = export.get("odd_ids", {}).get(stored_kind)
-    found = f"{export['id_kind']} ids" if odd_id is None else f"the id {odd_id!r}"
+    odd_id = (export.odd_ids or {}).get(stored_kind)
+    found = f"{export.id_kind} ids" if odd_id is None else f"the id {odd_id!r}"
     raise InputError(
-        f"The output {output!r} holds {stored_kind} ids, and table {export['table']} now has "
+        f"The output {output!r} holds {stored_kind} ids, and table {export.table} now has "
         f"{found}. Correct the table, or publish it with output=ANOTHER_NAME."
     )
 

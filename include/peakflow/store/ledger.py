@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices
+from peakflow.request import Request
 from peakflow.store import ledger_tables
 from peakflow.store.database import exclusive
 from peakflow.store.ledger_tables import Status, runs
@@ -43,16 +44,36 @@ def mark(
     return connection.execute(update).rowcount
 
 
+def abandon(connection: sa.Connection, request: Request) -> None:
+    """End the results that a run began to write, and will not finish."""
+    if ledger_tables.exists(connection):
+        mark(connection, Status.ABANDONED, runs.c.status == Status.WRITING, of_run(request))
+
+
+def of_run(request: Request) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        runs.c.dag_id == request.dag_id,
+        runs.c.task_group == request.task_group,
+        runs.c.run_id == request.run_id,
+    )
+
+
+def find_published(connection: sa.Connection, which: str, day: date | None) -> Result | None:
+    """The result with this id, or else the latest of the output with this name."""
+    shown = results(connection, runs.c.status == Status.PUBLISHED)
+    named = (each for each in shown if which in (each.result_id, each.output))
+    return next((each for each in named if day in (None, each.day)), None)
+
+
 def roll_back(engine: sa.Engine, which: str, day: date | None) -> tuple[Result, Result | None]:
     """Withdraw a result, named by its id or as an output's latest. The one it replaced returns.
 
     Gives the withdrawn result and the one that is now the output's latest.
     """
     with exclusive(engine) as connection:
-        shown = results(connection, runs.c.status == Status.PUBLISHED)
-        named = (each for each in shown if which in (each.result_id, each.output))
-        result = next((each for each in named if day in (None, each.day)), None)
+        result = find_published(connection, which, day)
         if result is None:
+            shown = results(connection, runs.c.status == Status.PUBLISHED)
             raise InputError(
                 f"No published result {which!r}{f' for {day}' if day else ''}. Name a result id "
                 f"from `peakflow runs`, or an output: {choices(sorted({r.output for r in shown}))}."

@@ -6,8 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
+from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
-SCHEMA_VERSION = 1
+# Raised once in each release that changes a stored table or view. See `migration`.
+SCHEMA_VERSION = 2
 
 # Any text, compared exactly, whatever the server's defaults.
 MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
@@ -34,10 +36,13 @@ outputs = sa.Table(
     "peakflow_outputs",
     metadata,
     sa.Column("output", sa.String(64), primary_key=True),
-    sa.Column("dag_id", sa.String(250), nullable=False),
+    sa.Column("pipeline", sa.String(250), nullable=False),
     sa.Column("source_table", sa.String(255), nullable=False),
     sa.Column("id_kind", sa.String(16), nullable=False),
     sa.Column("next_cluster_id", sa.BigInteger, nullable=False),
+    sa.Column(
+        "source_conn_id", sa.String(250), nullable=False, server_default=DEFAULT_SOURCE_CONN_ID
+    ),
     **MYSQL_OPTIONS,
 )
 runs = sa.Table(
@@ -61,6 +66,9 @@ runs = sa.Table(
     sa.Column("replaces", RESULT_ID),
     sa.Column("started_at", sa.DateTime, nullable=False),  # UTC, as is the next
     sa.Column("changed_at", sa.DateTime, nullable=False),
+    sa.Column("task_group", sa.String(250), nullable=False, server_default=""),
+    sa.Column("root", sa.Text),  # the storage root, unless it is the site's
+    sa.Column("metrics", sa.JSON),
     sa.Index("peakflow_runs_by_day", "output", "status", "day"),
     **MYSQL_OPTIONS,
 )
@@ -74,17 +82,21 @@ parts = sa.Table(
 )
 
 
-def exists(connection: sa.Connection) -> bool:
-    """Whether there is a ledger. One in a format that this release can't read is refused."""
+def version_of(connection: sa.Connection) -> int | None:
+    """The ledger's schema version, if there is a ledger. One from a later release is refused."""
     if not sa.inspect(connection).has_table(versions.name):
-        return False
+        return None
     version = connection.scalar(sa.select(versions.c.version))
-    if version not in (None, SCHEMA_VERSION):
+    if version is not None and version > SCHEMA_VERSION:
         raise InputError(
             f"The result tables have schema version {version}, and this peakflow reads version "
             f"{SCHEMA_VERSION}. Upgrade peakflow."
         )
-    return version is not None
+    return version
+
+
+def exists(connection: sa.Connection) -> bool:
+    return version_of(connection) is not None
 
 
 def create(connection: sa.Connection) -> None:

@@ -1,62 +1,86 @@
-"""What a published result says about one user, or about one headline."""
+"""Asking a published result about one row. Each pipeline words its own answer."""
 
-import json
 import re
 import uuid
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices
+from peakflow.request import Request
 from peakflow.store import ledger, outputs
-from peakflow.store.files import Files, model_of
 from peakflow.store.ledger import Result
-from peakflow.store.ledger_tables import Status, runs
-from peakflow.store.result_tables import ResultTables
+from peakflow.store.ledger_tables import Status
 
-_WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,38} *")
+WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,38} *")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not decode
 
-
-@dataclass(frozen=True)
-class Group:
-    id: int
-    size: int
-    center_id: str
-    profile: dict[str, dict[str, float]]
+ReadModel = Callable[[Result], bytes]
 
 
-@dataclass(frozen=True)
-class Topic:
-    id: int
-    size: int
-    representative: str
-    keywords: str
+class Answer(Protocol):
+    def lines(self) -> Iterator[str]:
+        """What `peakflow show` prints, and the Report tab shows for want of an `answer.html`."""
 
 
 @dataclass(frozen=True)
-class User:
-    id: str
-    group: Group | None
-    reason: str | None
-    friends: list[tuple[str, float]] = field(default_factory=list)  # id and distance, nearest first
+class Membership:
+    """The answer of a pipeline that has no more to say than a row's cluster."""
+
+    sentence: str
+
+    def lines(self) -> Iterator[str]:
+        yield self.sentence
 
 
-@dataclass(frozen=True)
-class Title:
-    text: str
-    is_id: bool  # whether `text` is the id of a clustered title, and not a typed headline
-    topic: Topic | None
-    similarity: float | None
-    reason: str | None
+class Lookup:
+    """One published result, open for questions."""
+
+    def __init__(self, connection: sa.Connection, result: Result, read_model: ReadModel) -> None:
+        self.connection, self.result, self._read_model = connection, result, read_model
+        self.tables = outputs.tables_of(connection, result.output)
+
+    def answer(self, text: str) -> Answer:
+        return self.tables.schema.look_up(self, text)
+
+    def rows(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
+        """This result's rows of one of its tables, in key order."""
+        query = table.select().where(table.c.result_id == self.result.result_id, *conditions)
+        return list(self.connection.execute(query.order_by(*table.primary_key)))
+
+    def find_member(self, text: str) -> sa.Row[Any] | None:
+        members = self.tables.members
+        key = _as_id(text, members.c.id.type)
+        return None if key is None else next(iter(self.rows(members, members.c.id == key)), None)
+
+    def member(self, text: str) -> sa.Row[Any]:
+        if (member := self.find_member(text)) is None:
+            raise InputError(f"No row has the id {text!r} in the result for {self.result.day}.")
+        return member
+
+    def cluster(self, number: int | None) -> sa.Row[Any] | None:
+        clusters = self.tables.clusters
+        return next(iter(self.rows(clusters, clusters.c.cluster == number)), None)
+
+    def model(self) -> bytes:
+        """The `model_file` that was kept with the result."""
+        return self._read_model(self.result)
+
+    def membership(self, text: str) -> Membership:
+        member, pipeline = self.member(text), self.tables.pipeline
+        name, noun = f"{pipeline.row_noun.capitalize()} {member.id}", pipeline.cluster_noun
+        if (cluster := self.cluster(member.cluster)) is None:
+            return Membership(f"{name} has no {noun}.")
+        return Membership(f"{name} is in {noun} {cluster.stable_id}, of {cluster.size:,}.")
 
 
-def result_of_run(connection: sa.Connection, dag_id: str, run_id: str) -> Result:
+def result_of_run(connection: sa.Connection, request: Request) -> Result:
     """The result that a run published, while the views still show it."""
-    results = ledger.results(connection, runs.c.dag_id == dag_id, runs.c.run_id == run_id)
+    results = ledger.results(connection, ledger.of_run(request))
     if not results:
         raise InputError("This run has published no result.")
     result = next((each for each in results if each.status == Status.PUBLISHED), None)
@@ -65,116 +89,56 @@ def result_of_run(connection: sa.Connection, dag_id: str, run_id: str) -> Result
     return result
 
 
-def fitting_results(
-    connection: sa.Connection, text: str, output: str | None, day: date | None
-) -> list[Result]:
-    """The results that `text` may be meant for: one an output, the day's or else the latest."""
-    shown = _shown(connection, output, day)
-    friends = [each for each in shown if each.dag_id == "friend_groups"]
-    titles = [each for each in shown if each.dag_id != "friend_groups"]
-    for results in (friends, titles):
-        if holding := [each for each in results if _member(connection, each, text)]:
+def open_lookups(
+    connections: Sequence[sa.Connection],
+    output: str | None,
+    day: date | None,
+    read_model: ReadModel,
+) -> list[Lookup]:
+    """One result of each output, or of this output alone: the day's, or else the latest."""
+    known = sorted(name for connection in connections for name in outputs.names(connection))
+    if output and output not in known:
+        raise InputError(f"No output {output!r}. Outputs: {choices(known)}.")
+    lookups: list[Lookup] = []
+    days: set[date] = set()
+    for connection in connections:
+        for name in [output] if output else outputs.names(connection):
+            published = ledger.published(connection, name)
+            days.update(each.day for each in published)
+            if result := next((each for each in published if day in (None, each.day)), None):
+                lookups.append(Lookup(connection, result, read_model))
+    if not days:
+        raise InputError("Nothing is published yet. Run a pipeline first, with `peakflow run`.")
+    if not lookups:
+        listed = choices(sorted(days, reverse=True))
+        raise InputError(f"Nothing is published for {day}. Published days: {listed}.")
+    return lookups
+
+
+def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
+    """The results that `text` may be meant for.
+
+    An id wins over free text, and a result that knows only ids wins over one that takes both.
+    """
+    take_text = [each for each in lookups if each.tables.schema.places_text]
+    for candidates in ([each for each in lookups if each not in take_text], take_text):
+        if holding := [each for each in candidates if each.find_member(text)]:
             return holding
-    if titles and not _WHOLE_NUMBER.fullmatch(text):
-        return titles
-    places = choices(f"{each.output} ({each.day})" for each in shown)
+    if take_text and not WHOLE_NUMBER.fullmatch(text):
+        return take_text
+    places = choices(f"{each.result.output} ({each.result.day})" for each in lookups)
     raise InputError(f"No row has the id {text!r} in: {places}.")
-
-
-def look_up(
-    connection: sa.Connection, result: Result, text: str, files: Files, root: str
-) -> User | Title:
-    """`text` is a row's id or, among titles, any headline. `root` holds the topic models."""
-    tables, member = outputs.tables_of(connection, result.output), _member(connection, result, text)
-    if member and result.dag_id == "friend_groups":
-        return _user(connection, tables, member)
-    if member:
-        topic = _topic(connection, tables, result.result_id, member.cluster)
-        return Title(str(member.id), True, topic, member.similarity, member.reason)
-    if result.dag_id == "friend_groups" or _WHOLE_NUMBER.fullmatch(text):
-        raise InputError(f"No row has the id {text!r} in the result for {result.day}.")
-    cluster, similarity = _place(text, files, model_of(root, result.result_id))
-    if topic := _topic(connection, tables, result.result_id, cluster):
-        return Title(text, False, topic, similarity, None)
-    return Title(text, False, None, None, "it has nothing in common with any topic")
-
-
-def _shown(connection: sa.Connection, output: str | None, day: date | None) -> list[Result]:
-    if output:
-        outputs.tables_of(connection, output)  # an unknown output lists the known ones
-        published = ledger.published(connection, output)
-    else:
-        published = ledger.results(connection, runs.c.status == Status.PUBLISHED)
-    if not published:
-        raise InputError("Nothing is published yet. Run friend_groups or title_topics first.")
-    newest = {each.output: each for each in reversed(published) if day in (None, each.day)}
-    if not newest:
-        days = dict.fromkeys(each.day for each in published)
-        raise InputError(f"Nothing is published for {day}. Published days: {choices(days)}.")
-    return [newest[name] for name in sorted(newest)]
-
-
-def _member(connection: sa.Connection, result: Result, text: str) -> sa.Row[Any] | None:
-    members = outputs.tables_of(connection, result.output).rows["members"]
-    key = _as_id(text, members.c.id.type)
-    if key is None:
-        return None
-    query = members.select().where(members.c.result_id == result.result_id, members.c.id == key)
-    return connection.execute(query).first()
 
 
 def _as_id(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
     """The text as a value of the id column, or None if the column can't hold it."""
     if isinstance(kind, sa.Integer):
-        return (
-            int(text) if _WHOLE_NUMBER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
-        )
+        return int(text) if WHOLE_NUMBER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
     if isinstance(kind, sa.Numeric):
-        return Decimal(text) if _WHOLE_NUMBER.fullmatch(text) else None
+        return Decimal(text) if WHOLE_NUMBER.fullmatch(text) else None
     if isinstance(kind, sa.Uuid):
         try:
             return str(uuid.UUID(text.strip()))
         except ValueError:
             return None
     return None if _UNSTORABLE.search(text) else text
-
-
-def _user(connection: sa.Connection, tables: ResultTables, member: sa.Row[Any]) -> User:
-    row = _cluster(connection, tables, member.result_id, member.cluster)
-    if row is None:
-        return User(str(member.id), None, member.reason)
-    pairs = tables.rows["recommendations"]
-    mine = pairs.select().where(pairs.c.result_id == member.result_id, pairs.c.id == member.id)
-    friends = connection.execute(mine.order_by(pairs.c.position))
-    group = Group(row.stable_id, row.size, str(row.center_id), json.loads(row.profile))
-    return User(str(member.id), group, None, [(str(f.friend_id), f.distance) for f in friends])
-
-
-def _topic(
-    connection: sa.Connection, tables: ResultTables, result_id: str, cluster: int | None
-) -> Topic | None:
-    row = _cluster(connection, tables, result_id, cluster)
-    return Topic(row.stable_id, row.size, row.representative, row.keywords) if row else None
-
-
-def _cluster(
-    connection: sa.Connection, tables: ResultTables, result_id: str, cluster: int | None
-) -> sa.Row[Any] | None:
-    clusters = tables.clusters
-    query = clusters.select().where(
-        clusters.c.result_id == result_id, clusters.c.cluster == cluster
-    )
-    return connection.execute(query).first()
-
-
-def _place(headline: str, files: Files, model: str) -> tuple[int, float]:
-    from peakflow.titles.algorithm.estimator import TitleTopics  # slow, and ids don't need it
-
-    try:
-        content = files.read(model)
-    except FileNotFoundError:
-        raise InputError(
-            f"The topic model {model} is missing. Run title_topics again to write a new one."
-        ) from None
-    clusters, similarities = TitleTopics.load(content).place([headline])
-    return int(clusters[0]), float(similarities[0])

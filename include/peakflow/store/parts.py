@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from peakflow.store import outputs
 from peakflow.store.bulk import insert_rows
 from peakflow.store.database import connect
 from peakflow.store.ledger_tables import parts
@@ -13,17 +12,14 @@ from peakflow.store.ledger_tables import parts
 
 def write_part(
     url: str,
-    output: str,
+    table: sa.Table,
     result_id: str,
     name: str,
     part: int,
     batches: Iterable[Iterable[Sequence[Any]]],
 ) -> None:
     """The rows commit together with the part's number, which a second attempt finds taken."""
-    engine = connect(url)
-    with engine.connect() as connection:
-        table = outputs.tables_of(connection, output).rows[name]
-    with engine.connect() as connection:
+    with connect(url).connect() as connection:
         try:
             connection.execute(parts.insert().values(result_id=result_id, name=name, part=part))
         except sa.exc.IntegrityError:

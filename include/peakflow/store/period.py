@@ -28,8 +28,7 @@ class Period:
     @classmethod
     def of(cls, request: Request, setting: str, column: str, days: int | None = None) -> "Period":
         """Up to the end of the run's day, and no more than `days` back."""
-        day = date.fromisoformat(request.day)
-        end = datetime.combine(day + timedelta(days=1), time(), ZoneInfo(request.timezone))
+        end = datetime.combine(request.day + timedelta(days=1), time(), ZoneInfo(request.timezone))
         return cls(setting, column, end - timedelta(days=days) if days else None, end)
 
     def condition(

@@ -3,9 +3,8 @@
 import json
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
-from importlib import import_module
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,10 +15,10 @@ from peakflow.store import ledger, outputs
 from peakflow.store.bulk import insert_rows
 from peakflow.store.continuity import continued
 from peakflow.store.database import exclusive
-from peakflow.store.files import Summary
 from peakflow.store.ledger_tables import Status, runs
 from peakflow.store.ledger_tables import outputs as output_table
 from peakflow.store.result_tables import ResultTables
+from peakflow.summaries import Change, Cluster, ExportSummary, PublishSummary, ResultSummary
 
 
 @dataclass
@@ -31,40 +30,42 @@ class Publication:
 
     @classmethod
     def open(
-        cls, engine: sa.Engine, request: Request, export: Summary, result: Summary
+        cls, engine: sa.Engine, request: Request, export: ExportSummary, result: ResultSummary
     ) -> "Publication":
-        """Enter a result that no view shows yet. Earlier attempts of the run lose their turn."""
-        output, day = request.settings.output, date.fromisoformat(request.day)
+        """Enter a result that no view shows yet, and abandon those of earlier attempts."""
+        output = request.settings.output
         with exclusive(engine) as connection:
-            tables = outputs.claim(connection, output, request.dag_id, export)
+            tables = outputs.claim(connection, request, export)
             for shown in ledger.published(connection, output):
-                if shown.stamp == result["stamp"]:  # an attempt died just after it published
-                    return cls(engine, tables, shown.result_id, day)
-            this_run = runs.c.dag_id == request.dag_id, runs.c.run_id == request.run_id
-            ledger.mark(connection, Status.ABANDONED, runs.c.status == Status.WRITING, *this_run)
+                if shown.stamp == result.stamp:  # an attempt died just after it published
+                    return cls(engine, tables, shown.result_id, request.day)
+            ledger.abandon(connection, request)
             result_id = secrets.token_hex(6)
             connection.execute(
                 runs.insert().values(
                     result_id=result_id,
                     dag_id=request.dag_id,
+                    task_group=request.task_group,
                     run_id=request.run_id,
                     output=output,
-                    day=day,
+                    day=request.day,
                     status=Status.WRITING,
-                    settings=asdict(request.settings),
-                    row_count=export["rows"],
-                    cluster_count=len(result["clusters"]),
-                    unclustered_count=sum(result["reasons"].values()),
-                    rounds=len(result["rounds"]),
-                    converged=result["converged"],
+                    settings=request.settings.model_dump(mode="json"),
+                    row_count=export.rows,
+                    cluster_count=len(result.clusters),
+                    unclustered_count=sum(result.reasons.values()),
+                    rounds=len(result.rounds),
+                    converged=result.converged,
+                    metrics=result.metrics,
                     version=__version__,
+                    root=request.root if request.has_own_root else None,
                     folder=request.output,
-                    stamp=result["stamp"],
+                    stamp=result.stamp,
                     started_at=ledger.now(),
                     changed_at=ledger.now(),
                 )
             )
-        return cls(engine, tables, result_id, day)
+        return cls(engine, tables, result_id, request.day)
 
     def is_published(self) -> bool:
         with self.engine.connect() as connection:
@@ -76,7 +77,7 @@ class Publication:
             query = sa.select(sa.func.count()).where(table.c.result_id == self.result_id)
             return connection.execute(query).scalar_one()
 
-    def publish(self, clusters: Sequence[Summary]) -> None:
+    def publish(self, clusters: Sequence[Cluster]) -> None:
         """Hand out stable ids, and swap the result in for its day."""
         with exclusive(self.engine) as connection:
             others = ledger.published(connection, self.tables.output)
@@ -90,27 +91,21 @@ class Publication:
             ids = self._stable_ids(connection, clusters, nearest)
             insert_rows(connection, self.tables.clusters, map(self._row, clusters, ids))
 
-    def outcome(self) -> Summary:
+    def summary(self) -> PublishSummary:
         """The stable ids, and what changed since the day before."""
-        key = f"{self.tables.pipeline.noun}_id"
+        key = f"{self.tables.pipeline.cluster_noun}_id"
         with self.engine.connect() as connection:
             clusters = self._clusters_of(connection, self.result_id)
             changes = connection.execute(self.tables.changes(self._mine)).all()
-        day_before = changes[0].previous_day if changes else None
-        return {
-            "result_id": self.result_id,
-            "ids": {str(each.cluster): each.stable_id for each in clusters},
-            "previous_day": day_before and str(day_before),
-            "changes": [
-                {
-                    "id": getattr(each, key),
-                    "status": each.status,
-                    "size": each.size,
-                    "previous_size": each.previous_size,
-                }
+        return PublishSummary(
+            result_id=self.result_id,
+            ids={each.cluster: each.stable_id for each in clusters},
+            previous_day=changes[0].previous_day if changes else None,
+            changes=[
+                Change(getattr(each, key), each.status, each.size, each.previous_size)
                 for each in changes
             ],
-        }
+        )
 
     @property
     def _mine(self) -> sa.ColumnElement[bool]:
@@ -122,16 +117,15 @@ class Publication:
         return connection.execute(query).all()
 
     def _stable_ids(
-        self, connection: sa.Connection, clusters: Sequence[Summary], model: ledger.Result | None
+        self, connection: sa.Connection, clusters: Sequence[Cluster], nearest: ledger.Result | None
     ) -> list[int]:
         kept: dict[int, int] = {}
-        if clusters and model and (earlier := self._clusters_of(connection, model.result_id)):
-            kernel = import_module(f"peakflow.{self.tables.pipeline.package}.algorithm.matching")
-            likeness = kernel.similarity(
+        if clusters and nearest and (earlier := self._clusters_of(connection, nearest.result_id)):
+            similarity = self.tables.schema.similarity(
                 [json.loads(each.signature) for each in earlier],
-                [each["signature"] for each in clusters],
+                [each.signature for each in clusters],
             )
-            kept = {new: earlier[old].stable_id for new, old in continued(likeness).items()}
+            kept = {new: earlier[old].stable_id for new, old in continued(similarity).items()}
         mine, counter = output_table.c.output == self.tables.output, output_table.c.next_cluster_id
         first = connection.execute(sa.select(counter).where(mine)).scalar_one()
         fresh = range(first, first + len(clusters) - len(kept))
@@ -139,10 +133,8 @@ class Publication:
         unused = iter(fresh)
         return [kept.get(at) or next(unused) for at in range(len(clusters))]
 
-    def _row(self, cluster: Summary, stable_id: int) -> tuple[Any, ...]:
-        signature = json.dumps(cluster["signature"], ensure_ascii=False)
-        if "center_id" in cluster:
-            described = cluster["center_id"], json.dumps(cluster["profile"], ensure_ascii=False)
-        else:  # PostgreSQL stores every character but NUL
-            described = cluster["representative"].replace("\0", ""), ", ".join(cluster["keywords"])
-        return self.result_id, cluster["cluster"], stable_id, cluster["size"], signature, *described
+    def _row(self, cluster: Cluster, stable_id: int) -> tuple[Any, ...]:
+        signature = json.dumps(cluster.signature, ensure_ascii=False)
+        value_of = self.tables.schema.cluster_value
+        described = (value_of(cluster, column.name) for column in self.tables.described)
+        return self.result_id, cluster.cluster, stable_id, cluster.size, signature, *described

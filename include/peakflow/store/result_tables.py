@@ -4,74 +4,99 @@ Rows carry their result's own cluster number. The views turn it into the stable 
 are handed out in the same short transaction that publishes.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.compiler import compiles
 
-from peakflow.store import ids
+from peakflow.pipeline import Pipeline
+from peakflow.store import ddl, ids
 from peakflow.store.ledger_tables import MYSQL_OPTIONS, RESULT_ID, Status, runs
 
+if TYPE_CHECKING:
+    import numpy as np
+
+    from peakflow.store.lookup import Answer, Lookup
+
 Query = sa.Select | sa.CompoundSelect
+IdType = sa.types.TypeEngine[Any]
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    package: str  # under `jobs` and `kernels`
-    noun: str  # what it calls a cluster
-    last_step: str  # the job whose summary describes the result
+class ResultSchema(ABC):
+    """What a pipeline stores for each result, beside the ids and sizes that all store.
 
+    A later release may add tables, and columns that allow NULL at the end of a list. The
+    outputs that exist then gain them, and so do their views.
+    """
 
-PIPELINES = {
-    "friend_groups": Pipeline("friends", "group", "recommend"),
-    "title_topics": Pipeline("titles", "topic", "describe"),
-}
+    model_file: str | None = None  # a file of the run that is kept as long as its result
+    places_text = False  # whether `look_up` answers for text that is no row's id
+
+    def member_columns(self) -> list[sa.Column[Any]]:
+        """The columns of the Parquet table `members`, after the row's and the cluster's id."""
+        return [sa.Column("reason", sa.Text)]
+
+    def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
+        """What describes a cluster."""
+        return []
+
+    def cluster_value(self, cluster: Any, column: str) -> Any:
+        """One of those columns, for a cluster of the result's summary."""
+        return getattr(cluster, column)
+
+    def other_tables(self, id_type: IdType) -> dict[str, list[sa.Column[Any]]]:
+        """More Parquet tables to publish, each with a view. Each needs a `key_column`."""
+        return {}
+
+    @abstractmethod
+    def similarity(self, earlier: Sequence[Any], later: Sequence[Any]) -> np.ndarray:
+        """How alike two results' clusters are, in 0..1, given their signatures.
+
+        It has a row for each earlier cluster. From 0.5, a cluster may keep an earlier one's id.
+        """
+
+    def look_up(self, lookup: Lookup, text: str) -> Answer:
+        """What a result says of the row with this id."""
+        return lookup.membership(text)
 
 
 class ResultTables:
-    def __init__(self, output: str, dag_id: str, id_kind: str, dialect: sa.Dialect) -> None:
-        self.output = output
-        self.pipeline = PIPELINES[dag_id]
+    def __init__(self, output: str, pipeline: Pipeline, id_kind: str, dialect: sa.Dialect) -> None:
+        assert pipeline.results is not None
+        self.output, self.pipeline, self.schema = output, pipeline, pipeline.results
         self.metadata = sa.MetaData()
         id_type = ids.id_type(id_kind, dialect)
-        member: list[sa.Column[Any]] = []
-        self.rows: dict[str, sa.Table] = {}  # what Spark tasks fill, by Parquet table
-        if dag_id == "friend_groups":
-            self._described = [sa.Column("center_id", id_type), sa.Column("profile", sa.Text)]
-            self.rows["recommendations"] = self._table(
-                "recommendations",
-                _key("id", id_type),
-                sa.Column("friend_id", id_type, nullable=False),
-                _key("position", sa.Integer()),
-                sa.Column("distance", sa.Double),
-            )
-        else:
-            text = sa.Text().with_variant(sa.Text(2**24), "mysql")
-            self._described = [sa.Column("representative", text), sa.Column("keywords", sa.Text)]
-            member = [sa.Column("similarity", sa.Double)]
-        self.rows["members"] = self._table(
+        others = self.schema.other_tables(id_type)
+        self._others = {name: self._table(name, *columns) for name, columns in others.items()}
+        self.members = self._table(
             "members",
-            _key("id", id_type),
+            key_column("id", id_type),
             sa.Column("cluster", sa.Integer),
-            *member,
-            sa.Column("reason", sa.Text),
+            *self.schema.member_columns(),
         )
+        self.described = self.schema.cluster_columns(id_type)
         self.clusters = self._table(
             "clusters",
-            _key("cluster", sa.Integer()),
+            key_column("cluster", sa.Integer()),
             sa.Column("stable_id", sa.BigInteger, nullable=False),
             sa.Column("size", sa.BigInteger, nullable=False),
             sa.Column("signature", sa.Text, nullable=False),
-            *self._described,
+            *self.described,
         )
+
+    @property
+    def rows(self) -> dict[str, sa.Table]:
+        """The tables that Spark fills, by the name of the Parquet table for each."""
+        return self._others | {"members": self.members}
 
     def _table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
         return sa.Table(
             f"peakflow_{self.output}_{name}",
             self.metadata,
-            _key("result_id", RESULT_ID),
+            key_column("result_id", RESULT_ID),
             *columns,
             sqlite_with_rowid=False,
             **MYSQL_OPTIONS,
@@ -82,27 +107,24 @@ class ResultTables:
         return [*self.metadata.tables, *dict(self.views())]
 
     def create(self, connection: sa.Connection) -> None:
-        """Add what is missing. What is there stays, with the user's indexes and grants."""
-        self.metadata.create_all(connection)
-        existing = set(sa.inspect(connection).get_view_names())
-        for name, query in self.views():
-            if name not in existing:
-                connection.execute(_CreateView(name, query))
+        """Add what is missing. What is there stays, with the user's indexes, grants and views."""
+        ddl.extend_tables(connection, self.metadata)
+        ddl.extend_views(connection, dict(self.views()))
 
     def drop(self, connection: sa.Connection) -> None:
-        quote = connection.dialect.identifier_preparer.quote
         for name, _ in self.views():
-            connection.exec_driver_sql(f"DROP VIEW IF EXISTS {quote(name)}")
+            ddl.drop_view(connection, name)
         self.metadata.drop_all(connection)
 
     def views(self) -> Iterator[tuple[str, Query]]:
+        clusters = f"{self.pipeline.cluster_noun}s"
         for suffix, shown in (("", self._published(runs)), ("_latest", self._latest())):
             yield f"{self.output}_members{suffix}", self._members().where(shown)
-            yield f"{self.output}_{self.pipeline.noun}s{suffix}", self._clusters().where(shown)
+            yield f"{self.output}_{clusters}{suffix}", self._clusters().where(shown)
             yield f"{self.output}_changes{suffix}", self.changes(shown)
-            if (pairs := self.rows.get("recommendations")) is not None:
-                query = sa.select(runs.c.day, *list(pairs.c)[1:]).select_from(_of_result(pairs))
-                yield f"{self.output}_recommendations{suffix}", query.where(shown)
+            for name, table in self._others.items():
+                query = sa.select(runs.c.day, *list(table.c)[1:]).select_from(_of_result(table))
+                yield f"{self.output}_{name}{suffix}", query.where(shown)
 
     def changes(self, shown: sa.ColumnElement[bool]) -> Query:
         """Each result's clusters beside those of the published day before it."""
@@ -118,11 +140,11 @@ class ResultTables:
         is_then = then.c.result_id == before.c.result_id
         same = now.c.stable_id == then.c.stable_id
 
-        def select(ids: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select:
+        def select(clusters: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select:
             sizes = sa.func.coalesce(now.c.size, 0), sa.func.coalesce(then.c.size, 0)
             return sa.select(
                 runs.c.day,
-                self._stable_id(ids),
+                self._stable_id(clusters),
                 status.label("status"),
                 sizes[0].label("size"),
                 sizes[1].label("previous_size"),
@@ -138,7 +160,7 @@ class ResultTables:
         )
 
     def _members(self) -> sa.Select:
-        members, clusters = self.rows["members"], self.clusters
+        members, clusters = self.members, self.clusters
         its_cluster = (clusters.c.result_id == members.c.result_id) & (
             clusters.c.cluster == members.c.cluster
         )
@@ -147,11 +169,11 @@ class ResultTables:
         return sa.select(runs.c.day, *columns).select_from(joined)
 
     def _clusters(self) -> sa.Select:
-        columns = self._stable_id(self.clusters), self.clusters.c.size, *self._described
+        columns = self._stable_id(self.clusters), self.clusters.c.size, *self.described
         return sa.select(runs.c.day, *columns).select_from(_of_result(self.clusters))
 
     def _stable_id(self, clusters: sa.FromClause) -> sa.Label[int]:
-        return clusters.c.stable_id.label(f"{self.pipeline.noun}_id")
+        return clusters.c.stable_id.label(f"{self.pipeline.cluster_noun}_id")
 
     def _published(self, ledger: sa.FromClause) -> sa.ColumnElement[bool]:
         return (ledger.c.output == self.output) & (ledger.c.status == Status.PUBLISHED.value)
@@ -166,16 +188,5 @@ def _of_result(table: sa.Table) -> sa.Join:
     return runs.join(table, table.c.result_id == runs.c.result_id)
 
 
-def _key(name: str, kind: sa.types.TypeEngine[Any]) -> sa.Column[Any]:
+def key_column(name: str, kind: sa.types.TypeEngine[Any]) -> sa.Column[Any]:
     return sa.Column(name, kind, primary_key=True, autoincrement=False)
-
-
-class _CreateView(sa.schema.ExecutableDDLElement):
-    def __init__(self, name: str, query: Query) -> None:
-        self.name, self.query = name, query
-
-
-@compiles(_CreateView)
-def _create_view(view: _CreateView, compiler: Any, **_: Any) -> str:
-    query = compiler.sql_compiler.process(view.query, literal_binds=True)
-    return f"CREATE VIEW {compiler.preparer.quote(view.name)} AS {query}"

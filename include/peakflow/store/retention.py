@@ -4,16 +4,26 @@ Age counts from when something was last written, not from its day, so a day that
 backfilled is new.
 """
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from peakflow.store import ledger, outputs
 from peakflow.store.database import exclusive
-from peakflow.store.files import Files, model_of, read_summary, write_summary
+from peakflow.store.files import Files, model_of
 from peakflow.store.ledger_tables import Status, parts, runs
+from peakflow.store.summary_files import read_summary, write_summary
+from peakflow.summaries import Summary
 
 _KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
+_LONGEST_WRITE = timedelta(days=2)  # well past the time that a task is allowed
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LastUse(Summary):
+    step = "touched"
+    at: datetime
 
 
 def expire_results(engine: sa.Engine, files: Files, root: str, output: str, days: int) -> int:
@@ -26,22 +36,22 @@ def expire_results(engine: sa.Engine, files: Files, root: str, output: str, days
         kept = [each.result_id for each in ledger.published(connection, output)[:_KEPT_DAYS]]
         finished = runs.c.status.in_([Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN])
         ledger.mark(connection, Status.EXPIRED, mine, old, finished, runs.c.result_id.not_in(kept))
-        stalled = runs.c.changed_at < ledger.now() - timedelta(days=max(days, 2))
+        stalled = runs.c.changed_at < ledger.now() - max(timedelta(days=days), _LONGEST_WRITE)
         ledger.mark(connection, Status.ABANDONED, mine, stalled, runs.c.status == Status.WRITING)
         dead = runs.c.status.in_([Status.EXPIRED, Status.ABANDONED])
         with_rows = runs.c.result_id.in_(sa.select(parts.c.result_id))
-        doomed = ledger.results(connection, mine, dead, with_rows)
-    for result in doomed:
+        removed = ledger.results(connection, mine, dead, with_rows)
+    for result in removed:
         files.delete(model_of(root, result.result_id))
         with engine.begin() as connection:
             for table in (parts, *tables.metadata.tables.values()):
                 connection.execute(table.delete().where(table.c.result_id == result.result_id))
-    return len(doomed)
+    return len(removed)
 
 
 def touch(files: Files, folder: str) -> None:
     """Note that a run is at work in its folder."""
-    write_summary(files, folder, "touched", {"at": ledger.now().isoformat()})
+    write_summary(files, folder, _LastUse(at=ledger.now()))
 
 
 def expire_folders(engine: sa.Engine, files: Files, dag_folder: str, days: int) -> int:
@@ -62,6 +72,6 @@ def expire_folders(engine: sa.Engine, files: Files, dag_folder: str, days: int) 
 
 
 def _idle(files: Files, folder: str, since: datetime) -> bool:
-    """A folder that no nightly run has touched is somebody else's."""
-    touched = read_summary(files, folder, "touched") if files.names(folder) else None
-    return touched is not None and datetime.fromisoformat(touched["at"]) < since
+    """Whether no run has used the folder since then. One that none ever used is not ours."""
+    touched = read_summary(files, folder, _LastUse) if files.names(folder) else None
+    return touched is not None and touched.at < since

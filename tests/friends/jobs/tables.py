@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-JOBS = ("export", "friends.find_centers", "friends.classify", "friends.recommend")
+JOBS = ("export", "find_centers", "classify", "recommend")
 
 
 def load(site, values, ids=None, order=slice(None), **settings):

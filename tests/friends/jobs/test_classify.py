@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,10 @@ from tests.friends.jobs.tables import JOBS, labels_of, load, without_seconds
 # A crowd, and a trail that leads away from it in steps which only a ceiling of 1 spans.
 TRAIL = np.concatenate([np.linspace(-0.5, 0, 400), 0.75 * np.arange(1, 13)])[:, None]
 ALONG_THE_TRAIL = {"scale": "none", "k": 1, "threshold": 1, "max_threshold": 1}
+
+
+def run_pass(site, request, number):
+    return asdict(main.run(site.spark, "classify", request, number))
 
 
 def assert_as_estimator(site, request, loop, model):
@@ -68,15 +72,15 @@ def test_the_loop_ends_when_a_round_clusters_nothing(site):
 def test_a_long_loop_takes_a_second_pass(site):
     request = load(site, TRAIL, **ALONG_THE_TRAIL)
     site.run(request, *JOBS[:2])
-    first = main.run(site.spark, JOBS[2], request, 1, 3)
+    first = run_pass(site, request, 1)
     assert (first["done"], len(first["rounds"])) == (False, classify.ROUNDS_A_PASS)
     assert not Path(request.output, "members").exists()
-    assert main.run(site.spark, JOBS[2], request, 1, 3) == first
+    assert run_pass(site, request, 1) == first
 
-    second = main.run(site.spark, JOBS[2], request, 2, 3)
+    second = run_pass(site, request, 2)
     assert second["done"]
     assert_as_estimator(site, request, second, DensityPeaks(**ALONG_THE_TRAIL).fit(TRAIL))
-    assert main.run(site.spark, JOBS[2], request, 3, 3) == second
+    assert run_pass(site, request, 3) == second
 
 
 def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
@@ -113,7 +117,7 @@ def test_other_settings_start_afresh(site):
 def test_a_missing_checkpoint_file_fails_loudly(site, name):
     request = load(site, TRAIL, **ALONG_THE_TRAIL)
     site.run(request, *JOBS[:2])
-    main.run(site.spark, JOBS[2], request, 1, 3)
+    run_pass(site, request, 1)
     next(Path(request.output, name).glob("*.parquet")).unlink()
     with pytest.raises(InputError, match=f"{name} is missing"):
         site.run(request, JOBS[2])

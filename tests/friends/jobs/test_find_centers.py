@@ -7,7 +7,7 @@ import pytest
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.features.sampling import hash_rows
-from peakflow.settings import Settings
+from peakflow.friends.settings import FriendGroupsSettings
 from tests.friends.algorithm.oracle import blobs
 from tests.friends.jobs.tables import JOBS, labels_of, load
 
@@ -74,6 +74,8 @@ def test_bad_settings_are_refused_with_their_cause(site):
         ({"feature_columns": "a,A"}, "names 'a' twice"),
         ({"feature_columns": "z"}, "Its columns: id, a, b, c"),
     ]:
-        bad = replace(request, settings=Settings.parse({"feature_columns": "a"} | settings))
+        bad = replace(
+            request, settings=FriendGroupsSettings.parse({"feature_columns": "a"} | settings)
+        )
         with pytest.raises(InputError, match=message):
             site.run(bad, JOBS[1])

@@ -16,7 +16,7 @@ from tests.titles.algorithm.headlines import EMBEDDING_MODEL, headlines
 
 ODD = [None, " \t", "？！…", "the of", "zzzz qqqq", '足球😀\t"联赛"\n冠军', "股票 基金 " * 200]
 TITLES = [*headlines(400, noise=0.5)[0], *["足球 联赛 冠军"] * 20, "ＰＹＴＨＯＮ Thread", *ODD]
-START = ("export", "titles.vectorize")
+START = ("export", "vectorize")
 
 
 def load(site, titles, seed=0, **settings):
@@ -37,7 +37,7 @@ def topics_of(site, request):
 )
 def test_the_jobs_equal_the_estimator_for_any_partitioning(site, partitions, settings):
     request = load(site, TITLES, seed=partitions, partitions=partitions, **settings)
-    result = site.run(request, *START, "titles.kmeans", "titles.describe")
+    result = site.run(request, *START, "kmeans", "describe")
     expected = TitleTopics(**settings).fit(TITLES)
 
     assert topics_of(site, request) == expected.labels_.tolist()
@@ -63,7 +63,7 @@ def test_above_the_sample_cap_the_jobs_still_equal_the_estimator(site, monkeypat
     monkeypatch.setattr(points, "SAMPLE_CAP", 150)
     monkeypatch.setattr(kmeans, "_TALLIES_AT_ONCE", 2)
     request = load(site, TITLES, partitions=4, k=4)
-    site.run(request, *START, "titles.kmeans")
+    site.run(request, *START, "kmeans")
 
     assert topics_of(site, request) == TitleTopics(4).fit_predict(TITLES).tolist()
 
@@ -74,13 +74,13 @@ def test_passes_share_the_rounds_and_stop_at_the_cap(site):
     request = load(site, TITLES, initial_centers="centers.txt", max_iterations=3)
     site.run(request, *START)
     request = replace(request, output=f"{request.output}-loop")
-    passes = [main.run(site.spark, "titles.kmeans", request, number, 2) for number in (1, 2, 2)]
+    passes = [main.run(site.spark, "kmeans", request, number) for number in (2, 3, 4)]
     expected = TitleTopics(initial_centers=f"{site.root}/centers.txt", max_iterations=3).fit(TITLES)
 
-    assert [(len(p["rounds"]), p["done"]) for p in passes] == [(2, False), (3, True), (3, True)]
-    assert not passes[-1]["converged"]
+    assert [(len(p.rounds), p.done) for p in passes] == [(2, False), (3, True), (3, True)]
+    assert not passes[-1].converged
     assert passes[2] == passes[1]
-    assert [each["moved"] for each in passes[-1]["rounds"]] == expected.moved_
+    assert [each.moved for each in passes[-1].rounds] == expected.moved_
     assert topics_of(site, request) == expected.labels_.tolist()
     assert len(site.table(request, "iter_3/centers")) == 3
 
@@ -98,15 +98,15 @@ def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
 
     monkeypatch.setattr(kmeans._Loop, "run_round", fail_once)
     with pytest.raises(OSError, match="lost the driver"):
-        site.run(request, "titles.kmeans")
-    site.run(request, "titles.kmeans")
+        site.run(request, "kmeans")
+    site.run(request, "kmeans")
 
     assert started[:3] == [1, 2, 2]
     assert topics_of(site, request) == TitleTopics(6).fit_predict(TITLES).tolist()
 
 
 def test_a_table_without_any_words_gives_reasons_and_no_topic(site):
-    result = site.run(load(site, [None, "", "!!!"]), *START, "titles.kmeans", "titles.describe")
+    result = site.run(load(site, [None, "", "!!!"]), *START, "kmeans", "describe")
 
     assert result["clusters"] == []
     assert result["reasons"] == {members.BLANK: 2, members.NO_WORDS: 1}
@@ -121,7 +121,7 @@ def test_the_executors_embed_the_titles(site):
     pytest.importorskip("sentence_transformers")
     titles = ["足球比赛", "soccer match", "股市下跌", "stocks fall", None]
     request = load(site, titles, k=2, embedding_model=EMBEDDING_MODEL)
-    site.run(request, *START, "titles.kmeans", "titles.describe")
+    site.run(request, *START, "kmeans", "describe")
 
     assert topics_of(site, request) in ([0, 0, 1, 1, -1], [1, 1, 0, 0, -1])
 
@@ -130,7 +130,7 @@ def test_long_titles_are_cut_as_they_are_read_and_as_the_estimator_cuts_them(sit
     padding = ["", " " * 400, "\u3000\x1c\xa0\n"]
     titles = [padding[at % 3] + f"😀{title} " * 500 for at, title in enumerate(TITLES[:60])]
     request = load(site, [*titles, " " * 999], k=3)
-    result = site.run(request, *START, "titles.kmeans", "titles.describe")
+    result = site.run(request, *START, "kmeans", "describe")
     expected = TitleTopics(3).fit([*titles, " " * 999])
 
     for table in ("keys", "points"):

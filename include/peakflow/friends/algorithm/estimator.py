@@ -15,8 +15,8 @@ from peakflow.friends.algorithm.classification.nearest_clustered import NearestC
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row
+from peakflow.friends.settings import GroupSettings
 from peakflow.parameters import python_values
-from peakflow.settings import Settings
 
 
 class DensityPeaks(ClusterMixin, BaseEstimator):
@@ -62,7 +62,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         """Group the rows of an array or a DataFrame."""
         params = python_values(self.get_params())
         centers = [] if params["centers"] is None else list(params["centers"])
-        settings = Settings.parse(params | {"centers": centers})
+        settings = GroupSettings.parse(params | {"centers": centers})
         values = self._numbers(X, reset=True)
         usable = self._usable_rows(values, settings.scale)
         named = _named_rows(centers, usable, len(values))

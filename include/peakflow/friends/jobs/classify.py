@@ -1,6 +1,11 @@
 """One pass of the loop: round by round, rows join the group of their nearest clustered row."""
 
+from __future__ import annotations
+
 import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
@@ -9,9 +14,12 @@ from peakflow.friends.algorithm.classification.thresholds import DistanceScales,
 from peakflow.friends.jobs.gaps import narrow, narrow_by_block, write_unclustered
 from peakflow.friends.jobs.members import all_rows
 from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.summaries import CentersSummary, ClassifyRound, ClassifySummary
 from peakflow.spark.folder import Folder
 from peakflow.spark.step import Step, log
-from peakflow.store.files import Summary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.friends.settings import ThresholdSettings
 
 # More rounds in a pass start fewer Spark applications, and show less progress in Airflow.
 ROUNDS_A_PASS = 8
@@ -20,58 +28,58 @@ ROUNDS_A_PASS = 8
 DRIVER_VALUES = 1_000_000
 
 
-def run(step: Step) -> Summary:
-    found = step.upstream("find_centers")
-    state = step.resume(found) or _begin(step, found)
-    if state["done"]:
+def run(step: Step[ThresholdSettings]) -> ClassifySummary:
+    found = step.upstream(CentersSummary)
+    state = step.resume(ClassifySummary, found) or _begin(step, found)
+    if state.done:
         return state
     space = PartitionedSpace.load(step)
-    scales = DistanceScales(**found["spans"])
+    scales = DistanceScales(**found.spans)
     schedule = scales.schedule(step.settings.threshold, step.settings.max_threshold)
-    while not _has_ended(state["rounds"]):
+    while not _has_ended(state.rounds):
         if step.pass_number < step.passes and (
-            len(state["rounds"]) >= step.pass_number * ROUNDS_A_PASS
+            len(state.rounds) >= step.pass_number * ROUNDS_A_PASS
         ):
             return state
-        state = step.checkpoint(_play_round(step, space, schedule, state), found)
-    _write_members(step, state["rounds"], found["rows"])
-    return step.checkpoint(state | {"done": True}, found)
+        state = step.checkpoint(_run_round(step, space, schedule, state), found)
+    _write_members(step, state.rounds, found.rows)
+    return step.checkpoint(replace(state, done=True), found)
 
 
-def _begin(step: Step, found: Summary) -> Summary:
+def _begin(step: Step, found: CentersSummary) -> ClassifySummary:
     step.begin()
     step.output.clear("iter_[1-9]*", "members")
-    return {"rounds": [], "done": False, "least_gap": found["start"]["least_gap"]}
+    return ClassifySummary(least_gap=found.start.least_gap)
 
 
-def _has_ended(rounds: list[Summary]) -> bool:
+def _has_ended(rounds: Sequence[ClassifyRound]) -> bool:
     """Tell whether the last round clustered nothing, or left nothing."""
-    return bool(rounds) and not (rounds[-1]["clustered"] and rounds[-1]["unclustered"])
+    return bool(rounds) and not (rounds[-1].clustered and rounds[-1].unclustered)
 
 
-def _play_round(
-    step: Step, space: PartitionedSpace, schedule: list[float], state: Summary
-) -> Summary:
-    started, rounds = time.monotonic(), state["rounds"]
+def _run_round(
+    step: Step, space: PartitionedSpace, schedule: list[float], state: ClassifySummary
+) -> ClassifySummary:
+    started, rounds = time.monotonic(), state.rounds
     number = len(rounds) + 1
-    last = rounds[-1]["threshold"] if rounds else 0
-    threshold = next_threshold(schedule, last, state["least_gap"] or 0)
+    last = rounds[-1].threshold if rounds else 0
+    threshold = next_threshold(schedule, last, state.least_gap or 0)
     source = step.output if rounds else step.input
     few = source.rows(f"iter_{number - 1}/unclustered") * len(space.names) <= DRIVER_VALUES
-    play = _on_driver if few else _on_executors
-    clustered, unclustered, least_gap = play(space, source, step.output, number, threshold)
+    run_on = _on_driver if few else _on_executors
+    clustered, unclustered, least_gap = run_on(space, source, step.output, number, threshold)
     log.info(
         "Round %s: threshold %.4g, %s clustered, %s unclustered.",
         *(number, threshold, f"{clustered:,}", f"{unclustered:,}"),
     )
-    record = {
-        "round": number,
-        "threshold": threshold,
-        "clustered": clustered,
-        "unclustered": unclustered,
-        "seconds": round(time.monotonic() - started, 3),
-    }
-    return state | {"rounds": [*rounds, record], "least_gap": least_gap}
+    record = ClassifyRound(
+        round=number,
+        threshold=threshold,
+        clustered=clustered,
+        unclustered=unclustered,
+        seconds=round(time.monotonic() - started, 3),
+    )
+    return replace(state, rounds=[*rounds, record], least_gap=least_gap)
 
 
 def _on_executors(
@@ -99,10 +107,10 @@ def _on_driver(
     )
 
 
-def _write_members(step: Step, rounds: list[Summary], expected: int) -> None:
+def _write_members(step: Step, rounds: Sequence[ClassifyRound], expected: int) -> None:
     written = step.output.write(
         "members", all_rows(step, rounds).select("id", "group_id", "reason")
     )
     if written != expected:
         raise RuntimeError(f"members holds {written:,} rows, but {expected:,} were exported.")
-    log.info("Rounds: %s. Outliers: %s.", len(rounds), f"{rounds[-1]['unclustered']:,}")
+    log.info("Rounds: %s. Outliers: %s.", len(rounds), f"{rounds[-1].unclustered:,}")

@@ -11,7 +11,8 @@ from pyspark.sql import functions as F
 from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
 from peakflow.friends.jobs.features import values_of
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.store.files import Summary
+from peakflow.friends.summaries import CentersSummary, Group, Percentiles
+from peakflow.summaries import Map
 
 # A row's hash in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
 KEY = "shiftrightunsigned(xxhash64(id), 1)"
@@ -29,26 +30,23 @@ _SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
 _PERCENTILES = [10, 50, 90]
 
 
-def describe(space: PartitionedSpace, rows: DataFrame, found: Summary) -> Summary:
-    """Describe `all_rows`, given the summary of `find_centers`."""
-    sizes, reasons = [0] * found["k"], Counter[str]()
+def describe(
+    space: PartitionedSpace, rows: DataFrame, found: CentersSummary
+) -> tuple[list[Group], dict[str, int], Map]:
+    """From `all_rows`: the groups, the rows without one by reason, and the map."""
+    sizes, reasons = [0] * found.k, Counter[str]()
     for group, reason, count in rows.groupBy("group_id", "reason").count().collect():
         if reason:
             reasons[reason] = count
         else:
             sizes[group] = count
-    sample = _sample(space, rows, sizes, found["rows"] - found["unusable"])
+    sample = _sample(space, rows, sizes, found.rows - found.unusable)
     groups = sample["group_id"].fill_null(-1).to_numpy()
-    return {
-        "rows": found["rows"],
-        "reasons": dict(sorted(reasons.items())),
-        "map": _map(space, sample.slice(0, _MAP_ROWS)),
-        "clusters": [
-            {"cluster": group, "size": size, "center_id": found["center_ids"][group]}
-            | _portrait(space, sample.filter(groups == group), size, found["columns"])
-            for group, size in enumerate(sizes)
-        ],
-    }
+    described = [
+        _group(space, found, number, size, sample.filter(groups == number))
+        for number, size in enumerate(sizes)
+    ]
+    return described, dict(sorted(reasons.items())), _map(space, sample.slice(0, _MAP_ROWS))
 
 
 def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: int) -> pa.Table:
@@ -60,19 +58,24 @@ def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: 
     return keyed.where(f"key <= {2**63}D * {share}").toArrow().sort_by("key")
 
 
-def _portrait(space: PartitionedSpace, members: pa.Table, size: int, columns: list[str]) -> Summary:
+def _group(
+    space: PartitionedSpace, found: CentersSummary, number: int, size: int, members: pa.Table
+) -> Group:
     values, keys = values_of(members, space.names), members["key"].to_numpy()
     percentiles = np.percentile(values, _PERCENTILES, axis=0, method="inverted_cdf").T.tolist()
-    return {
-        "profile": {
-            column: dict(zip(("low", "median", "high"), each, strict=True))
-            for column, each in zip(columns, percentiles, strict=True)
+    return Group(
+        cluster=number,
+        size=size,
+        center_id=found.center_ids[number],
+        profile={
+            column: Percentiles(*each)
+            for column, each in zip(found.columns, percentiles, strict=True)
         },
-        "signature": signature(size, keys, values, columns, space.scaling.scale),
-    }
+        signature=signature(size, keys, values, found.columns, space.scaling.scale),
+    )
 
 
-def _map(space: PartitionedSpace, rows: pa.Table) -> Summary:
+def _map(space: PartitionedSpace, rows: pa.Table) -> Map:
     """Project the rows on their two principal components, if they have more than two columns."""
     points = space.points(rows)
     if points.shape[1] > 2:
@@ -81,4 +84,4 @@ def _map(space: PartitionedSpace, rows: pa.Table) -> Summary:
         points = points @ (axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)).T
     x, y = np.pad(points, [(0, 0), (0, 2 - points.shape[1])]).T.tolist()
     labels = pc.cast(rows["id"], pa.string()).to_pylist()
-    return {"x": x, "y": y, "cluster": rows["group_id"].to_pylist(), "label": labels}
+    return Map(x=x, y=y, cluster=rows["group_id"].to_pylist(), label=labels)

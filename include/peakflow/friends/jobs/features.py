@@ -12,6 +12,7 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row
 from peakflow.names import match
 from peakflow.spark.step import Step
+from peakflow.summaries import ExportSummary
 
 
 def feature_names(width: int) -> list[str]:
@@ -26,9 +27,9 @@ class Features:
     """The exported rows, parted into those with a number in every column and the rest."""
 
     def __init__(self, step: Step) -> None:
-        export = step.upstream("export")
+        export = step.upstream(ExportSummary)
         self.columns = [
-            match(column, export["columns"], "column", f"table {export['table']}")
+            match(column, export.columns, "column", f"table {export.table}")
             for column in step.settings.feature_columns
         ]
         for column in self.columns:

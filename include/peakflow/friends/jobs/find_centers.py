@@ -1,6 +1,9 @@
 """Find the centres on a capped set of landmarks, and part the rows into `iter_0`."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -19,16 +22,20 @@ from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.jobs.features import Features, values_of
 from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
 from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.summaries import CentersSummary, Cores, DecisionGraph
 from peakflow.spark.step import Step, log
-from peakflow.store.files import Summary
+from peakflow.summaries import ExportSummary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.friends.settings import CenterSettings
 
 # The points of the decision graph that the report draws. More make a heavier page, and add only
 # points that do not stand out.
 _GRAPH_POINTS = 3000
 
 
-def run(step: Step) -> Summary:
-    rows = step.upstream("export")["rows"]
+def run(step: Step[CenterSettings]) -> CentersSummary:
+    rows = step.upstream(ExportSummary).rows
     partitions = step.size_for(rows)
     features = Features(step)
     names = features.names
@@ -53,22 +60,22 @@ def run(step: Step) -> Summary:
         names, landmarks.scaling, Blocks(landmarks.points, landmarks.weights, partitions)
     )
     start = _write_start(step, space, landmarks, features.usable())
-    unusable = rows - start["clustered"] - start["unclustered"]
+    unusable = rows - start.clustered - start.unclustered
     if unusable:
         unusable = step.output.write("unusable", features.unusable())
         log.info("Rows with an unusable value: %s.", f"{unusable:,}")
     return step.save(
-        {
-            "k": k,
-            "rows": rows,
-            "columns": features.columns,
-            "scaling": asdict(landmarks.scaling),
-            "spans": asdict(DistanceScales.measure(landmarks.points, landmarks.peaks)),
-            "center_ids": list(map(str, centers["id"].to_pylist())),
-            "start": start,
-            "unusable": unusable,
-            "graph": _notable(graph),
-        }
+        CentersSummary(
+            k=k,
+            rows=rows,
+            columns=features.columns,
+            scaling=asdict(landmarks.scaling),
+            spans=asdict(DistanceScales.measure(landmarks.points, landmarks.peaks)),
+            center_ids=list(map(str, centers["id"].to_pylist())),
+            start=start,
+            unusable=unusable,
+            graph=_notable(graph),
+        )
     )
 
 
@@ -117,17 +124,17 @@ def _decision_graph(rows: pa.Table, landmarks: Landmarks) -> pa.Table:
     )
 
 
-def _notable(graph: pa.Table) -> Summary:
+def _notable(graph: pa.Table) -> DecisionGraph:
     """The centres, and the points that stand out most in the decision graph."""
     notability = graph["density"].to_numpy() * graph["separation"].to_numpy()
     order = np.lexsort((-notability, ~graph["center"].to_numpy()))[:_GRAPH_POINTS]
     shown = graph.take(order).select(["id", "density", "separation", "center"]).to_pydict()
-    return shown | {"id": list(map(str, shown["id"]))}
+    return DecisionGraph(**shown | {"id": list(map(str, shown["id"]))})
 
 
 def _write_start(
     step: Step, space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame
-) -> Summary:
+) -> Cores:
     """Write `iter_0`: the rows in a core, and the others with their gaps."""
     placed = _place(space, landmarks, rows).persist(StorageLevel.DISK_ONLY)
     try:
@@ -139,7 +146,7 @@ def _write_start(
     finally:
         placed.unpersist()
     log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{unclustered:,}")
-    return {"clustered": clustered, "unclustered": unclustered, "least_gap": least_gap}
+    return Cores(clustered=clustered, unclustered=unclustered, least_gap=least_gap)
 
 
 def _place(space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame) -> DataFrame:

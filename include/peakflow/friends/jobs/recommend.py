@@ -1,5 +1,9 @@
 """Recommend friends within each group, and sum up the result."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -10,24 +14,36 @@ from peakflow.friends.jobs.description import KEY, describe
 from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
 from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.summaries import CentersSummary, ClassifySummary, RecommendSummary
 from peakflow.spark.step import Step, log
-from peakflow.store.files import Summary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.friends.settings import RecommendationSettings
 
 
-def run(step: Step) -> Summary:
-    found, loop = step.upstream("find_centers"), step.upstream("classify")
-    if not loop["done"]:
+def run(step: Step[RecommendationSettings]) -> RecommendSummary:
+    found, loop = step.upstream(CentersSummary), step.upstream(ClassifySummary)
+    if not loop.done:
         raise RuntimeError(f"The classification in {step.input.location} has not ended.")
     step.begin()
-    space, rounds = PartitionedSpace.load(step), loop["rounds"]
-    result = describe(space, all_rows(step, rounds), found)
+    space, rounds = PartitionedSpace.load(step), loop.rounds
+    groups, reasons, sample = describe(space, all_rows(step, rounds), found)
     count = step.settings.recommendations
     written = _write_recommendations(step, space, grouped_rows(step, rounds), count)
-    sizes = [group["size"] for group in result["clusters"]]
+    sizes = [group.size for group in groups]
     if written > sum(size * min(count, size - 1) for size in sizes):
         raise RuntimeError(f"{written:,} recommendations are more than the groups can hold.")
     log.info("Made %s recommendations for %s members.", f"{written:,}", f"{sum(sizes):,}")
-    return step.save(result | {"rounds": rounds, "converged": True, "recommendations": written})
+    return step.save(
+        RecommendSummary(
+            rows=found.rows,
+            clusters=groups,
+            reasons=reasons,
+            rounds=rounds,
+            map=sample,
+            recommendations=written,
+        )
+    )
 
 
 def _write_recommendations(step: Step, space: PartitionedSpace, rows: DataFrame, count: int) -> int:

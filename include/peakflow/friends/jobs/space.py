@@ -13,6 +13,7 @@ from pyspark.sql.types import StructType
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.jobs.features import feature_names, values_of
+from peakflow.friends.summaries import CentersSummary
 from peakflow.spark.step import Step
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
@@ -35,11 +36,11 @@ class PartitionedSpace:
     @classmethod
     def load(cls, step: Step) -> "PartitionedSpace":
         """Rebuild the space from what `find_centers` left in a step's input."""
-        found = step.upstream("find_centers")
-        names, scaling = feature_names(len(found["columns"])), Scaling(**found["scaling"])
+        found = step.upstream(CentersSummary)
+        names, scaling = feature_names(len(found.columns)), Scaling(**found.scaling)
         landmarks = step.input.read_small("decision_graph")
         points, weights = scaling(values_of(landmarks, names)), landmarks["weight"].to_numpy()
-        count = step.size_for(found["rows"] if found["rows"] > _ROWS_WORTH_CUTTING else 1)
+        count = step.size_for(found.rows if found.rows > _ROWS_WORTH_CUTTING else 1)
         return cls(names, scaling, Blocks(points, weights, count))
 
     def points(self, rows: Rows) -> np.ndarray:

@@ -3,17 +3,6 @@ for (const [place, chart] of Object.entries(charts)) {
   await Bokeh.embed.embed_item(chart, place);
 }
 
-const candidates = Bokeh.documents.map((each) => each.get_model_by_name("candidates")).find(Boolean);
+{% include "own_charts.js" ignore missing %}
 
-function listCenters() {
-  const ids = Array.from(candidates.selected.indices, (at) => candidates.data.id[at]);
-  // The form reads a JSON list too, which keeps an id with a comma whole.
-  const plain = ids.every((id) => /^[\p{L}\p{N}_.:@-]+$/u.test(id));
-  document.getElementById("centers").value = plain ? ids.join(",") : JSON.stringify(ids);
-}
-
-if (candidates) {
-  candidates.selected.properties.indices.change.connect(listCenters);
-  listCenters();
-}
 document.body.dataset.drawn = "";

@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from peakflow.errors import InputError
 from peakflow.parameters import python_values
-from peakflow.settings import DICTIONARIES, Settings
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap
@@ -27,6 +26,7 @@ from peakflow.titles.algorithm.text.normalization import normalize
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock, assign
 from peakflow.titles.algorithm.vectors.terms import TermSpace
+from peakflow.titles.settings import DICTIONARIES, TopicSettings
 
 
 class TitleTopics(ClusterMixin, BaseEstimator):
@@ -80,7 +80,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         """Find the topics of a sequence of titles, or of a table's one column."""
         params = python_values(self.get_params())
         files = {name: params.pop(name) for name in DICTIONARIES}
-        options = TopicOptions.read(Settings.parse(params), files.get)
+        options = TopicOptions.read(TopicSettings.parse(params), files.get)
         rows = _titles(X)
         if not rows:
             raise InputError("There are no titles to fit. Give at least one.")

@@ -11,7 +11,7 @@ from pyspark.sql import Window
 from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step, log
-from peakflow.store.files import MODEL, Summary
+from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
 from peakflow.titles.algorithm.description.topics import (
     Topic,
@@ -25,6 +25,7 @@ from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.kmeans import FITTED_MODEL
+from peakflow.titles.summaries import MODEL, DescribedTopic, DescribeSummary, KMeansSummary
 
 # The titles that the report shows of each topic: few enough to read at a glance.
 _SAMPLES = 5
@@ -34,18 +35,26 @@ _MAP_LABEL = 80
 _MAP_DIGITS = 4
 
 
-def run(step: Step) -> Summary:
+def run(step: Step) -> DescribeSummary:
     step.begin()
-    loop = step.upstream("kmeans")
-    step.size_for(loop["rows"])
+    loop = step.upstream(KMeansSummary)
+    step.size_for(loop.rows)
     model = TopicModel.from_bytes(step.input.get(FITTED_MODEL))
-    samples = _topic_samples(step, model, loop["sizes"])
+    samples = _topic_samples(step, model, loop.sizes)
     topics = describe(model.space, model.dictionary, samples)
     step.output.put(MODEL, replace(model, topics=topics).to_bytes())
     log.info(f"Described {len(topics):,} topics")
     clusters = [_cluster(label, topic, samples[label]) for label, topic in enumerate(topics)]
-    carried = {name: loop[name] for name in ("rows", "reasons", "rounds", "converged")}
-    return step.save(carried | {"clusters": clusters, "map": _map(model, samples)})
+    return step.save(
+        DescribeSummary(
+            rows=loop.rows,
+            clusters=clusters,
+            reasons=loop.reasons,
+            rounds=loop.rounds,
+            converged=loop.converged,
+            map=_map(model, samples),
+        )
+    )
 
 
 def _topic_samples(step: Step, model: TopicModel, sizes: list[int]) -> list[TopicSample]:
@@ -77,29 +86,29 @@ def _first_members(
         )
 
 
-def _cluster(label: int, topic: Topic, sample: TopicSample) -> Summary:
+def _cluster(label: int, topic: Topic, sample: TopicSample) -> DescribedTopic:
     others = [title for title in sample.titles[: _SAMPLES + 1] if title != topic.representative]
-    return {
-        "cluster": label,
-        "size": topic.size,
-        "representative": topic.representative,
-        "keywords": topic.keywords,
-        "samples": others[:_SAMPLES],
-        "signature": topic.terms,
-    }
+    return DescribedTopic(
+        cluster=label,
+        size=topic.size,
+        representative=topic.representative,
+        keywords=topic.keywords,
+        samples=others[:_SAMPLES],
+        signature=topic.terms,
+    )
 
 
-def _map(model: TopicModel, samples: list[TopicSample]) -> Summary:
+def _map(model: TopicModel, samples: list[TopicSample]) -> Map:
     share = (_MAP_TITLES - len(samples)) / max(sum(sample.size for sample in samples), 1)
-    picture: Summary = {"x": [], "y": [], "cluster": [], "label": []}
+    picture = Map()
     if not samples:
         return picture
     layout = Layout(model.space, model.centers)
     for label, sample in enumerate(samples):
         shown = slice(math.ceil(share * sample.size))
         x, y = layout.places(sample.block[shown]).round(_MAP_DIGITS).T.tolist()
-        picture["x"] += x
-        picture["y"] += y
-        picture["cluster"] += [label] * len(x)
-        picture["label"] += [title[:_MAP_LABEL] for title in sample.titles[shown]]
+        picture.x.extend(x)
+        picture.y.extend(y)
+        picture.cluster.extend([label] * len(x))
+        picture.label.extend([title[:_MAP_LABEL] for title in sample.titles[shown]])
     return picture

@@ -4,17 +4,20 @@
 and the fitted model.
 """
 
+from __future__ import annotations
+
 import math
 import operator
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from peakflow.spark.step import Step, log
-from peakflow.store.files import Summary
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock
@@ -22,6 +25,10 @@ from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.members import write_members
 from peakflow.titles.jobs.vectorize import START_MODEL
+from peakflow.titles.summaries import KMeansRound, KMeansSummary, VectorizeSummary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.titles.settings import TopicSettings
 
 FITTED_MODEL = "fitted.npz"
 
@@ -31,27 +38,27 @@ _TALLIES_AT_ONCE = 16
 _TREE_DEPTH = 3
 
 
-def run(step: Step) -> Summary:
-    upstream = step.upstream("vectorize")
-    summary = step.resume(upstream)
+def run(step: Step[TopicSettings]) -> KMeansSummary:
+    upstream = step.upstream(VectorizeSummary)
+    summary = step.resume(KMeansSummary, upstream)
     if summary is None:
         step.begin()
         step.output.clear("iter_*/centers", "members", FITTED_MODEL)
-        summary = {"rounds": [], "converged": False, "done": False}
-    if summary["done"]:
+        summary = KMeansSummary()
+    if summary.done:
         return summary
-    loop = _Loop(step, upstream, len(summary["rounds"]))
+    loop = _Loop(step, upstream, len(summary.rounds))
     most = step.settings.max_iterations
     last_of_pass = min(most, math.ceil(most / step.passes) * step.pass_number)
     try:
-        while len(summary["rounds"]) < last_of_pass and not summary["converged"]:
-            rounds = [*summary["rounds"], loop.run_round(len(summary["rounds"]) + 1)]
-            progress = {"rounds": rounds, "converged": loop.centers == loop.previous}
-            summary = step.checkpoint(summary | progress, upstream)
-        if summary["converged"] or len(summary["rounds"]) == most:
-            summary |= loop.finish() | {"done": True}
-            ending = "stand still" if summary["converged"] else "still move, at max_iterations"
-            log.info(f"The centres {ending} after {len(summary['rounds'])} rounds")
+        while len(summary.rounds) < last_of_pass and not summary.converged:
+            rounds = [*summary.rounds, loop.run_round(len(summary.rounds) + 1)]
+            summary = replace(summary, rounds=rounds, converged=loop.centers == loop.previous)
+            summary = step.checkpoint(summary, upstream)
+        if summary.converged or len(summary.rounds) == most:
+            summary = loop.finish(summary)
+            ending = "stand still" if summary.converged else "still move, at max_iterations"
+            log.info(f"The centres {ending} after {len(summary.rounds)} rounds")
         return step.checkpoint(summary, upstream)
     finally:
         loop.blocks.unpersist()
@@ -60,8 +67,8 @@ def run(step: Step) -> Summary:
 class _Loop:
     """The titles stay on the executors as cached blocks; only centres and tallies travel."""
 
-    def __init__(self, step: Step, upstream: Summary, rounds_done: int) -> None:
-        self._step, self._rows = step, upstream["rows"]
+    def __init__(self, step: Step, upstream: VectorizeSummary, rounds_done: int) -> None:
+        self._step, self._rows = step, upstream.rows
         self._model = TopicModel.from_bytes(step.input.get(START_MODEL))
         self._space = broadcast(step.spark, self._model.space)
         self._sample = cache(self._read_sample)
@@ -70,10 +77,10 @@ class _Loop:
         self.centers = self._centers_after(rounds_done)
         titles = step.input.read("points").select("key", "weight", "point")
         packed = titles.mapInArrow(_pack, "batch binary")
-        spread = packed.coalesce(step.size_for(upstream["rows"]))
+        spread = packed.coalesce(step.size_for(upstream.rows))
         self.blocks = spread.rdd.map(_unpack).cache()
 
-    def run_round(self, number: int) -> Summary:
+    def run_round(self, number: int) -> KMeansRound:
         started = time.monotonic()
         total = self._tally(self.previous)
         self._last, self.previous = (self.centers, total), self.centers
@@ -82,9 +89,9 @@ class _Loop:
         self._step.output.write_small(f"iter_{number}/centers", pa.table(table))
         log.info(f"Round {number}: {total.moved:,} titles moved")
         seconds = round(time.monotonic() - started, 3)
-        return {"round": number, "moved": total.moved, "seconds": seconds}
+        return KMeansRound(round=number, moved=total.moved, seconds=seconds)
 
-    def finish(self) -> Summary:
+    def finish(self, summary: KMeansSummary) -> KMeansSummary:
         counted = self._last and self._last[0] == self.centers
         sizes = (self._last[1] if self._last and counted else self._tally([])).sizes
         model = self._model.with_centers(self.centers, sizes)
@@ -94,7 +101,7 @@ class _Loop:
         kept = list(compress(sizes.tolist(), sizes))
         if sum(kept) + sum(reasons.values()) != self._rows:
             raise RuntimeError("The last round and members disagree on the rows with a topic.")
-        return {"k": len(kept), "rows": self._rows, "sizes": kept, "reasons": reasons}
+        return replace(summary, done=True, rows=self._rows, sizes=kept, reasons=reasons)
 
     def _tally(self, previous: Centers) -> Tally:
         space, centers = self._space, self.centers

@@ -3,8 +3,11 @@
 Writes `keys` (id, key, title), `points` (key, weight, title, point) and the starting model.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pyspark import Broadcast
@@ -12,7 +15,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step, log
-from peakflow.store.files import Summary
+from peakflow.summaries import ExportSummary
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import text_keys
@@ -21,6 +24,10 @@ from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
+from peakflow.titles.summaries import VectorizeSummary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.titles.settings import TopicSettings
 
 START_MODEL = "start.npz"
 
@@ -30,10 +37,10 @@ _WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(ord("\u3000") + 1))))
 Batches = Iterator[pa.RecordBatch]
 
 
-def run(step: Step) -> Summary:
+def run(step: Step[TopicSettings]) -> VectorizeSummary:
     step.begin()
     options = TopicOptions.read(step.settings, step.user_file)
-    rows = step.upstream("export")["rows"]
+    rows = step.upstream(ExportSummary).rows
     titles = _distinct_titles(step, step.size_for(rows)).persist()
     try:
         model = initial_model(options, _sample(titles, rows))
@@ -42,7 +49,7 @@ def run(step: Step) -> Summary:
         titles.unpersist()
     step.output.put(START_MODEL, model.to_bytes())
     log.info(f"{rows:,} titles, {distinct:,} distinct; {len(model.centers):,} starting centres")
-    return step.save({"k": len(model.centers), "rows": rows, "distinct": distinct})
+    return step.save(VectorizeSummary(k=len(model.centers), rows=rows, distinct=distinct))
 
 
 def _distinct_titles(step: Step, partitions: int) -> DataFrame:

@@ -1,13 +1,16 @@
 """Fit the space and choose the starting centres, on a capped sample of the distinct titles."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from peakflow.errors import InputError
-from peakflow.settings import MAX_K, Settings
+from peakflow.limits import MAX_K
 from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
 from peakflow.titles.algorithm.clustering.seeding import initial_labels, medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
@@ -24,17 +27,20 @@ from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.algorithm.vectors.spectral_embedding import SpectralEmbedding
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.titles.settings import TopicSettings
+
 
 @dataclass(frozen=True)
 class TopicOptions:
     """The settings that shape the topics, with the files that they name."""
 
-    settings: Settings
+    settings: TopicSettings
     dictionary: Dictionary
     initial_centers: tuple[str, ...]
 
     @classmethod
-    def read(cls, settings: Settings, file_of: Callable[[str], Lines]) -> "TopicOptions":
+    def read(cls, settings: TopicSettings, file_of: Callable[[str], Lines]) -> TopicOptions:
         """Read the files that the settings name. `file_of` gives a setting's file, or None."""
         files = map(file_of, ("user_dictionary", "stop_words", "synonyms"))
         return cls(settings, Dictionary.read(*files), _initial_centers(file_of("initial_centers")))

@@ -1,0 +1,23 @@
+"""### Friend groups, on sample data
+
+Press **Trigger** in Airflow and leave the form as it is, or backfill any of the last 30 days. Then
+open the run's **Report** tab.
+
+The first run generates the users into the table `demo_users`, in the database `peakflow_db`.
+"""
+
+from peakflow import FriendGroupsDag
+from peakflow.flow.demo import load_samples
+
+with FriendGroupsDag(
+    "demo_friend_groups",
+    schedule="0 0 * * *",
+    table="demo_users",
+    date_column="created_at",
+    output="demo_friend",
+    description="Try it here: generated users, ready to trigger and backfill",
+    doc_md=__doc__,
+    tags=["peakflow", "demo"],
+    is_paused_upon_creation=True,
+) as dag:
+    load_samples("demo_users") >> dag.get_task("prepare")

@@ -1,0 +1,70 @@
+"""The results databases that the command looks in. Each DAG or task group may have its own."""
+
+import argparse
+import logging
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from peakflow.errors import InputError, choices, error_line
+
+log = logging.getLogger("peakflow")
+
+
+def add_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--conn-id", help="the connection of the results (default: each that a DAG has used)"
+    )
+
+
+def ledgers(conn_id: str | None, must_reach_all: bool = False) -> dict[str, sa.Engine]:
+    """Each results database, by the first connection that names it."""
+    from peakflow.flow import connections, history
+    from peakflow.store.migration import open_results
+
+    conn_ids = [conn_id] if conn_id else history.results_conn_ids()
+    engines: dict[str, sa.Engine] = {}
+    for each in conn_ids:
+        try:
+            engine = open_results(connections.url_of(each))
+        except (connections.MissingConnectionError, sa.exc.OperationalError) as error:
+            if len(conn_ids) == 1:
+                raise
+            if must_reach_all and isinstance(error, sa.exc.OperationalError):
+                raise InputError(
+                    f"Cannot look in {each!r}: {error_line(error)}. Name one with --conn-id."
+                ) from None
+            log.warning("Leaving out the connection %r: %s", each, error_line(error))
+            continue
+        if _place(engine) not in map(_place, engines.values()):
+            engines[each] = engine
+    if not engines:
+        raise InputError("No results database can be reached.")
+    return engines
+
+
+def the_one_with(
+    engines: dict[str, sa.Engine], name: str, holds: Callable[[sa.Connection], object]
+) -> sa.Engine:
+    """The database that `holds` what is named. If none does, one that can say what there is."""
+    from peakflow.store import outputs
+
+    holding = _those(engines, holds)
+    if len(holding) > 1:
+        raise InputError(
+            f"{name!r} is in several databases. Choose one with --conn-id: {choices(holding)}."
+        )
+    return engines[(holding or _those(engines, outputs.names) or list(engines))[0]]
+
+
+def _those(engines: dict[str, sa.Engine], test: Callable[[sa.Connection], object]) -> list[str]:
+    found = []
+    for conn_id, engine in engines.items():
+        with engine.connect() as connection:
+            found += [conn_id] if test(connection) else []
+    return found
+
+
+def _place(engine: sa.Engine) -> tuple[object, ...]:
+    url = engine.url
+    return url.get_backend_name(), url.host, url.port, url.database, url.query.get("options")

@@ -1,0 +1,43 @@
+"""A process that fails a run whose `peakflow run` has ended too soon, even by `kill -9`.
+
+No scheduler watches such a run, so it would stay `running`, and the next scheduler to start
+would take it up and publish it.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+_FINISHED = b"finished"
+
+
+@contextmanager
+def watched(dag_id: str, logical_date: datetime) -> Iterator[None]:
+    """Unless the block comes to its end, the DAG's run with this logical date is failed."""
+    command = [sys.executable, "-m", __name__, dag_id, logical_date.isoformat()]
+    # In a session of its own, so that a signal to the command's process group spares it.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        yield
+        watchdog.communicate(_FINISHED)
+
+
+def _fail(dag_id: str, logical_date: str) -> None:
+    from peakflow.flow import airflow_internals
+    from peakflow.flow.history import PipelineRun, prepare_tasks
+
+    dag_run = airflow_internals.find_run(dag_id, logical_date=datetime.fromisoformat(logical_date))
+    if dag_run is None or dag_run.state in ("success", "failed"):
+        return
+    try:
+        for task_id in prepare_tasks(dag_id):
+            run = PipelineRun(dag_run, task_id).run
+            if run and run.request.pipeline.results and run.request.settings.publish:
+                run.abandon_unfinished_result()
+    finally:
+        airflow_internals.fail_run(dag_id, dag_run.run_id)
+
+
+if __name__ == "__main__" and sys.stdin.buffer.read() != _FINISHED:
+    _fail(*sys.argv[1:])

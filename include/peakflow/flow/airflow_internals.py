@@ -1,0 +1,285 @@
+"""Every call that reaches past the public interface of Airflow and its providers.
+
+These are why `pyproject.toml` bounds their versions from above. The functions that need Airflow's
+metadata database serve the command and the Report tab, and import it only when they are called:
+a worker has no access to it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
+from airflow.sdk import DAG, Connection
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+# Connections
+
+
+def find_connection(conn_id: str) -> Connection | None:
+    """The connection, or None if there is none. A lookup that fails raises ConnectionError."""
+    try:
+        return Connection.get(conn_id)
+    except AirflowNotFoundException:  # which Airflow also raises when a backend has failed
+        pass
+    try:
+        return _ask_each_backend(conn_id)
+    except Exception as error:
+        raise ConnectionError(
+            f"Looking up the Airflow connection {conn_id!r} failed with {type(error).__name__}."
+        ) from error
+
+
+def _ask_each_backend(conn_id: str) -> Connection | None:
+    from airflow.sdk.exceptions import ErrorType
+    from airflow.sdk.execution_time import comms, supervisor, task_runner
+    from airflow.sdk.execution_time.secrets import ExecutionAPISecretsBackend
+
+    for backend in supervisor.ensure_secrets_backend_loaded():
+        if isinstance(backend, ExecutionAPISecretsBackend):  # it hides its own errors too
+            answer = task_runner.SUPERVISOR_COMMS.send(comms.GetConnection(conn_id=conn_id))
+            is_there = getattr(answer, "error", None) != ErrorType.CONNECTION_NOT_FOUND
+        else:
+            is_there = backend.get_connection(conn_id=conn_id) is not None
+        if is_there:
+            return Connection.get(conn_id)
+    return None
+
+
+def read_connections_from_the_database() -> None:
+    """Let this process look up connections as Airflow's own command line does."""
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+
+
+# Spark
+
+
+class Submission(SparkSubmitHook):
+    """One `spark-submit`, on a connection that has been looked up already."""
+
+    def __init__(self, connection: Connection, **arguments: Any) -> None:
+        self._spark_connection = connection
+        super().__init__(conn_id=connection.conn_id, **arguments)
+
+    def get_connection(self, conn_id: str) -> Connection:  # type: ignore[override]
+        return self._spark_connection  # if a second lookup failed, the provider would take YARN
+
+    @property
+    def master(self) -> str:
+        return self._connection["master"]
+
+    @property
+    def process(self) -> Any:
+        return self._submit_sp
+
+    def run(
+        self,
+        script: str,
+        conf: Mapping[str, str],
+        py_files: str | None,
+        environment: Mapping[str, str],
+        watch: Callable[[Iterator[str]], Iterator[str]],
+    ) -> None:
+        """Submit the script. `watch` is given its output, and passes on the lines to log."""
+        self._conf, self._py_files, self._watch = dict(conf), py_files, watch
+        # Not through env_vars: on YARN and Kubernetes those become --conf arguments.
+        self.submit(script, env=environment, encoding="utf-8", errors="replace")
+
+    def _process_spark_submit_log(self, itr: Iterator[Any]) -> None:
+        super()._process_spark_submit_log(self._watch(itr))
+
+
+# The metadata database: DAGs
+
+
+def set_up_database(connections: Mapping[str, Mapping[str, str]], pools: Mapping[str, int]) -> None:
+    """Make or upgrade the metadata database, add what is missing, and parse the DAGs into it."""
+    from airflow.dag_processing.bundles.manager import DagBundlesManager
+    from airflow.dag_processing.dagbag import sync_bag_to_db
+    from airflow.models import Connection as StoredConnection
+    from airflow.models import Pool
+    from airflow.utils import db
+
+    db.upgradedb()
+    for conn_id, fields in connections.items():
+        db.merge_conn(StoredConnection.from_json(json.dumps(fields), conn_id))
+    for name, slots in pools.items():
+        if pool_slots(name) is None:
+            Pool.create_or_update_pool(name, slots, "Spark jobs at once", include_deferred=False)
+    DagBundlesManager().sync_bundles_to_db()
+    for bundle, bag in _dag_bags():
+        sync_bag_to_db(bag, bundle.name, bundle.version)
+
+
+def parse_dags() -> Iterator[tuple[dict[str, DAG], dict[str, str]]]:
+    """Each DAG folder's DAGs by id, and its import errors by file."""
+    return ((bag.dags, bag.import_errors) for _, bag in _dag_bags())
+
+
+def _dag_bags() -> Iterator[tuple[Any, Any]]:
+    from airflow.dag_processing.bundles.manager import DagBundlesManager
+    from airflow.dag_processing.dagbag import BundleDagBag
+
+    for bundle in DagBundlesManager().get_all_dag_bundles():
+        bundle.initialize()
+        yield bundle, BundleDagBag(bundle.path, bundle_path=bundle.path, bundle_name=bundle.name)
+
+
+def tasks_of_type(dag_id: str, task_type: str) -> list[str]:
+    from airflow.models.serialized_dag import SerializedDagModel
+
+    dag = SerializedDagModel.get_dag(dag_id)
+    return sorted(t.task_id for t in dag.tasks if t.task_type == task_type) if dag else []
+
+
+def is_paused(dag_id: str) -> bool | None:
+    """None for a DAG that Airflow has not parsed."""
+    from airflow.models import DagModel
+
+    model = DagModel.get_dagmodel(dag_id)
+    return model.is_paused if model else None
+
+
+def pool_slots(name: str) -> int | None:
+    from airflow.models import Pool
+
+    pool = Pool.get_pool(name)
+    return pool.slots if pool else None
+
+
+def scheduler_is_alive() -> bool:
+    from airflow.jobs.job import most_recent_job
+
+    scheduler = most_recent_job("SchedulerJob")
+    return bool(scheduler and scheduler.is_alive())
+
+
+def requires_permission_to_read_dag() -> Any:
+    """A FastAPI dependency, which takes `dag_id` from the route's path."""
+    from airflow.api_fastapi.core_api.security import requires_access_dag
+
+    return requires_access_dag("GET")
+
+
+# The metadata database: runs
+
+
+@dataclass(frozen=True)
+class DagRunRecord:
+    dag_id: str
+    run_id: str
+    state: str
+    tasks: dict[str, str | None]  # each task's state, in the order in which they started
+
+
+def recent_runs(dag_id: str, limit: int, **equal: Any) -> dict[str, str]:
+    """Run ids and their states, newest first."""
+    from airflow.models import DagRun
+
+    query = sa.select(DagRun.run_id, DagRun.state).filter_by(dag_id=dag_id, **equal)
+    return {row[0]: row[1] for row in _rows(query.order_by(DagRun.run_after.desc()).limit(limit))}
+
+
+def find_run(dag_id: str, **equal: Any) -> DagRunRecord | None:
+    """The run with this `run_id` or `logical_date`."""
+    from airflow.models import TaskInstance as Task
+
+    for run_id, state in recent_runs(dag_id, 1, **equal).items():
+        query = sa.select(Task.task_id, Task.state).filter_by(dag_id=dag_id, run_id=run_id)
+        tasks = _rows(query.order_by(Task.start_date.is_(None), Task.start_date, Task.task_id))
+        return DagRunRecord(dag_id, run_id, state, {row[0]: row[1] for row in tasks})
+    return None
+
+
+def runs_waiting_on_paused_dags(task_type: str) -> dict[str, int]:
+    """How many runs wait, for each paused DAG that has such a task."""
+    from airflow.models import DagModel, DagRun
+
+    query = (
+        sa.select(DagRun.dag_id, sa.func.count())
+        .join(DagModel, DagModel.dag_id == DagRun.dag_id)
+        .where(DagModel.is_paused, DagRun.state == "queued")
+        .group_by(DagRun.dag_id)
+    )
+    return {row[0]: row[1] for row in _rows(query) if tasks_of_type(row[0], task_type)}
+
+
+def trigger_run(dag_id: str, conf: dict[str, Any], logical_date: datetime) -> None:
+    from airflow.api.common.trigger_dag import trigger_dag
+    from airflow.utils.types import DagRunTriggeredByType
+
+    trigger_dag(
+        dag_id,
+        triggered_by=DagRunTriggeredByType.CLI,
+        conf=conf,
+        logical_date=logical_date,
+        replace_microseconds=False,
+    )
+
+
+def fail_run(dag_id: str, run_id: str) -> None:
+    from airflow.api.common.mark_tasks import set_dag_run_state_to_failed
+    from airflow.models import DagRun
+    from airflow.models.serialized_dag import SerializedDagModel
+    from airflow.utils.session import create_session
+    from airflow.utils.state import DagRunState
+
+    if dag := SerializedDagModel.get_dag(dag_id):
+        set_dag_run_state_to_failed(dag=dag, run_id=run_id, commit=True)
+    with create_session() as session:  # a DAG with teardowns is left running, for a scheduler
+        for run in DagRun.find(dag_id, run_id=run_id, session=session):
+            run.set_state(DagRunState.FAILED)
+
+
+def xcom_history(dag_id: str, task_id: str, key: str, since_run: str) -> list[Any]:
+    """What a task pushed in that run and after it, oldest first."""
+    from airflow.models.xcom import XComModel
+
+    pushes = sa.select(XComModel).filter_by(dag_id=dag_id, task_id=task_id, key=key)
+    first = pushes.filter_by(run_id=since_run).with_only_columns(XComModel.timestamp)
+    since = XComModel.timestamp >= first.correlate(None).scalar_subquery()
+    return _xcom_values(pushes.where(since).order_by(XComModel.timestamp))
+
+
+def xcom(run: DagRunRecord, task_id: str, key: str) -> Any:
+    from airflow.models.xcom import XComModel
+
+    where = {"dag_id": run.dag_id, "run_id": run.run_id, "task_id": task_id, "key": key}
+    return next(iter(_xcom_values(sa.select(XComModel).filter_by(**where))), None)
+
+
+def latest_xcoms(key: str) -> list[Any]:
+    """What each task that pushes this key pushed last."""
+    from airflow.models.xcom import XComModel
+
+    last = sa.select(sa.func.max(XComModel.timestamp)).filter_by(key=key)
+    last = last.group_by(XComModel.dag_id, XComModel.task_id).correlate(None)
+    return _xcom_values(
+        sa.select(XComModel).filter_by(key=key).where(XComModel.timestamp.in_(last))
+    )
+
+
+def has_database() -> bool:
+    from airflow.utils.session import create_session
+
+    with create_session() as session:
+        return sa.inspect(session.connection()).has_table("dag_run")
+
+
+def _xcom_values(query: sa.Select[Any]) -> list[Any]:
+    from airflow.sdk.execution_time.xcom import XCom  # the site's backend may keep them elsewhere
+
+    return [XCom.deserialize_value(row[0]) for row in _rows(query)]
+
+
+def _rows(query: sa.Executable) -> list[Any]:
+    from airflow.utils.session import create_session
+
+    with create_session() as session:
+        return list(session.execute(query))

@@ -1,0 +1,38 @@
+"""The tasks that end a run, whatever became of it: save its report, and remove what is old."""
+
+from airflow.sdk import get_current_context
+
+from peakflow.flow import config
+from peakflow.flow.run import Run, fail_in_one_line, log
+from peakflow.flow.storage import files_for
+from peakflow.report.findings import Findings
+from peakflow.store import retention
+from peakflow.store.files import REPORT, locate
+
+
+@fail_in_one_line()
+def save_report() -> None:
+    from peakflow.report.page import render  # heavy, and not needed to parse a DAG
+
+    run = Run.of(get_current_context())
+    page = render(Findings.read(run.request, run.files))
+    files_for(run.folder).write(f"{run.folder}/{REPORT}", page.encode())
+
+
+@fail_in_one_line()
+def clean_up() -> None:
+    run = Run.of(get_current_context())
+    request, engine = run.request, run.results()
+    results = 0
+    if request.settings.publish:
+        run.abandon_unfinished_result()
+        days = int(config.option("keep_result_days"))
+        results = retention.expire_results(
+            engine, run.files, request.root, request.settings.output, days
+        )
+    days = max(1, int(config.option("keep_file_days")))  # a run at work touches its folder daily
+    folders = retention.expire_folders(
+        engine, run.files, locate(request.root, request.instance), days
+    )
+    if results or folders:
+        log.info("Removed %s old results and %s old run folders.", results, folders)

@@ -1,0 +1,71 @@
+"""Getting a run's rows: from the database, or from the folder of an earlier step."""
+
+from datetime import UTC, datetime, timedelta
+
+from airflow.sdk import Context, get_current_context
+
+from peakflow.errors import InputError
+from peakflow.flow.assets import source_asset
+from peakflow.flow.prepare import run_times
+from peakflow.flow.run import Run, fail_in_one_line, log
+from peakflow.flow.spark_step import SparkStep
+from peakflow.flow.storage import files_for
+from peakflow.request import SOURCE_URL
+from peakflow.store import outputs
+from peakflow.store.ids import check_id_kind
+from peakflow.store.summary_files import read_summary
+from peakflow.summaries import ExportSummary
+
+
+class Export(SparkStep):
+    """Copies the table."""
+
+    def secrets(self, run: Run) -> dict[str, str]:
+        return {SOURCE_URL: run.source_url()}
+
+    def run_job(self, run: Run, context: Context) -> None:
+        request = run.request
+        # Cleared days later, this task would file today's rows as history.
+        run_times(context).check(request.day, bool(request.settings.date_column))
+        self.inlets = [source_asset(request.source_conn_id, request.settings.table)]
+        super().run_job(run, context)
+        if request.pipeline.results and request.settings.publish:
+            _check_ids_fit_the_output(run)
+
+
+def _check_ids_fit_the_output(run: Run) -> None:
+    """Publishing would refuse them too, but only after all the clustering."""
+    output = run.request.settings.output
+    with run.results().connect() as connection:
+        if outputs.has_results(connection, output) and (owner := outputs.owner(connection, output)):
+            check_id_kind(output, owner.id_kind, run.summary(ExportSummary))
+
+
+@fail_in_one_line()
+def has_rows() -> bool:
+    run = Run.of(get_current_context())
+    export = run.summary(ExportSummary)
+    if not export.rows:
+        log.info("Table %s has no rows for %s: nothing to publish.", export.table, run.request.day)
+    return export.rows > 0
+
+
+@fail_in_one_line()
+def input_is_there() -> bool:
+    """Whether `input_path` holds the earlier step's whole output. It has `wait_minutes` to."""
+    context = get_current_context()
+    request = Run.of(context).request
+    earlier = request.pipeline.follows
+    assert earlier is not None
+    summary = read_summary(files_for(request.input), request.input, earlier.jobs[-1].summary)
+    if isinstance(summary, ExportSummary) and not summary.rows:
+        raise InputError(f"The table that was copied to {request.input} has no rows.")
+    is_there = summary is not None and summary.is_finished
+    started = context["dag_run"].start_date or context["dag_run"].run_after
+    deadline = started + timedelta(minutes=request.settings.wait_minutes)
+    if not is_there and datetime.now(UTC) >= deadline:
+        raise InputError(
+            f"input_path {request.input} holds no output of {earlier.name}. "
+            "Run that DAG first, with this folder as its output_path."
+        )
+    return is_there

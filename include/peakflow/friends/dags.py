@@ -1,0 +1,16 @@
+"""The friend groups as a DAG, and as a task group."""
+
+from peakflow.flow.builders import PipelineDag, PipelineTaskGroup
+from peakflow.friends.pipeline import FRIEND_GROUPS
+
+
+class FriendGroupsDag(PipelineDag):
+    """A DAG that publishes a table's friend groups. `PipelineDag` lists its arguments."""
+
+    pipeline = FRIEND_GROUPS
+
+
+class FriendGroupsTaskGroup(PipelineTaskGroup):
+    """The same tasks inside a DAG of your own."""
+
+    pipeline = FRIEND_GROUPS

@@ -1,0 +1,47 @@
+"""What a published result says about one user."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow.report.wording import count, number, text_table
+from peakflow.store.lookup import Lookup
+
+
+@dataclass(frozen=True)
+class UserAnswer:
+    """The user's rows of the result's tables."""
+
+    member: sa.Row[Any]
+    group: sa.Row[Any] | None
+    recommendations: Sequence[sa.Row[Any]]
+
+    def lines(self) -> Iterator[str]:
+        user, group = self.member.id, self.group
+        if group is None:
+            yield f"User {user} has no group: {self.member.reason}."
+            return
+        yield f"User {user} is in group {group.stable_id}, of {count(group.size, 'user')}."
+        profile = json.loads(group.profile)
+        medians = (f"{name} {number(each['median'])}" for name, each in profile.items())
+        yield f"Its centre is user {group.center_id}. Its medians: {', '.join(medians)}."
+        if not self.recommendations:
+            yield "No friends are recommended."
+            return
+        yield "Recommended friends:"
+        yield from text_table(
+            ["position", "user", "distance"],
+            [
+                [each.position, each.friend_id, number(each.distance)]
+                for each in self.recommendations
+            ],
+        )
+
+
+def look_up_user(lookup: Lookup, text: str) -> UserAnswer:
+    member, pairs = lookup.member(text), lookup.tables.rows["recommendations"]
+    recommendations = lookup.rows(pairs, pairs.c.id == member.id)
+    return UserAnswer(member, lookup.cluster(member.cluster), recommendations)

@@ -1,0 +1,112 @@
+"""A pipeline: one object that holds all that is particular to it.
+
+The DAG builders, the job runner, the store, the report and the command are all given one of
+these, and none of them knows any pipeline by name.
+"""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from peakflow.errors import InputError
+from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary, ResultSummary, Summary
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+    from peakflow.report.section import ReportSection
+    from peakflow.request import Request
+    from peakflow.settings import Settings
+    from peakflow.store.links import Links
+    from peakflow.store.result_tables import ResultSchema
+    from peakflow.store.source import Source
+
+# Ledgers store these names, so they stay the same when a module moves.
+_SHIPPED = {
+    "friend_groups": "peakflow.friends.pipeline:FRIEND_GROUPS",
+    "find_centers": "peakflow.friends.pipeline:FIND_CENTERS",
+    "classify": "peakflow.friends.pipeline:CLASSIFY",
+    "title_topics": "peakflow.titles.pipeline:TITLE_TOPICS",
+    "density_kmeans": "peakflow.titles.pipeline:DENSITY_KMEANS",
+    "db_to_hdfs": "peakflow.table_copy:DB_TO_HDFS",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A Spark job: a module whose function `run(step)` saves a summary of this type."""
+
+    module: str
+    summary: type[Summary]
+
+    @property
+    def name(self) -> str:
+        return self.summary.step
+
+
+@dataclass(frozen=True)
+class Loop(Job):
+    """A job that runs many rounds. It is submitted up to `passes` times, until it is done."""
+
+    passes: int
+    group_id: str
+
+
+EXPORT = Job("peakflow.spark.export", ExportSummary)
+PUBLISH = Job("peakflow.spark.publish", PublishSummary)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipeline:
+    name: str  # outside this package, its own import path, such as `shop.tiers:PRICE_TIERS`
+    title: str
+    row_noun: str = "row"
+    cluster_noun: str = "cluster"
+    settings: type[Settings]
+    jobs: Sequence[Job]
+    report: ReportSection
+    saves_report: bool = True  # as a file; the Report tab draws one either way
+    results: ResultSchema | None = None  # None: it writes files, and publishes nothing
+
+    # What it reads. `source_columns` is given the settings; without it, all columns are read.
+    # `links` is given the table and its id column, and finds other tables that refer to its rows.
+    source_columns: Callable[[Any], Sequence[str]] | None = None
+    links: Callable[[Engine, Request, Source, str], dict[str, Links]] | None = None
+    file_settings: Sequence[str] = ()  # the settings that name a file on the storage root
+    follows: Pipeline | None = None  # the step whose output folder it reads, in place of a table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find_pipeline, (self.name,)  # so that a copy of a task shares its pipeline
+
+    @property
+    def summaries(self) -> list[type[Summary]]:
+        """What a whole run saves, in order."""
+        own = [job.summary for job in self.jobs]
+        return [*own, CheckSummary, PublishSummary] if self.results else own
+
+    @property
+    def result_summary(self) -> type[ResultSummary]:
+        last = self.jobs[-1].summary
+        if not issubclass(last, ResultSummary):
+            raise TypeError(f"The last job of {self.name} must save a ResultSummary.")
+        return last
+
+    def job(self, name: str) -> Job:
+        return {job.name: job for job in (*self.jobs, PUBLISH)}[name]
+
+
+def find_pipeline(name: str) -> Pipeline:
+    """The pipeline that a request or a ledger names."""
+    try:
+        found = pkgutil.resolve_name(_SHIPPED.get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import the pipeline {name!r}: {error}. Install its module wherever Airflow "
+            "runs, or put it in the plugins folder."
+        ) from None
+    if not isinstance(found, Pipeline):
+        raise InputError(f"{name!r} is not a pipeline.")
+    return found

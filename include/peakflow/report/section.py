@@ -1,0 +1,47 @@
+"""A pipeline's own part of the report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from peakflow.report.wording import percent, text_table
+
+if TYPE_CHECKING:
+    from peakflow.report.findings import Findings, ShownCluster
+
+
+class ReportSection:
+    """As it stands, this lists the clusters' sizes. A pipeline overrides what it can add to.
+
+    Files in the folder `templates` take the place of the shared ones with the same name:
+    `clusters.html`, `own_charts.html`, `rounds.html` and `answer.html`.
+    """
+
+    templates: Path | None = None
+    lookup_prompt = "A row's id, for its cluster"
+
+    def charts(self, findings: Findings) -> dict[str, Any]:
+        """Bokeh plots, by the id of the element that each goes in."""
+        return {}
+
+    def listed(self, clusters: list[ShownCluster]) -> list[ShownCluster]:
+        """As many of the clusters, largest first, as keep the page under 5 MB."""
+        return clusters
+
+    def caption(self, cluster: ShownCluster) -> str:
+        """A few words that tell a cluster from the others."""
+        return ""
+
+    def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
+        """The clusters, for the terminal."""
+        return text_table(size_headings(findings), [size_cells(each) for each in clusters])
+
+
+def size_headings(findings: Findings) -> list[str]:
+    return [findings.pipeline.cluster_noun, f"{findings.pipeline.row_noun}s", "share"]
+
+
+def size_cells(cluster: ShownCluster) -> list[str]:
+    return [str(cluster.id), f"{cluster.size:,}", percent(cluster.share)]

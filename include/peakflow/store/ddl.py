@@ -1,0 +1,62 @@
+"""Bringing stored tables and views up to their declarations, by adding and never by rebuilding.
+
+A rebuilt table would lose its users' indexes and grants, and on PostgreSQL a dropped view would
+take their own views with it.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+
+
+def extend_tables(connection: sa.Connection, metadata: sa.MetaData) -> None:
+    """Create the tables that are missing, and add the columns that the others lack."""
+    metadata.create_all(connection)
+    quote = connection.dialect.identifier_preparer.quote
+    for table in metadata.tables.values():
+        stored = column_names(connection, table.name)
+        for column in table.c:
+            if column.name not in stored:
+                definition = sa.schema.CreateColumn(column).compile(connection)
+                connection.exec_driver_sql(f"ALTER TABLE {quote(table.name)} ADD {definition}")
+
+
+def extend_views(
+    connection: sa.Connection, views: Mapping[str, sa.Select | sa.CompoundSelect]
+) -> None:
+    """Create the views that are missing, and redefine those that lack a column."""
+    stored = set(sa.inspect(connection).get_view_names())
+    for name, query in views.items():
+        if name not in stored:
+            connection.execute(_CreateView(name, query))
+        elif set(query.selected_columns.keys()) - set(column_names(connection, name)):
+            # SQLite cannot replace a view, but has no grants, and finds views by name when read.
+            is_replaced = connection.dialect.name != "sqlite"
+            if not is_replaced:
+                drop_view(connection, name)
+            connection.execute(_CreateView(name, query, replace=is_replaced))
+
+
+def drop_view(connection: sa.Connection, name: str) -> None:
+    quote = connection.dialect.identifier_preparer.quote
+    connection.exec_driver_sql(f"DROP VIEW IF EXISTS {quote(name)}")
+
+
+def column_names(connection: sa.Connection, table: str) -> list[str]:
+    no_rows = sa.select(sa.text("*")).select_from(sa.table(table)).where(sa.false())
+    with connection.execute(no_rows) as result:
+        return list(result.keys())
+
+
+class _CreateView(sa.schema.ExecutableDDLElement):
+    def __init__(self, name: str, query: sa.Select | sa.CompoundSelect, replace: bool = False):
+        self.name, self.query, self.replace = name, query, replace
+
+
+@compiles(_CreateView)
+def _create_view(view: _CreateView, compiler: Any, **_: Any) -> str:
+    query = compiler.sql_compiler.process(view.query, literal_binds=True)
+    verb = "CREATE OR REPLACE" if view.replace else "CREATE"
+    return f"{verb} VIEW {compiler.preparer.quote(view.name)} AS {query}"

@@ -1,0 +1,144 @@
+"""What each step tells the steps after it, and the report.
+
+A summary is stored as `_peakflow/<step>.json` in the run's folder. Stored summaries must stay
+readable, so a new field needs a default.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, ClassVar, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    step: ClassVar[str]
+    stamp: str = ""  # new each time that the step saves, so later steps can tell a rerun
+
+    @property
+    def is_finished(self) -> bool:
+        return True
+
+    @property
+    def lets_run_continue(self) -> bool:
+        return self.is_finished
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportSummary(Summary):
+    step = "export"
+    table: str
+    rows: int
+    columns: list[str]
+    id_column: str
+    id_kind: str
+    # For each kind of id that cannot hold all these ids, the first that it cannot.
+    odd_ids: dict[str, str] | None = None
+    trailing_spaces_matter: bool = False  # whether two ids differ in nothing else
+    links: dict[str, int] = field(default_factory=dict)  # the rows of each linked table
+
+    @property
+    def lets_run_continue(self) -> bool:
+        return self.rows > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartSummary(Summary):
+    """The step that chooses a loop's starting centres."""
+
+    k: int
+    rows: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Round:
+    round: int
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopSummary(Summary):
+    """A loop's checkpoint after its last whole round."""
+
+    rounds: Sequence[Round] = ()
+    done: bool = False
+    basis: str = ""  # a digest of the input and the settings that the rounds were run on
+
+    @property
+    def is_finished(self) -> bool:
+        return self.done
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    cluster: int  # its number within the result, from 0
+    size: int
+    signature: Any  # JSON by which the next result recognises it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Map:
+    """A sample of the rows in two dimensions."""
+
+    x: list[float] = field(default_factory=list)
+    y: list[float] = field(default_factory=list)
+    cluster: list[int | None] = field(default_factory=list)
+    label: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultSummary(Summary):
+    """A pipeline's last step, which describes the result for the gates, ledger and report."""
+
+    rows: int
+    clusters: Sequence[Cluster]
+    reasons: dict[str, int] = field(default_factory=dict)  # the rows without a cluster, by reason
+    rounds: Sequence[Round] = ()
+    converged: bool = True
+    map: Map = field(default_factory=Map)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """What the run measured about itself, as JSON for the ledger."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    outcome: Literal["passed", "failed", "not applied"]
+    finding: str
+    override: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSummary(Summary):
+    step = "check"
+    gates: list[Gate]
+
+    @property
+    def failed(self) -> list[Gate]:
+        return [gate for gate in self.gates if gate.outcome == "failed"]
+
+    @property
+    def lets_run_continue(self) -> bool:
+        return not self.failed
+
+
+@dataclass(frozen=True)
+class Change:
+    """A row of the `changes` view."""
+
+    id: int
+    status: str
+    size: int
+    previous_size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishSummary(Summary):
+    step = "publish"
+    result_id: str
+    ids: dict[int, int]  # each cluster's stable id, by its number
+    previous_day: date | None
+    changes: list[Change]

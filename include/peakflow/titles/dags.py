@@ -1,0 +1,16 @@
+"""The title topics as a DAG, and as a task group."""
+
+from peakflow.flow.builders import PipelineDag, PipelineTaskGroup
+from peakflow.titles.pipeline import TITLE_TOPICS
+
+
+class TitleTopicsDag(PipelineDag):
+    """A DAG that publishes a table's title topics. `PipelineDag` lists its arguments."""
+
+    pipeline = TITLE_TOPICS
+
+
+class TitleTopicsTaskGroup(PipelineTaskGroup):
+    """The same tasks inside a DAG of your own."""
+
+    pipeline = TITLE_TOPICS

@@ -1,0 +1,44 @@
+"""What a published result says about one of its titles, or about any headline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow.report.wording import count
+from peakflow.store.lookup import WHOLE_NUMBER, Lookup
+
+
+@dataclass(frozen=True)
+class TitleAnswer:
+    text: str
+    is_id: bool  # whether `text` is the id of a clustered title, and not a typed headline
+    topic: sa.Row[Any] | None
+    similarity: float | None
+    reason: str | None
+
+    def lines(self) -> Iterator[str]:
+        name = f"Title {self.text}" if self.is_id else f"The headline “{self.text}”"
+        if (topic := self.topic) is None:
+            yield f"{name} has no topic: {self.reason}."
+            return
+        yield f"{name} belongs to topic {topic.stable_id}, of {count(topic.size, 'title')}."
+        yield f"  Similarity:     {self.similarity:.2f}"
+        yield f"  Keywords:       {topic.keywords}"
+        yield f"  Representative: {topic.representative}"
+
+
+def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
+    """A bare number is always taken for an id."""
+    member = lookup.member(text) if WHOLE_NUMBER.fullmatch(text) else lookup.find_member(text)
+    if member:
+        topic = lookup.cluster(member.cluster)
+        return TitleAnswer(str(member.id), True, topic, member.similarity, member.reason)
+
+    from peakflow.titles.algorithm.estimator import TitleTopics  # slow, and ids don't need it
+
+    clusters, similarities = TitleTopics.load(lookup.model()).place([text])
+    if topic := lookup.cluster(int(clusters[0])):
+        return TitleAnswer(text, False, topic, float(similarities[0]), None)
+    return TitleAnswer(text, False, None, None, "it has nothing in common with any topic")

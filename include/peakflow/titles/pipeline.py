@@ -1,0 +1,38 @@
+"""The title topics, and their clustering as a step that runs alone."""
+
+from peakflow.pipeline import EXPORT, Job, Loop, Pipeline
+from peakflow.table_copy import DB_TO_HDFS
+from peakflow.titles.report import TitleReport
+from peakflow.titles.settings import DICTIONARIES, DensityKMeansSettings, TitleTopicsSettings
+from peakflow.titles.summaries import DescribeSummary, KMeansSummary, VectorizeSummary
+from peakflow.titles.tables import TitleTables
+
+_VECTORIZE = Job("peakflow.titles.jobs.vectorize", VectorizeSummary)
+_KMEANS = Loop("peakflow.titles.jobs.kmeans", KMeansSummary, passes=5, group_id="density_kmeans")
+_DESCRIBE = Job("peakflow.titles.jobs.describe", DescribeSummary)
+
+TITLE_TOPICS = Pipeline(
+    name="title_topics",
+    title="Title topics",
+    row_noun="title",
+    cluster_noun="topic",
+    settings=TitleTopicsSettings,
+    source_columns=lambda settings: [settings.text_column],
+    file_settings=DICTIONARIES,
+    jobs=[EXPORT, _VECTORIZE, _KMEANS, _DESCRIBE],
+    results=TitleTables(),
+    report=TitleReport(),
+)
+
+DENSITY_KMEANS = Pipeline(
+    name="density_kmeans",
+    title="Density K-means",
+    row_noun="title",
+    cluster_noun="topic",
+    settings=DensityKMeansSettings,
+    file_settings=DICTIONARIES,
+    follows=DB_TO_HDFS,
+    jobs=[_VECTORIZE, _KMEANS],
+    report=TitleReport(),
+    saves_report=False,
+)

@@ -1,0 +1,43 @@
+"""What a result of the title topics stores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from peakflow.store.lookup import Lookup
+from peakflow.store.result_tables import IdType, ResultSchema
+from peakflow.titles.lookup import TitleAnswer, look_up_title
+from peakflow.titles.summaries import MODEL, DescribedTopic
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_LONG_TEXT = sa.Text().with_variant(sa.Text(2**24), "mysql")  # whose TEXT ends at 64 KB
+
+
+class TitleTables(ResultSchema):
+    model_file = MODEL
+    places_text = True
+
+    def member_columns(self) -> list[sa.Column[Any]]:
+        return [sa.Column("similarity", sa.Double), sa.Column("reason", sa.Text)]
+
+    def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
+        return [sa.Column("representative", _LONG_TEXT), sa.Column("keywords", sa.Text)]
+
+    def cluster_value(self, cluster: DescribedTopic, column: str) -> Any:
+        return {
+            "representative": cluster.representative.replace("\0", ""),  # for PostgreSQL
+            "keywords": ", ".join(cluster.keywords),
+        }[column]
+
+    def similarity(self, earlier: Sequence[Any], later: Sequence[Any]) -> np.ndarray:
+        from peakflow.titles.algorithm import matching  # numpy, which a DAG file does not need
+
+        return matching.similarity(earlier, later)
+
+    def look_up(self, lookup: Lookup, text: str) -> TitleAnswer:
+        return look_up_title(lookup, text)
