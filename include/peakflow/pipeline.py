@@ -76,6 +76,7 @@ class Pipeline:
     source_columns: Callable[[Any], Sequence[str]] | None = None
     links: Callable[[Engine, Request, Source, str], dict[str, Links]] | None = None
     file_settings: Sequence[str] = ()  # the settings that name a file on the storage root
+    fresh_start_settings: Sequence[str] = ()  # a change in one of these ends a warm start
     follows: Pipeline | None = None  # the step whose output folder it reads, in place of a table
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -38,6 +38,7 @@ class Request:
     has_own_root: bool = False  # and not the site's, which may move
     input: str
     output: str
+    builds_on: str | None = None  # the id of the result that a warm start builds on
     partitions: int | None = None  # None: as many as the rows call for
 
     def dump(self) -> dict[str, Any]:

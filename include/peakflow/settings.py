@@ -143,6 +143,15 @@ class ClusterCountSettings(Settings):
     )
 
 
+class WarmStartSettings(Settings):
+    warm_start: bool = setting(
+        True,
+        "Build on the night before",
+        "Off: start afresh. Clusters that are like earlier ones still keep their ids.",
+        "Clustering",
+    )
+
+
 class ResultSettings(Settings):
     """Where a result goes, and the gates that it must pass."""
 

@@ -25,6 +25,16 @@ class Summary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PreviousSummary(Summary):
+    """The earlier result that `prepare` chose for a warm start."""
+
+    step = "previous"
+    result_id: str
+    day: date
+    stable_ids: dict[int, int]  # by cluster number
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExportSummary(Summary):
     step = "export"
     table: str
@@ -74,6 +84,11 @@ class Cluster:
     cluster: int  # its number within the result, from 0
     size: int
     signature: Any  # JSON by which the next result recognises it
+    name: str = ""
+    # After a warm start, the stable ids that it keeps, that it split from, and that merged into it.
+    continues: int | None = None
+    split_from: int | None = None
+    absorbed: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +111,7 @@ class ResultSummary(Summary):
     rounds: Sequence[Round] = ()
     converged: bool = True
     map: Map = field(default_factory=Map)
+    warm: bool = False  # whether it was built on the previous result
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -133,6 +149,9 @@ class Change:
     status: str
     size: int
     previous_size: int
+    name: str | None = None
+    split_from: int | None = None
+    merged_into: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

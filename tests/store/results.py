@@ -40,8 +40,8 @@ class Draft:
         write_part(self.url, self.publication.tables.members, self.id, "members", 0, [rows])
         return self
 
-    def publish(self):
-        self.publication.publish(self.clusters)
+    def publish(self, warm=False):
+        self.publication.publish(self.clusters, warm)
         return self
 
 

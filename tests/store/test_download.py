@@ -27,7 +27,9 @@ def publish(connection, tables, day, ids, status=Status.PUBLISHED):
     }
     own = {"result_id": result_id, "output": "title", "day": day, "status": status, "settings": {}}
     connection.execute(runs.insert().values(filler | own | {"started_at": day, "changed_at": day}))
-    insert_rows(connection, tables.clusters, [(result_id, 0, 5, len(ids), "{}", "标题", "词")])
+    insert_rows(
+        connection, tables.clusters, [(result_id, 0, 5, len(ids), "{}", "标题", "词", None, None)]
+    )
     insert_rows(connection, tables.rows["members"], [(result_id, i, 0, -0.5, None) for i in ids])
 
 
@@ -66,7 +68,14 @@ def test_parquet_is_exact_for_any_day_and_view(engine, folder):
     assert sorted(pq.read_table(path)["id"].to_pylist()) == sorted(IDS)
     download(engine, "title_topics", path, FIRST, replace=True)
     assert pq.read_table(path).to_pylist() == [
-        {"day": FIRST, "topic_id": 5, "size": 1, "representative": "标题", "keywords": "词"}
+        {
+            "day": FIRST,
+            "topic_id": 5,
+            "size": 1,
+            "representative": "标题",
+            "keywords": "词",
+            "name": None,
+        }
     ]
     download(engine, "title_changes", path, replace=True)
     assert pq.read_table(path)["previous_day"].to_pylist() == [FIRST]

@@ -18,22 +18,15 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _examine(_: argparse.Namespace) -> int:
     from peakflow.flow import config, connections, preflight
+    from peakflow.flow.spark_version import check_spark_version
 
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     checks: list[tuple[str, Callable[[], object], str]] = [
         ("Java", preflight.java, "Check JAVA_HOME."),
-        ("Spark", preflight.spark_home, "Check SPARK_HOME."),
-        (
-            "Spark master",
-            _master,
-            f"Start it, or correct the connection {spark!r}.",
-        ),
+        ("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
+        ("Spark master", _master, f"Start it, or correct the connection {spark!r}."),
         ("Spark pool", _pool, "Run `airflow db migrate`."),
-        (
-            "Source",
-            lambda: _database(source),
-            _mend_database(source),
-        ),
+        ("Source", lambda: _database(source), _mend_database(source)),
         (
             "Results",
             lambda: _database(connections.default_results_conn_id()),

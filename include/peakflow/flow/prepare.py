@@ -2,30 +2,38 @@
 
 import json
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import available_timezones
 
 from airflow.sdk import BaseOperator, Context
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
 from peakflow.day import RunTimes
 from peakflow.errors import InputError, choices
 from peakflow.flow import config, connections, preflight
-from peakflow.flow.run import CAUSE, Run, fail_in_one_line, log
+from peakflow.flow.run import CAUSE, DONE, Run, fail_in_one_line, log, nearest_task
 from peakflow.flow.storage import files_for
 from peakflow.pipeline import Pipeline
 from peakflow.request import Request
-from peakflow.settings import InputFolderSettings, OutputFolderSettings, SourceSettings
+from peakflow.settings import (
+    InputFolderSettings,
+    OutputFolderSettings,
+    SourceSettings,
+    WarmStartSettings,
+)
 from peakflow.store import outputs
 from peakflow.store.database import connect
 from peakflow.store.export_plan import ExportPlan
 from peakflow.store.files import locate
 from peakflow.store.retention import touch
+from peakflow.store.summary_files import write_summary
+from peakflow.store.warm_start import previous_result
 
 RESULTS_CONN_ID = "peakflow_results_conn_id"  # the XCom by which the command finds every ledger
 
 _BY_TIMETABLE = ("scheduled", "backfill")
+_BETWEEN_LOOKS = timedelta(seconds=30)  # at an earlier day; each look is a task run
 
 
 class PreparePipeline(BaseOperator):
@@ -64,9 +72,13 @@ class PreparePipeline(BaseOperator):
     def execute(self, context: Context) -> dict[str, Any]:
         with fail_in_one_line(connections_are_known=False):
             run = Run(self._request(context))
-            request = run.request
+            request, previous = run.request, None
             if isinstance(request.settings, SourceSettings):
-                self._check_source(run, context)
+                table = self._check_source(run, context)
+                if isinstance(request.settings, WarmStartSettings) and request.settings.warm_start:
+                    _wait_for_earlier_days(context)
+                    with run.results().connect() as connection:
+                        previous = previous_result(connection, request, table)
             preflight.java()
             preflight.spark_home()
             preflight.spark_connection(self.places["spark_conn_id"])
@@ -75,6 +87,9 @@ class PreparePipeline(BaseOperator):
                 run.files.delete(run.folder)  # a reprocessed run keeps its id, but no file
                 touch(run.files, run.folder)
             preflight.storage(request.output)
+            if previous:
+                write_summary(run.files, request.output, previous)
+                request = replace(request, builds_on=previous.result_id)
         if request.results_conn_id:
             context["ti"].xcom_push(RESULTS_CONN_ID, request.results_conn_id)
         return request.dump()
@@ -135,8 +150,8 @@ class PreparePipeline(BaseOperator):
             )
         return conn_id
 
-    def _check_source(self, run: Run, context: Context) -> None:
-        """The table has its columns, its rows can stand for the day, and the output is free."""
+    def _check_source(self, run: Run, context: Context) -> str:
+        """Check the table, its columns, the day and the output. Returns the table's own name."""
         request, source = run.request, connect(run.source_url())
         try:
             table = ExportPlan.of(source, request).rows.source.name
@@ -154,6 +169,7 @@ class PreparePipeline(BaseOperator):
         if self.pipeline.results and request.settings.publish:
             with run.results().connect() as connection:
                 outputs.check(connection, request, table)
+        return table
 
     def _is_unwanted(self, run: Run, context: Context) -> bool:
         """Whether the schedule alone started this run, of a DAG that has never been put to use."""
@@ -164,6 +180,21 @@ class PreparePipeline(BaseOperator):
             return True
         with run.results().connect() as connection:
             return not outputs.has_results(connection, run.request.settings.output)
+
+
+def _wait_for_earlier_days(context: Context) -> None:
+    """A backfill starts several days at once, but each is to build on the one before.
+
+    It waits only for a run that is going. A queued one may be waiting for this run's slot.
+    """
+    ti, run_type = context["ti"], context["dag_run"].run_type
+    earlier = ti.get_previous_dagrun(state="running") if run_type in _BY_TIMETABLE else None
+    if earlier and earlier.run_type == run_type:
+        done = nearest_task(context["task"], DONE).task_id
+        states = ti.get_task_states(ti.dag_id, task_ids=[done], run_ids=[earlier.run_id])
+        if states.get(earlier.run_id, {}).get(done, "removed") is None:
+            log.info("Waiting for the run %s, whose result this one builds on.", earlier.run_id)
+            raise AirflowRescheduleException(datetime.now(UTC) + _BETWEEN_LOOKS)
 
 
 def run_times(context: Context) -> RunTimes:

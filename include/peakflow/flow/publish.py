@@ -23,8 +23,11 @@ from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary
 def check_gates() -> None:
     """Stop a result that looks wrong, so that the published one stays."""
     run = Run.of(get_current_context())
-    settings, result = run.request.settings, run.summary(run.request.pipeline.result_summary)
-    check = CheckSummary(gates=judge(result, _rows_of_last_result(run), settings))
+    pipeline, settings = run.request.pipeline, run.request.settings
+    assert pipeline.results is not None
+    result, last = run.summary(pipeline.result_summary), _last_result(run)
+    gates = judge(result, last.row_count if last else None, settings)
+    check = CheckSummary(gates=gates + pipeline.results.gates(result, last, settings))
     write_summary(run.files, run.folder, check)
     findings = "; ".join(gate.finding for gate in check.failed)
     if check.failed and settings.publish:
@@ -35,12 +38,12 @@ def check_gates() -> None:
     log.info("%s", f"A gate would fail: {findings}." if findings else "No gate failed.")
 
 
-def _rows_of_last_result(run: Run) -> int | None:
+def _last_result(run: Run) -> ledger.Result | None:
     output, table = run.request.settings.output, run.summary(ExportSummary).table
     with run.results().connect() as connection:
         owner = outputs.owner(connection, output)
         last = ledger.last_published(connection, output, run.request.day)
-    return last.row_count if last and owner and owner.source_table == table else None
+    return last if owner and owner.source_table == table else None
 
 
 class Publish(SparkStep):

@@ -9,6 +9,7 @@ from peakflow.pipeline import Pipeline
 from peakflow.request import Request
 from peakflow.store.files import Files
 from peakflow.store.summary_files import read_summary
+from peakflow.store.trend import is_rising
 from peakflow.summaries import (
     Change,
     CheckSummary,
@@ -22,8 +23,6 @@ from peakflow.summaries import (
 )
 
 S = TypeVar("S", bound=Summary)
-
-_RISE = 1.2  # a cluster is rising if its share of the rows grew by this factor
 
 
 @dataclass(frozen=True)
@@ -119,15 +118,15 @@ class Findings:
 
     @property
     def rising(self) -> list[ShownCluster]:
-        """Clusters that grew faster than the table did, the largest gain first."""
+        """The continued clusters whose `trend` is rising, the largest gain first."""
         now = sum(each.size for each in self._changes)
         before = sum(each.previous_size for each in self._changes)
-        gains = [
+        rising = (
             (each.size - each.previous_size, each)
             for each in self.clusters
-            if each.previous_size and each.size / now >= _RISE * each.previous_size / before
-        ]
-        return [each for gain, each in sorted(gains, key=lambda pair: -pair[0]) if gain > 0]
+            if each.previous_size and is_rising(each.size, each.previous_size, now, before)
+        )
+        return [each for _, each in sorted(rising, key=lambda pair: -pair[0])]
 
     @property
     def ended(self) -> list[Change]:

@@ -32,7 +32,7 @@ class ReportSection:
 
     def caption(self, cluster: ShownCluster) -> str:
         """A few words that tell a cluster from the others."""
-        return ""
+        return cluster.details.name
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         """The clusters, for the terminal."""

@@ -37,7 +37,7 @@ def run(step: Step) -> PublishSummary:
         if model_file := publication.tables.schema.model_file:
             model = model_of(request.root, publication.result_id)
             HadoopFiles(step.spark).write(model, step.input.get(model_file))
-        publication.publish(result.clusters)
+        publication.publish(result.clusters, result.warm)
     log.info("Published result %s for %s.", publication.result_id, request.day)
     return step.save(publication.summary())
 

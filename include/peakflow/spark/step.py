@@ -6,6 +6,7 @@ import math
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -18,8 +19,8 @@ from peakflow.pipeline import Job, Loop
 from peakflow.request import Request
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles
-from peakflow.store.files import locate
-from peakflow.summaries import ExportSummary, LoopSummary, Summary
+from peakflow.store.files import locate, model_of
+from peakflow.summaries import ExportSummary, LoopSummary, PreviousSummary, Summary
 
 Settings = TypeVar("Settings")
 S = TypeVar("S", bound=Summary)
@@ -29,6 +30,13 @@ log = logging.getLogger("peakflow")
 
 _ROWS_A_PARTITION = 250_000  # what one Python worker holds with ease
 _ROWS_WORTH_A_CORE = 20_000  # fewer are done before another task has started
+
+
+@dataclass(frozen=True)
+class PreviousResult:
+    day: date
+    model: bytes
+    stable_ids: dict[int, int]  # by cluster number
 
 
 @dataclass
@@ -80,6 +88,17 @@ class Step(Generic[Settings]):
         if path is None:
             return None
         return HadoopFiles(self.spark).read(locate(self.request.root, path))
+
+    def previous(self) -> PreviousResult | None:
+        """The earlier result to build on, if `prepare` chose one and it has a model."""
+        if not self.request.builds_on:
+            return None
+        chosen = self.upstream(PreviousSummary)
+        try:
+            model = HadoopFiles(self.spark).read(model_of(self.request.root, chosen.result_id))
+        except FileNotFoundError:
+            return None
+        return PreviousResult(chosen.day, model, chosen.stable_ids)
 
     def size_for(self, rows: int) -> int:
         """Choose the number of partitions for so many rows, and shuffle into as many."""

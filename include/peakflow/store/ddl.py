@@ -31,7 +31,11 @@ def extend_views(
     for name, query in views.items():
         if name not in stored:
             connection.execute(_CreateView(name, query))
-        elif set(query.selected_columns.keys()) - set(column_names(connection, name)):
+            continue
+        present, wanted = column_names(connection, name), query.selected_columns
+        if added := [column for column in wanted.keys() if column not in present]:  # noqa: SIM118
+            if isinstance(query, sa.Select):  # PostgreSQL takes new columns only at the end
+                query = query.with_only_columns(*(wanted[column] for column in present + added))
             # SQLite cannot replace a view, but has no grants, and finds views by name when read.
             is_replaced = connection.dialect.name != "sqlite"
             if not is_replaced:

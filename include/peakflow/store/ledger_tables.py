@@ -69,6 +69,7 @@ runs = sa.Table(
     sa.Column("task_group", sa.String(250), nullable=False, server_default=""),
     sa.Column("root", sa.Text),  # the storage root, unless it is the site's
     sa.Column("metrics", sa.JSON),
+    sa.Column("builds_on", RESULT_ID),
     sa.Index("peakflow_runs_by_day", "output", "status", "day"),
     **MYSQL_OPTIONS,
 )

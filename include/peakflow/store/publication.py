@@ -10,10 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow import __version__
+from peakflow.continuity import continued
 from peakflow.request import Request
 from peakflow.store import ledger, outputs
 from peakflow.store.bulk import insert_rows
-from peakflow.store.continuity import continued
 from peakflow.store.database import exclusive
 from peakflow.store.ledger_tables import Status, runs
 from peakflow.store.ledger_tables import outputs as output_table
@@ -57,6 +57,7 @@ class Publication:
                     rounds=len(result.rounds),
                     converged=result.converged,
                     metrics=result.metrics,
+                    builds_on=request.builds_on if result.warm else None,
                     version=__version__,
                     root=request.root if request.has_own_root else None,
                     folder=request.output,
@@ -77,7 +78,7 @@ class Publication:
             query = sa.select(sa.func.count()).where(table.c.result_id == self.result_id)
             return connection.execute(query).scalar_one()
 
-    def publish(self, clusters: Sequence[Cluster]) -> None:
+    def publish(self, clusters: Sequence[Cluster], warm: bool = False) -> None:
         """Hand out stable ids, and swap the result in for its day."""
         with exclusive(self.engine) as connection:
             others = ledger.published(connection, self.tables.output)
@@ -88,8 +89,13 @@ class Publication:
                 raise RuntimeError(f"A newer attempt has taken over from result {self.result_id}.")
             if replaced:
                 ledger.mark(connection, Status.REPLACED, runs.c.result_id == replaced)
-            ids = self._stable_ids(connection, clusters, nearest)
+            # A warm start has said what continues. It can only learn ids from its own day or later.
+            is_known = warm and nearest is not None and nearest.day < self.day
+            ids = self._stable_ids(connection, clusters, None if is_known else nearest)
             insert_rows(connection, self.tables.clusters, map(self._row, clusters, ids))
+            merges = {old: new for c, new in zip(clusters, ids, strict=True) for old in c.absorbed}
+            rows = [(self.result_id, old, new) for old, new in merges.items()]
+            insert_rows(connection, self.tables.merges, rows)
 
     def summary(self) -> PublishSummary:
         """The stable ids, and what changed since the day before."""
@@ -102,7 +108,15 @@ class Publication:
             ids={each.cluster: each.stable_id for each in clusters},
             previous_day=changes[0].previous_day if changes else None,
             changes=[
-                Change(getattr(each, key), each.status, each.size, each.previous_size)
+                Change(
+                    getattr(each, key),
+                    each.status,
+                    each.size,
+                    each.previous_size,
+                    each.name,
+                    each.split_from,
+                    each.merged_into,
+                )
                 for each in changes
             ],
         )
@@ -119,13 +133,17 @@ class Publication:
     def _stable_ids(
         self, connection: sa.Connection, clusters: Sequence[Cluster], nearest: ledger.Result | None
     ) -> list[int]:
-        kept: dict[int, int] = {}
-        if clusters and nearest and (earlier := self._clusters_of(connection, nearest.result_id)):
+        kept = {at: each.continues for at, each in enumerate(clusters) if each.continues}
+        if len(set(kept.values())) < len(kept):
+            raise RuntimeError("Two clusters of the result claim one stable id.")
+        earlier = self._clusters_of(connection, nearest.result_id) if nearest else []
+        free = [each for each in earlier if each.stable_id not in kept.values()]
+        if free and (unmatched := [at for at in range(len(clusters)) if at not in kept]):
             similarity = self.tables.schema.similarity(
-                [json.loads(each.signature) for each in earlier],
-                [each.signature for each in clusters],
+                [json.loads(each.signature) for each in free],
+                [clusters[at].signature for at in unmatched],
             )
-            kept = {new: earlier[old].stable_id for new, old in continued(similarity).items()}
+            kept |= {unmatched[n]: free[old].stable_id for n, old in continued(similarity).items()}
         mine, counter = output_table.c.output == self.tables.output, output_table.c.next_cluster_id
         first = connection.execute(sa.select(counter).where(mine)).scalar_one()
         fresh = range(first, first + len(clusters) - len(kept))
@@ -137,4 +155,5 @@ class Publication:
         signature = json.dumps(cluster.signature, ensure_ascii=False)
         value_of = self.tables.schema.cluster_value
         described = (value_of(cluster, column.name) for column in self.tables.described)
-        return self.result_id, cluster.cluster, stable_id, cluster.size, signature, *described
+        key, name = (self.result_id, cluster.cluster), cluster.name.replace("\0", "") or None
+        return *key, stable_id, cluster.size, signature, *described, name, cluster.split_from

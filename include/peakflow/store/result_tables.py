@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from peakflow.errors import InputError
 from peakflow.pipeline import Pipeline
 from peakflow.store import ddl, ids
 from peakflow.store.ledger_tables import MYSQL_OPTIONS, RESULT_ID, Status, runs
+from peakflow.store.trend import trend
+from peakflow.summaries import Gate
 
 if TYPE_CHECKING:
     import numpy as np
@@ -28,8 +31,8 @@ IdType = sa.types.TypeEngine[Any]
 class ResultSchema(ABC):
     """What a pipeline stores for each result, beside the ids and sizes that all store.
 
-    A later release may add tables, and columns that allow NULL at the end of a list. The
-    outputs that exist then gain them, and so do their views.
+    A later release may add tables, and columns that allow NULL. The outputs that exist then gain
+    them, and so do their views.
     """
 
     model_file: str | None = None  # a file of the run that is kept as long as its result
@@ -48,7 +51,10 @@ class ResultSchema(ABC):
         return getattr(cluster, column)
 
     def other_tables(self, id_type: IdType) -> dict[str, list[sa.Column[Any]]]:
-        """More Parquet tables to publish, each with a view. Each needs a `key_column`."""
+        """More Parquet tables to publish, each with a view. Each needs a `key_column`.
+
+        A column `cluster` is filled from the cluster's number, and shown as its stable id.
+        """
         return {}
 
     @abstractmethod
@@ -57,6 +63,10 @@ class ResultSchema(ABC):
 
         It has a row for each earlier cluster. From 0.5, a cluster may keep an earlier one's id.
         """
+
+    def gates(self, result: Any, last_result: sa.Row[Any] | None, settings: Any) -> list[Gate]:
+        """Checks of its own, given the result's summary and the ledger's row before it."""
+        return []
 
     def look_up(self, lookup: Lookup, text: str) -> Answer:
         """What a result says of the row with this id."""
@@ -85,6 +95,13 @@ class ResultTables:
             sa.Column("size", sa.BigInteger, nullable=False),
             sa.Column("signature", sa.Text, nullable=False),
             *self.described,
+            sa.Column("name", sa.Text),
+            sa.Column("split_from", sa.BigInteger),
+        )
+        self.merges = self._table(
+            "merges",
+            key_column("stable_id", sa.BigInteger()),
+            sa.Column("merged_into", sa.BigInteger, nullable=False),
         )
 
     @property
@@ -108,8 +125,20 @@ class ResultTables:
 
     def create(self, connection: sa.Connection) -> None:
         """Add what is missing. What is there stays, with the user's indexes, grants and views."""
+        self._refuse_taken_names(connection)
         ddl.extend_tables(connection, self.metadata)
         ddl.extend_views(connection, dict(self.views()))
+
+    def _refuse_taken_names(self, connection: sa.Connection) -> None:
+        """A view that a release adds must not take the place of one that the user has made."""
+        inspector = sa.inspect(connection)
+        stored = {*inspector.get_table_names(), *inspector.get_view_names()}
+        for name in (name for name, table in self._others.items() if table.name not in stored):
+            if taken := stored & {f"{self.output}_{name}", f"{self.output}_{name}_latest"}:
+                raise InputError(
+                    f"The output {self.output!r} now needs the name {min(taken)} for a view. "
+                    "Rename the table or view that has it."
+                )
 
     def drop(self, connection: sa.Connection) -> None:
         for name, _ in self.views():
@@ -119,12 +148,11 @@ class ResultTables:
     def views(self) -> Iterator[tuple[str, Query]]:
         clusters = f"{self.pipeline.cluster_noun}s"
         for suffix, shown in (("", self._published(runs)), ("_latest", self._latest())):
-            yield f"{self.output}_members{suffix}", self._members().where(shown)
+            yield f"{self.output}_members{suffix}", self._rows_of(self.members).where(shown)
             yield f"{self.output}_{clusters}{suffix}", self._clusters().where(shown)
             yield f"{self.output}_changes{suffix}", self.changes(shown)
             for name, table in self._others.items():
-                query = sa.select(runs.c.day, *list(table.c)[1:]).select_from(_of_result(table))
-                yield f"{self.output}_{name}{suffix}", query.where(shown)
+                yield f"{self.output}_{name}{suffix}", self._rows_of(table).where(shown)
 
     def changes(self, shown: sa.ColumnElement[bool]) -> Query:
         """Each result's clusters beside those of the published day before it."""
@@ -139,9 +167,14 @@ class ResultTables:
         is_now = now.c.result_id == runs.c.result_id
         is_then = then.c.result_id == before.c.result_id
         same = now.c.stable_id == then.c.stable_id
+        merges = self.merges
+        has_merged = (merges.c.result_id == runs.c.result_id) & (
+            merges.c.stable_id == then.c.stable_id
+        )
 
         def select(clusters: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select:
             sizes = sa.func.coalesce(now.c.size, 0), sa.func.coalesce(then.c.size, 0)
+            totals = (run.c.row_count - run.c.unclustered_count for run in (runs, before))
             return sa.select(
                 runs.c.day,
                 self._stable_id(clusters),
@@ -149,28 +182,36 @@ class ResultTables:
                 sizes[0].label("size"),
                 sizes[1].label("previous_size"),
                 before.c.day.label("previous_day"),
+                clusters.c.name,
+                trend(*sizes, *totals).label("trend"),
+                now.c.split_from,
+                merges.c.merged_into,
             ).where(shown)
 
         living = select(now, sa.case((then.c.size.is_(None), "new"), else_="continued"))
         ended = select(then, sa.literal("ended")).where(now.c.size.is_(None))
         days = runs.outerjoin(before, is_before)
+        of_living = days.join(now, is_now).outerjoin(then, is_then & same)
+        of_ended = days.join(then, is_then).outerjoin(now, is_now & same)
         return sa.union_all(
-            living.select_from(days.join(now, is_now).outerjoin(then, is_then & same)),
-            ended.select_from(days.join(then, is_then).outerjoin(now, is_now & same)),
+            living.select_from(of_living.outerjoin(merges, has_merged)),
+            ended.select_from(of_ended.outerjoin(merges, has_merged)),
         )
 
-    def _members(self) -> sa.Select:
-        members, clusters = self.members, self.clusters
-        its_cluster = (clusters.c.result_id == members.c.result_id) & (
-            clusters.c.cluster == members.c.cluster
-        )
-        columns = members.c.id, self._stable_id(clusters), *list(members.c)[3:]
-        joined = _of_result(members).outerjoin(clusters, its_cluster)
+    def _rows_of(self, table: sa.Table) -> sa.Select:
+        clusters, joined = self.clusters, _of_result(table)
+        columns = [self._stable_id(clusters) if c.name == "cluster" else c for c in table.c[1:]]
+        if "cluster" in table.c:
+            same_result = clusters.c.result_id == table.c.result_id
+            joined = joined.outerjoin(
+                clusters, same_result & (clusters.c.cluster == table.c.cluster)
+            )
         return sa.select(runs.c.day, *columns).select_from(joined)
 
     def _clusters(self) -> sa.Select:
-        columns = self._stable_id(self.clusters), self.clusters.c.size, *self.described
-        return sa.select(runs.c.day, *columns).select_from(_of_result(self.clusters))
+        clusters = self.clusters
+        columns = self._stable_id(clusters), clusters.c.size, *self.described, clusters.c.name
+        return sa.select(runs.c.day, *columns).select_from(_of_result(clusters))
 
     def _stable_id(self, clusters: sa.FromClause) -> sa.Label[int]:
         return clusters.c.stable_id.label(f"{self.pipeline.cluster_noun}_id")

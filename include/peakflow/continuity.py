@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-_ALIKE = 0.5
+_ALIKE = 0.5  # lower, a cluster that has ended would lend its id to a new one
 
 
-def continued(likeness: np.ndarray) -> dict[int, int]:
+def continued(similarity: np.ndarray) -> dict[int, int]:
     """Match later clusters (columns) to earlier ones (rows), one to one, most alike in sum."""
-    alike = np.where(likeness >= _ALIKE, likeness, 0.0)
+    similarity = np.asarray(similarity, float)
+    alike = np.where(similarity >= _ALIKE, similarity, 0.0)
     earlier, later = linear_sum_assignment(alike, maximize=True)
     return {int(new): int(old) for old, new in zip(earlier, later, strict=True) if alike[old, new]}
