@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from peakflow.flow.builders import PipelineDag, PipelineTaskGroup
     from peakflow.friends.algorithm.estimator import DensityPeaks
+    from peakflow.friends.algorithm.recommender import FriendRecommender
     from peakflow.friends.dags import FriendGroupsDag, FriendGroupsTaskGroup
     from peakflow.titles.algorithm.estimator import TitleTopics
     from peakflow.titles.dags import TitleTopicsDag, TitleTopicsTaskGroup
@@ -14,6 +15,7 @@ __all__ = [
     "DensityPeaks",
     "FriendGroupsDag",
     "FriendGroupsTaskGroup",
+    "FriendRecommender",
     "PipelineDag",
     "PipelineTaskGroup",
     "TitleTopics",
@@ -26,6 +28,7 @@ _MODULES = {
     "DensityPeaks": "friends.algorithm.estimator",
     "FriendGroupsDag": "friends.dags",
     "FriendGroupsTaskGroup": "friends.dags",
+    "FriendRecommender": "friends.algorithm.recommender",
     "PipelineDag": "flow.builders",
     "PipelineTaskGroup": "flow.builders",
     "TitleTopics": "titles.algorithm.estimator",

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from peakflow.samples import titles, users
+from peakflow.samples import friendships, titles, users
 
 LAST_DAY = date(2026, 3, 2)
 
@@ -28,6 +28,18 @@ def test_users_are_skewed_and_often_equal():
     assert sum(column.null_count for column in table.columns) == 2
     reputation = table["reputation"].drop_null().to_numpy()
     assert reputation.mean() > 5 * np.median(reputation)
+
+
+def test_friendships_are_distinct_skewed_and_made_after_both_users_joined():
+    pairs = friendships(2000, 0, LAST_DAY)
+    assert pairs == friendships(2000, 0, LAST_DAY) != friendships(2000, 1, LAST_DAY)
+    one, other, made = (column.to_numpy() for column in pairs.columns)
+    assert (one < other).all() and len(set(zip(one, other, strict=True))) == len(pairs) == 12_000
+    degrees = np.bincount([*one, *other])
+    assert degrees.max() > 10 * np.median(degrees)
+    assert (made >= users(2000, 0, LAST_DAY)["created_at"].to_numpy()[other - 1]).all()
+    assert made.max().item().date() == LAST_DAY
+    assert not len(friendships(1, 0, LAST_DAY))
 
 
 def test_titles_are_mostly_distinct():

@@ -1,10 +1,19 @@
 """What the steps of the friend groups tell each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
+
+# The ways to rank recommendations.
+LEARNT, NEAREST = "learnt", "nearest members"
+COMMON_FRIENDS, MOST_POPULAR = "common friends", "most popular"
+
+# Each ranking task holds the graph. Past so many rows of pairs, it would need many GiB.
+MOST_PAIRS = 100_000_000
+# Why a run took its pairs as no evidence: a past day's have no dates, or they are over the limit.
+Exclusion = Literal["undated", "too many"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +77,28 @@ class Group(Cluster):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """How a run ranked by the friendship graph, and how that did on the pairs that it hid."""
+
+    method: str
+    newcomers: str  # the method for users with no friend
+    recall: dict[str, float]  # at 10, by method; without one that there was too little for
+    hidden_pairs: int
+    measured_users: int
+    coverage: float  # the share of users who are in some list
+    pair_counts: dict[str, int]  # the fields of a `PairCounts`
+
+
+@dataclass(frozen=True, kw_only=True)
 class RecommendSummary(ResultSummary):
     step = "recommend"
     clusters: Sequence[Group]
     recommendations: int
+    ranking: Ranking | None = None
+    pairs_only_exclude: Exclusion | None = None
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        if self.pairs_only_exclude:
+            return {"method": NEAREST, "pairs_only_exclude": self.pairs_only_exclude}
+        return asdict(self.ranking) if self.ranking else {}

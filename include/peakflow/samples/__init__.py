@@ -2,5 +2,6 @@
 
 from peakflow.samples.community import users
 from peakflow.samples.newsroom import titles
+from peakflow.samples.social_graph import friendships
 
-__all__ = ["titles", "users"]
+__all__ = ["friendships", "titles", "users"]

@@ -85,13 +85,19 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row the group of its nearest grouped row, or -1 beyond `max_threshold_`."""
+        points = self.scaled(X)
+        usable = ~np.isnan(points).any(axis=1)
+        groups, gaps = NearestClustered(*self._members).nearest(points[usable])
+        labels = np.full(len(points), -1)
+        labels[usable] = np.where(gaps <= self.max_threshold_, groups, -1)
+        return labels
+
+    def scaled(self, X: Any) -> np.ndarray:
+        """Return the rows in the space where distances are measured, or NaN if unusable."""
         check_is_fitted(self, "labels_")
         values = self._numbers(X, reset=False)
         usable = (np.abs(values) <= largest_usable(self._scaling.scale)).all(axis=1)
-        groups, gaps = NearestClustered(*self._members).nearest(self._scaling(values[usable]))
-        labels = np.full(len(values), -1)
-        labels[usable] = np.where(gaps <= self.max_threshold_, groups, -1)
-        return labels
+        return np.where(usable[:, None], self._scaling(values), np.nan)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

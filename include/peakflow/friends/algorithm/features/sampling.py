@@ -18,7 +18,7 @@ _PRIMES = np.array(
     dtype=np.uint64,
 )
 # The seed that Spark's `xxhash64` always uses.
-_SPARK_SEED = 42
+SPARK_SEED = 42
 # A double holds 53 bits exactly, so a 64-bit hash drops the other 11.
 SPARE_HASH_BITS = 11
 HASH_RANGE = 2 ** (64 - SPARE_HASH_BITS)
@@ -46,7 +46,7 @@ def hash_rows(values: np.ndarray) -> np.ndarray:
     The shifts and rotations are those of the xxHash64 specification.
     """
     p1, p2, p3, p4, p5 = _PRIMES
-    state = np.full(len(values), _SPARK_SEED, dtype=np.uint64)
+    state = np.full(len(values), SPARK_SEED, dtype=np.uint64)
     for column in values.T:
         bits = (column + 0.0).view(np.uint64)  # -0.0 + 0.0 is 0.0
         state = _rotate((state + p5 + 8) ^ (_rotate(bits * p2, 31) * p1), 27) * p1 + p4

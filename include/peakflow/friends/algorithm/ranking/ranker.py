@@ -1,0 +1,99 @@
+"""A small neural network that learns to put a user's hidden friends first among the candidates.
+
+It has one hidden layer of rectifiers. Training lowers the cross-entropy of a softmax over each
+user's candidates (ListNet; Cao and colleagues, 2007), by Adam with weight decay.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+from threadpoolctl import threadpool_limits
+
+# More units or steps gain under 1% of recall, and cost time in proportion.
+HIDDEN_UNITS = 32
+STEPS = 600
+_LISTS_A_STEP = 64
+_LEARNING_RATE = 0.02  # at the first step; it falls evenly to 0
+_WEIGHT_DECAY = 0.4  # keeps a small graph's few examples from being learnt by heart
+_MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # how fast Adam's two running averages forget
+_LARGEST_INPUT = 8  # in standard deviations, so that one odd value cannot rule a score
+# Inputs and weights are multiples of this. Their products and sums are then exact in a double,
+# so a score does not depend on the order in which a matrix product adds them up.
+_GRAIN = 2.0**-10
+
+
+@dataclass(frozen=True)
+class Ranker:
+    mean: np.ndarray
+    deviation: np.ndarray
+    hidden: np.ndarray  # the weights, a row a unit
+    bias: np.ndarray
+    output: np.ndarray
+
+    @classmethod
+    def fit(cls, features: np.ndarray, valid: np.ndarray, gains: np.ndarray) -> "Ranker":
+        """Learn from `pair_features`, and from what finding each candidate adds to recall."""
+        mean = np.array([feature[valid].mean() for feature in features])
+        deviation = np.array([feature[valid].std() for feature in features]) + _GRAIN
+        random = np.random.default_rng(0)
+        weights = [
+            random.standard_normal((HIDDEN_UNITS, len(mean)), np.float32) / len(mean) ** 0.5,
+            np.zeros(HIDDEN_UNITS, np.float32),
+            random.standard_normal(HIDDEN_UNITS, np.float32) / HIDDEN_UNITS**0.5,
+        ]
+        optimizer = _Adam(weights)
+        with threadpool_limits(1):  # several threads would add up in another order
+            for _ in range(STEPS):
+                lists = random.integers(len(gains), size=_LISTS_A_STEP)
+                inputs = _standardize(features.take(lists, axis=1), mean, deviation)
+                optimizer.step(_gradients(weights, inputs, valid[lists], gains[lists]))
+        return cls(mean, deviation, *map(_to_grain, weights))
+
+    def chances(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """For each candidate, the chance that a new friend among the row's is this one."""
+        units = self.hidden @ _to_grain(_standardize(features, self.mean, self.deviation))
+        units += self.bias[:, None]
+        return _softmax(self.output @ np.maximum(units, 0, out=units), valid)
+
+
+class _Adam:
+    def __init__(self, weights: list[np.ndarray]) -> None:
+        self._state = [(each, np.zeros_like(each), np.zeros_like(each)) for each in weights]
+        self._steps = 0
+
+    def step(self, gradients: list[np.ndarray]) -> None:
+        """Move the weights in place."""
+        rate = _LEARNING_RATE * (1 - self._steps / STEPS)
+        self._steps += 1
+        for (weights, mean, square), gradient in zip(self._state, gradients, strict=True):
+            mean += _MEAN_RATE * (gradient - mean)
+            square += _SQUARE_RATE * (gradient**2 - square)
+            slope = mean / (1 - (1 - _MEAN_RATE) ** self._steps)
+            scale = np.sqrt(square / (1 - (1 - _SQUARE_RATE) ** self._steps)) + 1e-8
+            weights -= rate * (slope / scale + _WEIGHT_DECAY * weights)
+
+
+def _gradients(
+    weights: list[np.ndarray], inputs: np.ndarray, valid: np.ndarray, gains: np.ndarray
+) -> list[np.ndarray]:
+    hidden, bias, output = weights
+    units = np.maximum(hidden @ inputs + bias[:, None], 0)
+    errors = (_softmax(output @ units, valid) * gains.sum(axis=1, keepdims=True) - gains).ravel()
+    back = (units > 0) * errors
+    return [back @ inputs.T * output[:, None], back.sum(axis=1) * output, units @ errors]
+
+
+def _standardize(features: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """Return a row a feature, and a column a pair."""
+    inputs = (features.reshape(len(mean), -1) - mean[:, None]) / deviation[:, None]
+    return inputs.clip(-_LARGEST_INPUT, _LARGEST_INPUT, out=inputs)
+
+
+def _softmax(scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    lowest = np.finfo(scores.dtype).min / 2  # not -inf, as a row may have no valid candidate
+    return softmax(np.where(valid, scores.reshape(valid.shape), lowest), axis=1)
+
+
+def _to_grain(values: np.ndarray) -> np.ndarray:
+    return (np.rint(values / _GRAIN) * _GRAIN).astype(float)

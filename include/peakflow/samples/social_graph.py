@@ -1,0 +1,51 @@
+"""The friendships among the sample users: circles of friends, and a few very popular users."""
+
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from peakflow.samples.community import users
+
+_CIRCLE = 120  # users in a circle, on average
+_WITHIN_CIRCLE = 0.75  # the share of invitations that stay in the circle
+_TAIL = 1.6  # the Pareto index of how sociable users are; real sites have about 1 to 2
+_SPARE_INVITATIONS = 1.8  # since many repeat a pair
+_DAYS_TO_MEET = 1.0  # the mean time from the later user's joining to the friendship
+
+
+def friendships(rows: int, seed: int, last_day: date, pairs_a_user: float = 6) -> pa.Table:
+    """id, friend_id, created_at: each pair once, among `users(rows, seed, last_day)`."""
+    people, random = users(rows, seed, last_day), np.random.default_rng([seed, 1])
+    reputation = people["reputation"].fill_null(1).to_numpy()
+    sociability = (1 + random.pareto(_TAIL, rows)) * np.log(reputation + 10)
+    wanted = round(rows * pairs_a_user)
+    first, second = _invitations(sociability, round(wanted * _SPARE_INVITATIONS), random)
+    codes = np.sort((np.minimum(first, second) * rows + np.maximum(first, second))[first != second])
+    codes = random.permutation(codes[np.diff(codes, prepend=-1) != 0])[:wanted]
+    earlier, later = np.divmod(np.sort(codes), rows)  # ids rise with the time of joining
+
+    waits = (random.exponential(_DAYS_TO_MEET * 86_400, len(codes))).astype("timedelta64[s]")
+    last_second = np.datetime64(last_day, "D") + np.timedelta64(86_399, "s")
+    made = np.minimum(people["created_at"].to_numpy()[later] + waits, last_second)
+    ids = people["id"].to_numpy()
+    return pa.table({"id": ids[earlier], "friend_id": ids[later], "created_at": made})
+
+
+def _invitations(
+    sociability: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw both users of each by their sociability: a degree-corrected block model."""
+    rows = len(sociability)
+    seated = random.permutation(rows)  # each circle is a run of seats
+    borders = np.unique([0, *random.integers(rows, size=rows // _CIRCLE), rows])
+    reach = np.append(0, np.cumsum(sociability[seated]))
+
+    def seat_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        return reach[1:-1].searchsorted(random.uniform(reach[low], reach[high]))
+
+    first = np.sort(seat_between(np.zeros(count, int), np.full(count, rows)))
+    circle = borders.searchsorted(first, side="right") - 1
+    within = random.random(count) < _WITHIN_CIRCLE
+    second = seat_between(borders[circle] * within, np.where(within, borders[circle + 1], rows))
+    return seated[first], seated[second]
