@@ -13,11 +13,13 @@ PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 SECTIONS = {
     "points": "quality_points:measure",
     "titles": "quality_titles:measure",
+    "recommendations": "recommendations:quality",
     "dags": "airflow_costs:small_dags",
     "parsing": "airflow_costs:parsing",
     "kmeans": "peers:friends_beside_kmeans",
     "tfidf": "peers:titles_beside_kmeans",
     "lsh": "peers:friends_beside_lsh",
+    "als": "recommendations:scale",
     "hdbscan": "peers:estimator_beside_hdbscan",
     "growth": "scale:growth",
     "cores": "scale:cores",

@@ -1,11 +1,13 @@
 """What a user would wire up from Spark MLlib. Each reads the same export and writes Parquet."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pyspark.ml.clustering import KMeans
 from pyspark.ml.feature import IDF, BucketedRandomProjectionLSH, CountVectorizer, VectorAssembler
+from pyspark.ml.recommendation import ALS, ALSModel
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from scipy.spatial import KDTree
@@ -13,6 +15,12 @@ from scipy.spatial import KDTree
 from peakflow.request import Request
 
 _TUNING_QUERIES, _TIMED_QUERIES = 100, 1000
+# ALS scores users in blocks of 4,096, so the larger sample is a few whole blocks.
+_ALS_SAMPLES = (512, 8192)
+ALS_SETTINGS = {
+    "default": {},  # rank 10
+    "rank 32": {"rank": 32, "alpha": 5.0, "regParam": 0.3},
+}
 
 
 def _features(spark: SparkSession, request: Request) -> DataFrame:
@@ -82,3 +90,42 @@ def lsh(spark: SparkSession, request: Request) -> dict[str, Any]:
     many = trial(best["tables"], best["bucket"], _TIMED_QUERIES)
     each = (many["time"] - few["time"]) / (_TIMED_QUERIES - _TUNING_QUERIES)
     return many | {"queries": _TIMED_QUERIES, "for_all": few["time"] + each * len(points)}
+
+
+def _fit_als(spark: SparkSession, folder: str, name: str, **settings: Any) -> ALSModel:
+    """Fit implicit ALS to a folder's friendships, taken both ways, and write its factors there."""
+    pairs = spark.read.parquet(f"{folder}/friendships").select("id", "friend_id")
+    ratings = pairs.union(pairs.select("friend_id", "id")).withColumn("rating", F.lit(1.0))
+    blocks = dict.fromkeys(("numUserBlocks", "numItemBlocks"), 4)
+    als = ALS(userCol="id", itemCol="friend_id", implicitPrefs=True, seed=1, **blocks, **settings)
+    model = als.fit(ratings)
+    model.userFactors.write.parquet(f"{folder}/{name}/users")
+    model.itemFactors.write.parquet(f"{folder}/{name}/items")
+    return model
+
+
+def als_factors(spark: SparkSession, request: Request) -> dict[str, Any]:
+    """Fit each setting to each graph in a sub-folder of the input."""
+    for folder in sorted(Path(request.input).iterdir()):
+        for name, settings in ALS_SETTINGS.items():
+            _fit_als(spark, str(folder), name, **settings)
+    return {}
+
+
+def als(spark: SparkSession, request: Request) -> dict[str, Any]:
+    """Fit with the defaults, and extrapolate `recommendForAllUsers` from two samples of users."""
+    started = time.perf_counter()
+    model = _fit_als(spark, request.input, "default")
+    fit, users = time.perf_counter() - started, model.userFactors.select("id")
+
+    def seconds(count: int) -> float:
+        started = time.perf_counter()
+        lists = model.recommendForUserSubset(users.orderBy("id").limit(count), 10)
+        lists.write.mode("overwrite").parquet(f"{request.output}/mllib")
+        return time.perf_counter() - started
+
+    few, many = _ALS_SAMPLES
+    seconds(few)  # warms the compiler up
+    first = seconds(few)
+    each = (seconds(many) - first) / (many - few)
+    return {"fit": fit, "sample": many, "for_all": first + each * (users.count() - few)}
