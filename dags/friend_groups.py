@@ -1,8 +1,9 @@
 """### Friend groups
 
-Each night: copy the users, find groups by density peaks, and recommend to each user the nearest
-members of their group. Read the result in the views `friend_members_latest`,
-`friend_groups_latest` and `friend_recommendations_latest`, and in the **Report** tab.
+Each night: copy the users, find groups by density peaks, and recommend friends: by a ranker that
+is learnt from `friends_table`, or else the nearest members of each user's group. Read the result in
+the views `friend_members_latest`, `friend_groups_latest` and `friend_recommendations_latest`, and
+in the **Report** tab.
 
     {"table": "users", "feature_columns": ["reputation", "views"], "k": 5}
 

@@ -31,6 +31,11 @@ def test_which_day_a_run_is_for(logical_date, interval_end, day):
     assert RunTimes(at(11, 2, 1), ZONE, logical_date, interval_end).day == date(2026, 1, day)
 
 
+def test_yesterday_is_not_yet_a_past_day():
+    times = RunTimes(at(11, 0, 1), ZONE)
+    assert [times.is_past(date(2026, 1, day)) for day in (9, 10, 11)] == [True, False, False]
+
+
 def test_a_future_day_is_refused():
     with pytest.raises(InputError, match="in the future"):
         RunTimes(at(11, 0, 1), ZONE).check(date(2026, 1, 12), rows_are_dated=True)

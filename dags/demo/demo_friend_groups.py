@@ -3,7 +3,8 @@
 Press **Trigger** in Airflow and leave the form as it is, or backfill any of the last 30 days. Then
 open the run's **Report** tab.
 
-The first run generates the users into the table `demo_users`, in the database `peakflow_db`.
+The first run generates the tables `demo_users` and `demo_friendships`, in the database
+`peakflow_db`.
 """
 
 from peakflow import FriendGroupsDag
@@ -14,10 +15,12 @@ with FriendGroupsDag(
     schedule="0 0 * * *",
     table="demo_users",
     date_column="created_at",
+    friends_table="demo_friendships",
+    friends_date_column="created_at",
     output="demo_friend",
     description="Try it here: generated users, ready to trigger and backfill",
     doc_md=__doc__,
     tags=["peakflow", "demo"],
     is_paused_upon_creation=True,
 ) as dag:
-    load_samples("demo_users") >> dag.get_task("prepare")
+    load_samples("demo_users", "demo_friendships") >> dag.get_task("prepare")

@@ -31,14 +31,18 @@ class RunTimes:
             raise InputError(
                 f"The day {day} is in the future: today is {today} in {self.timezone}."
             )
-        # A run that was due at 23:30 is not history yet when it starts after midnight.
-        is_due = self.interval_end and day == self.day and self.now < self.interval_end + _ONE_DAY
-        if day < today - _ONE_DAY and not rows_are_dated and not is_due:
+        if self.is_past(day) and not rows_are_dated:
             raise InputError(
                 f"The day {day} is before yesterday, and without date_column today's rows would "
                 "be filed as history. Set date_column to the column that dates each row, or set "
                 "day to today."
             )
+
+    def is_past(self, day: date) -> bool:
+        """Whether the day is before yesterday, so that present rows cannot stand for it."""
+        # A run that was due at 23:30 is not history yet when it starts after midnight.
+        is_due = self.interval_end and day == self.day and self.now < self.interval_end + _ONE_DAY
+        return day < self._date(self.now) - _ONE_DAY and not is_due
 
     def _date(self, moment: datetime) -> date:
         return moment.astimezone(ZoneInfo(self.timezone)).date()

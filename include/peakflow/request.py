@@ -31,6 +31,7 @@ class Request:
     run_id: str
     task_group: str = ""  # where a DAG holds the pipeline as a task group
     day: date
+    is_past_day: bool = False  # so that rows without a date may be of a later day
     timezone: str
     source_conn_id: str = DEFAULT_SOURCE_CONN_ID
     results_conn_id: str | None = None

@@ -43,7 +43,8 @@ def two_friends(site, kind):
     rows = folder.read("rows").select("id")
     folder.write("members", rows.selectExpr("id", "0 AS group_id", "string(NULL) AS reason"))
     pairs = rows.crossJoin(rows.toDF("friend_id")).where("id != friend_id")
-    folder.write("recommendations", pairs.selectExpr("*", "1 AS position", "0d AS distance"))
+    values = "1 position", "0d distance", "1d score", "0 mutual_friends", "'Similar profile' reason"
+    folder.write("recommendations", pairs.selectExpr("*", *values))
     center = str(rows.first()["id"])
     profile = {"x": Percentiles(1, 1, 1)}
     group = Group(cluster=0, size=2, signature={}, center_id=center, profile=profile)

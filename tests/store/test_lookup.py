@@ -43,7 +43,11 @@ class Results:
         )
         rows = {
             "members": [*((each, 0, None) for each in ids[:3]), (outlier, None, "outlier")],
-            "recommendations": [(first, second, 2, 0.75), (first, third, 1, 0.5)],
+            "recommendations": [
+                (first, second, 2, 0.75),  # as 0.2 stored it
+                (first, third, 1, 0.5, 0.25, 4, "4 friends in common"),
+                (outlier, first, 1, None, 0.5, 0, "Popular in the community"),
+            ],
         }
         return self._publish("friend_groups", run, output, day, kind, [group], rows)
 
@@ -107,7 +111,10 @@ def test_a_user_has_a_group_and_friends_in_order(results, kind, ids):
     assert str(user.group.center_id) == second
     friends = [(str(each.friend_id), each.distance) for each in user.recommendations]
     assert friends == [(third, 0.5), (second, 0.75)]
-    assert list(results.ask(outlier).lines()) == [f"User {outlier} has no group: outlier."]
+    alone = list(results.ask(outlier).lines())
+    assert alone[:2] == [f"User {outlier} has no group: outlier.", "Recommended friends:"]
+    assert alone[3].endswith(" 0.5  Popular in the community")
+    assert list(results.ask(third).lines())[-1] == "No friends are recommended."
     for stranger in ("9" * 19, "9" * 5000, "' OR 1=1 --", "\0", "\udcff", "3.5"):
         with pytest.raises(InputError, match="No row has the id"):
             results.ask(stranger)
@@ -186,9 +193,9 @@ def test_show_guesses_the_output_or_lists_the_choices(tmp_path):
         "User 1 is in group 1, of 3 users.",
         "Its centre is user 2. Its medians: views 2.",
         "Recommended friends:",
-        "  position  user  distance",
-        "         1     3       0.5",
-        "         2     2      0.75",
+        "  position  user  distance  score  reason",
+        "         1     3       0.5   0.25  4 friends in common",
+        "         2     2      0.75         Similar profile",
         "From the output friend, for 2026-03-01.",
     ]
     results.titles()

@@ -6,7 +6,10 @@ _Runs = list[tuple[str, dict[str, str]]]
 _EMBEDDED: _Runs = [("demo_friend_groups", {}), ("demo_title_topics", {})]
 # An Airflow that has added peakflow's DAGs with `catalog.dags()` lacks the demo's.
 _IN_ANOTHER_AIRFLOW: _Runs = [
-    ("friend_groups", {"table": "demo_users", "output": "demo_friend"}),
+    (
+        "friend_groups",
+        {"table": "demo_users", "friends_table": "demo_friendships", "output": "demo_friend"},
+    ),
     ("title_topics", {"table": "demo_titles", "output": "demo_title"}),
 ]
 

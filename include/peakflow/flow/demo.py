@@ -14,7 +14,11 @@ from peakflow.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.store.database import connect
 
 # Each table's generator in `peakflow.samples`, and as many rows as run in about a minute.
-TABLES = {"demo_users": ("users", 5000), "demo_titles": ("titles", 2000)}
+TABLES = {
+    "demo_users": ("users", 5000),
+    "demo_friendships": ("friendships", 5000),  # among so many users
+    "demo_titles": ("titles", 2000),
+}
 OUTPUTS = ("demo_friend", "demo_title")
 _SEED = 1
 

@@ -98,13 +98,15 @@ class PreparePipeline(BaseOperator):
         settings = self.pipeline.settings.parse(self._values(context))
         times, own_root = run_times(context), self.places["root"]
         root = config.check_root(own_root) if own_root else config.root()
+        day = getattr(settings, "day", None) or times.day
         request = Request(
             pipeline=self.pipeline,
             settings=settings,
             dag_id=self.dag_id,
             run_id=context["run_id"],
             task_group=self.group_path,
-            day=getattr(settings, "day", None) or times.day,
+            day=day,
+            is_past_day=times.is_past(day),
             timezone=times.timezone,
             source_conn_id=self.places["source_conn_id"],
             results_conn_id=self._results_conn_id(root, settings),

@@ -46,7 +46,7 @@ def friendship_links(
                 f"friend_columns must name two different columns, not {choices(columns)}."
             )
     else:
-        columns = _user_columns(pairs, keys, users)
+        columns = _user_columns(pairs, keys, users, settings.friends_date_column or "")
     for column in columns:
         table, target = keys.foreign.get(column, ("", ""))
         if fold(table) == fold(users.table) and fold(target) != fold(id_column):
@@ -62,13 +62,14 @@ def friendship_links(
     return {FRIENDSHIPS: Links(pairs, {"id": columns[0], "friend_id": columns[1]}, period)}
 
 
-def _user_columns(pairs: Source, keys: Keys, users: Source) -> list[str]:
+def _user_columns(pairs: Source, keys: Keys, users: Source, date_column: str) -> list[str]:
     """The user's column and the friend's, by the strongest evidence that there is."""
     possible = [
         name
         for name, declared in pairs.declared.items()
         if declared.kind not in (*DATE_KINDS, "boolean")
         and not _ABOUT_THE_PAIR.fullmatch(fold(name))
+        and fold(name) != fold(date_column)
     ]
     friends = [name for name in possible if _FRIEND.fullmatch(fold(name))]
     friends = [name for name in friends if fold(name) == "friendid"] or friends

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from peakflow.friends.reasons import SIMILAR
 from peakflow.report.wording import count, number, text_table
 from peakflow.store.lookup import Lookup
 
@@ -23,22 +24,32 @@ class UserAnswer:
         user, group = self.member.id, self.group
         if group is None:
             yield f"User {user} has no group: {self.member.reason}."
-            return
-        yield f"User {user} is in group {group.stable_id}, of {count(group.size, 'user')}."
-        profile = json.loads(group.profile)
-        medians = (f"{name} {number(each['median'])}" for name, each in profile.items())
-        yield f"Its centre is user {group.center_id}. Its medians: {', '.join(medians)}."
-        if not self.recommendations:
+        else:
+            yield f"User {user} is in group {group.stable_id}, of {count(group.size, 'user')}."
+            profile = json.loads(group.profile)
+            medians = (f"{name} {number(each['median'])}" for name, each in profile.items())
+            yield f"Its centre is user {group.center_id}. Its medians: {', '.join(medians)}."
+        if self.recommendations:
+            yield "Recommended friends:"
+            yield from self._table()
+        elif group is not None:
             yield "No friends are recommended."
-            return
-        yield "Recommended friends:"
-        yield from text_table(
-            ["position", "user", "distance"],
-            [
-                [each.position, each.friend_id, number(each.distance)]
-                for each in self.recommendations
-            ],
-        )
+
+    def _table(self) -> list[str]:
+        rows = [
+            [each.position, each.friend_id, *_figures(each.distance, each.score), self.reason(each)]
+            for each in self.recommendations
+        ]
+        return text_table(["position", "user", "distance", "score", "reason"], rows, ["reason"])
+
+    @staticmethod
+    def reason(recommendation: sa.Row[Any]) -> str:
+        """A result that 0.2 stored has no reasons, and holds only nearest members."""
+        return recommendation.reason or SIMILAR
+
+
+def _figures(*values: float | None) -> list[str]:
+    return ["" if value is None else number(value) for value in values]
 
 
 def look_up_user(lookup: Lookup, text: str) -> UserAnswer:

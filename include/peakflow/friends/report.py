@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from peakflow.friends.summaries import CentersSummary
+from peakflow.friends.ranking_report import ranking_sentences
+from peakflow.friends.summaries import CentersSummary, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
 from peakflow.report.wording import number, shorten, text_table
@@ -27,6 +28,10 @@ class FriendReport(ReportSection):
     def listed(self, clusters: list[ShownCluster]) -> list[ShownCluster]:
         columns = len(clusters[0].details.profile) if clusters else 1
         return clusters[: _MOST_PROFILE_CELLS // columns]
+
+    def remarks(self, findings: Findings) -> list[str]:
+        result = findings.summary(RecommendSummary)
+        return ranking_sentences(result) if result else []
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         columns = list(clusters[0].details.profile)[:_MOST_COLUMNS]

@@ -83,7 +83,7 @@ class RecommendationSettings(Settings):
     recommendations: int = setting(
         10,
         "Friends per user",
-        "How many members of their group each user is offered.",
+        "How many friends each user is offered.",
         "Recommendations",
         ge=0,
         le=100,
@@ -91,7 +91,7 @@ class RecommendationSettings(Settings):
     friends_table: str | None = setting(
         None,
         "Existing friends",
-        "A table of pairs of users who are never recommended to each other.",
+        "A table of pairs of friends. Recommendations are learnt from them, and never repeat one.",
         "Recommendations",
     )
     friend_columns: Names | None = setting(
@@ -103,7 +103,8 @@ class RecommendationSettings(Settings):
     friends_date_column: str | None = setting(
         None,
         "Date column of the pairs",
-        "Read only the pairs of `friends_table` that are dated up to the end of the day.",
+        "Read only the pairs of `friends_table` that are dated up to the end of the day. Without "
+        "it, pairs only exclude on days before yesterday.",
         "Recommendations",
     )
 

@@ -34,6 +34,9 @@ class FriendTables(ResultSchema):
                 sa.Column("friend_id", id_type, nullable=False),
                 key_column("position", sa.Integer()),
                 sa.Column("distance", sa.Double),
+                sa.Column("score", sa.Double),
+                sa.Column("mutual_friends", sa.Integer),
+                sa.Column("reason", sa.Text),
             ]
         }
 

@@ -12,6 +12,7 @@ def lines(findings: Findings) -> list[str]:
     if findings.reasons:
         reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in findings.reasons)
         said.append(f"Without a {findings.pipeline.cluster_noun}: {reasons}.")
+    said += findings.pipeline.report.remarks(findings)
     if findings.publication and (day := findings.publication.previous_day):
         said.append(
             f"Since {day}: {len(findings.new):,} new, {len(findings.rising):,} rising, "

@@ -16,7 +16,7 @@ class ReportSection:
     """As it stands, this lists the clusters' sizes. A pipeline overrides what it can add to.
 
     Files in the folder `templates` take the place of the shared ones with the same name:
-    `clusters.html`, `own_charts.html`, `rounds.html` and `answer.html`.
+    `clusters.html`, `own_section.html`, `own_charts.html`, `rounds.html` and `answer.html`.
     """
 
     templates: Path | None = None
@@ -33,6 +33,10 @@ class ReportSection:
     def caption(self, cluster: ShownCluster) -> str:
         """A few words that tell a cluster from the others."""
         return cluster.details.name
+
+    def remarks(self, findings: Findings) -> list[str]:
+        """More sentences on the result, for the terminal and for `own_section.html`."""
+        return []
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         """The clusters, for the terminal."""

@@ -8,21 +8,22 @@ from sklearn.metrics import adjusted_rand_score
 
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.matching import similarity
-from peakflow.settings import MAX_FEATURES
+from peakflow.friends.settings import MAX_FEATURES
 from tests.friends.algorithm.oracle import blobs, check_recommendations, counts
 from tests.friends.jobs.tables import JOBS, labels_of, load
 
 
-def test_recommendations_are_exact_and_the_same_in_one_block_or_five(site):
+def test_on_a_past_day_undated_pairs_only_exclude_in_one_block_or_five(site):
     values, random = counts(1500), np.random.default_rng(1)
     popular = [(7, other) for other in range(1400)]
     known = [*popular, *random.integers(1500, size=(6000, 2)).tolist()]
     pairs = pd.DataFrame([*known, (3, 99_999), (4, None)], columns=["user_id", "friend_id"])
     site.load("pairs", pairs.reset_index(names="id"))
-    request = load(site, values, partitions=5, friends_table="pairs")
+    request = replace(load(site, values, partitions=5, friends_table="pairs"), is_past_day=True)
     five = site.run(request, *JOBS)
     offers = site.table(request, "recommendations").sort_values(["id", "position"])
     check_recommendations(offers, Scaling("log")(values), labels_of(site, request), 10, known)
+    assert (five["pairs_only_exclude"], offers["mutual_friends"].max()) == ("undated", 0)
 
     one = site.run(replace(request, partitions=1), JOBS[3])
     again = site.table(request, "recommendations").sort_values(["id", "position"])

@@ -1,21 +1,37 @@
-"""Recommend friends within each group, and sum up the result."""
+"""Recommend friends, and sum up the result."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
 
+from peakflow.friends.algorithm.ranking.candidates import nearest_needed
+from peakflow.friends.algorithm.ranking.lists import similarity
 from peakflow.friends.friendships import FRIENDSHIPS
 from peakflow.friends.jobs.description import KEY, describe
+from peakflow.friends.jobs.friend_graph import GraphBuilder, shards_needed
 from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
+from peakflow.friends.jobs.ranked_friends import write_ranked
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.friends.summaries import CentersSummary, ClassifySummary, RecommendSummary
+from peakflow.friends.reasons import SIMILAR
+from peakflow.friends.summaries import (
+    MOST_PAIRS,
+    CentersSummary,
+    ClassifySummary,
+    Exclusion,
+    Ranking,
+    RecommendSummary,
+)
 from peakflow.spark.step import Step, log
+from peakflow.summaries import ExportSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import RecommendationSettings
@@ -27,13 +43,21 @@ def run(step: Step[RecommendationSettings]) -> RecommendSummary:
         raise RuntimeError(f"The classification in {step.input.location} has not ended.")
     step.begin()
     space, rounds = PartitionedSpace.load(step), loop.rounds
-    groups, reasons, sample = describe(space, all_rows(step, rounds), found)
-    count = step.settings.recommendations
-    written = _write_recommendations(step, space, grouped_rows(step, rounds), count)
-    sizes = [group.size for group in groups]
-    if written > sum(size * min(count, size - 1) for size in sizes):
-        raise RuntimeError(f"{written:,} recommendations are more than the groups can hold.")
-    log.info("Made %s recommendations for %s members.", f"{written:,}", f"{sum(sizes):,}")
+    users, members = all_rows(step, rounds), grouped_rows(step, rounds)
+    groups, reasons, sample = describe(space, users, found)
+
+    count, ranking, exclusion = step.settings.recommendations, None, None
+    if not count:
+        nobody = to_arrow_schema(_schema(members)).empty_table()
+        written = step.output.write_small("recommendations", nobody)
+    elif step.settings.friends_table and not (exclusion := _why_pairs_only_exclude(step)):
+        written, ranking = _write_from_graph(step, space, users, members, found.rows)
+    else:
+        written = _write_nearest(step, space, members)
+    circles = [found.rows] if ranking else [group.size for group in groups]
+    if written > sum(size * min(count, size - 1) for size in circles):
+        raise RuntimeError(f"{written:,} recommendations are more than the users can be given.")
+    log.info("Made %s recommendations for %s users.", f"{written:,}", f"{sum(circles):,}")
     return step.save(
         RecommendSummary(
             rows=found.rows,
@@ -42,21 +66,56 @@ def run(step: Step[RecommendationSettings]) -> RecommendSummary:
             rounds=rounds,
             map=sample,
             recommendations=written,
+            ranking=ranking,
+            pairs_only_exclude=exclusion,
         )
     )
 
 
-def _write_recommendations(step: Step, space: PartitionedSpace, rows: DataFrame, count: int) -> int:
-    members = _with_friends(step, rows.selectExpr("*", f"{KEY} AS key"))
-    if not count:
-        nobody = to_arrow_schema(offers_schema(members)).empty_table()
-        return step.output.write_small("recommendations", nobody)
+def _why_pairs_only_exclude(step: Step[RecommendationSettings]) -> Exclusion | None:
+    if step.request.is_past_day and not step.settings.friends_date_column:
+        return "undated"
+    return "too many" if _listed_pairs(step) > MOST_PAIRS else None
+
+
+def _listed_pairs(step: Step) -> int:
+    return step.upstream(ExportSummary).links[FRIENDSHIPS]
+
+
+def _write_from_graph(
+    step: Step, space: PartitionedSpace, users: DataFrame, members: DataFrame, size: int
+) -> tuple[int, Ranking]:
+    needed = nearest_needed(step.settings.recommendations)
+    shards = step.request.partitions or shards_needed(size, _listed_pairs(step), needed)
+    # Friends stay among the nearest members, or their absence would give hidden pairs away.
+    with _nearest(space, members.withColumn("friends", no_friends(members)), needed) as nearest:
+        graph = GraphBuilder(space, shards, needed).build(
+            users, step.input.read(FRIENDSHIPS), nearest
+        )
+        return write_ranked(step, graph, size, _schema(members))
+
+
+def _write_nearest(step: Step, space: PartitionedSpace, members: DataFrame) -> int:
+    with _nearest(space, _with_friends(step, members), step.settings.recommendations) as nearest:
+        score = similarity(F.col("distance"))
+        added = {"score": score, "mutual_friends": F.lit(0), "reason": F.lit(SIMILAR)}
+        return step.output.write("recommendations", nearest.withColumns(added))
+
+
+@contextmanager
+def _nearest(space: PartitionedSpace, members: DataFrame, count: int) -> Iterator[DataFrame]:
+    members = members.selectExpr("*", f"{KEY} AS key")
     if space.blocks.count > 1:  # they are read three times
         members = space.address(members).persist(StorageLevel.DISK_ONLY)
     try:
-        return step.output.write("recommendations", nearest_friends(space, members, count))
+        yield nearest_friends(space, members, count)
     finally:
         members.unpersist()
+
+
+def _schema(members: DataFrame) -> StructType:
+    ranked = offers_schema(members).add("score", "double")
+    return ranked.add("mutual_friends", "integer").add("reason", "string")
 
 
 def _with_friends(step: Step, rows: DataFrame) -> DataFrame:

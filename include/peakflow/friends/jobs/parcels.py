@@ -1,0 +1,80 @@
+"""Send Arrow tables from task to task.
+
+A parcel is one Spark row that holds a whole table. Spark shuffles it as a block of bytes, many
+times quicker than the millions of small rows in it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+PARCEL = "task int, name string, content binary"
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
+_BYTES_A_BATCH = 16 * 2**20
+
+Delivery = dict[str, list[pa.Table]]  # what one task was sent, by name, in no order
+
+
+def parcel(name: str, rows: pa.Table | pa.RecordBatch, task: int = 0) -> pa.RecordBatch:
+    content = pa.BufferOutputStream()
+    with pa.ipc.new_stream(content, rows.schema) as writer:
+        writer.write(rows)
+    tasks, contents = pa.array([task], pa.int32()), [content.getvalue().to_pybytes()]
+    return pa.record_batch({"task": tasks, "name": [name], "content": contents})
+
+
+def parcels_by_task(name: str, rows: pa.RecordBatch, tasks: np.ndarray) -> Iterator[pa.RecordBatch]:
+    """Pack each row for the task that `tasks` gives it."""
+    order = np.argsort(tasks, kind="stable")
+    rows, (found, starts) = rows.take(order), np.unique(tasks[order], return_index=True)
+    for task, start, stop in zip(found, starts, [*starts[1:], len(rows)], strict=False):
+        yield parcel(name, rows[start:stop], task)
+
+
+def pack(frame: DataFrame, work: Callable[[pa.RecordBatch], Iterable[pa.RecordBatch]]) -> DataFrame:
+    """Turn each batch of a frame's rows into parcels."""
+    return frame.mapInArrow(lambda batches: (p for each in batches for p in work(each)), PARCEL)
+
+
+def to_every_task(parcels: DataFrame, tasks: int) -> DataFrame:
+    return parcels.withColumn("task", F.explode(F.sequence(F.lit(0), F.lit(tasks - 1))))
+
+
+def deliver(
+    parcels: list[DataFrame],
+    tasks: int,
+    work: Callable[[int, Delivery], Iterable[pa.RecordBatch]],
+    schema: StructType | str,
+) -> DataFrame:
+    """Call `work` in each of so many tasks, with its number and its parcels."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        delivery: Delivery = defaultdict(list)
+        for batch in batches:
+            for name, content in zip(batch["name"].to_pylist(), batch["content"], strict=True):
+                delivery[name].append(pa.ipc.open_stream(content.as_buffer()).read_all())
+        task = TaskContext.get()
+        assert task is not None
+        yield from work(task.partitionId(), delivery)
+
+    addressed = reduce(DataFrame.unionByName, parcels).repartitionById(tasks, "task")
+    return addressed.mapInArrow(run, schema)
+
+
+@contextmanager
+def small_batches(spark: SparkSession) -> Iterator[None]:
+    """Hand rows to Python by their size, or the JVM would buffer all of a task's parcels."""
+    before = spark.conf.get(_BATCH_BYTES)
+    spark.conf.set(_BATCH_BYTES, _BYTES_A_BATCH)
+    try:
+        yield
+    finally:
+        spark.conf.set(_BATCH_BYTES, str(before))

@@ -1,0 +1,60 @@
+import pytest
+
+from peakflow.report.page import render
+from peakflow.report.plain import lines
+from tests.report.summaries import friends, write_run
+
+RANKING = {
+    "method": "learnt",
+    "newcomers": "nearest members",
+    "recall": {"learnt": 0.281, "common friends": 0.159, "most popular": 0.163},
+    "hidden_pairs": 2500,
+    "measured_users": 1200,
+    "coverage": 0.42,
+    "pair_counts": {"pairs": 25_000, "mirrored": 9, "duplicates": 1, "self_pairs": 0, "unknown": 3},
+}
+BASELINES = {"common friends": 0.1, "most popular": 0.2}
+
+
+def findings(folder, **fields):
+    summaries = friends()
+    summaries["recommend"] |= fields
+    return write_run(folder, "friend_groups", summaries)
+
+
+def test_the_command_and_the_page_say_what_the_run_measured(tmp_path):
+    found = findings(tmp_path, ranking=RANKING)
+    said, page = lines(found)[7:-2], render(found)
+    assert said == [
+        "Recommendations come from a ranker learnt from 25,000 friendships.",
+        "Hidden friends found in the top 10: the learnt ranker 28.1%, common friends 15.9%, "
+        "most popular 16.3%.",
+        "42.0% of the users are recommended to someone.",
+        "Rows of friends_table passed over: 1 duplicate, 3 unknown ids.",
+    ]
+    assert all(sentence in page for sentence in [*said, "2,500 friendships were hidden"])
+
+
+@pytest.mark.parametrize(
+    ("method", "recall", "words"),
+    [
+        (
+            "most popular",
+            BASELINES | {"learnt": 0.1},
+            "most popular: this baseline beat the ranker",
+        ),
+        ("most popular", BASELINES, "too few examples"),
+        ("common friends", {}, "too small to learn from"),
+    ],
+)
+def test_a_fallback_says_why(tmp_path, method, recall, words):
+    found = findings(tmp_path, ranking=RANKING | {"method": method, "recall": recall})
+    assert words in " ".join(lines(found))
+
+
+@pytest.mark.parametrize(
+    ("why", "words"), [("undated", "set friends_date_column"), ("too many", "100,000,000 rows")]
+)
+def test_pairs_that_only_exclude_say_why(tmp_path, why, words):
+    page = render(findings(tmp_path, pairs_only_exclude=why))
+    assert "friendships only exclude" in page and words in page
