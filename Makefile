@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: install demo test test-stack test-lowest lint bench reference lock java
+.PHONY: install demo test test-stack test-wide test-lowest lint bench reference lock java
 
 install: java .venv/installed
 
@@ -15,6 +15,10 @@ test: install
 test-stack: install
 	stack/install.sh
 	$(BIN)/pytest --stack
+
+test-wide: install
+	stack/install.sh
+	$(BIN)/pytest --wide
 
 # The lowest version of each dependency that pyproject.toml allows. The HDFS provider is left
 # out, since it needs a compiler. TESTS=tests/store runs only those.

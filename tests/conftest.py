@@ -55,6 +55,7 @@ def database_url(request, tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--stack", action="store_true", help="run the tests that need real servers")
+    parser.addoption("--wide", action="store_true", help="run the slowest tests, and no others")
 
 
 def pytest_configure(config):
@@ -74,6 +75,8 @@ def pytest_collection_modifyitems(config, items):
         only = item.get_closest_marker("databases")
         if only and item.callspec.params["database_url"] not in only.args:
             return False
+        if config.getoption("wide") or item.nodeid.startswith("tests/wide/"):
+            return config.getoption("wide") and item.nodeid.startswith("tests/wide/")
         in_stack_folder = item.nodeid.startswith("tests/stack/")
         if config.getoption("stack"):
             return in_stack_folder or "database_url" in item.fixturenames

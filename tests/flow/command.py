@@ -12,11 +12,12 @@ import pandas as pd
 import psutil
 
 AIRFLOW = "airflow/airflow.db"
+PEAKFLOW = Path(sys.executable).with_name("peakflow")
 
 
 class Command:
-    def __init__(self, home):
-        self.home = home
+    def __init__(self, home, program=PEAKFLOW):
+        self.home, self.program = home, program
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith(("AIRFLOW", "PEAKFLOW"))
         }
@@ -24,7 +25,7 @@ class Command:
 
     def start(self, *arguments, **environment):
         return psutil.Popen(
-            [Path(sys.executable).with_name("peakflow"), *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             env=self.environment | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -50,11 +51,14 @@ class Command:
             pd.DataFrame(frame).to_sql(table, database, index=False)
 
     def query(self, sql, database="peakflow.db"):
-        with closing(sqlite3.connect(self.home / database, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(self.home / database, timeout=120, isolation_level=None)
+        ) as connection:
             return connection.execute(sql).fetchall()
 
     def tasks(self, dag_id, column="state"):
         """A column of each task of the DAG's newest run."""
-        newest = f"SELECT run_id FROM dag_run WHERE dag_id = '{dag_id}' ORDER BY id DESC LIMIT 1"
-        sql = f"SELECT task_id, {column} FROM task_instance WHERE run_id = ({newest})"
+        of_dag = f"WHERE dag_id = '{dag_id}'"
+        newest = f"SELECT run_id FROM dag_run {of_dag} ORDER BY id DESC LIMIT 1"
+        sql = f"SELECT task_id, {column} FROM task_instance {of_dag} AND run_id = ({newest})"
         return dict(self.query(sql, AIRFLOW))

@@ -137,6 +137,12 @@ def test_a_run_for_a_logical_date_and_another_output_spares_the_dags_own_asset(s
     assert shop.query("SELECT DISTINCT day FROM trial_members") == [(str(day),)]
     assert list(asset_events(shop, "tiers")) == ["peakflow.output.trial"]
 
+    shop.query("INSERT INTO goods VALUES ('guest', 1, '2020-01-01')")
+    line = shop("run", "tiers", "output=trial", fails=True).splitlines()[-1]
+    shop.query("DELETE FROM goods WHERE id = 'guest'")
+    assert "In db_to_hdfs.export: The output 'trial' holds integer ids" in line
+    assert "the id 'guest'" in line
+
 
 def test_a_lookup_that_fails_is_retried_and_never_moves_the_results(shop):
     backend = {"AIRFLOW__SECRETS__BACKEND": "secrets_that_time_out.TimesOut"}

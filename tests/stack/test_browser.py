@@ -2,40 +2,31 @@
 
 import json
 import os
-import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from urllib.parse import quote
 
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from peakflow import samples
 from peakflow.report.page import render
+from tests.flow.command import PEAKFLOW
 from tests.report.summaries import HOSTILE, friends, write_run
-from tests.stack.services import family, free_port, kill, wait_for
+from tests.stack.browsing import PATIENCE, airflow_ui, chromium, log_in, look_up, open_tab
+from tests.stack.services import wait_for
 
-PEAKFLOW = Path(sys.executable).with_name("peakflow")
-PASSWORD = "only for this test"
-PATIENCE = 180_000  # milliseconds
 MARKUP = "<script>window.hacked=1</script>{{7*7}}"
 USERS, TITLES = 1200, 400
-
-expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "Chromium is not on PATH. stack/install.sh installs it."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +37,7 @@ def day():
 @pytest.fixture(scope="module")
 def address(tmp_path_factory, day):
     """A running Airflow, whose ids and titles hold markup. The user `nobody` has no role."""
-    home, port = tmp_path_factory.mktemp("home"), free_port()
+    home = tmp_path_factory.mktemp("home")
     foreign = ("AIRFLOW", "_AIRFLOW", "PEAKFLOW", "SPARK")
     environment = {name: each for name, each in os.environ.items() if not name.startswith(foreign)}
     environment |= {
@@ -61,32 +52,8 @@ def address(tmp_path_factory, day):
         file = home / f"{name}.parquet"
         pq.write_table(rows.drop_columns(column).append_column(column, marked), file)
         subprocess.run([PEAKFLOW, "load", file, "--table", name], env=environment, check=True)
-    passwords = home / "airflow/simple_auth_manager_passwords.json.generated"
-    passwords.write_text(json.dumps({"admin": PASSWORD, "nobody": PASSWORD}))
-
-    log = home / "ui.log"
-    with log.open("w") as output:
-        command = [PEAKFLOW, "ui", "--port", str(port)]
-        ui = psutil.Popen(command, env=environment, stdout=output, stderr=output)
-    try:
-        wait_for(lambda: ui.poll() is not None or "Password" in log.read_text(), "Airflow")
-        assert ui.poll() is None, log.read_text()
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        kill(family(ui))
-
-
-def log_in(browser, address, user):
-    page = browser.new_page(base_url=address, viewport={"width": 1500, "height": 1400})
-    page.set_default_timeout(PATIENCE)
-    page.goto("/auth/login")
-    page.locator("input[name=username]").fill(user)
-    page.locator("input[name=password]").fill(PASSWORD)
-    with page.expect_response("**/auth/token"):
-        page.keyboard.press("Enter")
-    wait_for(lambda: any(each["name"] == "_token" for each in page.context.cookies()), "a login")
-    page.wait_for_url(lambda url: "/auth/" not in url)
-    return page
+    with airflow_ui(PEAKFLOW, home, environment, users=("admin", "nobody")) as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
@@ -134,17 +101,6 @@ class Run:
 
     def _path(self, runs):
         return f"/dags/{self.dag_id}/{runs}/{quote(self.run_id)}"
-
-
-def open_tab(page):
-    page.get_by_role("link", name="Report", exact=True).click()
-    return page.frame_locator("iframe")
-
-
-def look_up(tab, text):
-    tab.locator("[name=text]").fill(text)
-    tab.get_by_role("button", name="Look up").click()
-    return tab.locator("#answer")
 
 
 def assert_unharmed(page):
@@ -249,12 +205,16 @@ def test_title_topics_from_the_form_to_a_lookup_on_the_dags_tab(page, topics, tm
 
 
 def test_a_failed_run_shows_its_cause(page, groups):
-    """Unpausing also starts last night's run, which finds no table under the default name."""
+    run = Run.trigger(page, "friend_groups", {"Source": {"table": "nobody"}})
+    run.finish()
     page.goto("/dags/friend_groups")
     tab = open_tab(page)
+    expect(tab.locator("#failure")).to_contain_text("No table 'nobody'")
+
+    # Unpausing also started last night's run, which found no table under the default name.
     nightly = tab.locator("option[value^=scheduled]").first.get_attribute("value")
     tab.get_by_label("Run").select_option(nightly)
-    expect(tab.locator("#failure")).to_contain_text("No table 'users'")
+    expect(tab.locator("header")).to_contain_text("nobody has set friend_groups up yet")
 
 
 def test_a_lookup_reaches_only_a_run_of_its_own_dag(page, groups):

@@ -1,0 +1,41 @@
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from tests.released import REPOSITORY
+from tests.stack.browsing import chromium
+
+
+def install_wheel(checkout, folder):
+    """Build a wheel, and install it in a new environment. Returns its `peakflow` command.
+
+    Only the dependencies are borrowed from the environment that runs the tests.
+    """
+    python, wheels = folder / "env/bin/python", folder / "wheels"
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", wheels]
+    subprocess.run(build, cwd=checkout, check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-deps"]
+    subprocess.run([*install, *wheels.iterdir()], check=True)
+    [packages] = folder.glob("env/lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return python.with_name("peakflow")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    return install_wheel(REPOSITORY, tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """One archive of Spark's classes for all homes."""
+    return {"AIRFLOW__PEAKFLOW__CACHE": str(tmp_path_factory.mktemp("cache"))}
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as browser:
+        yield browser
