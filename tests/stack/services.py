@@ -98,8 +98,8 @@ class Service:
     def stop(self):
         if self.process:
             processes = family(self.process)
-            self.process.terminate()
-            with suppress(psutil.TimeoutExpired):
+            with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+                self.process.terminate()
                 self.process.wait(10)
             kill(processes)
             self.process = None

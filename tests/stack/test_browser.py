@@ -1,10 +1,10 @@
 """The report and its tab in Chromium, against `peakflow ui`. Screenshots go to pytest's folder."""
 
-import json
 import os
 import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -13,9 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 from peakflow import samples
-from peakflow.report.page import render
 from tests.flow.command import PEAKFLOW
-from tests.report.summaries import HOSTILE, friends, write_run
 from tests.stack.browsing import PATIENCE, airflow_ui, chromium, log_in, look_up, open_tab
 from tests.stack.services import wait_for
 
@@ -35,15 +33,19 @@ def day():
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory, day):
-    """A running Airflow, whose ids and titles hold markup. The user `nobody` has no role."""
-    home = tmp_path_factory.mktemp("home")
+def environment(tmp_path_factory):
+    """The user `nobody` has no role."""
     foreign = ("AIRFLOW", "_AIRFLOW", "PEAKFLOW", "SPARK")
-    environment = {name: each for name, each in os.environ.items() if not name.startswith(foreign)}
-    environment |= {
-        "PEAKFLOW_HOME": str(home),
+    return {name: each for name, each in os.environ.items() if not name.startswith(foreign)} | {
+        "PEAKFLOW_HOME": str(tmp_path_factory.mktemp("home")),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,nobody:",
     }
+
+
+@pytest.fixture(scope="module")
+def address(environment, day):
+    """A running Airflow, whose ids and titles hold markup."""
+    home = Path(environment["PEAKFLOW_HOME"])
     for name, rows, column in (
         ("people", samples.users(USERS, 1, day - timedelta(days=1)), "id"),
         ("news", samples.titles(TITLES, 1, day), "title"),
@@ -120,36 +122,6 @@ def topics(page):
     return Run.trigger(page, "title_topics", sections)
 
 
-def test_the_saved_page_works_offline_and_gives_centres_to_paste(browser, tmp_path):
-    summaries = friends(name=lambda at: f"{at}{HOSTILE}" if at == 3 else str(at), points=4)
-    summaries["find_centers"]["graph"] |= {"density": [1, 3, 1, 2], "separation": [1, 3, 3, 2]}
-    file = tmp_path / "report.html"
-    file.write_text(render(write_run(tmp_path, "friend_groups", summaries)))
-    page, requests, errors = browser.new_page(offline=True), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda line: line.type == "error" and errors.append(line.text))
-    page.goto(file.as_uri())
-    expect(page.locator("body[data-drawn]")).to_be_attached()
-    expect(page.locator("#centers")).to_have_value("0,1,2")
-
-    plot = page.locator("#graph .bk-events")
-    middle = page.evaluate(
-        """() => {
-            const {frame} = Bokeh.index.roots.find(view => view.el.parentElement.id == "graph")
-            return {x: frame.x_scale.compute(2), y: frame.y_scale.compute(2)}
-        }"""
-    )
-    plot.hover(position=middle)
-    expect(page.get_by_text(f"3{HOSTILE}")).to_be_visible()
-    plot.click(position=middle)
-    expect(page.locator("#centers")).not_to_have_value("0,1,2")
-    assert json.loads(page.locator("#centers").input_value()) == ["0", "1", "2", f"3{HOSTILE}"]
-    assert_unharmed(page)
-    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
-    assert errors == []
-
-
 def test_the_tab_follows_a_run_while_it_goes(page, groups, topics, tmp_path):
     tab = groups.tab()
     expect(tab.locator("#progress")).to_contain_text(f"{USERS:,}", timeout=4 * PATIENCE)
@@ -204,7 +176,7 @@ def test_title_topics_from_the_form_to_a_lookup_on_the_dags_tab(page, topics, tm
     assert_unharmed(page)
 
 
-def test_a_failed_run_shows_its_cause(page, groups):
+def test_a_failed_run_shows_its_cause(page, groups, day):
     run = Run.trigger(page, "friend_groups", {"Source": {"table": "nobody"}})
     run.finish()
     page.goto("/dags/friend_groups")
@@ -215,21 +187,59 @@ def test_a_failed_run_shows_its_cause(page, groups):
     nightly = tab.locator("option[value^=scheduled]").first.get_attribute("value")
     tab.get_by_label("Run").select_option(nightly)
     expect(tab.locator("header")).to_contain_text("nobody has set friend_groups up yet")
+    page.reload()  # the choice is in the address
+    expect(tab.locator("header")).to_contain_text("nobody has set friend_groups up yet")
+    expect(tab.get_by_label("Run")).to_contain_text(f"{day} · people → friend · manual · success")
 
 
 def test_a_lookup_reaches_only_a_run_of_its_own_dag(page, groups):
     groups.finish()
     query = {"run_id": groups.run_id, "text": "1", "output": "friend"}
     answer = page.request.get("/peakflow/title_topics/lookup", params=query)
-    assert "This run has published no result." in answer.text()
+    assert answer.status == 404 and "There is no such run." in answer.text()
 
 
 def test_every_page_needs_a_login_and_the_permission(browser, address, page, groups):
     stranger, nobody = browser.new_page(base_url=address), log_in(browser, address, "nobody")
     query = {"run_id": groups.run_id, "text": "1"}
-    for route in ("tab", "download", "lookup"):
+    for route in ("tab", "download", "lookup", "members", "members.csv"):
         statuses = [
             each.request.get(f"/peakflow/friend_groups/{route}", params=query).status
             for each in (stranger, nobody, page)
         ]
         assert statuses == [401, 403, 200]
+    stranger.goto("/peakflow/friend_groups/tab")
+    expect(stranger.locator("h1")).to_have_text("Please log in")
+
+
+def test_a_topic_opens_to_its_members_in_airflows_theme(page, topics, tmp_path):
+    topics.finish()
+    tab = topics.tab()
+    size = tab.locator("#clusters td.n a").first
+    count = int(size.inner_text())
+    size.click()
+    expect(tab.locator("#members td.text").first).to_contain_text(MARKUP)
+    with page.expect_download() as download:
+        tab.get_by_role("link", name="Download all as CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == count + 1
+
+    title = tab.locator("#members td.text").last.inner_text()
+    tab.locator("[name=search]").fill(title)
+    tab.get_by_role("button", name="Search all").click()
+    expect(tab.get_by_role("link", name="First page of all")).to_be_visible()
+    expect(tab.locator("#members td.text").first).to_contain_text(title)
+
+    page.evaluate("document.documentElement.classList.add('dark')")
+    expect(tab.locator("body")).to_have_css("background-color", "rgb(16, 21, 31)")
+    page.screenshot(path=tmp_path / "members.png")
+    assert_unharmed(page)
+
+
+def test_after_a_rollback_no_page_says_published(page, topics, environment):
+    topics.finish()
+    subprocess.run([PEAKFLOW, "rollback", "title"], env=environment, check=True)
+    tab = topics.tab()
+    expect(tab.locator("#verdict")).to_contain_text("Withdrawn")
+    expect(tab.locator("#lookup")).to_have_count(0)
+    saved = page.request.get("/peakflow/title_topics/download", params={"run_id": topics.run_id})
+    assert "was rolled back" in saved.text()

@@ -141,9 +141,7 @@ def test_ids_that_differ_in_trailing_spaces_are_two_members(site):
     assert site.query(f"SHOW GRANTS FOR {reader}") == grants
     with site.engine.connect() as connection:
         members = outputs.tables_of(connection, "friend").rows["members"]
-        assert [each["name"] for each in sa.inspect(connection).get_indexes(members.name)] == [
-            "mine"
-        ]
+        assert "mine" in [each["name"] for each in sa.inspect(connection).get_indexes(members.name)]
         altered = "SHOW SESSION STATUS LIKE 'Com_alter_table'"
         upgrade_id_columns(connection, members)
         assert connection.exec_driver_sql(altered).one()[1] == "0"

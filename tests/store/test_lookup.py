@@ -11,7 +11,7 @@ import pytest
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
-from peakflow.flow.models import read_model
+from peakflow.flow.lookups import open_lookup
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.store import ledger
@@ -68,7 +68,7 @@ class Results:
 
     def ask(self, text, output=None, day=None):
         with connect(self.url).connect() as connection:
-            [lookup] = fitting(open_lookups([connection], output, day, read_model), text)
+            [lookup] = fitting(open_lookups([connection], output, day, open_lookup), text)
             return lookup.answer(text)
 
     def _publish(self, pipeline, run_id, output, day, id_kind, clusters, rows):

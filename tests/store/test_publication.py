@@ -89,7 +89,7 @@ def test_a_users_index_survives(database_url):
     query(database_url, "CREATE INDEX mine ON peakflow_title_members (similarity)")
     publish(database_url, "2026-01-01", ["a"])
     indexes = sa.inspect(connect(database_url)).get_indexes("peakflow_title_members")
-    assert [index["name"] for index in indexes] == ["mine"]
+    assert "mine" in [index["name"] for index in indexes]
 
 
 @pytest.mark.parametrize("output", ["标题", "Order", "a'b\"c`d; --", "50% :off \\"])

@@ -24,7 +24,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _show(args: argparse.Namespace) -> None:
     from peakflow.flow import demo
-    from peakflow.flow.models import read_model
+    from peakflow.flow.lookups import open_lookup
     from peakflow.store.lookup import fitting, open_lookups
 
     text = " ".join(args.words)
@@ -33,7 +33,7 @@ def _show(args: argparse.Namespace) -> None:
     with ExitStack() as opened:
         engines = ledgers.ledgers(args.conn_id).values()
         connections = [opened.enter_context(engine.connect()) for engine in engines]
-        lookups = fitting(open_lookups(connections, args.output, args.day, read_model), text)
+        lookups = fitting(open_lookups(connections, args.output, args.day, open_lookup), text)
         # Whoever has results of their own doesn't mean the demo's.
         own = [each for each in lookups if each.result.output not in demo.OUTPUTS] or lookups
         if len(own) > 1:

@@ -178,22 +178,22 @@ class DagRunRecord:
     tasks: dict[str, str | None]  # each task's state, in the order in which they started
 
 
-def recent_runs(dag_id: str, limit: int, **equal: Any) -> dict[str, str]:
-    """Run ids and their states, newest first."""
+def recent_runs(dag_id: str, limit: int, **equal: Any) -> list[Any]:
+    """Each run's `run_id`, `state`, `run_type` and `logical_date`, the last to be made first."""
     from airflow.models import DagRun
 
-    query = sa.select(DagRun.run_id, DagRun.state).filter_by(dag_id=dag_id, **equal)
-    return {row[0]: row[1] for row in _rows(query.order_by(DagRun.run_after.desc()).limit(limit))}
+    query = sa.select(DagRun.run_id, DagRun.state, DagRun.run_type, DagRun.logical_date)
+    return _rows(query.filter_by(dag_id=dag_id, **equal).order_by(DagRun.id.desc()).limit(limit))
 
 
 def find_run(dag_id: str, **equal: Any) -> DagRunRecord | None:
     """The run with this `run_id` or `logical_date`."""
     from airflow.models import TaskInstance as Task
 
-    for run_id, state in recent_runs(dag_id, 1, **equal).items():
-        query = sa.select(Task.task_id, Task.state).filter_by(dag_id=dag_id, run_id=run_id)
+    for run in recent_runs(dag_id, 1, **equal):
+        query = sa.select(Task.task_id, Task.state).filter_by(dag_id=dag_id, run_id=run.run_id)
         tasks = _rows(query.order_by(Task.start_date.is_(None), Task.start_date, Task.task_id))
-        return DagRunRecord(dag_id, run_id, state, {row[0]: row[1] for row in tasks})
+        return DagRunRecord(dag_id, run.run_id, run.state, {row[0]: row[1] for row in tasks})
     return None
 
 
@@ -247,10 +247,10 @@ def xcom_history(dag_id: str, task_id: str, key: str, since_run: str) -> list[An
     return _xcom_values(pushes.where(since).order_by(XComModel.timestamp))
 
 
-def xcom(run: DagRunRecord, task_id: str, key: str) -> Any:
+def xcom(dag_id: str, run_id: str, task_id: str, key: str) -> Any:
     from airflow.models.xcom import XComModel
 
-    where = {"dag_id": run.dag_id, "run_id": run.run_id, "task_id": task_id, "key": key}
+    where = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id, "key": key}
     return next(iter(_xcom_values(sa.select(XComModel).filter_by(**where))), None)
 
 

@@ -1,9 +1,12 @@
 """What Airflow remembers of a pipeline's runs, for the command and the Report tab."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
 
-from peakflow.flow import airflow_internals, connections
+from peakflow.flow import airflow_internals, config, connections
 from peakflow.flow.airflow_internals import DagRunRecord
 from peakflow.flow.prepare import RESULTS_CONN_ID, PreparePipeline
 from peakflow.flow.run import CAUSE, PREPARE, Run
@@ -11,6 +14,7 @@ from peakflow.report.wording import count
 from peakflow.request import Request
 
 _RETURN_VALUE = "return_value"
+_RECENT_RUNS = 30  # a month of nights
 _AT_WORK = ("queued", "running", "up_for_retry", "up_for_reschedule", "scheduled")
 
 
@@ -24,7 +28,7 @@ class PipelineRun:
     @cached_property
     def run(self) -> Run | None:
         """None until `prepare` has succeeded."""
-        prepared = airflow_internals.xcom(self.dag_run, self.prepare_id, _RETURN_VALUE)
+        prepared = _prepared(self.dag_run.dag_id, self.dag_run.run_id, self.prepare_id)
         return Run(Request.load(prepared)) if prepared else None
 
     @property
@@ -36,9 +40,9 @@ class PipelineRun:
 
     @property
     def is_going(self) -> bool:
-        """Whether it has tasks to come. The rest of the DAG may go on for longer."""
+        """Whether it has work to come. Its last tasks, and the rest of the DAG, may take longer."""
         unfinished = any(state in (None, *_AT_WORK) for state in self.tasks.values())
-        return self.dag_run.state in ("queued", "running") and unfinished
+        return self.dag_run.state in ("queued", "running") and unfinished and not self.failed_task
 
     @property
     def current_task(self) -> str | None:
@@ -47,7 +51,8 @@ class PipelineRun:
     @property
     def failed_task(self) -> str | None:
         """Its own task that failed, or else one upstream that kept it from starting."""
-        tasks = self.tasks if self.run else self.dag_run.tasks | self.tasks
+        never_started = self.dag_run.tasks.get(self.prepare_id) in ("upstream_failed", "skipped")
+        tasks = self.dag_run.tasks if never_started else self.tasks
         return next((task for task, state in tasks.items() if state == "failed"), None)
 
     @property
@@ -64,13 +69,43 @@ class PipelineRun:
         return any(later["output"] == output for later in history[1:])
 
 
+@dataclass(frozen=True)
+class ListedRun:
+    run_id: str
+    state: str
+    day: str
+    label: str
+
+
+def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
+    """The newest day first, each with what it read and wrote, where that is settled."""
+    listed, zone = [], ZoneInfo(config.timezone())
+    for run in airflow_internals.recent_runs(dag_id, _RECENT_RUNS):
+        prepared = _prepared(dag_id, run.run_id, prepare_id) or {}
+        day = (
+            prepared.get("day") or f"{(run.logical_date or datetime.now(UTC)).astimezone(zone):%F}"
+        )
+        names = (prepared.get("settings", {}).get(name) for name in ("table", "output"))
+        parts = day, " → ".join(filter(None, names)), run.run_type.replace("_", " "), run.state
+        listed.append(ListedRun(run.run_id, run.state, day, " · ".join(filter(None, parts))))
+    return sorted(listed, key=lambda each: each.day, reverse=True)
+
+
+def group_of(prepare_id: str) -> str:
+    return prepare_id.removesuffix(PREPARE).removesuffix(".")
+
+
+def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any] | None:
+    return airflow_internals.xcom(dag_id, run_id, prepare_id, _RETURN_VALUE)
+
+
 def prepare_tasks(dag_id: str) -> list[str]:
     """The first task of each pipeline in a DAG."""
     return airflow_internals.tasks_of_type(dag_id, PreparePipeline.__name__)
 
 
 def cause_of(dag_run: DagRunRecord, task_id: str) -> str | None:
-    return airflow_internals.xcom(dag_run, task_id, CAUSE)
+    return airflow_internals.xcom(dag_run.dag_id, dag_run.run_id, task_id, CAUSE)
 
 
 def results_conn_ids() -> list[str]:

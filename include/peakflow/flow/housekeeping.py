@@ -5,7 +5,6 @@ from airflow.sdk import get_current_context
 from peakflow.flow import config
 from peakflow.flow.run import Run, fail_in_one_line, log
 from peakflow.flow.storage import files_for
-from peakflow.report.findings import Findings
 from peakflow.store import retention
 from peakflow.store.files import REPORT, locate
 
@@ -15,7 +14,7 @@ def save_report() -> None:
     from peakflow.report.page import render  # heavy, and not needed to parse a DAG
 
     run = Run.of(get_current_context())
-    page = render(Findings.read(run.request, run.files))
+    page = render(run.findings())
     files_for(run.folder).write(f"{run.folder}/{REPORT}", page.encode())
 
 

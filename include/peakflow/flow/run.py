@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,11 +14,13 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 from peakflow.errors import InputError, error_line
 from peakflow.flow import connections
 from peakflow.flow.storage import files_for
+from peakflow.report.findings import Findings
 from peakflow.request import Request
 from peakflow.store import ledger
 from peakflow.store.database import exclusive
 from peakflow.store.files import Files, run_folder
 from peakflow.store.migration import open_results
+from peakflow.store.standing import Standing, read_standing
 from peakflow.store.summary_files import read_summary
 from peakflow.summaries import Summary
 
@@ -58,6 +60,18 @@ class Run:
         if summary is None:
             raise InputError(f"{self.request.output} holds no output of the {kind.step} step.")
         return summary
+
+    def findings(self) -> Findings:
+        """What its summaries say, and what has become of its result since."""
+        findings = Findings.read(self.request, self.files)
+        if findings.publication is None:
+            return findings
+        try:
+            with self.results().connect() as connection:
+                standing = read_standing(connection, findings.publication.result_id)
+        except (InputError, ConnectionError, sa.exc.DBAPIError):
+            standing = Standing()
+        return replace(findings, standing=standing)
 
     def source_url(self) -> str:
         return connections.url_of(self.request.source_conn_id)

@@ -1,7 +1,8 @@
 """The decision graph."""
 
-import numpy as np
-from bokeh.models import ColumnDataSource, TapTool
+from dataclasses import asdict
+
+from bokeh.models import ColumnDataSource
 
 from peakflow.friends.summaries import DecisionGraph
 from peakflow.report.charts import ACCENT, INK, TALL, Plot, add_hover, new_plot
@@ -10,11 +11,8 @@ _LOG_AXIS_RANGE = 100  # values that span more would crowd into one corner of a 
 
 
 def decision_graph(graph: DecisionGraph) -> Plot:
-    """The centres start out selected, and a click adds or removes one."""
-    source = ColumnDataSource(
-        {name: getattr(graph, name) for name in ("id", "density", "separation")}, name="candidates"
-    )
-    source.selected.indices = np.flatnonzero(graph.center).tolist()
+    """`own_charts.js` fills the source `picks` with the rows that are chosen as centres."""
+    source = ColumnDataSource(asdict(graph), name="candidates")
     plot = new_plot(
         TALL,
         x_axis_label="density",
@@ -22,14 +20,11 @@ def decision_graph(graph: DecisionGraph) -> Plot:
         x_axis_type=_axis_type(graph.density),
         y_axis_type=_axis_type(graph.separation),
     )
-    plain = {"fill_color": INK, "fill_alpha": 0.35, "line_color": None}
-    dots = plot.scatter("density", "separation", source=source, size=7, **plain)
-    dots.nonselection_glyph = None
-    dots.selection_glyph = dots.glyph.clone(
-        fill_color=ACCENT, fill_alpha=1, line_color=ACCENT, line_width=5
-    )
+    place = "density", "separation"
+    dots = plot.scatter(*place, source=source, size=7, color=INK, alpha=0.4, line_color=None)
+    picks = ColumnDataSource({name: [] for name in place}, name="picks")
+    plot.scatter(*place, source=picks, size=12, color=ACCENT)
     add_hover(plot, dots, [("id", "@id"), ("density", "@density"), ("distance", "@separation")])
-    plot.add_tools(TapTool(renderers=[dots], mode="xor", visible=False))
     return plot
 
 

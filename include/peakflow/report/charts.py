@@ -4,6 +4,8 @@ Users' text goes only into data columns, which Bokeh shows as text. In a title, 
 a tooltip's template it would be read as TeX or HTML.
 """
 
+import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,51 +21,83 @@ Plot = Any  # Bokeh's type stubs lack most of a figure's properties
 
 _PALETTE = Category20[20][0::2] + Category20[20][1::2]
 COLORS = [each for each in _PALETTE if each not in ("#7f7f7f", "#c7c7c7")]
-_GREY, INK, ACCENT = "#a9b1bc", "#5b6675", "#d9480f"
+# These read on a light page and on a dark one.
+_GREY, INK, ACCENT = "#a9b1bc", "#7d8794", "#e8590c"
 TALL, SHORT = 420, 200  # pixels
 _LONGEST_LABEL = 60  # what fits a tooltip
-_MOST_NUMBERED = len(COLORS)  # more numbers on the map would cover it
+_CELLS = 120  # across the map. Rows that share one would hide each other, so they are one dot.
+_DOT, _LARGEST_DOT = 4, 44  # pixels across, for one row and at most
+# The share of the map that a label takes up on a phone, across and down.
+_LABEL_SIZE = np.array([0.11, 0.06])
 
 
-def color(cluster_id: int) -> str:
-    """By id, so that a cluster keeps its colour from day to day."""
-    return COLORS[(cluster_id - 1) % len(COLORS)]
+def colors(findings: Findings) -> dict[int, str]:
+    """Distinct ones for the largest clusters. Each has that of its id, if that is free."""
+    chosen: dict[int, str] = {}
+    for cluster in findings.clusters[: len(COLORS)]:
+        own = (cluster.id - 1) % len(COLORS)
+        chosen[cluster.id] = next(c for c in COLORS[own:] + COLORS if c not in chosen.values())
+    return chosen
 
 
 def cluster_map(findings: Findings, sample: Map) -> Plot:
-    pipeline = findings.pipeline
+    pipeline, palette = findings.pipeline, colors(findings)
     ids = {each.details.cluster: each.id for each in findings.clusters}
-    shown = [ids.get(cluster) for cluster in sample.cluster]
-    x, y = np.array(sample.x, float), np.array(sample.y, float)
+    shown = np.array([0 if cluster is None else ids[cluster] for cluster in sample.cluster])
+    places = np.column_stack([sample.x, sample.y]).astype(float)
+    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-300)
+    cells = np.column_stack([np.round(places * _CELLS), shown])
+    _, first, counts = np.unique(cells, axis=0, return_index=True, return_counts=True)
+    order = np.argsort(-counts, kind="stable")  # small dots are drawn over large ones
+    first, counts = first[order], counts[order]
     source = ColumnDataSource(
         {
-            "x": x,
-            "y": y,
-            "cluster": [str(each or "none") for each in shown],
-            "color": [color(each) if each else _GREY for each in shown],
-            "label": [shorten(str(each), _LONGEST_LABEL) for each in sample.label],
+            "x": places[first, 0],
+            "y": places[first, 1],
+            "size": np.minimum(_DOT * np.cbrt(counts), _LARGEST_DOT),
+            "count": counts,
+            "cluster": [str(each or "none") for each in shown[first]],
+            "color": [palette.get(each, _GREY) for each in shown[first]],
+            "label": [shorten(sample.label[at], _LONGEST_LABEL) for at in first],
         }
     )
     plot = new_plot(TALL)
     plot.axis.visible = plot.grid.visible = False
-    dots = plot.scatter(source=source, size=5, fill_color="color", line_color=None, alpha=0.65)
-    add_hover(plot, dots, [(pipeline.row_noun, "@label"), (pipeline.cluster_noun, "@cluster")])
+    plot.x_range.range_padding = plot.y_range.range_padding = 0.2
+    dots = plot.scatter(source=source, size="size", fill_color="color", line_color=None, alpha=0.7)
+    tooltips = [(pipeline.row_noun, "@label"), (pipeline.cluster_noun, "@cluster")]
+    add_hover(plot, dots, [*tooltips, ("sampled here", "@count")])
 
-    numbered = [each.id for each in findings.clusters[:_MOST_NUMBERED] if each.id in shown]
-    members = [np.array(shown) == each for each in numbered]
+    labels = _label_places({each: places[shown == each] for each in palette if each in shown})
     plot.text(
-        x=[np.median(x[each]) for each in members],
-        y=[np.median(y[each]) for each in members],
-        text=list(map(str, numbered)),
+        x=[x for x, _ in labels.values()],
+        y=[y for _, y in labels.values()],
+        text=list(map(str, labels)),
+        name="labels",
         anchor="center",
         text_font_size="12px",
         text_font_style="bold",
+        text_color="black",
         background_fill_color="white",
         background_fill_alpha=0.8,
+        border_line_color=[palette[each] for each in labels],
+        border_line_width=2,
         border_radius=8,
         padding=(5, 2),
     )
     return plot
+
+
+def _label_places(members: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """Each label at the free place that is nearest to just above the middle of its cluster."""
+    steps = np.array(sorted(product(range(-4, 5), repeat=2), key=lambda step: math.hypot(*step)))
+    placed: dict[int, np.ndarray] = {}
+    for cluster, places in members.items():
+        for place in np.median(places, axis=0) + (steps + np.array([0, 1])) * _LABEL_SIZE:
+            if all((abs(place - other) > 0.99 * _LABEL_SIZE).any() for other in placed.values()):
+                placed[cluster] = place
+                break
+    return placed
 
 
 def new_plot(height: int, **options: Any) -> Plot:
@@ -73,10 +107,13 @@ def new_plot(height: int, **options: Any) -> Plot:
         tools="pan,box_zoom,reset",
         outline_line_color=None,
         toolbar_location="above",
+        active_drag=None,  # so that a swipe scrolls the page
+        background_fill_color=None,
+        border_fill_color=None,
         **options,
     )
     plot.toolbar.logo = None
-    plot.grid.grid_line_color = "#eef0f3"
+    plot.grid.grid_line_color, plot.grid.grid_line_alpha = INK, 0.15
     plot.axis.axis_line_color = plot.axis.major_tick_line_color = _GREY
     plot.axis.minor_tick_line_color = None
     plot.axis.axis_label_text_font_style = "normal"

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from peakflow.pipeline import Pipeline
 from peakflow.request import Request
 from peakflow.store.files import Files
+from peakflow.store.standing import Standing
 from peakflow.store.summary_files import read_summary
 from peakflow.store.trend import is_rising
 from peakflow.summaries import (
@@ -38,6 +39,7 @@ class ShownCluster:
 class Findings:
     request: Request
     summaries: list[Summary]
+    standing: Standing | None = None  # None if the ledger was not asked
 
     @classmethod
     def read(cls, request: Request, files: Files) -> "Findings":
@@ -82,7 +84,9 @@ class Findings:
 
     @property
     def publication(self) -> PublishSummary | None:
-        return self.summary(PublishSummary)
+        """As the `changes` view has it now, where that is known."""
+        now = self.standing and self.standing.publication
+        return now or self.summary(PublishSummary)
 
     @property
     def rounds(self) -> Sequence[Any]:

@@ -1,5 +1,7 @@
 """The report: one HTML file that needs nothing else."""
 
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from peakflow import __version__
 from peakflow.report import wording
-from peakflow.report.charts import cluster_map, color
+from peakflow.report.charts import cluster_map, colors
 from peakflow.report.findings import Findings
-from peakflow.report.verdict import headline, numbering, verdict
+from peakflow.report.verdict import doubts, headline, numbering, verdict
 
 _SHARED_TEMPLATES = Path(__file__).with_name("templates")
 
@@ -36,7 +38,7 @@ def templates(*folders: Path | None) -> Environment:
         "number": wording.number,
         "percent": wording.percent,
         "shorten": wording.shorten,
-        "color": color,
+        "polyline": _polyline,
     }
     return environment
 
@@ -58,6 +60,9 @@ def contents(findings: Findings) -> dict[str, Any]:
         "pipeline": findings.pipeline,
         "headline": headline(findings),
         "verdict": verdict(findings),
+        "doubts": doubts(findings),
+        "colors": colors(findings),
+        "written": datetime.now(UTC),
         "numbering": numbering(findings),
         "listed": section.listed(findings.clusters),
         "settings": [
@@ -67,6 +72,12 @@ def contents(findings: Findings) -> dict[str, Any]:
         "charts": {name: json_item(plot) for name, plot in plots.items()},
         "bokeh": _bokeh_script() if plots else "",
     }
+
+
+def _polyline(values: Sequence[float]) -> str:
+    """The points of a trend line, in a box of 100 by 20 whose bottom is zero."""
+    step, top = 100 / max(len(values) - 1, 1), max(values) or 1
+    return " ".join(f"{at * step:.0f},{20 - 20 * each / top:.0f}" for at, each in enumerate(values))
 
 
 def _as_text(value: Any) -> str:

@@ -1,14 +1,14 @@
 """The short summary that the command line prints."""
 
 from peakflow.report.findings import Findings
-from peakflow.report.verdict import headline, numbering, verdict
+from peakflow.report.verdict import doubts, headline, numbering, verdict
 from peakflow.report.wording import count, escape_control_characters
 
 _MOST_CLUSTERS = 12  # so that the summary fits one screen
 
 
 def lines(findings: Findings) -> list[str]:
-    said = [headline(findings), *_clusters(findings)]
+    said = [headline(findings), *doubts(findings), *_clusters(findings)]
     if findings.reasons:
         reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in findings.reasons)
         said.append(f"Without a {findings.pipeline.cluster_noun}: {reasons}.")

@@ -34,6 +34,10 @@ class ReportSection:
         """A few words that tell a cluster from the others."""
         return cluster.details.name
 
+    def doubts(self, findings: Findings) -> list[str]:
+        """Reasons to look twice at the result. They stand at the top of its report."""
+        return []
+
     def remarks(self, findings: Findings) -> list[str]:
         """More sentences on the result, for the terminal and for `own_section.html`."""
         return []

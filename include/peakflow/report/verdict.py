@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 from peakflow.report.findings import Findings
 from peakflow.report.wording import count
+from peakflow.store.ledger_tables import Status
+
+_FATES = {
+    Status.REPLACED: ("Replaced", "was replaced by a later run"),
+    Status.WITHDRAWN: ("Withdrawn", "was rolled back"),
+    Status.EXPIRED: ("Expired", "has passed its retention"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,7 @@ def verdict(findings: Findings) -> Verdict:
             return Verdict("Done", "good", f"Its files are in {request.output}.")
         return Verdict("Stopped", "bad", _stopped(step))
     if findings.publication:
-        result_id, output = findings.publication.result_id, request.settings.output
-        sentence = f"Result {result_id} was published for {request.day}, in the views {output}_*."
-        return Verdict("Published", "good", sentence)
+        return _since_publishing(findings, findings.publication.result_id)
     if findings.export and not findings.export.rows:
         return Verdict("Empty day", "neutral", "Nothing was published, as the day is empty.")
     if findings.result and not request.settings.publish:
@@ -58,6 +63,40 @@ def verdict(findings: Findings) -> Verdict:
             f"To publish anyway, run again with {' '.join(gate.override for gate in failed)}.",
         )
     return Verdict("Stopped", "bad", f"Nothing was published. {_stopped(step)}")
+
+
+def _since_publishing(findings: Findings, result_id: str) -> Verdict:
+    standing, day, views = findings.standing, findings.request.day, findings.request.settings.output
+    published = f"Result {result_id} was published for {day}, in the views {views}_*."
+    if standing is None:
+        return Verdict("Published", "good", published)
+    if standing.status is None:
+        return Verdict("Unconfirmed", "neutral", f"{published} The ledger cannot confirm that now.")
+    same_day, latest = standing.same_day, standing.latest
+    if latest is None:
+        now = "The views are now empty."
+    elif latest.result_id == result_id:
+        now = "It is the latest."
+    else:
+        now = f"The latest is result {latest.result_id}, for {latest.day}."
+    if standing.status == Status.PUBLISHED:
+        return Verdict("Published", "good", f"{published} {now}")
+    if latest and latest.day != day:
+        held = f"result {same_day.result_id}" if same_day else "none"
+        now = f"For its day the views hold {held}. {now}"
+    label, fate = _FATES[standing.status]
+    return Verdict(label, "neutral", f"Result {result_id}, for {day}, {fate}. {now}")
+
+
+def doubts(findings: Findings) -> list[str]:
+    """Reasons to look twice at a result, for the top of its report."""
+    found = findings.pipeline.report.doubts(findings)
+    if findings.result and not findings.result.converged:
+        found.append("The loop stopped at its limit, while its clusters were still changing.")
+    if findings.result and not findings.request.settings.publish:
+        failed = (gate for gate in findings.gates if gate.outcome == "failed")
+        found += (f"A gate would hold this result back: {gate.finding}." for gate in failed)
+    return found
 
 
 def numbering(findings: Findings) -> str | None:

@@ -12,7 +12,7 @@ from sqlalchemy.ext.compiler import compiles
 
 
 def extend_tables(connection: sa.Connection, metadata: sa.MetaData) -> None:
-    """Create the tables that are missing, and add the columns that the others lack."""
+    """Create the tables that are missing, and add the columns and indexes that the others lack."""
     metadata.create_all(connection)
     quote = connection.dialect.identifier_preparer.quote
     for table in metadata.tables.values():
@@ -21,6 +21,8 @@ def extend_tables(connection: sa.Connection, metadata: sa.MetaData) -> None:
             if column.name not in stored:
                 definition = sa.schema.CreateColumn(column).compile(connection)
                 connection.exec_driver_sql(f"ALTER TABLE {quote(table.name)} ADD {definition}")
+        for index in table.indexes:
+            index.create(connection, checkfirst=True)
 
 
 def extend_views(

@@ -1,6 +1,7 @@
 """Writing one day of a result view to a CSV or Parquet file."""
 
 import codecs
+import io
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -126,15 +127,28 @@ def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.Reco
 
 
 def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> int:
-    file.write(codecs.BOM_UTF8)  # without it, Excel reads the local code page
-    file.write(f"{','.join(schema.names)}\n".encode())
-    options = pyarrow.csv.WriteOptions(include_header=False)
     rows = 0
-    for batch in batches:
-        inert = pa.record_batch([_inert(column) for column in batch.columns], schema)
-        pyarrow.csv.write_csv(inert, file, options)
-        rows += len(batch)
+
+    def counted() -> Iterator[pa.RecordBatch]:
+        nonlocal rows
+        for batch in batches:
+            rows += len(batch)
+            yield batch
+
+    file.writelines(csv_chunks(schema.names, counted()))
     return rows
+
+
+def csv_chunks(names: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[bytes]:
+    """A CSV file that is safe to open in a spreadsheet."""
+    yield codecs.BOM_UTF8  # without it, Excel reads the local code page
+    yield f"{','.join(names)}\n".encode()
+    options = pyarrow.csv.WriteOptions(include_header=False)
+    for batch in batches:
+        chunk = io.BytesIO()
+        inert = pa.record_batch([_inert(column) for column in batch.columns], batch.schema)
+        pyarrow.csv.write_csv(inert, chunk, options)
+        yield chunk.getvalue()
 
 
 def _inert(cells: pa.Array) -> pa.Array:

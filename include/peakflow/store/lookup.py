@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Protocol
 
 import sqlalchemy as sa
@@ -15,11 +16,10 @@ from peakflow.request import Request
 from peakflow.store import ledger, outputs
 from peakflow.store.ledger import Result
 from peakflow.store.ledger_tables import Status
+from peakflow.store.source_texts import SourceTexts
 
 WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,38} *")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not decode
-
-ReadModel = Callable[[Result], bytes]
 
 
 class Answer(Protocol):
@@ -40,21 +40,46 @@ class Membership:
 class Lookup:
     """One published result, open for questions."""
 
-    def __init__(self, connection: sa.Connection, result: Result, read_model: ReadModel) -> None:
-        self.connection, self.result, self._read_model = connection, result, read_model
+    def __init__(
+        self,
+        connection: sa.Connection,
+        result: Result,
+        read_model: Callable[[Result], bytes],
+        connect_source: Callable[[str], sa.Engine] | None = None,
+    ) -> None:
+        self.connection, self.result = connection, result
+        self._read_model, self._connect_source = read_model, connect_source
         self.tables = outputs.tables_of(connection, result.output)
 
     def answer(self, text: str) -> Answer:
         return self.tables.schema.look_up(self, text)
 
-    def rows(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
+    @cached_property
+    def texts(self) -> SourceTexts | None:
+        """None if the pipeline's rows have no text, or the source cannot be read from here."""
+        setting, owner = (
+            self.tables.schema.text_setting,
+            outputs.owner(self.connection, self.result.output),
+        )
+        if not (setting and owner and self._connect_source):
+            return None
+        columns = self.result.settings["id_column"], self.result.settings[setting]
+        try:
+            engine = self._connect_source(owner.source_conn_id)
+            return SourceTexts(engine, owner.source_table, *columns, owner.id_kind)
+        except (InputError, ConnectionError, sa.exc.DBAPIError):
+            return None
+
+    def rows(
+        self, table: sa.Table, *conditions: sa.ColumnElement[bool], limit: int | None = None
+    ) -> list[sa.Row[Any]]:
         """This result's rows of one of its tables, in key order."""
         query = table.select().where(table.c.result_id == self.result.result_id, *conditions)
-        return list(self.connection.execute(query.order_by(*table.primary_key)))
+        return list(self.connection.execute(query.order_by(*table.primary_key).limit(limit)))
 
     def find_member(self, text: str) -> sa.Row[Any] | None:
         members = self.tables.members
-        key = _as_id(text, members.c.id.type)
+        key = as_key(text, members.c.id.type)
         return None if key is None else next(iter(self.rows(members, members.c.id == key)), None)
 
     def member(self, text: str) -> sa.Row[Any]:
@@ -93,7 +118,7 @@ def open_lookups(
     connections: Sequence[sa.Connection],
     output: str | None,
     day: date | None,
-    read_model: ReadModel,
+    open_lookup: Callable[[sa.Connection, Result], Lookup],
 ) -> list[Lookup]:
     """One result of each output, or of this output alone: the day's, or else the latest."""
     known = sorted(name for connection in connections for name in outputs.names(connection))
@@ -106,7 +131,7 @@ def open_lookups(
             published = ledger.published(connection, name)
             days.update(each.day for each in published)
             if result := next((each for each in published if day in (None, each.day)), None):
-                lookups.append(Lookup(connection, result, read_model))
+                lookups.append(open_lookup(connection, result))
     if not days:
         raise InputError("Nothing is published yet. Run a pipeline first, with `peakflow run`.")
     if not lookups:
@@ -130,7 +155,7 @@ def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
     raise InputError(f"No row has the id {text!r} in: {places}.")
 
 
-def _as_id(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
+def as_key(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
     """The text as a value of the id column, or None if the column can't hold it."""
     if isinstance(kind, sa.Integer):
         return int(text) if WHOLE_NUMBER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None

@@ -98,37 +98,12 @@ class Publication:
             insert_rows(connection, self.tables.merges, rows)
 
     def summary(self) -> PublishSummary:
-        """The stable ids, and what changed since the day before."""
-        key = f"{self.tables.pipeline.cluster_noun}_id"
         with self.engine.connect() as connection:
-            clusters = self._clusters_of(connection, self.result_id)
-            changes = connection.execute(self.tables.changes(self._mine)).all()
-        return PublishSummary(
-            result_id=self.result_id,
-            ids={each.cluster: each.stable_id for each in clusters},
-            previous_day=changes[0].previous_day if changes else None,
-            changes=[
-                Change(
-                    getattr(each, key),
-                    each.status,
-                    each.size,
-                    each.previous_size,
-                    each.name,
-                    each.split_from,
-                    each.merged_into,
-                )
-                for each in changes
-            ],
-        )
+            return publish_summary(connection, self.tables, self.result_id)
 
     @property
     def _mine(self) -> sa.ColumnElement[bool]:
         return runs.c.result_id == self.result_id
-
-    def _clusters_of(self, connection: sa.Connection, result_id: str) -> Sequence[sa.Row[Any]]:
-        table = self.tables.clusters
-        query = table.select().where(table.c.result_id == result_id).order_by(table.c.cluster)
-        return connection.execute(query).all()
 
     def _stable_ids(
         self, connection: sa.Connection, clusters: Sequence[Cluster], nearest: ledger.Result | None
@@ -136,7 +111,7 @@ class Publication:
         kept = {at: each.continues for at, each in enumerate(clusters) if each.continues}
         if len(set(kept.values())) < len(kept):
             raise RuntimeError("Two clusters of the result claim one stable id.")
-        earlier = self._clusters_of(connection, nearest.result_id) if nearest else []
+        earlier = _clusters_of(connection, self.tables, nearest.result_id) if nearest else []
         free = [each for each in earlier if each.stable_id not in kept.values()]
         if free and (unmatched := [at for at in range(len(clusters)) if at not in kept]):
             similarity = self.tables.schema.similarity(
@@ -157,3 +132,35 @@ class Publication:
         described = (value_of(cluster, column.name) for column in self.tables.described)
         key, name = (self.result_id, cluster.cluster), cluster.name.replace("\0", "") or None
         return *key, stable_id, cluster.size, signature, *described, name, cluster.split_from
+
+
+def publish_summary(
+    connection: sa.Connection, tables: ResultTables, result_id: str
+) -> PublishSummary:
+    """A result's stable ids, and what changed since the published day before it."""
+    changes = connection.execute(tables.changes(runs.c.result_id == result_id)).all()
+    return PublishSummary(
+        result_id=result_id,
+        ids={each.cluster: each.stable_id for each in _clusters_of(connection, tables, result_id)},
+        previous_day=changes[0].previous_day if changes else None,
+        changes=[
+            Change(
+                id=getattr(each, f"{tables.pipeline.cluster_noun}_id"),
+                status=each.status,
+                size=each.size,
+                previous_size=each.previous_size,
+                name=each.name,
+                split_from=each.split_from,
+                merged_into=each.merged_into,
+            )
+            for each in changes
+        ],
+    )
+
+
+def _clusters_of(
+    connection: sa.Connection, tables: ResultTables, result_id: str
+) -> Sequence[sa.Row[Any]]:
+    table = tables.clusters
+    query = table.select().where(table.c.result_id == result_id).order_by(table.c.cluster)
+    return connection.execute(query).all()

@@ -36,6 +36,7 @@ class ResultSchema(ABC):
     """
 
     model_file: str | None = None  # a file of the run that is kept as long as its result
+    text_setting: str | None = None  # the setting that names a source column to show for a row
     places_text = False  # whether `look_up` answers for text that is no row's id
 
     def member_columns(self) -> list[sa.Column[Any]]:
@@ -68,6 +69,12 @@ class ResultSchema(ABC):
         """Checks of its own, given the result's summary and the ledger's row before it."""
         return []
 
+    def history(
+        self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
+    ) -> dict[str, Any]:
+        """What its report shows of its own tables over these results, the oldest first."""
+        return {}
+
     def look_up(self, lookup: Lookup, text: str) -> Answer:
         """What a result says of the row with this id."""
         return lookup.membership(text)
@@ -87,6 +94,8 @@ class ResultTables:
             sa.Column("cluster", sa.Integer),
             *self.schema.member_columns(),
         )
+        # So that a page of a cluster's members takes no longer in a large table.
+        sa.Index(f"{self.members.name}_by_cluster", *self.members.c["result_id", "cluster", "id"])
         self.described = self.schema.cluster_columns(id_type)
         self.clusters = self._table(
             "clusters",

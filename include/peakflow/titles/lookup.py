@@ -17,13 +17,17 @@ class TitleAnswer:
     topic: sa.Row[Any] | None
     similarity: float | None
     reason: str | None
+    title: str | None = None  # for an id, as the source has it now
 
     def lines(self) -> Iterator[str]:
         name = f"Title {self.text}" if self.is_id else f"The headline “{self.text}”"
+        text = [f"  Text:           {self.title}"] if self.title else []
         if (topic := self.topic) is None:
             yield f"{name} has no topic: {self.reason}."
+            yield from text
             return
         yield f"{name} belongs to topic {topic.stable_id}, of {count(topic.size, 'title')}."
+        yield from text
         yield f"  Similarity:     {self.similarity:.2f}"
         yield f"  Keywords:       {topic.keywords}"
         yield f"  Representative: {topic.representative}"
@@ -34,7 +38,8 @@ def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
     member = lookup.member(text) if WHOLE_NUMBER.fullmatch(text) else lookup.find_member(text)
     if member:
         topic = lookup.cluster(member.cluster)
-        return TitleAnswer(str(member.id), True, topic, member.similarity, member.reason)
+        title = lookup.texts.of([member.id]).get(str(member.id)) if lookup.texts else None
+        return TitleAnswer(str(member.id), True, topic, member.similarity, member.reason, title)
 
     from peakflow.titles.algorithm.estimator import TitleTopics  # slow, and ids don't need it
 

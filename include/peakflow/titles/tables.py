@@ -20,6 +20,7 @@ _LONG_TEXT = sa.Text().with_variant(sa.Text(2**24), "mysql")  # whose TEXT ends 
 
 class TitleTables(ResultSchema):
     model_file = MODEL
+    text_setting = "text_column"
     places_text = True
 
     def member_columns(self) -> list[sa.Column[Any]]:

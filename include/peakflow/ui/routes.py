@@ -1,32 +1,36 @@
 """The tab's pages. Each is drawn from the run's summaries, and no stored HTML is served."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any
+from http import HTTPStatus
+from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import Depends, FastAPI, HTTPException, Query
+from fastapi import Depends, FastAPI, Query
 from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
 
 from peakflow.errors import InputError
 from peakflow.flow import airflow_internals
-from peakflow.flow.history import PipelineRun, prepare_tasks
-from peakflow.flow.models import read_model
+from peakflow.flow.history import ListedRun, PipelineRun, group_of, prepare_tasks, recent_runs
 from peakflow.flow.run import PREPARE
-from peakflow.pipeline import Pipeline
 from peakflow.report import page
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import headline
-from peakflow.store.lookup import Lookup, result_of_run
+from peakflow.ui import members
+from peakflow.ui.pages import attachment, html_page, pipeline_run, published_lookup
 from peakflow.ui.plugin import RUN_PLACEHOLDER
 
-_TEMPLATES = Path(__file__).with_name("templates")
-_RECENT_RUNS = 30  # a month of nights
+_NO_DATABASE = "A database does not answer."
+_REFUSALS = {
+    HTTPStatus.UNAUTHORIZED: ("Please log in", "Your login has expired. Reload Airflow to log in."),
+    HTTPStatus.FORBIDDEN: ("No access", "Your login has expired, or may not read this DAG."),
+}
 
 # Airflow guards no plugin's routes.
 app = FastAPI(
     dependencies=[Depends(airflow_internals.requires_permission_to_read_dag())], openapi_url=None
 )
+app.include_router(members.router)
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,12 @@ class Frame:
     """What stands around a page's content: the choice of run, and of task group."""
 
     shown: PipelineRun | None = None
-    recent: dict[str, str] = field(default_factory=dict)
+    recent: list[ListedRun] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
 
     @property
     def group(self) -> str:
-        return _group_of(self.shown.prepare_id) if self.shown else ""
+        return group_of(self.shown.prepare_id) if self.shown else ""
 
 
 @app.get("/{dag_id}/tab")
@@ -47,35 +51,39 @@ def tab(
     dag_id: str, run_id: str = RUN_PLACEHOLDER, run: str | None = None, group: str | None = None
 ) -> HTMLResponse:
     """A run's tab gives `run_id`. The DAG's tab offers its recent runs, and `run` picks one."""
-    groups = [_group_of(task_id) for task_id in prepare_tasks(dag_id)]
-    if not groups:  # Airflow shows a plugin's tab on every DAG
+    tasks = {group_of(task_id): task_id for task_id in prepare_tasks(dag_id)}
+    if not tasks:  # Airflow shows a plugin's tab on every DAG
         return _notice(Frame(), "No report", "Only DAGs that run a peakflow pipeline have one.")
-    on_dag = run_id == RUN_PLACEHOLDER
-    recent = airflow_internals.recent_runs(dag_id, _RECENT_RUNS) if on_dag else {}
-    chosen = (run or next(iter(recent), None)) if on_dag else run_id
-    if chosen is None:
-        return _notice(Frame(), "No report yet", "Trigger this DAG to get one.")
-    shown = _pipeline_run(dag_id, chosen, group)
-    frame, findings = Frame(shown, recent, groups), _findings(shown)
-    pipeline = findings.pipeline if findings else None
+    group = group if group in tasks else min(tasks)
+    recent = []
+    if run_id == RUN_PLACEHOLDER:
+        if not (recent := recent_runs(dag_id, tasks[group])):
+            return _notice(Frame(), "No report yet", "Trigger this DAG to get one.")
+        run_id = run or min(recent, key=lambda each: each.state != "running").run_id
+    shown = pipeline_run(dag_id, run_id, group)
+    frame = Frame(shown, recent, list(tasks))
+    findings = shown.run.findings() if shown.run else None
     if shown.is_going:
-        so_far = headline(findings) if findings and findings.summaries else None
-        paused = airflow_internals.is_paused(dag_id)
-        values = {"findings": findings, "so_far": so_far, "paused": paused}
-        return _page("progress.html", pipeline, frame=frame, **values)
+        return html_page(
+            "progress.html",
+            frame=frame,
+            pipeline=findings and findings.pipeline,
+            findings=findings,
+            so_far=headline(findings) if findings and findings.summaries else None,
+            paused=airflow_internals.is_paused(dag_id),
+        )
     if findings is None or not findings.summaries or _left_by_another(shown, findings):
         return _notice(frame, "No report", _why_none(shown, findings))
-    return _page("tab.html", pipeline, frame=frame, **page.contents(findings))
+    return html_page("tab.html", frame=frame, **page.contents(findings))
 
 
 @app.get("/{dag_id}/download")
 def download(dag_id: str, run_id: str, group: str | None = None) -> HTMLResponse:
-    shown = _pipeline_run(dag_id, run_id, group)
-    if (findings := _findings(shown)) is None or shown.is_overwritten():
+    shown = pipeline_run(dag_id, run_id, group)
+    if (run := shown.run) is None or shown.is_overwritten():
         raise HTTPException(404, "This run has no report.")
-    name = f"{findings.request.instance}-{findings.request.day}.html".encode("ascii", "ignore")
-    saved_as = f'attachment; filename="{name.decode()}"'
-    return HTMLResponse(page.render(findings), headers={"Content-Disposition": saved_as})
+    name = f"{run.request.instance}-{run.request.day}.html"
+    return HTMLResponse(page.render(run.findings()), headers=attachment(name))
 
 
 @app.get("/{dag_id}/lookup")
@@ -85,19 +93,14 @@ def look_up(
     text: Annotated[str, Query(min_length=1, max_length=1000)],
     group: str | None = None,
 ) -> HTMLResponse:
-    """It names no output: the ledger says which result is this run's."""
     try:
-        run = _pipeline_run(dag_id, run_id, group).run
-        if run is None or run.request.pipeline.results is None:
-            raise InputError("This run has published no result.")
-        with run.results().connect() as connection:
-            result = result_of_run(connection, run.request)
-            found = Lookup(connection, result, read_model).answer(text)
+        with published_lookup(pipeline_run(dag_id, run_id, group)) as lookup:
+            found = lookup.answer(text)
     except InputError as error:
-        return _page("refusal.html", message=error)
+        return html_page("refusal.html", message=error)
     except sa.exc.OperationalError:
-        return _page("refusal.html", message="The results database does not answer.")
-    return _page("answer.html", run.request.pipeline, found=found)
+        return html_page("refusal.html", message=_NO_DATABASE)
+    return html_page("answer.html", pipeline=lookup.tables.pipeline, found=found)
 
 
 @app.exception_handler(InputError)
@@ -105,30 +108,25 @@ def _refuse(_: object, error: InputError) -> HTMLResponse:
     return _notice(Frame(), "No report", str(error))
 
 
-def _group_of(prepare_id: str) -> str:
-    return prepare_id.removesuffix(PREPARE).removesuffix(".")
+@app.exception_handler(sa.exc.OperationalError)
+def _apologize(_: object, error: Exception) -> HTMLResponse:
+    return _notice(Frame(), "No report", _NO_DATABASE, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
-def _pipeline_run(dag_id: str, run_id: str, group: str | None) -> PipelineRun:
-    dag_run = airflow_internals.find_run(dag_id, run_id=run_id)
-    tasks = [each for each in prepare_tasks(dag_id) if group in (None, _group_of(each))]
-    if dag_run is None or not tasks:
-        raise HTTPException(404, "There is no such run.")
-    return PipelineRun(dag_run, tasks[0])
-
-
-def _findings(shown: PipelineRun) -> Findings | None:
-    return Findings.read(shown.run.request, shown.run.files) if shown.run else None
+@app.exception_handler(HTTPException)
+def _explain(_: object, error: HTTPException) -> HTMLResponse:
+    status = HTTPStatus(error.status_code)
+    return _notice(Frame(), *_REFUSALS.get(status, ("No report", error.detail)), status)
 
 
 def _left_by_another(shown: PipelineRun, findings: Findings) -> bool:
     """Runs of a step DAG may share an output folder."""
-    has_failed = shown.dag_run.state == "failed"
+    has_failed = shown.dag_run.state == "failed" or shown.failed_task is not None
     return shown.is_overwritten() or (has_failed and findings.pipeline.results is None)
 
 
 def _why_none(shown: PipelineRun, findings: Findings | None) -> str:
-    if shown.dag_run.state == "failed":
+    if shown.dag_run.state == "failed" or shown.failed_task:
         step = findings.unfinished_step if findings else PREPARE
         at = f" at the {step} step," if step else ""
         return f"The run stopped{at} before it had anything to show."
@@ -139,11 +137,5 @@ def _why_none(shown: PipelineRun, findings: Findings | None) -> str:
     return "The run's files are gone. They are kept for [peakflow] keep_file_days."
 
 
-def _notice(frame: Frame, title: str, text: str) -> HTMLResponse:
-    return _page("notice.html", frame=frame, title=title, text=text)
-
-
-def _page(template: str, of: Pipeline | None = None, /, **values: Any) -> HTMLResponse:
-    templates = page.templates(of and of.report.templates, _TEMPLATES)
-    html = templates.get_template(template).render(values)
-    return HTMLResponse(html, headers={"Cache-Control": "no-store"})
+def _notice(frame: Frame, title: str, text: str, status: int = HTTPStatus.OK) -> HTMLResponse:
+    return html_page("notice.html", status, frame=frame, title=title, text=text)

@@ -8,6 +8,7 @@ form.addEventListener("submit", async (event) => {
   button.disabled = true;
   try {
     const response = await fetch(`lookup?${new URLSearchParams(new FormData(form))}`);
+    if ([401, 403].includes(response.status)) throw new Error("your login has expired");
     if (!response.ok) throw new Error(`Airflow answered ${response.status}`);
     answer.innerHTML = await response.text(); // escaped by the server
   } catch (error) {
@@ -16,3 +17,16 @@ form.addEventListener("submit", async (event) => {
     button.disabled = false;
   }
 });
+
+// Each cluster of this result opens to its members.
+function linkTo(text, cluster) {
+  const place = { run_id: form.elements.run_id.value, group: form.elements.group.value };
+  const query = new URLSearchParams(cluster ? { ...place, cluster } : place);
+  return Object.assign(document.createElement("a"), { href: `members?${query}`, textContent: text });
+}
+
+for (const id of document.querySelectorAll("#clusters [data-cluster]")) {
+  const size = id.closest("td").nextElementSibling;
+  size.replaceChildren(linkTo(size.textContent.trim(), id.dataset.cluster));
+}
+document.querySelector("#reasons table")?.after(linkTo("List them"));

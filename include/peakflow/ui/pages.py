@@ -1,0 +1,48 @@
+"""What the tab's routes share: finding the run that an address names, and answering with a page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import HTTPException
+from fastapi.responses import HTMLResponse
+
+from peakflow.errors import InputError
+from peakflow.flow import airflow_internals
+from peakflow.flow.history import PipelineRun, group_of, prepare_tasks
+from peakflow.flow.lookups import open_lookup
+from peakflow.pipeline import Pipeline
+from peakflow.report import page
+from peakflow.store.lookup import Lookup, result_of_run
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def pipeline_run(dag_id: str, run_id: str, group: str | None) -> PipelineRun:
+    dag_run = airflow_internals.find_run(dag_id, run_id=run_id)
+    tasks = [each for each in prepare_tasks(dag_id) if group in (None, group_of(each))]
+    if dag_run is None or not tasks:
+        raise HTTPException(404, "There is no such run.")
+    return PipelineRun(dag_run, tasks[0])
+
+
+@contextmanager
+def published_lookup(shown: PipelineRun) -> Iterator[Lookup]:
+    """The run's own result. No address names an output: the ledger says which it is."""
+    if (run := shown.run) is None or run.request.pipeline.results is None:
+        raise InputError("This run has published no result.")
+    with run.results().connect() as connection:
+        yield open_lookup(connection, result_of_run(connection, run.request))
+
+
+def html_page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    pipeline: Pipeline | None = values.get("pipeline")
+    templates = page.templates(pipeline and pipeline.report.templates, _TEMPLATES)
+    html = templates.get_template(template).render(values)
+    return HTMLResponse(html, status, headers={"Cache-Control": "no-store"})
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}

@@ -1,0 +1,70 @@
+"""A report says how its result stands now, and agrees with the views."""
+
+from dataclasses import replace
+
+from peakflow.report.findings import Findings
+from peakflow.report.verdict import verdict
+from peakflow.store import ledger
+from peakflow.store.database import connect
+from peakflow.store.standing import Standing, read_standing
+from tests.report.test_page import Page
+from tests.store.results import publish, query
+from tests.store.test_warm_start import night
+
+
+def found_now(draft):
+    request, *summaries = draft.arguments
+    with connect(draft.url).connect() as connection:
+        standing = read_standing(connection, draft.id)
+    return Findings(request, [*summaries, draft.publication.summary()], standing)
+
+
+def test_a_result_that_was_replaced_or_rolled_back_is_not_shown_as_published(database_url):
+    monday = publish(database_url, "2026-01-01", ["a"])
+    first = publish(database_url, "2026-01-02", ["a"])
+    assert verdict(found_now(first)).sentence.endswith("It is the latest.")
+    assert f"The latest is result {first.id}, for 2026-01-02" in verdict(found_now(monday)).sentence
+
+    second = publish(database_url, "2026-01-02", ["a"])
+    replaced = verdict(found_now(first))
+    assert (replaced.label, replaced.tone) == ("Replaced", "neutral")
+    assert second.id in replaced.sentence
+
+    ledger.roll_back(connect(database_url), second.id, None)
+    assert [verdict(found_now(each)).label for each in (first, second)] == [
+        "Published",
+        "Withdrawn",
+    ]
+    ledger.roll_back(connect(database_url), first.id, None)
+    assert "For its day the views hold none." in verdict(found_now(first)).sentence
+    assert verdict(replace(found_now(monday), standing=Standing())).label == "Unconfirmed"
+
+
+def test_since_follows_a_rollback_as_the_changes_view_does(database_url):
+    publish(database_url, "2026-01-01", ["a"])
+    between = publish(database_url, "2026-01-02", ["b"])
+    last = publish(database_url, "2026-01-03", ["b"])
+    stored = found_now(last)
+    ledger.roll_back(connect(database_url), between.id, None)
+
+    text = Page(replace(stored, standing=found_now(last).standing)).text
+    [(day,)] = query(database_url, "SELECT DISTINCT previous_day FROM title_changes_latest")
+    assert f"Since {day}" in text and str(day) == "2026-01-01"
+    assert "This file was written on" in text
+
+
+def test_history_has_sizes_births_splits_merges_and_ends(database_url):
+    night(database_url, "2026-01-01", sport={"size": 9}, cars={"size": 5}, rain={"size": 2})
+    second = {"sport": {"continues": 1, "size": 12, "absorbed": [2]}, "film": {"size": 3}}
+    night(database_url, "2026-01-02", **second)
+    third = {"sport": {"continues": 1, "size": 7}, "golf": {"split_from": 1, "size": 6}}
+    findings = found_now(night(database_url, "2026-01-04", **third))
+
+    assert [(each.name, each.sizes, each.events) for each in findings.standing.clusters] == [
+        ("sport", [9, 12, 7], []),
+        ("golf", [0, 0, 6], ["split from 1 on 2026-01-04"]),
+        ("cars", [5, 0, 0], ["merged into 1 on 2026-01-02"]),
+        ("film", [0, 3, 0], ["new on 2026-01-02", "ended on 2026-01-04"]),
+        ("rain", [2, 0, 0], ["ended on 2026-01-02"]),
+    ]
+    assert "Ended 4 film had 3 titles" in Page(findings).text
