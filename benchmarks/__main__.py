@@ -12,11 +12,13 @@ PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 # Each takes the folder of public data, and returns Markdown.
 SECTIONS = {
     "points": "quality_points:measure",
+    "tables": "quality_tables:measure",
     "titles": "quality_titles:measure",
     "recommendations": "recommendations:quality",
     "dags": "airflow_costs:small_dags",
     "parsing": "airflow_costs:parsing",
     "kmeans": "peers:friends_beside_kmeans",
+    "wide": "peers:wide_beside_kmeans",
     "tfidf": "peers:titles_beside_kmeans",
     "lsh": "peers:friends_beside_lsh",
     "als": "recommendations:scale",

@@ -21,12 +21,12 @@ def database_url() -> str:
     return f"sqlite:///{home()}/peakflow.db"
 
 
-def blobs(rows: int) -> np.ndarray:
-    """Distinct rows of four columns, in normal groups of unequal size and spread."""
+def blobs(rows: int, columns: int = 4) -> np.ndarray:
+    """Distinct rows in normal groups of unequal size and spread."""
     random = np.random.default_rng(_SEED)
-    centers, spreads = random.uniform(0, 30, (BLOBS, 4)), random.uniform(0.7, 1.5, BLOBS)
+    centers, spreads = random.uniform(0, 30, (BLOBS, columns)), random.uniform(0.7, 1.5, BLOBS)
     group = random.choice(BLOBS, rows, p=random.dirichlet(np.full(BLOBS, 5)))
-    return centers[group] + random.normal(size=(rows, 4)) * spreads[group, None]
+    return centers[group] + random.normal(size=(rows, columns)) * spreads[group, None]
 
 
 def load(name: str, rows: pa.Table) -> str:
@@ -45,7 +45,13 @@ def distinct_users(rows: int) -> FriendGroupsSettings:
 def equal_users(rows: int) -> FriendGroupsSettings:
     """Counts as a site has them, with many equal rows."""
     name = load(f"equal_{rows}", samples.users(rows, _SEED, _DAY).drop_columns("created_at"))
-    return FriendGroupsSettings(table=name, output=name)
+    return FriendGroupsSettings(table=name, output=name, scale="log")
+
+
+def wide_users(rows: int, width: int) -> FriendGroupsSettings:
+    columns = {f"x{at}": column for at, column in enumerate(blobs(rows, width).T)}
+    name = load(f"wide_{rows}", pa.table({"id": np.arange(rows), **columns}))
+    return FriendGroupsSettings(table=name, output=name, feature_columns=tuple(columns))
 
 
 @cache

@@ -37,6 +37,32 @@ def friends_beside_kmeans(_: Path) -> str:
     return table(["1,000,000 rows", "Timed", "peakflow", "MLlib KMeans", "Times its time"], rows)
 
 
+def wide_beside_kmeans(_: Path, rows: int = MILLION, width: int = 50) -> str:
+    """The jobs that give every row its group, at a tenth of the size and in full."""
+    totals = []
+    for size in (rows // 10, rows):
+        request = new_run("friend_groups", inputs.wide_users(size, width))
+        export, *ours = (submit(job, request) for job in JOBS["friend_groups"][:3])
+        totals.append(sum(cost.seconds for cost in (export, *ours)))
+    settings = request.settings.model_copy(update={"k": inputs.BLOBS})
+    peer = submit("mllib.kmeans", replace(request, settings=settings))
+    small, large = totals
+    growth = f"with the export, beside {rows // 10:,} rows"
+    lines = [
+        (
+            f"beside MLlib KMeans, {timed}",
+            f"{mine:.1f} s",
+            f"{theirs:.1f} s",
+            verdict(mine / theirs, most=3),
+        )
+        for timed, mine, theirs in _times(ours, peer)
+    ]
+    lines.append((growth, f"{large:.1f} s", f"{small:.1f} s", verdict(large / small, most=11)))
+    return table(
+        [f"{rows:,} rows of {width} columns", "peakflow", "The other", "Times its time"], lines
+    )
+
+
 def titles_beside_kmeans(_: Path) -> str:
     request = new_run("title_topics", inputs.titles(MILLION))
     _export, *ours = (submit(job, request) for job in JOBS["title_topics"][:3])

@@ -14,7 +14,8 @@ from benchmarks.disturbances import DISTURBANCES
 from benchmarks.families import TUNING, UNSEEN, Family, Labelled, draws, large_blobs
 from benchmarks.markdown import table
 from peakflow import DensityPeaks
-from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP, find_peaks
+from peakflow.friends.algorithm.centers.peaks import find_peaks
+from peakflow.friends.algorithm.grouping import LANDMARK_CAP
 
 DRAWS = 8
 LARGE_ROWS = 100_000
@@ -31,7 +32,7 @@ def _genie(points: np.ndarray, k: int) -> np.ndarray:
     return Genie(n_clusters=k).fit_predict(points) if k > 1 else np.zeros(len(points))
 
 
-def _hdbscan(points: np.ndarray) -> np.ndarray:
+def hdbscan(points: np.ndarray) -> np.ndarray:
     """With noise given to the nearest cluster. Where it finds none, the answer is one group."""
     if len(points) > _HDBSCAN_SIZE:
         labels = HDBSCAN(min_cluster_size=_HDBSCAN_SIZE, copy=True).fit_predict(points)
@@ -49,7 +50,7 @@ METHODS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
     "Genie, k given": _genie,
     "KMeans, k given": lambda points, k: KMeans(k, n_init=3, random_state=0).fit_predict(points),
     "peakflow, k chosen": lambda points, _: _peakflow(points, None),
-    "HDBSCAN, k chosen": lambda points, _: _hdbscan(points),
+    "HDBSCAN, k chosen": lambda points, _: hdbscan(points),
 }
 
 
@@ -66,11 +67,11 @@ def _mean_scores(sets: Iterable[Labelled]) -> np.ndarray:
     return np.mean(scores, axis=0)
 
 
-def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+def score_table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     return table(header, ([f"{c:.3f}" if isinstance(c, float) else c for c in row] for row in rows))
 
 
-def _read(path: Path) -> np.ndarray:
+def read_rows(path: Path) -> np.ndarray:
     """A file's columns after the id."""
     return np.loadtxt(path, delimiter=",", skiprows=1)[:, 1:]
 
@@ -84,7 +85,7 @@ def _family_scores(families: list[Family]) -> dict[str, np.ndarray]:
 
 
 def _beside_peers(data: Path) -> str:
-    files = [_read(path) for path in sorted((data / "points").glob("*.csv"))]
+    files = [read_rows(path) for path in sorted((data / "points").glob("*.csv"))]
     public = [(rows[:, :-1], rows[:, -1].astype(int)) for rows in files]
     rng = np.random.default_rng(0)
     tuning, unseen = _family_scores(TUNING), _family_scores(UNSEEN)
@@ -98,7 +99,7 @@ def _beside_peers(data: Path) -> str:
         f"{len(unseen)} generated families, unseen": np.mean([*unseen.values()], axis=0),
         **{f"unseen: {name}": scores for name, scores in unseen.items()},
     }
-    return _table(["Mean adjusted Rand index", *METHODS], ([n, *s] for n, s in rows.items()))
+    return score_table(["Mean adjusted Rand index", *METHODS], ([n, *s] for n, s in rows.items()))
 
 
 def _uncapped(points: np.ndarray, k: int | None) -> np.ndarray:
@@ -125,13 +126,13 @@ def _above_the_cap() -> str:
             found += _finds_last_group(truth, labels)
         rows.append([name, np.mean(capped), np.mean(uncapped), f"{found} of {len(sets)}"])
     header = [f"{LARGE_ROWS:,} rows", f"{LANDMARK_CAP:,} landmarks", "Uncapped"]
-    return _table([*header, "Group of 0.5% found"], rows)
+    return score_table([*header, "Group of 0.5% found"], rows)
 
 
 def _real_users(data: Path) -> str:
     rows = []
     for path in sorted((data / "users").glob("*.csv")):
-        users, rng = _read(path), np.random.default_rng(0)
+        users, rng = read_rows(path), np.random.default_rng(0)
         labels = DensityPeaks().fit_predict(users)
         samples = rng.random((RESAMPLES, len(users))) < 0.8
         fits = [DensityPeaks().fit(users[sample]) for sample in samples]
@@ -142,7 +143,7 @@ def _real_users(data: Path) -> str:
         sizes = " / ".join(f"{size:,}" for size in np.bincount(labels[labels >= 0]))
         counts = ", ".join(str(fit.n_clusters_) for fit in fits)
         rows.append([path.stem, sizes, counts, np.mean(agreement)])
-    return _table(["Real users", "Group sizes", "Groups in samples of 80%", "Agreement"], rows)
+    return score_table(["Real users", "Group sizes", "Groups in samples of 80%", "Agreement"], rows)
 
 
 def measure(data: Path) -> str:

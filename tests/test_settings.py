@@ -11,7 +11,8 @@ from tests.runs import new_request
 def test_typed_text_and_json_give_the_same_settings():
     typed = {"k": " 3", "publish": "False", "feature_columns": "a, b,", "scale": "LOG", "day": ""}
     as_json = {"k": 3, "publish": False, "feature_columns": ["a", "b"], "centers": []}
-    expected = Settings(k=3, publish=False, feature_columns=("a", "b"))
+    as_json |= {"scale": "log"}
+    expected = Settings(k=3, publish=False, feature_columns=("a", "b"), scale="log")
     assert vars(Settings.parse(typed)) == vars(Settings.parse(as_json)) == vars(expected)
 
 
@@ -58,7 +59,7 @@ def test_a_request_survives_its_trip_to_a_job():
         ({"k": 1001}, "k must be at most 1000"),
         ({"threshold": "nan"}, "threshold must be a number"),
         ({"threshold": 0}, "threshold must be above 0"),
-        ({"scale": "sqrt"}, "scale must be 'log', 'standard' or 'none', not 'sqrt'"),
+        ({"scale": "sqrt"}, "scale must be 'auto', 'log', 'standard' or 'none', not 'sqrt'"),
         ({"day": "01/02/2026"}, "a date such as"),
         ({"publish": "maybe"}, "true or false"),
         ({"table": ["a", "b"]}, "table must be one value"),

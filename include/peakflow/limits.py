@@ -2,3 +2,4 @@
 
 # Every cluster's description passes through the driver, the ledger and the report.
 MAX_K = 1000
+MAX_FEATURES = 100

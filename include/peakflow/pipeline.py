@@ -71,9 +71,11 @@ class Pipeline:
     saves_report: bool = True  # as a file; the Report tab draws one either way
     results: ResultSchema | None = None  # None: it writes files, and publishes nothing
 
-    # What it reads. `source_columns` is given the settings; without it, all columns are read.
+    # What it reads. `source_columns` is given the settings; without one or an answer, all are read.
+    # `check_source` is given the settings and the table, and may refuse them before the export.
     # `links` is given the table and its id column, and finds other tables that refer to its rows.
-    source_columns: Callable[[Any], Sequence[str]] | None = None
+    source_columns: Callable[[Any], Sequence[str] | None] | None = None
+    check_source: Callable[[Engine, Any, Source], None] | None = None
     links: Callable[[Engine, Request, Source, str], dict[str, Links]] | None = None
     file_settings: Sequence[str] = ()  # the settings that name a file on the storage root
     fresh_start_settings: Sequence[str] = ()  # a change in one of these ends a warm start

@@ -74,7 +74,7 @@ def exported(spark, database_url, tmp_path, monkeypatch):
         execute(
             database_url,
             f"""DROP TABLE IF EXISTS users; DROP TABLE IF EXISTS pairs;
-            CREATE TABLE users (id {id_type}, x int); INSERT INTO users (id) VALUES {ids};
+            CREATE TABLE users (id {id_type}, x int DEFAULT 0); INSERT INTO users (id) VALUES {ids};
             CREATE TABLE pairs (id int, user_id {pair_type}, friend_id {pair_type}, made date);
             INSERT INTO pairs (user_id, friend_id{", made" * bool(settings)}) VALUES {pairs}""",
         )

@@ -31,6 +31,27 @@ class Page(HTMLParser):
             self.charts = json.loads(data)
 
 
+def test_friends_page_names_segments_and_says_how_each_column_was_treated(tmp_path):
+    summaries = friends()
+    summaries["find_centers"] |= {
+        "natural": False,
+        "treatments": {"views": "amount"},
+        "left_out": {"<b>bio": "is empty"},
+    }
+    first, *others = summaries["recommend"]["clusters"]
+    first |= {"name": "<b>many views", "stability": 0.9, "shares": {"plan": {"free": 0.75}}}
+    for each in others:
+        each |= {"name": "few views", "stability": 0.5, "profile": {}}
+    page = Page(write_run(tmp_path, "friend_groups", summaries))
+    for part in (
+        "These are segments, not natural groups",
+        "<b>many views 90.0%",
+        "free 75.0%",
+        "views amount <b>bio left out: it is empty",
+    ):
+        assert part in page.text
+
+
 def test_friends_page_has_every_part(tmp_path):
     page = Page(write_run(tmp_path, "friend_groups", friends(), k=3))
     assert set(page.charts) == {"map", "graph"}

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from peakflow.attempt import SUBMITTER, Attempt
-from peakflow.friends.summaries import Group, Percentiles, RecommendSummary
+from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
 from peakflow.spark import database_io, main, publish
 from peakflow.spark.folder import Folder
 from peakflow.store.fence import record_try
@@ -45,8 +45,9 @@ def two_friends(site, kind):
     pairs = rows.crossJoin(rows.toDF("friend_id")).where("id != friend_id")
     values = "1 position", "0d distance", "1d score", "0 mutual_friends", "'Similar profile' reason"
     folder.write("recommendations", pairs.selectExpr("*", *values))
+    folder.put(MODEL, b"")
     center = str(rows.first()["id"])
-    profile = {"x": Percentiles(1, 1, 1)}
+    profile = {"x": Percentiles(1, 1, 1, 1)}
     group = Group(cluster=0, size=2, signature={}, center_id=center, profile=profile)
     folder.save_summary(RecommendSummary(rows=2, clusters=[group], recommendations=2, stamp="1"))
     return request
@@ -64,7 +65,7 @@ def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch
     assert sorted(pairs) == [(first, second), (second, first)]
     ((center, profile),) = site.query("SELECT center_id, profile FROM friend_groups_latest")
     assert center in (first, second)
-    assert json.loads(profile) == {"x": {"low": 1, "median": 1, "high": 1}}
+    assert json.loads(profile) == {"x": {"low": 1, "median": 1, "high": 1, "mean": 1}}
 
 
 def test_a_task_that_fails_after_its_commit_writes_no_row_twice(site, tmp_path, monkeypatch):

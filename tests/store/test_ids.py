@@ -28,7 +28,7 @@ def site(spark, database_url, tmp_path, monkeypatch):
 def export(site, id_type, *ids):
     execute(
         site.url,
-        f"""DROP TABLE IF EXISTS users; CREATE TABLE users (id {id_type}, x int);
+        f"""DROP TABLE IF EXISTS users; CREATE TABLE users (id {id_type}, x int DEFAULT 0);
         INSERT INTO users (id) VALUES ({"), (".join(ids)})""",
     )
     request = site.request(feature_columns="x")

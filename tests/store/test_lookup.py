@@ -26,7 +26,7 @@ from tests.runs import new_request
 from tests.store.results import exported
 
 PROFILE = {"views": Percentiles(1, 2, 3)}
-SIGNATURE = signature(3, np.arange(3), np.ones((3, 1)), ["views"], "log")
+SIGNATURE = signature(3, np.arange(3), np.ones((3, 1)), ["views"], True)
 HEADLINES = ["team wins the final", "team loses the final", "bank cuts rates", "bank lifts rates"]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.friends.reasons import SIMILAR
-from peakflow.report.wording import count, number, text_table
+from peakflow.report.wording import count, escape_control_characters, number, text_table
 from peakflow.store.lookup import Lookup
 
 
@@ -26,8 +26,10 @@ class UserAnswer:
             yield f"User {user} has no group: {self.member.reason}."
         else:
             yield f"User {user} is in group {group.stable_id}, of {count(group.size, 'user')}."
+            if group.name:
+                yield escape_control_characters(f"Its name: {group.name}.")
             profile = json.loads(group.profile)
-            medians = (f"{name} {number(each['median'])}" for name, each in profile.items())
+            medians = (f"{name} {_typical(each)}" for name, each in profile.items())
             yield f"Its centre is user {group.center_id}. Its medians: {', '.join(medians)}."
         if self.recommendations:
             yield "Recommended friends:"
@@ -50,6 +52,13 @@ class UserAnswer:
 
 def _figures(*values: float | None) -> list[str]:
     return ["" if value is None else number(value) for value in values]
+
+
+def _typical(column: dict[str, Any]) -> str:
+    """A number's median, or a category's commonest level."""
+    if "median" in column:
+        return number(column["median"])
+    return escape_control_characters(next(iter(column["shares"]), "other"))
 
 
 def look_up_user(lookup: Lookup, text: str) -> UserAnswer:

@@ -2,7 +2,13 @@
 
 from peakflow.friends.friendships import friendship_links
 from peakflow.friends.report import FriendReport
-from peakflow.friends.settings import ClassifySettings, FindCentersSettings, FriendGroupsSettings
+from peakflow.friends.settings import (
+    FRESH_START_SETTINGS,
+    ClassifySettings,
+    FindCentersSettings,
+    FriendGroupsSettings,
+)
+from peakflow.friends.source_columns import columns_to_export, refuse_unusable_columns
 from peakflow.friends.summaries import CentersSummary, ClassifySummary, RecommendSummary
 from peakflow.friends.tables import FriendTables
 from peakflow.pipeline import EXPORT, Job, Loop, Pipeline
@@ -18,7 +24,9 @@ FRIEND_GROUPS = Pipeline(
     row_noun="user",
     cluster_noun="group",
     settings=FriendGroupsSettings,
-    source_columns=lambda settings: settings.feature_columns,
+    source_columns=columns_to_export,
+    check_source=refuse_unusable_columns,
+    fresh_start_settings=FRESH_START_SETTINGS,
     links=friendship_links,
     jobs=[EXPORT, _FIND_CENTERS, _CLASSIFY, _RECOMMEND],
     results=FriendTables(),

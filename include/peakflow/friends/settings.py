@@ -1,8 +1,13 @@
 """The settings of the friend groups."""
 
+import math
+import re
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
-from peakflow.errors import InputError
+from peakflow.errors import InputError, choices
+from peakflow.limits import MAX_FEATURES
+from peakflow.names import fold, match
 from peakflow.settings import (
     ClusterCountSettings,
     IgnoreCase,
@@ -12,24 +17,50 @@ from peakflow.settings import (
     ResultSettings,
     Settings,
     SourceSettings,
+    WarmStartSettings,
     setting,
     with_default,
 )
 
-MAX_FEATURES = 100
+KINDS = ("amount", "rate", "measure", "flag", "category", "date")
+# A change in one of these ends a warm start.
+FRESH_START_SETTINGS = (
+    "feature_columns",
+    "scale",
+    "column_kinds",
+    "column_weights",
+    "k",
+    "centers",
+)
+_OVERRIDE = re.compile(r"(.+?)\s*[:=]\s*([^:=]+)")
+# Far beyond this ratio, the lighter columns would be lost in rounding.
+_MOST_WEIGHT = 1000
 
 
 class CenterSettings(ClusterCountSettings):
     feature_columns: Names = setting(
         ("reputation", "up_votes", "down_votes", "views"),
         "Feature columns",
-        f"The numeric columns that describe a user, {MAX_FEATURES} at most.",
+        f"The columns that describe a user, {MAX_FEATURES} at most. `*`: all usable columns.",
         "Clustering",
     )
-    scale: Annotated[Literal["log", "standard", "none"], IgnoreCase] = setting(
-        "log",
+    scale: Annotated[Literal["auto", "log", "standard", "none"], IgnoreCase] = setting(
+        "auto",
         "Scale",
-        "`log` suits counts, `standard` suits columns in different units, `none` keeps the values.",
+        "`auto` treats each column by its kind. For numbers only: `log` suits counts, `standard` "
+        "suits columns in different units, `none` keeps the values.",
+        "Clustering",
+    )
+    column_kinds: Names | None = setting(
+        None,
+        "Kinds of columns",
+        f"Such as `region:category`, in place of what `auto` finds. The kinds: {', '.join(KINDS)}.",
+        "Clustering",
+    )
+    column_weights: Names | None = setting(
+        None,
+        "Weights of columns",
+        "Such as `spend:2`, to make a column count more or less than the others, which have 1.",
         "Clustering",
     )
     centers: Names | None = setting(
@@ -39,8 +70,41 @@ class CenterSettings(ClusterCountSettings):
         "Clustering",
     )
 
+    @property
+    def takes_all_columns(self) -> bool:
+        return self.feature_columns == ("*",)
+
+    def overrides(self, columns: Sequence[str]) -> tuple[dict[str, str], dict[str, float]]:
+        """The kinds and the weights that the user has set, by their names among `columns`."""
+
+        def column(name: str) -> str:
+            return match(name, columns, "column", "the features")
+
+        kinds = {column(name): kind for name, kind in self._kinds()}
+        return kinds, {column(name): weight for name, weight in self._weights()}
+
+    def _kinds(self) -> Iterator[tuple[str, str]]:
+        for name, kind in _pairs("column_kinds", self.column_kinds, "region:category"):
+            if kind.lower() not in KINDS:
+                raise InputError(
+                    f"column_kinds has no kind {kind!r}. Choose from: {choices(KINDS)}."
+                )
+            yield name, kind.lower()
+
+    def _weights(self) -> Iterator[tuple[str, float]]:
+        for name, text in _pairs("column_weights", self.column_weights, "spend:2"):
+            try:
+                weight = float(text)
+            except ValueError:
+                weight = math.nan
+            if not 0 <= weight <= _MOST_WEIGHT:
+                raise InputError(f"A weight must be from 0 to {_MOST_WEIGHT}, not {text!r}.")
+            yield name, weight
+
     def check(self) -> None:
         super().check()
+        if [*self._kinds(), *self._weights()] and self.scale != "auto":
+            raise InputError("column_kinds and column_weights need scale=auto.")
         if len(self.feature_columns) > MAX_FEATURES:
             raise InputError(
                 f"feature_columns names {len(self.feature_columns)} columns; "
@@ -50,6 +114,13 @@ class CenterSettings(ClusterCountSettings):
             raise InputError(
                 f"k is {self.k}, but centers names {len(self.centers)} rows. Leave k empty."
             )
+
+
+def _pairs(name: str, items: Sequence[str] | None, example: str) -> Iterator[tuple[str, str]]:
+    for item in items or ():
+        if not (pair := _OVERRIDE.fullmatch(item)):
+            raise InputError(f"{name} takes entries such as {example}, not {item!r}.")
+        yield pair[1], pair[2]
 
 
 class ThresholdSettings(Settings):
@@ -115,8 +186,25 @@ class RecommendationSettings(Settings):
 
 
 # The form lists the settings of the last base class first.
-class FriendGroupsSettings(ResultSettings, RecommendationSettings, GroupSettings, SourceSettings):
+class FriendGroupsSettings(
+    ResultSettings, RecommendationSettings, WarmStartSettings, GroupSettings, SourceSettings
+):
     output: str = with_default(ResultSettings, "output", "friend")
+    profile_columns: Names | None = setting(
+        None,
+        "Profile columns",
+        "Columns that describe the groups and take no part in finding them, such as churn.",
+        "Result",
+    )
+
+    def check(self) -> None:
+        super().check()
+        features = set(map(fold, self.feature_columns))
+        if both := [name for name in self.profile_columns or () if fold(name) in features]:
+            raise InputError(
+                f"{both[0]!r} is in feature_columns, so the profiles have it already. "
+                "Leave it out of one of the two."
+            )
 
 
 class FindCentersSettings(CenterSettings, OutputFolderSettings, InputFolderSettings):

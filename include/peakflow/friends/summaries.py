@@ -1,10 +1,13 @@
 """What the steps of the friend groups tell each other."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
+
+BASELINE = "baseline.npz"  # as `find_centers` leaves it
+MODEL = "groups.npz"  # the same with the groups' members, kept with the result
 
 # The ways to rank recommendations.
 LEARNT, NEAREST = "learnt", "nearest members"
@@ -45,6 +48,15 @@ class CentersSummary(StartSummary):
     start: Cores
     unusable: int
     graph: DecisionGraph
+    readings: list[dict[str, Any]] = field(default_factory=list)  # the fields of each `Column`
+    treatments: dict[str, str] = field(default_factory=dict)  # how each column was used, in words
+    left_out: dict[str, str] = field(default_factory=dict)  # why `*` did not take a column
+    natural: bool = True  # valleys part the groups; otherwise they are segments
+    chained: bool = True  # a row may join a group through other rows, and not only a landmark
+    names: list[str] = field(default_factory=list)
+    stability: list[float] = field(default_factory=list)
+    # After a warm start, the number of last night's group that each group continues.
+    origins: list[int | None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,17 +75,21 @@ class ClassifySummary(LoopSummary):
 
 @dataclass(frozen=True)
 class Percentiles:
-    """A column's 10th, 50th and 90th percentile."""
+    """A column's 10th, 50th and 90th percentile, and its mean."""
 
     low: float
     median: float
     high: float
+    mean: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Group(Cluster):
     center_id: str
     profile: dict[str, Percentiles]
+    shares: dict[str, dict[str, float]] = field(default_factory=dict)  # of each category's levels
+    kind: str | None = None  # `natural` or `segment`
+    stability: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,21 +10,30 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from peakflow.friends.lookup import UserAnswer, look_up_user
-from peakflow.friends.summaries import Group
+from peakflow.friends.summaries import MODEL, Group
 from peakflow.store.lookup import Lookup
 from peakflow.store.result_tables import IdType, ResultSchema, key_column
+from peakflow.summaries import Gate, ResultSummary
 
 if TYPE_CHECKING:
     import numpy as np
 
 
 class FriendTables(ResultSchema):
+    model_file = MODEL
+
     def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
-        return [sa.Column("center_id", id_type), sa.Column("profile", sa.Text)]
+        return [
+            sa.Column("center_id", id_type),
+            sa.Column("profile", sa.Text),
+            sa.Column("kind", sa.Text),
+            sa.Column("stability", sa.Double),
+        ]
 
     def cluster_value(self, cluster: Group, column: str) -> Any:
         if column == "profile":
-            return json.dumps(asdict(cluster)["profile"], ensure_ascii=False)
+            categories = {name: {"shares": each} for name, each in cluster.shares.items()}
+            return json.dumps(asdict(cluster)["profile"] | categories, ensure_ascii=False)
         return super().cluster_value(cluster, column)
 
     def other_tables(self, id_type: IdType) -> dict[str, list[sa.Column[Any]]]:
@@ -44,6 +53,18 @@ class FriendTables(ResultSchema):
         from peakflow.friends.algorithm import matching  # numpy, which a DAG file does not need
 
         return matching.similarity(earlier, later)
+
+    def gates(
+        self, result: ResultSummary, last_result: sa.Row[Any] | None, settings: Any
+    ) -> list[Gate]:
+        """Hold back a result that has collapsed to one group, unless one was asked for."""
+        before, now = last_result.cluster_count if last_result else 0, len(result.clusters)
+        name, override = "Collapse to one group", "max_cluster_share=1"
+        if before < 2 or settings.k == 1 or len(settings.centers or ()) == 1:
+            return [Gate(name, "not applied", "one group would be no collapse", override)]
+        passes = now > 1 or settings.max_cluster_share == 1
+        finding = f"the last result has {before} groups, and this one has {now}"
+        return [Gate(name, "passed" if passes else "failed", finding, override)]
 
     def look_up(self, lookup: Lookup, text: str) -> UserAnswer:
         return look_up_user(lookup, text)

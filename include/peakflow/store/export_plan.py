@@ -31,17 +31,19 @@ class ExportPlan:
 
     @classmethod
     def of(cls, engine: sa.Engine, request: Request) -> "ExportPlan":
-        """Reads no rows, so it is quick enough to run before any job starts."""
+        """Reads few rows, so it is quick enough to run before any job starts."""
         pipeline, settings = request.pipeline, request.settings
         source = Source.find(engine, settings.table)
         key = source.column(settings.id_column)
-        needed = pipeline.source_columns(settings) if pipeline.source_columns else source.declared
-        wanted = [source.column(name) for name in needed]
+        needed = pipeline.source_columns(settings) if pipeline.source_columns else None
+        wanted = [source.column(name) for name in (source.declared if needed is None else needed)]
         if repeated := [name for name in wanted if wanted.count(name) > 1]:
             raise InputError(
                 f"The column {repeated[0]!r} of table {source.name} is named twice. "
                 "Name each column once."
             )
+        if pipeline.check_source:
+            pipeline.check_source(engine, settings, source)
         period = None
         if settings.date_column:
             dated = source.column(settings.date_column)

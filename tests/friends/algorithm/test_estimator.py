@@ -7,8 +7,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.centers import landmarks
+from peakflow.friends.algorithm import grouping
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.features.columns import Column
 from tests.friends.algorithm import oracle
 from tests.friends.algorithm.oracle import blobs, counts
 
@@ -16,18 +17,18 @@ from tests.friends.algorithm.oracle import blobs, counts
 @pytest.fixture(params=["every row a landmark", "above the cap"])
 def either_cap(request, monkeypatch):
     if request.param == "above the cap":
-        monkeypatch.setattr(landmarks, "LANDMARK_CAP", 200)
+        monkeypatch.setattr(grouping, "LANDMARK_CAP", 200)
 
 
 def test_it_follows_scikit_learns_conventions():
     check_estimator(DensityPeaks(), on_skip=None)
 
 
-@pytest.mark.parametrize("values", [counts(1500), blobs(900, 20)[0]], ids=["counts", "wide"])
+@pytest.mark.parametrize("values", [counts(1500), blobs(900, 16)[0]], ids=["counts", "wide"])
 def test_the_loop_is_that_of_comparing_all_pairs(either_cap, values):
-    found = landmarks.Landmarks.fit(
-        *np.unique(values, axis=0, return_counts=True), values[:0], "none", 5
-    )
+    columns = [Column(str(at)) for at in range(values.shape[1])]
+    table = grouping.Table(columns, *np.unique(values, axis=0, return_counts=True), len(values))
+    found = grouping.Grouping(table, "none", 5, values[:0]).landmarks
     groups, gaps = found.place(values)
     schedule = DistanceScales.measure(found.points, found.peaks).schedule(None, None)
     labels, thresholds = oracle.classify(values, np.where(gaps == 0, groups, -1), schedule)
@@ -37,7 +38,7 @@ def test_the_loop_is_that_of_comparing_all_pairs(either_cap, values):
     assert [each["threshold"] for each in model.rounds_] == thresholds
 
 
-@pytest.mark.parametrize("scale", ["log", "standard", "none"])
+@pytest.mark.parametrize("scale", ["auto", "log", "standard", "none"])
 def test_the_order_of_the_rows_does_not_matter(either_cap, scale):
     values, order = counts(2000), np.random.default_rng(0).permutation(2000)
     model = DensityPeaks(scale=scale)
@@ -69,10 +70,10 @@ def test_a_data_frames_unusable_rows_get_no_group():
     frame = pd.DataFrame(
         {"a": ["1", "2", "many", "1", "2"], "b": pd.array([1, 1, 1, None, 1], dtype="Int64")}
     ).assign(c=[0, -0.0, 0, 0, np.inf])
-    assert DensityPeaks(1, max_threshold=1).fit_predict(frame).tolist() == [0, 0, -1, -1, -1]
+    assert DensityPeaks(1, "log", max_threshold=1).fit_predict(frame).tolist() == [0, 0, -1, -1, -1]
 
 
-@pytest.mark.parametrize("scale", ["log", "standard", "none"])
+@pytest.mark.parametrize("scale", ["auto", "log", "standard", "none"])
 @pytest.mark.parametrize(
     "values",
     [[[3, 4]], [[3, 4]] * 50, [[1, 5], [2, 5]], [[1e-200, 0], [2e-200, 0]], [[1e150], [-1e150]]],
@@ -88,7 +89,7 @@ def test_the_smallest_tables(scale, values):
     [
         ({"k": 3}, "number of distinct usable rows is 2"),
         ({"k": 0}, "k must be at least 1"),
-        ({"scale": "cubic"}, "Choose from: log, standard, none"),
+        ({"scale": "cubic"}, "must be 'auto', 'log', 'standard' or 'none'"),
         ({"centers": [4]}, "positions from 0 to 3"),
         ({"centers": [3]}, "Row 3 cannot be a centre"),
         ({"centers": [0, 1]}, "equal features"),
@@ -102,7 +103,7 @@ def test_bad_settings_are_refused(settings, message):
 
 def test_a_column_without_numbers_is_named():
     with pytest.raises(InputError, match="no usable number at all: name"):
-        DensityPeaks().fit(pd.DataFrame({"views": [1, 2], "name": ["Ann", "Bo"]}))
+        DensityPeaks(scale="log").fit(pd.DataFrame({"views": [1, 2], "name": ["Ann", "Bo"]}))
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,9 @@ TABLES = {name: column.to_frame("joined") for name, column in WITH_A_GAP.items()
 
 
 @pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
-def test_a_missing_value_of_any_type_leaves_its_row_out(table):
-    model = DensityPeaks(2, "standard").fit(table)
-    assert model.labels_.tolist() == model.predict(table).tolist() == [0, 0, -1, 1, 1]
+@pytest.mark.parametrize("scale", ["auto", "standard"])
+def test_a_missing_value_of_any_type_leaves_its_row_out(table, scale):
+    model = DensityPeaks(2, scale).fit(table)
+    assert model.labels_.tolist() == model.predict(table).tolist()
+    assert model.labels_.tolist() in ([0, 0, -1, 1, 1], [1, 1, -1, 0, 0])
     assert 2 not in model.decision_graph_.index  # as a huge number, it would be a far outlier

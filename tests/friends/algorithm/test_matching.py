@@ -8,11 +8,11 @@ KEYS = np.random.default_rng(0).integers(2**63, size=20_000)
 SAME_THREE = np.eye(3, dtype=bool).tolist()
 
 
-def signatures(values, groups, first_id=0, scale="none", prefix="f"):
+def signatures(values, groups, first_id=0, log=False, prefix="f"):
     keys = KEYS[first_id : first_id + len(values)]
     columns = [f"{prefix}{at}" for at in range(values.shape[1])]
     masks = [groups == group for group in np.unique(groups)]
-    return [signature(mask.sum(), keys[mask], values[mask], columns, scale) for mask in masks]
+    return [signature(mask.sum(), keys[mask], values[mask], columns, log) for mask in masks]
 
 
 def continued(earlier, later):
@@ -36,7 +36,7 @@ def test_a_column_that_is_all_but_constant_does_not_end_a_group():
     earlier, later = counts(500, seed=1), counts(500, seed=2)
     earlier[:, 2], later[:, 2] = 0, np.arange(500) < 3
     days = [
-        signatures(values, values[:, 0] >= 100, first_id, "log")
+        signatures(values, values[:, 0] >= 100, first_id, log=True)
         for values, first_id in [(earlier, 0), (later, 500)]
     ]
     assert continued(*days) == [[True, False], [False, True]]

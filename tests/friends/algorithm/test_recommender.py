@@ -18,9 +18,9 @@ def frame(pairs):
 
 @pytest.fixture(scope="module")
 def fitted():
-    """User 3 has an unusable feature, user 4 no friend, and user 5 is a hub."""
+    """User 3 has no usable feature, user 4 no friend, and user 5 is a hub."""
     users, pairs = site(900)
-    users.loc[3, "views"] = np.nan
+    users.loc[3] = np.nan
     pairs = pd.concat([pairs, frame((5, at) for at in range(6, 600))], ignore_index=True)
     pairs = pairs[(pairs != 4).all(axis=1)]
     return users, pairs, FriendRecommender().fit(users, pairs)

@@ -6,7 +6,7 @@ import pytest
 
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP
+from peakflow.friends.algorithm.grouping import LANDMARK_CAP
 from peakflow.friends.jobs import classify
 from peakflow.spark import main
 from peakflow.spark.folder import Folder
@@ -106,7 +106,7 @@ def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
 def test_other_settings_start_afresh(site):
     request = load(site, TRAIL, **ALONG_THE_TRAIL)
     site.run(request, *JOBS[:3])
-    wider = replace(request.settings, threshold=50, max_threshold=50)
+    wider = request.settings.model_copy(update={"threshold": 50, "max_threshold": 50})
     loop = site.run(replace(request, settings=wider), JOBS[2])
 
     assert [each["threshold"] for each in loop["rounds"]] == [50]

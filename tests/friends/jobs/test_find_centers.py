@@ -61,7 +61,7 @@ def test_bad_settings_are_refused_with_their_cause(site):
         "c": list("wxyz"),
     }
     site.load("users", frame)
-    request = site.request(dag_id="db_to_hdfs")
+    request = site.request(feature_columns="*")
     site.run(request, "export")
     for settings, message in [
         ({"k": 3}, "k is 3, but the number of distinct usable rows is 2"),
@@ -75,7 +75,10 @@ def test_bad_settings_are_refused_with_their_cause(site):
         ({"feature_columns": "z"}, "Its columns: id, a, b, c"),
     ]:
         bad = replace(
-            request, settings=FriendGroupsSettings.parse({"feature_columns": "a"} | settings)
+            request,
+            settings=FriendGroupsSettings.parse(
+                {"feature_columns": "a", "scale": "log"} | settings
+            ),
         )
         with pytest.raises(InputError, match=message):
             site.run(bad, JOBS[1])

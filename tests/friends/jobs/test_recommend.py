@@ -19,7 +19,9 @@ def test_on_a_past_day_undated_pairs_only_exclude_in_one_block_or_five(site):
     known = [*popular, *random.integers(1500, size=(6000, 2)).tolist()]
     pairs = pd.DataFrame([*known, (3, 99_999), (4, None)], columns=["user_id", "friend_id"])
     site.load("pairs", pairs.reset_index(names="id"))
-    request = replace(load(site, values, partitions=5, friends_table="pairs"), is_past_day=True)
+    request = replace(
+        load(site, values, partitions=5, friends_table="pairs", scale="log"), is_past_day=True
+    )
     five = site.run(request, *JOBS)
     offers = site.table(request, "recommendations").sort_values(["id", "position"])
     check_recommendations(offers, Scaling("log")(values), labels_of(site, request), 10, known)
@@ -47,7 +49,7 @@ def test_text_ids_and_a_small_group_that_spans_blocks(site):
 
 def test_the_summary_describes_each_group_in_the_columns_own_units(site):
     values = np.vstack([counts(5000), [[1e308, 1e308, 1e308]]])
-    request = load(site, values, recommendations=0)
+    request = load(site, values, recommendations=0, scale="log")
     result = json.loads(json.dumps(site.run(request, *JOBS), allow_nan=False))
     labels = labels_of(site, request)
 

@@ -12,7 +12,8 @@ from peakflow.friends.algorithm.features.scaling import LARGEST, Scaling
 # more room in each result.
 SKETCH_SIZE = 128
 # The bits kept of each 63-bit hash. Fewer would be shorter to store, and collide more often.
-_KEY_BITS, _HASH_BITS = 36, 63
+_KEY_BITS = 36
+DROPPED_KEY_BITS = 63 - _KEY_BITS
 # The least spread on the log scale: half the step from a count of 0 to a count of 1.
 _LOG_SPREAD = 0.05
 # The weights of the stronger and the weaker of the two signs, members and place. The stronger is
@@ -29,18 +30,19 @@ _LEAST_NOISE_ROWS = 10
 
 
 def signature(
-    size: int, keys: np.ndarray, values: np.ndarray, columns: Sequence[str], scale: str
+    size: int, keys: np.ndarray, values: np.ndarray, columns: Sequence[str], log: bool
 ) -> dict[str, Any]:
     """Describe a group from those of its members that have the least keys (63-bit hashes)."""
     # Not standardised, since that space is fitted anew each day.
-    points = Scaling("log" if scale == "log" else "none")(values).clip(-LARGEST, LARGEST)
+    points = Scaling("log" if log else "none")(values).clip(-LARGEST, LARGEST)
+    present = np.ma.masked_invalid(points)
     return {
         "size": size,
-        "sketch": (np.sort(keys)[:SKETCH_SIZE] >> (_HASH_BITS - _KEY_BITS)).tolist(),
+        "sketch": (np.sort(keys)[:SKETCH_SIZE] >> DROPPED_KEY_BITS).tolist(),
         "columns": list(columns),
-        "log": scale == "log",
-        "mean": points.mean(axis=0).tolist(),
-        "spread": points.std(axis=0).tolist(),
+        "log": log,
+        "mean": present.mean(axis=0).filled(0).tolist(),
+        "spread": present.std(axis=0).filled(0).tolist(),
     }
 
 

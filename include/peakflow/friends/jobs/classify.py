@@ -88,6 +88,8 @@ def _on_executors(
     rows = source.read(f"iter_{number - 1}/unclustered")
     reached = rows["gap"] <= threshold
     clustered = output.write(f"iter_{number}/clustered", rows.where(reached).drop("gap"))
+    if not space.chained:
+        return clustered, *write_unclustered(output, number, rows.where(~reached))
     rows = rows.withColumn("gap", F.when(reached, 0.0).otherwise(rows["gap"]))
     left = narrow_by_block(space, space.address(rows))
     return clustered, *write_unclustered(output, number, left)

@@ -1,6 +1,9 @@
 """Sum up the groups for the gates, the ledger and the report, from counts and a capped sample."""
 
+from __future__ import annotations
+
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -8,11 +11,17 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
 from peakflow.friends.jobs.features import values_of
+from peakflow.friends.jobs.profiles import add_profile_columns, with_profile
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.friends.summaries import CentersSummary, Group, Percentiles
+from peakflow.friends.summaries import CentersSummary, Group
+from peakflow.spark.step import Step
 from peakflow.summaries import Map
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.friends.settings import FriendGroupsSettings
 
 # A row's hash in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
 KEY = "shiftrightunsigned(xxhash64(id), 1)"
@@ -26,53 +35,55 @@ _MAP_MARGIN = 1.1
 _SAMPLE_VALUES = 1_000_000
 # The fewest and the most rows per group. The fewest fill a sketch with room to spare.
 _SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
-# A profile's low, median and high. A wider range would be set by a few extreme members.
-_PERCENTILES = [10, 50, 90]
 
 
 def describe(
-    space: PartitionedSpace, rows: DataFrame, found: CentersSummary
+    step: Step[FriendGroupsSettings], space: PartitionedSpace, rows: DataFrame
 ) -> tuple[list[Group], dict[str, int], Map]:
     """From `all_rows`: the groups, the rows without one by reason, and the map."""
+    found = step.upstream(CentersSummary)
     sizes, reasons = [0] * found.k, Counter[str]()
     for group, reason, count in rows.groupBy("group_id", "reason").count().collect():
         if reason:
             reasons[reason] = count
         else:
             sizes[group] = count
-    sample = _sample(space, rows, sizes, found.rows - found.unusable)
+    sampled = _sample(space, rows, sizes, found.rows - found.unusable)
+    sample = sampled.toArrow().sort_by("key")
     groups = sample["group_id"].fill_null(-1).to_numpy()
     described = [
         _group(space, found, number, size, sample.filter(groups == number))
         for number, size in enumerate(sizes)
     ]
+    if step.settings.profile_columns:
+        described = add_profile_columns(step, sampled.select("id", "group_id").dropna(), described)
     return described, dict(sorted(reasons.items())), _map(space, sample.slice(0, _MAP_ROWS))
 
 
-def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: int) -> pa.Table:
-    """Collect the rows of least key: enough overall for the map, and of each group to profile."""
+def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: int) -> DataFrame:
+    """Pick the rows of least key: enough overall for the map, and of each group to profile."""
     each = np.clip(_SAMPLE_VALUES / len(sizes) / len(space.names), *_SAMPLE_A_GROUP)
     shares = ", ".join(f"{each / size}D" for size in sizes)
     share = f"greatest(get(array({shares}), group_id), {_MAP_MARGIN * _MAP_ROWS / usable}D)"
     keyed = rows.where(F.col("x0").isNotNull()).drop("reason").selectExpr("*", f"{KEY} AS key")
-    return keyed.where(f"key <= {2**63}D * {share}").toArrow().sort_by("key")
+    return keyed.where(f"key <= {2**63}D * {share}")
 
 
 def _group(
     space: PartitionedSpace, found: CentersSummary, number: int, size: int, members: pa.Table
 ) -> Group:
     values, keys = values_of(members, space.names), members["key"].to_numpy()
-    percentiles = np.percentile(values, _PERCENTILES, axis=0, method="inverted_cdf").T.tolist()
-    return Group(
+    group = Group(
         cluster=number,
         size=size,
         center_id=found.center_ids[number],
-        profile={
-            column: Percentiles(*each)
-            for column, each in zip(found.columns, percentiles, strict=True)
-        },
-        signature=signature(size, keys, values, found.columns, space.scaling.scale),
+        profile={},
+        signature=signature(size, keys, values, found.columns, space.scaling.takes_logs),
+        name=found.names[number],
+        kind="natural" if found.natural else "segment",
+        stability=found.stability[number],
     )
+    return with_profile(group, [Column(**fields) for fields in found.readings], values)
 
 
 def _map(space: PartitionedSpace, rows: pa.Table) -> Map:

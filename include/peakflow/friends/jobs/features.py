@@ -1,18 +1,25 @@
 """A table's feature columns, which every file holds as doubles `x0`, `x1`, ... in its own units."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import BooleanType, NumericType
 
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row
+from peakflow.friends.algorithm.features.columns import Column, choose_columns, numbers_only
+from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row, values_needed
+from peakflow.friends.jobs.survey import as_number, survey
 from peakflow.names import match
 from peakflow.spark.step import Step
 from peakflow.summaries import ExportSummary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.friends.settings import CenterSettings
 
 
 def feature_names(width: int) -> list[str]:
@@ -23,56 +30,85 @@ def values_of(rows: pa.Table | pa.RecordBatch, names: Sequence[str]) -> np.ndarr
     return np.column_stack([rows[name].to_numpy(zero_copy_only=False) for name in names])
 
 
-class Features:
-    """The exported rows, parted into those with a number in every column and the rest."""
+def exported_names(step: Step, wanted: Sequence[str]) -> list[str]:
+    export = step.upstream(ExportSummary)
+    return [match(name, export.columns, "column", f"table {export.table}") for name in wanted]
 
-    def __init__(self, step: Step) -> None:
-        export = step.upstream(ExportSummary)
-        self.columns = [
-            match(column, export.columns, "column", f"table {export.table}")
-            for column in step.settings.feature_columns
-        ]
-        for column in self.columns:
-            if self.columns.count(column) > 1:
-                raise InputError(f"feature_columns names {column!r} twice. Name each column once.")
+
+class Features:
+    """The exported rows, parted into those with enough usable values and the rest."""
+
+    def __init__(self, step: Step[CenterSettings]) -> None:
+        self._scale = step.settings.scale
+        self.columns, self.left_out = _choose(step)
         self.names = feature_names(len(self.columns))
-        rows = step.exported(self.columns, [f"raw_{name}" for name in self.names])
-        self._rows = rows.selectExpr("*", *(_as_number(rows, name) for name in self.names))
+        raw = [f"raw_{name}" for name in self.names]
+        rows = step.exported([column.name for column in self.columns], raw)
+        numbers = (
+            as_number(rows, *each, step.request.day) for each in zip(raw, self.columns, strict=True)
+        )
+        self._rows = rows.withColumns(dict(zip(self.names, numbers, strict=True)))
         # Spark orders NaN above every number.
-        limit = largest_usable(step.settings.scale)
+        limit = largest_usable(self._scale)
         self._checks = [f"(abs({name}) <= {limit!r}D)" for name in self.names]
-        self._all_pass = " AND ".join(self._checks)
+        present = " + ".join(f"if({check}, 1, 0)" for check in self._checks)
+        self._enough = f"{present} >= {values_needed(self._scale, len(self.names))}"
 
     def usable(self) -> DataFrame:
-        """Return `id` and the features of the usable rows."""
-        return self._rows.where(self._all_pass).select("id", *self.names)
+        """Return `id` and the features of the usable rows, with NaN for a missing value."""
+        values = (
+            f"if({check}, {name}, double('nan')) AS {name}"
+            for name, check in zip(self.names, self._checks, strict=True)
+        )
+        return self._rows.where(self._enough).selectExpr("id", *values)
 
     def unusable(self) -> DataFrame:
         """Return `id` and a `reason`, which names the first column at fault, of the other rows."""
         faults = [
-            F.concat(F.lit(column), F.expr(_fault(name, check)))
+            F.concat(F.lit(column.name), F.expr(_fault(column, name, check, self._scale)))
             for column, name, check in zip(self.columns, self.names, self._checks, strict=True)
         ]
-        rows = self._rows.where(f"({self._all_pass}) IS NOT TRUE")
+        rows = self._rows.where(f"NOT ({self._enough})")
         return rows.select("id", F.coalesce(*faults).alias("reason"))
 
     def refusal(self) -> InputError:
         """Build the error that says why no row is usable."""
         (counts,) = self._rows.selectExpr(*map("count_if({})".format, self._checks)).collect()
-        return no_usable_row(dict(zip(self.columns, counts, strict=True)))
+        return no_usable_row(
+            {c.name: n for c, n in zip(self.columns, counts, strict=True)}, self._scale
+        )
 
 
-def _as_number(rows: DataFrame, name: str) -> str:
-    numeric = isinstance(rows.schema[f"raw_{name}"].dataType, NumericType | BooleanType)
-    source = f"raw_{name}" if numeric else f"cast(raw_{name} AS string)"
-    return f"try_cast({source} AS double) AS {name}"
+def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
+    """Return the feature columns, and why `*` leaves out each of the others."""
+    settings, export = step.settings, step.upstream(ExportSummary)
+    if settings.takes_all_columns:
+        # The `find_centers` DAG makes no profiles, and so has no such setting.
+        profiled = exported_names(step, getattr(settings, "profile_columns", None) or ())
+        names = [name for name in export.columns if name not in (export.id_column, *profiled)]
+    else:
+        names = exported_names(step, settings.feature_columns)
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"feature_columns names {twice[0]!r} twice. Name each column once.")
+        if settings.scale != "auto":
+            return list(map(Column, names)), {}
+    kinds, weights = settings.overrides(names)
+    raw = dict(zip(names, feature_names(len(names)), strict=True))
+    table = survey(step.exported(names, list(raw.values())), raw, kinds)
+    if settings.scale != "auto":
+        return numbers_only(table)
+    return choose_columns(
+        table, kinds, weights, None if settings.takes_all_columns else "feature_columns"
+    )
 
 
-def _fault(name: str, check: str) -> str:
+def _fault(column: Column, name: str, check: str, scale: str) -> str:
+    expected = "a date" if column.kind == "date" else "a number"
+    unread = "blank" if column.levels else f"not {expected}"
     return f"""CASE
         WHEN raw_{name} IS NULL THEN ' is NULL'
-        WHEN {name} IS NULL THEN ' is not a number'
+        WHEN {name} IS NULL THEN ' is {unread}'
         WHEN isnan({name}) THEN ' is NaN'
         WHEN abs({name}) = double('inf') THEN ' is infinite'
-        WHEN NOT {check} THEN ' is too large for scale=none'
+        WHEN NOT {check} THEN ' is too large for scale={scale}'
     END"""

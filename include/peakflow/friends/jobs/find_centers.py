@@ -15,14 +15,15 @@ from pyspark.sql.types import StructType
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
-from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
 from peakflow.friends.algorithm.features.sampling import HASH_RANGE, SPARE_HASH_BITS
+from peakflow.friends.algorithm.grouping import LANDMARK_CAP, Grouping, Table
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
+from peakflow.friends.algorithm.nights.baseline import Baseline
 from peakflow.friends.jobs.features import Features, values_of
 from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.friends.summaries import CentersSummary, Cores, DecisionGraph
+from peakflow.friends.summaries import BASELINE, CentersSummary, Cores, DecisionGraph
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 
@@ -39,20 +40,25 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     partitions = step.size_for(rows)
     features = Features(step)
     names = features.names
+    for column, reason in features.left_out.items():
+        log.info("Left out: %r %s.", column, reason)
     named, candidates = _named_rows(step, features), _least_priority(features)
-    landmarks = Landmarks.fit(
-        values_of(candidates, names),
-        candidates["count"].to_numpy(),
-        values_of(named, names),
-        step.settings.scale,
-        step.settings.k,
+    table = Table(
+        features.columns, values_of(candidates, names), candidates["count"].to_numpy(), rows
     )
+    previous = step.previous()
+    earlier = Baseline.from_bytes(previous.model) if previous else None
+    grouping = Grouping(
+        table, step.settings.scale, step.settings.k, values_of(named, names), earlier
+    )
+    landmarks = grouping.landmarks
     sources = pa.concat_tables([named, candidates.drop_columns("count")], promote_options="default")
-    graph = _decision_graph(sources.take(landmarks.source), landmarks)
+    graph = _decision_graph(sources.take(grouping.source), landmarks)
     k = len(landmarks.peaks.centers)
     log.info("Centres found: %s, among %s landmarks.", k, f"{len(graph):,}")
 
     step.begin()
+    step.output.put(BASELINE, grouping.baseline.to_bytes())
     step.output.write_small("decision_graph", graph)
     centers = graph.take(landmarks.peaks.centers).drop_columns(["core", "center"])
     step.output.write_small("centers", centers)
@@ -68,13 +74,21 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
         CentersSummary(
             k=k,
             rows=rows,
-            columns=features.columns,
+            columns=[column.name for column in features.columns],
             scaling=asdict(landmarks.scaling),
             spans=asdict(DistanceScales.measure(landmarks.points, landmarks.peaks)),
             center_ids=list(map(str, centers["id"].to_pylist())),
             start=start,
             unusable=unusable,
             graph=_notable(graph),
+            readings=list(map(asdict, features.columns)),
+            treatments=grouping.treatments(),
+            left_out=features.left_out,
+            natural=grouping.natural,
+            chained=landmarks.chained,
+            names=grouping.names(),
+            stability=grouping.stability(),
+            origins=grouping.origins if grouping.warm else None,
         )
     )
 
@@ -140,13 +154,19 @@ def _write_start(
     try:
         cores = placed.where("gap = 0").drop("gap", "block")
         clustered = step.output.write("iter_0/clustered", cores)
-        # Unless every row is a landmark, some core row may be nearer than any core landmark.
-        left = placed.where("gap > 0") if landmarks.complete else narrow_by_block(space, placed)
+        left = (
+            narrow_by_block(space, placed) if _searches_rows(landmarks) else placed.where("gap > 0")
+        )
         unclustered, least_gap = write_unclustered(step.output, 0, left)
     finally:
         placed.unpersist()
     log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{unclustered:,}")
     return Cores(clustered=clustered, unclustered=unclustered, least_gap=least_gap)
+
+
+def _searches_rows(landmarks: Landmarks) -> bool:
+    """Unless every row is a landmark, some core row may be nearer than any core landmark."""
+    return landmarks.chained and not landmarks.complete
 
 
 def _place(space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame) -> DataFrame:
@@ -156,9 +176,9 @@ def _place(space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame) -> Da
         groups, gaps = landmarks.place(space.points(batch))
         batch = batch.append_column("group_id", pa.array(groups, pa.int32()))
         batch = batch.append_column("gap", pa.array(gaps))
-        return batch if landmarks.complete else space.address_batch(batch)
+        return space.address_batch(batch) if _searches_rows(landmarks) else batch
 
     schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
-    if not landmarks.complete:
+    if _searches_rows(landmarks):
         schema.add("block", "integer")
     return rows.mapInArrow(lambda batches: map(place, batches), schema)

@@ -18,7 +18,7 @@ from peakflow.spark.folder import Folder
 
 def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.Table:
     """Update the gap and group of each `left` row for which a `clustered` row is nearer."""
-    if not len(clustered) or not len(left):
+    if not space.chained or not len(clustered) or not len(left):
         return left
     nearest = NearestClustered(space.points(clustered), clustered["group_id"].to_numpy())
     groups, gaps = nearest.update(

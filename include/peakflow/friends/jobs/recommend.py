@@ -19,6 +19,7 @@ from peakflow.friends.jobs.description import KEY, describe
 from peakflow.friends.jobs.friend_graph import GraphBuilder, shards_needed
 from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
+from peakflow.friends.jobs.nights import link_nights
 from peakflow.friends.jobs.ranked_friends import write_ranked
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.reasons import SIMILAR
@@ -34,17 +35,18 @@ from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
-    from peakflow.friends.settings import RecommendationSettings
+    from peakflow.friends.settings import FriendGroupsSettings
 
 
-def run(step: Step[RecommendationSettings]) -> RecommendSummary:
+def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
     found, loop = step.upstream(CentersSummary), step.upstream(ClassifySummary)
     if not loop.done:
         raise RuntimeError(f"The classification in {step.input.location} has not ended.")
     step.begin()
     space, rounds = PartitionedSpace.load(step), loop.rounds
     users, members = all_rows(step, rounds), grouped_rows(step, rounds)
-    groups, reasons, sample = describe(space, users, found)
+    groups, reasons, sample = describe(step, space, users)
+    groups = link_nights(step, members, groups)
 
     count, ranking, exclusion = step.settings.recommendations, None, None
     if not count:
@@ -65,6 +67,7 @@ def run(step: Step[RecommendationSettings]) -> RecommendSummary:
             reasons=reasons,
             rounds=rounds,
             map=sample,
+            warm=found.origins is not None,
             recommendations=written,
             ranking=ranking,
             pairs_only_exclude=exclusion,
@@ -72,7 +75,7 @@ def run(step: Step[RecommendationSettings]) -> RecommendSummary:
     )
 
 
-def _why_pairs_only_exclude(step: Step[RecommendationSettings]) -> Exclusion | None:
+def _why_pairs_only_exclude(step: Step[FriendGroupsSettings]) -> Exclusion | None:
     if step.request.is_past_day and not step.settings.friends_date_column:
         return "undated"
     return "too many" if _listed_pairs(step) > MOST_PAIRS else None

@@ -32,6 +32,7 @@ class PartitionedSpace:
     names: list[str]
     scaling: Scaling
     blocks: Blocks
+    chained: bool = True  # a row may join a group through other rows, and not only a landmark
 
     @classmethod
     def load(cls, step: Step) -> "PartitionedSpace":
@@ -41,7 +42,7 @@ class PartitionedSpace:
         landmarks = step.input.read_small("decision_graph")
         points, weights = scaling(values_of(landmarks, names)), landmarks["weight"].to_numpy()
         count = step.size_for(found.rows if found.rows > _ROWS_WORTH_CUTTING else 1)
-        return cls(names, scaling, Blocks(points, weights, count))
+        return cls(names, scaling, Blocks(points, weights, count), found.chained)
 
     def points(self, rows: Rows) -> np.ndarray:
         return self.scaling(values_of(rows, self.names))

@@ -6,7 +6,8 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP, find_peaks
+from peakflow.friends.algorithm.centers.peaks import find_peaks
+from peakflow.friends.algorithm.grouping import LANDMARK_CAP
 from tests.friends.algorithm.oracle import blobs
 
 pytestmark = pytest.mark.filterwarnings("error")

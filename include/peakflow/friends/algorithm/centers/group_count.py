@@ -15,7 +15,7 @@ from peakflow.friends.algorithm.centers.merge_tree import SIZE_POWER, Merge
 
 # Chance bumps on a lattice of counts weigh up to this share of the repeated rows. More ignores
 # larger bumps, and real groups of that size too.
-_RIPPLE_SHARE = 0.007
+_RIPPLE_SHARE = 0.004
 # A leaf of the tree forms at this fraction of the chance score. Less favours many small groups.
 _LEAF_SCORE = 0.25
 # Stability levels off past this lifetime. Less lets clear groups win over a far clearer union of

@@ -5,10 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from peakflow.errors import InputError
-from peakflow.friends.algorithm.centers.peaks import LANDMARK_CAP, Peaks, find_peaks
-from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.features.sampling import take_sample
+from peakflow.friends.algorithm.centers.peaks import Peaks
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.search import NeighborSearch
 
@@ -18,29 +15,11 @@ class Landmarks:
     """Distinct, weighted points, and the groups found among them."""
 
     scaling: Scaling
-    source: np.ndarray  # each one's row, among the `named` and then the `values` of `fit`
     points: np.ndarray
     weights: np.ndarray
     peaks: Peaks
     complete: bool  # every row of the table equals a landmark
-
-    @classmethod
-    def fit(
-        cls, values: np.ndarray, counts: np.ndarray, named: np.ndarray, scale: str, k: int | None
-    ) -> "Landmarks":
-        """Sample distinct rows and find their groups. `named` holds any rows chosen as centres."""
-        kept, weights = take_sample(values, counts, LANDMARK_CAP)
-        scaling = Scaling.fit(scale, values[kept], weights)
-        points = scaling(np.vstack([named, values[kept]]))
-        # Scaling can make rows equal, and a named row may be in the sample already.
-        equal = EqualRows.of(points)
-        weights = np.bincount(equal.of_row[len(named) :], weights, len(equal.sizes)).clip(min=1)
-        centers = equal.of_row[: len(named)]
-        _check_centers(centers, k, len(weights))
-        points = points[equal.firsts]
-        source = np.concatenate([np.arange(len(named)), len(named) + kept])[equal.firsts]
-        peaks = find_peaks(points, weights, k, centers if len(centers) else None)
-        return cls(scaling, source, points, weights, peaks, len(kept) == len(values))
+    chained: bool  # a row may join a group through other rows, and not only through a landmark
 
     def place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each point's group and its gap to the nearest core landmark, or 0 in a core.
@@ -68,17 +47,3 @@ class Landmarks:
     @cached_property
     def _core_search(self) -> NeighborSearch:
         return NeighborSearch(self.points[self._core])
-
-
-def _check_centers(centers: np.ndarray, k: int | None, distinct: int) -> None:
-    for place, center in enumerate(centers):
-        if (first := np.argmax(centers == center)) < place:
-            raise InputError(
-                f"Entries {first + 1} and {place + 1} of centers name the same row, or rows with "
-                "equal features, which cannot head two groups. Leave one of them out."
-            )
-    if k and k > distinct:
-        raise InputError(
-            f"k is {k}, but the number of distinct usable rows is {distinct}. "
-            f"Choose a k from 1 to {distinct}, or leave it empty."
-        )

@@ -23,9 +23,6 @@ from peakflow.friends.algorithm.neighbors.graph import (
     members_of,
 )
 
-# The most distinct rows that `find_peaks` is given. More would show smaller groups and take longer
-# on the driver. A group of 0.5% has 100 of them.
-LANDMARK_CAP = 20_000
 # A core landmark takes in the rows as near as this neighbour. A later neighbour leaves fewer rows
 # to the rounds, and lets more noise into the cores.
 _SPACING_NEIGHBORS = 8
@@ -53,6 +50,43 @@ class Peaks:
     """The distance to the 8th nearest other point, or to the farthest if there are fewer."""
 
 
+class Landscape:
+    """The density of two or more distinct, finite points. `weights` counts each one's rows."""
+
+    def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
+        self.points, self._unit = _normalize(points)
+        self.weights = weights
+        self._neighbors = find_neighbors(self.points, DENSITY_NEIGHBORS)
+        self._graph = build_density_graph(self.points, weights, self._neighbors)
+        self._separation = distance_to_denser(self.points, self._neighbors, self._graph.rank)
+
+    def groups(self, k: int | None) -> np.ndarray:
+        """Part the points at the valleys, into `k` groups or as many as there are."""
+        labels = _groups_by_density(self._graph, self.weights, self._separation, k)
+        return _smoothed(self._graph, self.weights, labels, _densest(self._graph, labels))
+
+    def groups_around(self, centers: np.ndarray) -> np.ndarray:
+        labels = _groups_by_centers(self._graph, self.weights, centers)
+        return _smoothed(self._graph, self.weights, labels, centers)
+
+    def peaks(self, labels: np.ndarray, centers: np.ndarray | None = None) -> Peaks:
+        """Find the cores of any groups, and their densest points unless `centers` are given."""
+        graph, unit = self._graph, self._unit
+        centers = _densest(graph, labels) if centers is None else centers[labels[centers].argsort()]
+        spacing = self._neighbors.nearest(_SPACING_NEIGHBORS).distance[:, -1]
+        with np.errstate(over="ignore"):
+            measures = np.nan_to_num(
+                [graph.density / unit, self._separation * unit, spacing * unit]
+            )
+        return Peaks(labels, find_core(self.points, graph, labels, centers), centers, *measures)
+
+
+def heaviest_first(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Number the groups from 0, by falling weight."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    return np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))[labels]
+
+
 def find_peaks(
     points: np.ndarray,
     weights: np.ndarray,
@@ -67,25 +101,9 @@ def find_peaks(
     if len(points) == 1:
         zero = np.zeros(1, dtype=np.intp)
         return Peaks(zero, np.ones(1, dtype=bool), zero, np.ones(1), np.zeros(1), np.zeros(1))
-    points, unit = _normalize(points)
-    neighbors = find_neighbors(points, DENSITY_NEIGHBORS)
-    graph = build_density_graph(points, weights, neighbors)
-    separation = distance_to_denser(points, neighbors, graph.rank)
-
-    if centers is None:
-        labels = _groups_by_density(graph, weights, separation, k)
-        labels = _smoothed(graph, weights, labels, _densest(graph, labels))
-        centers = _densest(graph, labels)
-    else:
-        labels = _smoothed(graph, weights, _groups_by_centers(graph, weights, centers), centers)
-        centers = centers[np.argsort(labels[centers])]
-
-    heaviest_first = np.argsort(-np.bincount(labels, weights), kind="stable")
-    labels, centers = np.argsort(heaviest_first)[labels], centers[heaviest_first]
-    spacing = neighbors.nearest(_SPACING_NEIGHBORS).distance[:, -1]
-    with np.errstate(over="ignore"):
-        measures = np.nan_to_num([graph.density / unit, separation * unit, spacing * unit])
-    return Peaks(labels, find_core(points, graph, labels, centers), centers, *measures)
+    landscape = Landscape(points, weights)
+    labels = landscape.groups(k) if centers is None else landscape.groups_around(centers)
+    return landscape.peaks(heaviest_first(labels, weights), centers)
 
 
 def _normalize(points: np.ndarray) -> tuple[np.ndarray, float]:

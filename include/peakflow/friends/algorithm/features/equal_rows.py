@@ -22,7 +22,9 @@ class EqualRows:
         opens = np.arange(len(rows)) == 0
         for column in columns:
             ordered = column[order]
-            opens[1:] |= ordered[1:] != ordered[:-1]
+            missing = np.isnan(ordered)
+            # Two missing values count as equal.
+            opens[1:] |= (ordered[1:] != ordered[:-1]) & ~(missing[1:] & missing[:-1])
         of_row = np.empty(len(rows), dtype=np.intp)
         of_row[order] = np.cumsum(opens) - 1
         starts = np.flatnonzero(opens)

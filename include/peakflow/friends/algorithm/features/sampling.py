@@ -6,6 +6,8 @@ that many users share is kept for sure (Duffield, Lund and Thorup, 2007).
 
 import numpy as np
 
+from peakflow.friends.algorithm.features.kinds import SCORE_STEPS
+
 # The constants of xxHash64.
 _PRIMES = np.array(
     [
@@ -38,6 +40,20 @@ def take_sample(values: np.ndarray, counts: np.ndarray, cap: int) -> tuple[np.nd
     order = np.argsort(priority, kind="stable")
     rate = priority[order[cap]] if len(order) > cap else 1.0
     return order[:cap], np.maximum(1.0, counts[order[:cap]] * rate)
+
+
+def dither(values: np.ndarray, weights: np.ndarray, codes: list[int]) -> np.ndarray:
+    """Move whole numbers by up to half a step, so that the steps do not look like valleys.
+
+    A row that stands for w rows moves a w-th as far. Scores and the columns of `codes` stay.
+    """
+    moved, state = values.copy(), hash_rows(values)
+    for at, column in enumerate(moved.T):
+        state = _rotate(state * _PRIMES[0], 31)
+        steps = np.unique(column[~np.isnan(column)])
+        if at not in codes and len(steps) > SCORE_STEPS and not (steps % 1).any():
+            column += ((state >> SPARE_HASH_BITS) / float(HASH_RANGE) - 0.5) / weights
+    return moved
 
 
 def hash_rows(values: np.ndarray) -> np.ndarray:

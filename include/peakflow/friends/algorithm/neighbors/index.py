@@ -10,6 +10,8 @@ from scipy.spatial import KDTree
 WORKING_CELLS = 3_000_000
 # The most queries in one matrix product. More would save calls and fit the CPU's cache less well.
 QUERIES_AT_ONCE = 128
+# Up to this many candidates, one pass for each is faster than a partial sort.
+_FEW_CANDIDATES = 4
 # Shrinks a squared length by more than rounding can add to it, to keep a lower bound safe.
 _ROUNDING_SHRINK = 1 - 1e-12
 
@@ -72,8 +74,7 @@ class BruteForceIndex:
         # |a - b|² / 2 = |b|² / 2 - a·b + |a|² / 2, whose last term is the same for every point b.
         scores = centered @ self._centered.T
         np.subtract(self._half_squares, scores, out=scores)
-        point = np.argpartition(scores, count - 1)[:, :count]
-        last = scores[np.arange(len(queries)), point[:, -1]]
+        point, last = _least(scores, count)
         squared_bound = 2 * last + _ROUNDING_SHRINK * np.square(centered).sum(axis=1)
         distance = np.linalg.norm(self._points[point] - queries[:, None], axis=2)
         order = np.lexsort((point, distance))
@@ -82,6 +83,20 @@ class BruteForceIndex:
             np.take_along_axis(distance, order, axis=1),
             np.sqrt(_ROUNDING_SHRINK * squared_bound.clip(0)),
         )
+
+
+def _least(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each row's `count` least scores are, and the last of them. Spoils `scores`."""
+    rows = np.arange(len(scores))
+    if count > _FEW_CANDIDATES:
+        point = np.argpartition(scores, count - 1)[:, :count]
+        return point, scores[rows, point[:, -1]]
+    point = np.empty((len(scores), count), dtype=np.intp)
+    for place in range(count):
+        point[:, place] = least = scores.argmin(axis=1)
+        last = scores[rows, least]
+        scores[rows, least] = np.inf
+    return point, last
 
 
 def build_index(points: np.ndarray, tuning: IndexTuning) -> TreeIndex | BruteForceIndex:

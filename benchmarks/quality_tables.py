@@ -1,0 +1,56 @@
+"""Score `DensityPeaks` beside its peers, by adjusted Rand index on real labelled tables."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import scale
+
+from benchmarks.quality_points import hdbscan, read_rows, score_table
+from peakflow import DensityPeaks
+
+_COUNTS = range(2, 11)
+_SILHOUETTE_ROWS = 2000
+
+
+def _scores(path: Path) -> dict[str, float]:
+    rows = read_rows(path)
+    values, truth = rows[:, :-1], rows[:, -1]
+    points, k = scale(values), len(set(truth))
+    means = {n: KMeans(n, n_init=5, random_state=0).fit_predict(points) for n in {*_COUNTS, k}}
+    mixtures = {n: GaussianMixture(n, random_state=0).fit(points) for n in {*_COUNTS, k}}
+
+    def silhouette(count: int) -> float:
+        return silhouette_score(points, means[count], sample_size=_SILHOUETTE_ROWS, random_state=0)
+
+    by_bic = min(_COUNTS, key=lambda count: mixtures[count].bic(points))
+    labels = {
+        "peakflow, k given": DensityPeaks(k).fit_predict(values),
+        "KMeans, k given": means[k],
+        "Mixture, k given": mixtures[k].predict(points),
+        "peakflow, k chosen": DensityPeaks().fit_predict(values),
+        "KMeans, k chosen": means[max(_COUNTS, key=silhouette)],
+        "Mixture, k chosen": mixtures[by_bic].predict(points),
+        "HDBSCAN, k chosen": hdbscan(points),
+    }
+    return {method: adjusted_rand_score(truth, each) for method, each in labels.items()}
+
+
+def measure(data: Path) -> str:
+    """The table, in Markdown. `data` has the folder `tables`."""
+    found = {path.stem: _scores(path) for path in sorted((data / "tables").glob("*.csv"))}
+    names = list(found)
+    unseen = names[2::3]
+    sets = {
+        f"all {len(names)} tables": names,
+        f"{len(names) - len(unseen)} used in tuning": [n for n in names if n not in unseen],
+        f"{len(unseen)} unseen": unseen,
+        **{f"unseen: {name}": [name] for name in unseen},
+    }
+    rows = (
+        [title, *np.mean([list(found[name].values()) for name in members], axis=0)]
+        for title, members in sets.items()
+    )
+    return score_table(["Mean adjusted Rand index", *found[names[0]]], rows)

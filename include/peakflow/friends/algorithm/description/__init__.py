@@ -1,0 +1,1 @@
+"""Describe the groups: their names, and how well they hold."""

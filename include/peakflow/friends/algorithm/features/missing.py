@@ -1,0 +1,34 @@
+"""Give a row the values that it lacks, from the row most like it (hot-deck imputation)."""
+
+import numpy as np
+
+# The rows that lend values. More would stand for smaller groups, and make the summary larger.
+DONORS = 256
+# The rows filled at once. More would save calls and fit the CPU's cache less well.
+_ROWS_AT_ONCE = 512
+
+
+def fill_from_donors(points: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    """Replace each NaN by the value of the nearest donor that has one, or else by 0.
+
+    Nearness is the mean squared difference on the axes that both have.
+    """
+    filled = points.copy()
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        rows = filled[start : start + _ROWS_AT_ONCE]
+        distance = _distance_on_shared_axes(rows, donors)
+        for axis in np.flatnonzero(np.isnan(rows).any(axis=0)):
+            lacking, lenders = np.isnan(rows[:, axis]), ~np.isnan(donors[:, axis])
+            if lenders.any():
+                nearest = distance[lacking][:, lenders].argmin(axis=1)
+                rows[lacking, axis] = donors[lenders, axis][nearest]
+    return np.nan_to_num(filled)
+
+
+def _distance_on_shared_axes(rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    # Axis by axis, since a matrix product would round differently in batches of other sizes.
+    total = np.zeros((len(rows), len(donors)))
+    for own, lent in zip(rows.T, donors.T, strict=True):
+        total += np.fmax(np.square(own[:, None] - lent), 0)  # fmax turns NaN into 0
+    shared = np.isfinite(rows).astype(float) @ np.isfinite(donors).T
+    return np.where(shared > 0, total / shared.clip(1), np.inf)

@@ -1,0 +1,1 @@
+"""Carry the groups from one night to the next."""

@@ -1,0 +1,1 @@
+"""Segments: groups that overlap, with no valley between them."""

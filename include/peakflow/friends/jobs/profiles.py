@@ -1,0 +1,61 @@
+"""Describe a group's members, column by column."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from peakflow.friends.algorithm.features.columns import OTHER_LEVEL, Column, choose_columns
+from peakflow.friends.jobs.features import exported_names, feature_names, values_of
+from peakflow.friends.jobs.survey import as_number, survey
+from peakflow.friends.summaries import Group, Percentiles
+from peakflow.spark.step import Step
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.friends.settings import FriendGroupsSettings
+
+# A profile's low, median and high. A wider range would be set by a few extreme members.
+_PERCENTILES = [10, 50, 90]
+# A category's commonest levels in a group. More make a heavier report.
+_LEVELS_KEPT = 5
+
+
+def with_profile(group: Group, columns: Sequence[Column], values: np.ndarray) -> Group:
+    """Add these columns, from a sample of the members. Missing values are not counted."""
+    profile, shares = dict(group.profile), dict(group.shares)
+    for column, each in zip(columns, values.T, strict=True):
+        if not len(each := each[np.isfinite(each)]):
+            continue
+        if column.levels:
+            shares[column.name] = _shares(column, each)
+        else:
+            low, median, high = np.percentile(each, _PERCENTILES, method="inverted_cdf").tolist()
+            mean = float((each / len(each)).sum())
+            profile[column.name] = Percentiles(low, median, high, mean)
+    return replace(group, profile=profile, shares=shares)
+
+
+def add_profile_columns(
+    step: Step[FriendGroupsSettings], sample: DataFrame, groups: list[Group]
+) -> list[Group]:
+    """Describe the groups by `profile_columns` too. The `sample` has `id` and `group_id`."""
+    wanted = exported_names(step, step.settings.profile_columns or ())
+    raw = dict(zip(wanted, feature_names(len(wanted)), strict=True))
+    rows = step.exported(list(raw), list(raw.values()))
+    columns, _ = choose_columns(survey(rows, raw, {}), {}, {}, "profile_columns")
+    numbers = [
+        as_number(rows, raw[c.name], c, step.request.day).alias(raw[c.name]) for c in columns
+    ]
+    members = rows.select("id", *numbers).join(sample, "id").toArrow().sort_by("id")
+    values, labels = values_of(members, list(raw.values())), members["group_id"].to_numpy()
+    return [with_profile(group, columns, values[labels == group.cluster]) for group in groups]
+
+
+def _shares(column: Column, codes: np.ndarray) -> dict[str, float]:
+    counts = np.bincount(codes[codes != OTHER_LEVEL].astype(int))
+    commonest = np.argsort(-counts, kind="stable")[:_LEVELS_KEPT]
+    return {column.levels[at]: float(counts[at] / len(codes)) for at in commonest if counts[at]}

@@ -1,0 +1,77 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+from peakflow import DensityPeaks, samples
+from peakflow.friends.algorithm import grouping
+from tests.friends.algorithm.oracle import blobs
+
+
+@pytest.mark.parametrize("scale", ["auto", "standard"])
+@pytest.mark.parametrize("k", [3, None])
+@pytest.mark.parametrize("coins", [1, 2])
+def test_coin_flips_do_not_cut_the_groups(scale, k, coins):
+    values, truth = blobs(400)
+    flips = np.random.default_rng(1).integers(2, size=(400, coins))
+    labels = DensityPeaks(k, scale).fit_predict(np.hstack([values, flips]))
+    assert adjusted_rand_score(truth, labels) == 1
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_rate_counts_as_much_as_money(noise):
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=600)
+    table = np.c_[random.normal(0.1 + 0.8 * truth, noise), random.uniform(100, 10_000, 600)]
+    assert adjusted_rand_score(truth, DensityPeaks().fit_predict(table)) == 1
+
+
+def test_species_that_overlap_are_found_and_called_segments():
+    values, truth = load_iris(return_X_y=True)
+    model = DensityPeaks().fit(values)
+    assert adjusted_rand_score(truth, model.labels_) > 0.85
+    assert not model.natural_
+
+
+@pytest.mark.parametrize("columns", [2, 5])
+def test_entwined_shapes_stay_whole(columns):
+    values, truth = make_moons(600, noise=0.04, random_state=0)
+    mixed = values @ np.linalg.qr(np.random.default_rng(0).normal(size=(columns, 2))).Q.T
+    model = DensityPeaks(scale="none").fit(mixed)
+    assert adjusted_rand_score(truth, model.labels_) == 1
+    assert model.natural_
+
+
+@pytest.mark.parametrize(("shape", "columns"), [("normal", 2), ("normal", 8), ("uniform", 2)])
+def test_one_blob_stays_one_group(shape, columns):
+    values = getattr(np.random.default_rng(0), shape)(size=(500, columns))
+    assert DensityPeaks().fit(values).names_ == ["everyone"]
+
+
+def test_price_levels_are_not_taken_for_groups():
+    random = np.random.default_rng(0)
+    tenure = random.integers(-15, 85, 3000).clip(1, 72)
+    price = (random.choice(np.arange(20, 110, 5), 3000) + random.normal(0, 0.4, 3000)).round(1)
+    sizes = np.bincount(DensityPeaks().fit_predict(np.c_[tenure, price]) + 1)[1:]
+    assert 1 < len(sizes) <= 10
+    assert sizes.max() < 0.6 * 3000
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_crowd_of_empty_rows_leaves_the_other_groups_as_they_are(seed):
+    users = samples.users(30_000, seed, date(2026, 1, 1)).to_pandas().iloc[:, 1:5].to_numpy()
+    alone = DensityPeaks().fit(users)
+    crowded = DensityPeaks().fit_predict(np.vstack([users, np.zeros((100_000, 4))]))
+    assert alone.n_clusters_ == 5
+    assert adjusted_rand_score(alone.labels_, crowded[: len(users)]) > 0.99
+
+
+def test_a_large_wide_table_is_placed_by_fewer_landmarks(monkeypatch):
+    monkeypatch.setattr(grouping, "LANDMARK_CAP", 400)
+    monkeypatch.setattr(grouping, "WIDE_LANDMARK_CAP", 200)
+    values, truth = blobs(900, 30)
+    model = DensityPeaks().fit(values)
+    assert len(model.decision_graph_) == 200
+    assert adjusted_rand_score(truth, model.labels_) == 1

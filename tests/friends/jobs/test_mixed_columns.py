@@ -1,0 +1,113 @@
+import json
+from dataclasses import replace
+from datetime import date
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from peakflow import DensityPeaks
+from peakflow.errors import InputError
+from peakflow.friends.algorithm import grouping
+from peakflow.friends.pipeline import FRIEND_GROUPS
+from peakflow.store.export_plan import ExportPlan
+from peakflow.store.files import LocalFiles
+from peakflow.store.summary_files import write_summary
+from peakflow.store.warm_start import previous_result
+from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers
+from tests.friends.algorithm.oracle import blobs
+from tests.friends.jobs.tables import JOBS, labels_of, load
+
+
+def test_all_columns_give_the_estimators_groups_with_names_and_profiles(site):
+    table, kind = customers()
+    table.loc[:9, ["spend", "plan"]] = None
+    table.loc[0, "joined"] = "soon"
+    table.loc[10, "plan"] = "\\'; {x}"
+    churn = np.where((kind == 0) & (table.index % 2 == 0), "Yes", "No")
+    site.load("users", table.assign(id=table.index, churn=churn, calls=kind))
+    request = site.request(feature_columns="*", profile_columns="Churn, calls", recommendations=1)
+    found = site.run(request, *JOBS[:2])
+    result = site.run(request, *JOBS[2:])
+
+    model = DensityPeaks(day=date(2026, 1, 10)).fit(table)
+    assert labels_of(site, request).tolist() == model.labels_.tolist()
+    assert (found["treatments"], found["left_out"]) == (model.treatments_, model.left_out_)
+    assert [group["name"] for group in result["clusters"]] == model.names_
+    assert [group["stability"] for group in result["clusters"]] == model.stability_
+    assert result["reasons"] == {"spend is NULL": 1}
+    free, _, team = result["clusters"]
+    assert free["shares"]["churn"]["Yes"] == pytest.approx(0.5, abs=0.1)
+    assert team["profile"]["calls"]["mean"] == pytest.approx(2)
+    assert 10 <= team["profile"]["joined"]["median"] <= 70
+    json.dumps(result, allow_nan=False)
+
+
+def test_nights_keep_their_ids_and_changes_tells_a_split_and_a_merge(site):
+    def night(day, places):
+        request = load(site, PLACES[places] + OFFSETS, day=day, recommendations=0)
+        with site.engine.connect() as connection:
+            previous = previous_result(connection, request, "users") if nights else None
+        if previous:
+            write_summary(LocalFiles(), request.output, previous)
+            request = replace(request, builds_on=previous.result_id)
+        site.run(request, *JOBS, "publish")
+        nights.append(request)
+        members = site.query("SELECT group_id FROM friend_members_latest ORDER BY id")
+        expected = model.fit(PLACES[places] + OFFSETS).stable_labels_
+        assert [row[0] for row in members] == expected.tolist()
+        columns = "group_id, status, split_from, merged_into"
+        query = f"SELECT {columns} FROM friend_changes_latest WHERE status <> 'continued'"
+        return expected, site.query(query)
+
+    nights, model = [], DensityPeaks(warm_start=True)
+    first, _ = night("2026-01-01", GROUP)
+    leaving = (GROUP == 1) & (np.arange(600) < 200)
+    assert night("2026-01-02", np.where(leaving, 3, GROUP))[1] == [(4, "new", first[1], None)]
+    assert night("2026-01-03", GROUP)[1] == [(4, "ended", None, first[1])]
+    groups = site.query("SELECT kind, stability > 0.9, name <> '' FROM friend_groups_latest")
+    assert groups == [("natural", True, True)] * 3
+
+
+def test_a_large_wide_table_gives_the_estimators_groups(site, monkeypatch):
+    monkeypatch.setattr(grouping, "LANDMARK_CAP", 300)
+    monkeypatch.setattr(grouping, "WIDE_LANDMARK_CAP", 150)
+    monkeypatch.setattr("peakflow.friends.jobs.classify.DRIVER_VALUES", 0)
+    values = blobs(500, 20)[0]
+    values[::7, 3] = np.nan
+    request = load(site, values, k=5)
+    site.run(request, *JOBS[:3])
+    assert labels_of(site, request).tolist() == DensityPeaks(5).fit_predict(values).tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"feature_columns": "spend,email"}, "'email' has too many different values"),
+        ({"feature_columns": "spend,fax"}, "'fax' is empty"),
+        ({"feature_columns": "plan", "scale": "log"}, "no usable number at all: plan"),
+        ({"feature_columns": "*", "profile_columns": "email"}, "out of profile_columns"),
+        ({"feature_columns": "*", "column_kinds": "plan=date"}, "'plan' holds no dates"),
+        ({"feature_columns": "spend", "column_weights": "plan=2"}, "No column 'plan' in the feat"),
+    ],
+)
+def test_an_unusable_column_is_refused_before_the_export(site, settings, message):
+    site.load("users", customers()[0].assign(id=range(300)))
+    with pytest.raises(InputError, match=message):
+        ExportPlan.of(site.engine, site.request(**settings))
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "settings", "outcome"),
+    [
+        (4, 1, {}, "failed"),
+        (4, 2, {}, "passed"),
+        (4, 1, {"max_cluster_share": 1}, "passed"),
+        (4, 1, {"k": 1}, "not applied"),
+        (1, 1, {}, "not applied"),
+    ],
+)
+def test_a_collapse_to_one_group_is_held_back(before, now, settings, outcome):
+    result, last = SimpleNamespace(clusters=[None] * now), SimpleNamespace(cluster_count=before)
+    (gate,) = FRIEND_GROUPS.results.gates(result, last, FRIEND_GROUPS.settings.parse(settings))
+    assert gate.outcome == outcome
