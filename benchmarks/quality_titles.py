@@ -1,4 +1,4 @@
-"""Topic quality on labelled titles, beside two scikit-learn recipes.
+"""Topic quality on labelled titles, beside two scikit-learn recipes and, if installed, BERTopic.
 
 python -m benchmarks.quality_titles [--data ../shared/data] [--embedding-model NAME]
 """
@@ -6,6 +6,7 @@ python -m benchmarks.quality_titles [--data ../shared/data] [--embedding-model N
 import argparse
 from collections.abc import Callable
 from datetime import date
+from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,6 +26,7 @@ from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.normalization import normalize
 from peakflow.titles.algorithm.text.segmentation import segment
+from peakflow.titles.algorithm.vectors.sentence_embedding import load_model
 
 Method = Callable[[pd.Series, int], np.ndarray]
 
@@ -43,6 +45,21 @@ def tfidf_kmeans(titles: pd.Series, k: int, dimensions: int | None = None) -> np
     return pipeline.fit_predict(segment(map(normalize, titles), Dictionary()))
 
 
+def bertopic(titles: pd.Series, embedding_model: str) -> np.ndarray:
+    """BERTopic's defaults with a seed. Its outliers join the nearest topic."""
+    from bertopic import BERTopic
+    from umap import UMAP
+
+    texts, encoder = titles.tolist(), load_model(embedding_model)
+    embeddings = encoder.encode(texts)
+    reducer = UMAP(n_neighbors=15, n_components=5, min_dist=0, metric="cosine", random_state=0)
+    peer = BERTopic(language="multilingual", embedding_model=encoder, umap_model=reducer)
+    labels, _ = peer.fit_transform(texts, embeddings)
+    if -1 in labels and max(labels) >= 0:
+        labels = peer.reduce_outliers(texts, labels, strategy="embeddings", embeddings=embeddings)
+    return np.array(labels)
+
+
 def methods(embedding_model: str | None) -> dict[str, Method]:
     chosen: dict[str, Method] = {
         "TF-IDF + KMeans": tfidf_kmeans,
@@ -56,6 +73,8 @@ def methods(embedding_model: str | None) -> dict[str, Method]:
         chosen["peakflow, with embeddings"] = lambda titles, k: fit(
             titles, k, embedding_model=embedding_model
         )
+        if find_spec("bertopic"):
+            chosen["BERTopic, k chosen"] = lambda titles, k: bertopic(titles, embedding_model)
     return chosen
 
 
@@ -93,7 +112,7 @@ def large_tables() -> dict[str, pd.DataFrame]:
     return tables | ({"WordNet's definitions": glosses()} if WORDNET.exists() else {})
 
 
-def above_the_cap(name: str, table: pd.DataFrame) -> list[str]:
+def cap_row(name: str, table: pd.DataFrame) -> list[str]:
     k = table.label.nunique()
     capped = nmi(table, fit(table.title, k))
     with patch.object(distinct, "SAMPLE_CAP", len(table)):
@@ -112,19 +131,24 @@ def small_topic_cell(table: pd.DataFrame, k: int | None) -> str:
 
 
 def measure(data: Path, embedding_model: str | None = None) -> str:
-    """Markdown tables of the scores on every `titles/*.csv` under `data`."""
+    """A Markdown table of the scores on every labelled `titles/*.csv` under `data`."""
     files = sorted((data / "titles").glob("*.csv"))
     if not files:
         raise SystemExit(f"{data / 'titles'} holds no CSV files. Name their parent with --data.")
     tables = {file.stem: pd.read_csv(file, keep_default_na=False) for file in files}
+    tables = {name: table for name, table in tables.items() if "label" in table}
     scores = [
         [name, *(nmi_cell(name, method, table) for table in tables.values())]
         for name, method in methods(embedding_model).items()
     ]
+    return markdown(["Method", *tables], scores)
+
+
+def above_the_cap(_: Path) -> str:
     header = ["Above the cap", f"Sample of {distinct.SAMPLE_CAP:,}", "Uncapped"]
     header += [f"Topic of {SMALL_TOPIC_SHARE:.1%}: F1, k given", "F1, k chosen"]
-    large = [above_the_cap(name, table) for name, table in large_tables().items()]
-    return f"{markdown(['Method', *tables], scores)}\n\n{markdown(header, large)}"
+    large = [cap_row(name, table) for name, table in large_tables().items()]
+    return markdown(header, large)
 
 
 if __name__ == "__main__":

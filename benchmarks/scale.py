@@ -107,6 +107,24 @@ def cores(_: Path) -> str:
     )
 
 
+def stories(_: Path, rows: int = LARGE) -> str:
+    """The `stories` job beside the two that find the topics, at a tenth of the rows and at all."""
+    seconds = []
+    for size in (rows // 10, rows):
+        request = new_run("title_topics", inputs.titles(size))
+        _export, *topics, found = (submit(job, request).seconds for job in JOBS["title_topics"][:4])
+        seconds.append((sum(topics), found))
+    (_topics, few), (topics_of_all, many) = seconds
+    cells = [f"{few:.1f} s", f"{many:.1f} s", verdict(many / few, most=12)]
+    header = [
+        f"{rows // 10:,} titles",
+        f"{rows:,} titles",
+        "Growth",
+        "Times `vectorize` and `kmeans`",
+    ]
+    return table(header, [[*cells, verdict(many / topics_of_all, most=1)]])
+
+
 def rounds(_: Path) -> str:
     rows = []
     for name, loop in (("classify", _long_classification()), ("K-means", _long_kmeans())):

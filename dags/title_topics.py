@@ -1,7 +1,8 @@
 """### Title topics
 
-Each night: copy the titles, and find their topics by density K-means. Read the result in the
-views `title_members_latest` and `title_topics_latest`, and in the **Report** tab.
+Each night: copy the titles, and find their topics and stories. Read the result in the
+views `title_members_latest`, `title_topics_latest` and `title_stories_latest`, and in the
+**Report** tab.
 
     {"table": "news", "date_column": "created_at", "window_days": 7, "k": 10}
 

@@ -124,3 +124,17 @@ def test_the_largest_results_stay_under_5_mb(tmp_path):
     for dag_id, summaries in (("friend_groups", users), ("title_topics", news)):
         findings = write_run(tmp_path / dag_id, dag_id, summaries)
         assert len(render(findings).encode()) < 5_000_000
+
+
+def test_titles_page_shows_stories_and_what_was_set_aside_as_text(tmp_path):
+    news = titles()
+    story = {"story_id": 2026030100001, "size": 40, "first_day": "2026-03-01", "keywords": []}
+    news["vectorize"] |= {"model_format": 2}
+    assert write_run(tmp_path, "title_topics", news).unfinished_step == "stories"
+
+    news["stories"] = {"count": 7, "rows": 90, "largest": [story | {"representative": HOSTILE}]}
+    news["describe"] |= {"marked_up": 1200, "boilerplate": {"<i>the bugle": 3400}}
+    page = Page(write_run(tmp_path, "title_topics", news))
+
+    for part in (f"2026030100001 40 {HOSTILE}", "mentions 1,200", "<i>the bugle 3,400"):
+        assert part in page.text

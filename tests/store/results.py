@@ -36,7 +36,7 @@ class Draft:
         self.id = self.publication.result_id
 
     def write(self):
-        rows = [(self.id, at, at, 1.0, None) for at in range(len(self.clusters))]
+        rows = [(self.id, at, at, 1.0, None, None) for at in range(len(self.clusters))]
         write_part(self.url, self.publication.tables.members, self.id, "members", 0, [rows])
         return self
 

@@ -30,7 +30,9 @@ def publish(connection, tables, day, ids, status=Status.PUBLISHED):
     insert_rows(
         connection, tables.clusters, [(result_id, 0, 5, len(ids), "{}", "标题", "词", None, None)]
     )
-    insert_rows(connection, tables.rows["members"], [(result_id, i, 0, -0.5, None) for i in ids])
+    insert_rows(
+        connection, tables.rows["members"], [(result_id, i, 0, -0.5, None, None) for i in ids]
+    )
 
 
 @pytest.fixture
@@ -59,7 +61,13 @@ def test_csv_is_safe_in_a_spreadsheet(engine, folder):
         rows = list(csv.DictReader(file))
     safe = {"-1", "007", "'=1+1", "' @SUM(A1)", "'-2+3", "'+1", IDS[-1]}
     assert {row.pop("id") for row in rows} == safe
-    assert rows[0] == {"day": "2026-01-02", "topic_id": "5", "similarity": "-0.5", "reason": ""}
+    assert rows[0] == {
+        "day": "2026-01-02",
+        "topic_id": "5",
+        "similarity": "-0.5",
+        "reason": "",
+        "story_id": "",
+    }
 
 
 def test_parquet_is_exact_for_any_day_and_view(engine, folder):
@@ -86,7 +94,7 @@ def test_refusals_and_faults_leave_the_folder_alone(engine, folder, monkeypatch)
     kept.write_text("mine")
     for view, name, day, message in [
         ("title_members", "kept.csv", None, "--replace"),
-        ("titles", "a.csv", None, "title_changes, title_members, title_topics"),
+        ("titles", "a.csv", None, "title_changes, title_members, title_stories, title_topics"),
         ("title_members", "a.csv", date(2026, 1, 3), "Its days: 2026-01-02, 2026-01-01"),
         ("title_members", "a.xlsx", None, ".csv or .parquet"),
         ("title_members", "absent/a.csv", None, "No such folder"),

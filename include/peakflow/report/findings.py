@@ -44,8 +44,10 @@ class Findings:
     @classmethod
     def read(cls, request: Request, files: Files) -> "Findings":
         """Stop where the run stopped: any later summary is left from an earlier attempt."""
-        summaries = []
+        summaries: list[Summary] = []
         for kind in request.pipeline.summaries:
+            if any(each.lacks(kind) for each in summaries):
+                continue
             summary = read_summary(files, request.output, kind)
             if summary is None or (kind is PublishSummary and not request.settings.publish):
                 break
@@ -64,7 +66,8 @@ class Findings:
     @property
     def unfinished_step(self) -> str | None:
         finished = {summary.step for summary in self.summaries if summary.is_finished}
-        return next((s.step for s in self.pipeline.summaries if s.step not in finished), None)
+        kinds = (k for k in self.pipeline.summaries if not any(s.lacks(k) for s in self.summaries))
+        return next((kind.step for kind in kinds if kind.step not in finished), None)
 
     @property
     def export(self) -> ExportSummary | None:

@@ -38,6 +38,8 @@ class ResultSchema(ABC):
     model_file: str | None = None  # a file of the run that is kept as long as its result
     text_setting: str | None = None  # the setting that names a source column to show for a row
     places_text = False  # whether `look_up` answers for text that is no row's id
+    # The `other_tables` with one key and a `size`, whose views gain `previous_size` and `trend`.
+    tables_with_trend: Sequence[str] = ()
 
     def member_columns(self) -> list[sa.Column[Any]]:
         """The columns of the Parquet table `members`, after the row's and the cluster's id."""
@@ -161,17 +163,12 @@ class ResultTables:
             yield f"{self.output}_{clusters}{suffix}", self._clusters().where(shown)
             yield f"{self.output}_changes{suffix}", self.changes(shown)
             for name, table in self._others.items():
-                yield f"{self.output}_{name}{suffix}", self._rows_of(table).where(shown)
+                rows = self._rows_of(table, name in self.schema.tables_with_trend)
+                yield f"{self.output}_{name}{suffix}", rows.where(shown)
 
     def changes(self, shown: sa.ColumnElement[bool]) -> Query:
         """Each result's clusters beside those of the published day before it."""
-        earlier, before = runs.alias("earlier"), runs.alias("before_run")
-        day_before = sa.select(sa.func.max(earlier.c.day)).where(
-            self._published(earlier), earlier.c.day < runs.c.day
-        )
-        is_before = self._published(before) & (
-            before.c.day == day_before.correlate(runs).scalar_subquery()
-        )
+        before, is_before = self._day_before()
         now, then = self.clusters.alias("now_cluster"), self.clusters.alias("then_cluster")
         is_now = now.c.result_id == runs.c.result_id
         is_then = then.c.result_id == before.c.result_id
@@ -207,7 +204,16 @@ class ResultTables:
             ended.select_from(of_ended.outerjoin(merges, has_merged)),
         )
 
-    def _rows_of(self, table: sa.Table) -> sa.Select:
+    def _day_before(self) -> tuple[sa.FromClause, sa.ColumnElement[bool]]:
+        """The ledger again, and the condition that joins each result to the day before it."""
+        earlier, before = runs.alias("earlier"), runs.alias("before_run")
+        day = sa.select(sa.func.max(earlier.c.day)).where(
+            self._published(earlier), earlier.c.day < runs.c.day
+        )
+        is_that_day = before.c.day == day.correlate(runs).scalar_subquery()
+        return before, self._published(before) & is_that_day
+
+    def _rows_of(self, table: sa.Table, with_trend: bool = False) -> sa.Select:
         clusters, joined = self.clusters, _of_result(table)
         columns = [self._stable_id(clusters) if c.name == "cluster" else c for c in table.c[1:]]
         if "cluster" in table.c:
@@ -215,6 +221,13 @@ class ResultTables:
             joined = joined.outerjoin(
                 clusters, same_result & (clusters.c.cluster == table.c.cluster)
             )
+        if with_trend:
+            (before, is_before), then = self._day_before(), table.alias("then_row")
+            is_then = (then.c.result_id == before.c.result_id) & (then.c[1] == table.c[1])
+            joined = joined.outerjoin(before, is_before).outerjoin(then, is_then)
+            size = sa.func.coalesce(then.c.size, 0)
+            change = trend(table.c.size, size, runs.c.row_count, before.c.row_count)
+            columns += [size.label("previous_size"), change.label("trend")]
         return sa.select(runs.c.day, *columns).select_from(joined)
 
     def _clusters(self) -> sa.Select:

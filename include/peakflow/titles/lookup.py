@@ -28,6 +28,8 @@ class TitleAnswer:
             return
         yield f"{name} belongs to topic {topic.stable_id}, of {count(topic.size, 'title')}."
         yield from text
+        if topic.name:
+            yield f"  Name:           {topic.name}"
         yield f"  Similarity:     {self.similarity:.2f}"
         yield f"  Keywords:       {topic.keywords}"
         yield f"  Representative: {topic.representative}"
@@ -46,4 +48,4 @@ def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
     clusters, similarities = TitleTopics.load(lookup.model()).place([text])
     if topic := lookup.cluster(int(clusters[0])):
         return TitleAnswer(text, False, topic, float(similarities[0]), None)
-    return TitleAnswer(text, False, None, None, "it has nothing in common with any topic")
+    return TitleAnswer(text, False, None, None, "it has too little in common with any topic")

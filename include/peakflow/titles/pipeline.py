@@ -3,12 +3,23 @@
 from peakflow.pipeline import EXPORT, Job, Loop, Pipeline
 from peakflow.table_copy import DB_TO_HDFS
 from peakflow.titles.report import TitleReport
-from peakflow.titles.settings import DICTIONARIES, DensityKMeansSettings, TitleTopicsSettings
-from peakflow.titles.summaries import DescribeSummary, KMeansSummary, VectorizeSummary
+from peakflow.titles.settings import (
+    DICTIONARIES,
+    FRESH_START_SETTINGS,
+    DensityKMeansSettings,
+    TitleTopicsSettings,
+)
+from peakflow.titles.summaries import (
+    DescribeSummary,
+    KMeansSummary,
+    StoriesSummary,
+    VectorizeSummary,
+)
 from peakflow.titles.tables import TitleTables
 
 _VECTORIZE = Job("peakflow.titles.jobs.vectorize", VectorizeSummary)
 _KMEANS = Loop("peakflow.titles.jobs.kmeans", KMeansSummary, passes=5, group_id="density_kmeans")
+_STORIES = Job("peakflow.titles.jobs.stories", StoriesSummary)
 _DESCRIBE = Job("peakflow.titles.jobs.describe", DescribeSummary)
 
 TITLE_TOPICS = Pipeline(
@@ -19,7 +30,8 @@ TITLE_TOPICS = Pipeline(
     settings=TitleTopicsSettings,
     source_columns=lambda settings: [settings.text_column],
     file_settings=DICTIONARIES,
-    jobs=[EXPORT, _VECTORIZE, _KMEANS, _DESCRIBE],
+    fresh_start_settings=FRESH_START_SETTINGS,
+    jobs=[EXPORT, _VECTORIZE, _KMEANS, _STORIES, _DESCRIBE],
     results=TitleTables(),
     report=TitleReport(),
 )

@@ -7,10 +7,12 @@ from typing import Any
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
 from peakflow.report.wording import shorten, text_table
+from peakflow.titles.summaries import DescribeSummary, StoriesSummary
 
 _MOST_ROUNDS_IN_A_TABLE = 6  # more are easier to take in as a chart
 # What fits a terminal's width.
 _MOST_KEYWORDS, _LONGEST_KEYWORDS, _LONGEST_TITLE = 4, 36, 48
+_MOST_LINES = 6  # of stories, and of what was set aside; the page lists more
 
 
 class TitleReport(ReportSection):
@@ -36,4 +38,25 @@ class TitleReport(ReportSection):
             for topic in clusters
         ]
         words = ["keywords", "representative"]
-        return text_table([*size_headings(findings), *words], rows, left_aligned=words)
+        table = text_table([*size_headings(findings), *words], rows, left_aligned=words)
+        return [*table, *_story_lines(findings), *_set_aside_lines(findings)]
+
+
+def _story_lines(findings: Findings) -> list[str]:
+    stories = findings.summary(StoriesSummary)
+    if not stories or not stories.largest:
+        return []
+    rows = [
+        [story.story_id, f"{story.size:,}", shorten(story.representative, _LONGEST_TITLE)]
+        for story in stories.largest[:_MOST_LINES]
+    ]
+    return ["", *text_table(["story", "titles", "representative"], rows, ["representative"])]
+
+
+def _set_aside_lines(findings: Findings) -> list[str]:
+    result = findings.summary(DescribeSummary)
+    if not result or not (result.marked_up or result.boilerplate):
+        return []
+    counts = [("markup, links or mentions", result.marked_up), *result.boilerplate.items()]
+    rows = [[shorten(name, _LONGEST_TITLE), f"{rows:,}"] for name, rows in counts if rows]
+    return ["", *text_table(["set aside", "titles"], rows[:_MOST_LINES], ["set aside"])]

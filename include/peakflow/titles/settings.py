@@ -9,11 +9,21 @@ from peakflow.settings import (
     OutputFolderSettings,
     ResultSettings,
     SourceSettings,
+    WarmStartSettings,
     setting,
     with_default,
 )
 
 DICTIONARIES = ("initial_centers", "synonyms", "stop_words", "user_dictionary")
+# What the earlier nights learnt under other values of these would mislead.
+FRESH_START_SETTINGS = (
+    "text_column",
+    "k",
+    "similarity",
+    "density_threshold",
+    "embedding_model",
+    *DICTIONARIES,
+)
 
 _FILE = "A UTF-8 file on the storage root"
 
@@ -68,7 +78,7 @@ class TopicSettings(ClusterCountSettings):
 
 
 # The form lists the settings of the last base class first.
-class TitleTopicsSettings(ResultSettings, TopicSettings, SourceSettings):
+class TitleTopicsSettings(ResultSettings, WarmStartSettings, TopicSettings, SourceSettings):
     table: str = with_default(SourceSettings, "table", "titles")
     output: str = with_default(ResultSettings, "output", "title")
 

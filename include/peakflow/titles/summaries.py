@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
-from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
+from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary, Summary
 
 MODEL = "model.npz"  # what `describe` writes, and the result keeps
 
@@ -12,6 +13,11 @@ MODEL = "model.npz"  # what `describe` writes, and the result keeps
 class VectorizeSummary(StartSummary):
     step = "vectorize"
     distinct: int
+    warm: bool = False
+    model_format: int = 1
+
+    def lacks(self, kind: type[Summary]) -> bool:
+        return kind is StoriesSummary and self.model_format == 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +37,23 @@ class KMeansSummary(LoopSummary):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DescribedStory:
+    story_id: int
+    size: int
+    first_day: date
+    representative: str
+    keywords: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoriesSummary(Summary):
+    step = "stories"
+    count: int
+    rows: int  # those that have a story
+    largest: list[DescribedStory]
+
+
+@dataclass(frozen=True, kw_only=True)
 class DescribedTopic(Cluster):
     representative: str
     keywords: list[str]
@@ -41,3 +64,6 @@ class DescribedTopic(Cluster):
 class DescribeSummary(ResultSummary):
     step = "describe"
     clusters: Sequence[DescribedTopic]
+    # What was set aside: the rows with markup, and the rows with each piece of boilerplate.
+    marked_up: int = 0
+    boilerplate: dict[str, int] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from peakflow.store.lookup import Lookup
-from peakflow.store.result_tables import IdType, ResultSchema
+from peakflow.store.result_tables import IdType, ResultSchema, key_column
 from peakflow.titles.lookup import TitleAnswer, look_up_title
 from peakflow.titles.summaries import MODEL, DescribedTopic
 
@@ -22,9 +22,27 @@ class TitleTables(ResultSchema):
     model_file = MODEL
     text_setting = "text_column"
     places_text = True
+    tables_with_trend = ("stories",)
 
     def member_columns(self) -> list[sa.Column[Any]]:
-        return [sa.Column("similarity", sa.Double), sa.Column("reason", sa.Text)]
+        return [
+            sa.Column("similarity", sa.Double),
+            sa.Column("reason", sa.Text),
+            sa.Column("story_id", sa.BigInteger),
+        ]
+
+    def other_tables(self, id_type: IdType) -> dict[str, list[sa.Column[Any]]]:
+        return {
+            "stories": [
+                key_column("story_id", sa.BigInteger()),
+                sa.Column("cluster", sa.Integer),
+                sa.Column("size", sa.BigInteger, nullable=False),
+                sa.Column("first_day", sa.Date, nullable=False),
+                *self.cluster_columns(id_type),
+                sa.Column("split_from", sa.BigInteger),
+                sa.Column("absorbed", sa.Text),
+            ]
+        }
 
     def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
         return [sa.Column("representative", _LONG_TEXT), sa.Column("keywords", sa.Text)]

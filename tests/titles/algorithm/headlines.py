@@ -25,3 +25,20 @@ def headlines(count, seed=0, noise=0.0):
     return [
         " ".join([random.choice(EVERYDAY), *(word(label) for _ in range(4))]) for label in labels
     ], labels
+
+
+def event(name, count, seed=0):
+    """Headlines that share some of one event's five words."""
+    random = np.random.default_rng(seed)
+    return [
+        " ".join([*(f"{name}{n}" for n in random.permutation(5)[:3]), f"{name}x{seed}x{row}"])
+        for row in range(count)
+    ]
+
+
+def one_offs(count, seed=0):
+    """Headlines that share at most an everyday word."""
+    return [
+        " ".join([f"common{row % 30}", *(f"w{seed}x{row}x{n}" for n in range(5))])
+        for row in range(count)
+    ]

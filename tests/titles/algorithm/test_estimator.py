@@ -152,7 +152,7 @@ def test_any_text_is_fitted_and_predicted_alike(similarity, titles):
     [
         ({"k": 6}, FIVE * 2, "only 5 distinct titles"),
         ({"k": 0}, FIVE, "k must be at least 1"),
-        ({"similarity": "cosine"}, FIVE, "Choose from: semantic, terms"),
+        ({"similarity": "cosine"}, FIVE, "must be 'semantic' or 'terms'"),
         ({"similarity": "terms", "embedding_model": "any"}, FIVE, "needs similarity=semantic"),
         ({"k": 3, "initial_centers": FIVE[:2]}, FIVE, "holds 2 titles"),
         ({"initial_centers": ["足球", "", "足球"]}, FIVE, "line 3 repeats line 1"),
@@ -201,7 +201,7 @@ def test_a_damaged_pickled_or_newer_model_is_refused(monkeypatch):
         with pytest.raises(InputError, match="not a topic model"):
             TitleTopics.load(damaged)
     monkeypatch.setattr(model, "FORMAT_VERSION", 0)
-    with pytest.raises(InputError, match="has format 1"):
+    with pytest.raises(InputError, match="has format 2"):
         TitleTopics.load(content)
 
 

@@ -8,10 +8,10 @@ import pytest
 from peakflow import TitleTopics
 from peakflow.errors import InputError
 from peakflow.spark import main
-from peakflow.store.files import MODEL
 from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.normalization import MAX_CHARACTERS, normalize
 from peakflow.titles.jobs import kmeans, members, points
+from peakflow.titles.summaries import MODEL
 from tests.titles.algorithm.headlines import EMBEDDING_MODEL, headlines
 
 ODD = [None, " \t", "？！…", "the of", "zzzz qqqq", '足球😀\t"联赛"\n冠军', "股票 基金 " * 200]
@@ -31,13 +31,19 @@ def topics_of(site, request):
     return site.table(request, "members").sort_values("id").topic_id.fillna(-1).tolist()
 
 
+def stories_of(site, request):
+    """The stories of a first night, numbered as the estimator numbers them."""
+    ids = site.table(request, "members").sort_values("id").story_id
+    return (ids % 100_000).fillna(-1).tolist()
+
+
 @pytest.mark.parametrize(
     ("partitions", "settings"),
     [(1, {"k": 6}), (3, {}), (3, {"k": 5, "similarity": "terms"})],
 )
 def test_the_jobs_equal_the_estimator_for_any_partitioning(site, partitions, settings):
     request = load(site, TITLES, seed=partitions, partitions=partitions, **settings)
-    result = site.run(request, *START, "kmeans", "describe")
+    result = site.run(request, *START, "kmeans", "stories", "describe")
     expected = TitleTopics(**settings).fit(TITLES)
 
     assert topics_of(site, request) == expected.labels_.tolist()
@@ -46,6 +52,7 @@ def test_the_jobs_equal_the_estimator_for_any_partitioning(site, partitions, set
     assert [(c["size"], c["representative"], c["keywords"]) for c in result["clusters"]] == [
         (topic.size, topic.representative, topic.keywords) for topic in expected.topics_
     ]
+    assert stories_of(site, request) == expected.story_labels_.tolist()
     unrelated = (expected.labels_ == -1).sum() - 4
     assert result["reasons"] == {
         members.BLANK: 2,
@@ -106,7 +113,7 @@ def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
 
 
 def test_a_table_without_any_words_gives_reasons_and_no_topic(site):
-    result = site.run(load(site, [None, "", "!!!"]), *START, "kmeans", "describe")
+    result = site.run(load(site, [None, "", "!!!"]), *START, "kmeans", "stories", "describe")
 
     assert result["clusters"] == []
     assert result["reasons"] == {members.BLANK: 2, members.NO_WORDS: 1}
@@ -121,7 +128,7 @@ def test_the_executors_embed_the_titles(site):
     pytest.importorskip("sentence_transformers")
     titles = ["足球比赛", "soccer match", "股市下跌", "stocks fall", None]
     request = load(site, titles, k=2, embedding_model=EMBEDDING_MODEL)
-    site.run(request, *START, "kmeans", "describe")
+    site.run(request, *START, "kmeans", "stories", "describe")
 
     assert topics_of(site, request) in ([0, 0, 1, 1, -1], [1, 1, 0, 0, -1])
 
@@ -130,7 +137,7 @@ def test_long_titles_are_cut_as_they_are_read_and_as_the_estimator_cuts_them(sit
     padding = ["", " " * 400, "\u3000\x1c\xa0\n"]
     titles = [padding[at % 3] + f"😀{title} " * 500 for at, title in enumerate(TITLES[:60])]
     request = load(site, [*titles, " " * 999], k=3)
-    result = site.run(request, *START, "kmeans", "describe")
+    result = site.run(request, *START, "kmeans", "stories", "describe")
     expected = TitleTopics(3).fit([*titles, " " * 999])
 
     for table in ("keys", "points"):

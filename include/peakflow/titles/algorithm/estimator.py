@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,19 +15,24 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from peakflow.continuity import continued
 from peakflow.errors import InputError
 from peakflow.parameters import python_values
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap
+from peakflow.titles.algorithm.matching import similarity
+from peakflow.titles.algorithm.memory import Memory
 from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
+from peakflow.titles.algorithm.stories.finding import find_stories
 from peakflow.titles.algorithm.text import distinct
+from peakflow.titles.algorithm.text.affixes import strip_affixes
 from peakflow.titles.algorithm.text.dictionary import Lines
-from peakflow.titles.algorithm.text.normalization import normalize
+from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
-from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock, assign
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC, Centers, TitleBlock
 from peakflow.titles.algorithm.vectors.terms import TermSpace
-from peakflow.titles.settings import DICTIONARIES, TopicSettings
+from peakflow.titles.settings import DICTIONARIES, FRESH_START_SETTINGS, TopicSettings
 
 
 class TitleTopics(ClusterMixin, BaseEstimator):
@@ -42,13 +48,16 @@ class TitleTopics(ClusterMixin, BaseEstimator):
     density_threshold : for "terms", the similarity at which two titles are neighbours.
     synonyms, stop_words, user_dictionary, initial_centers : a file's path, or a list of its lines.
     embedding_model : a sentence-transformers model's name or folder.
+    warm_start : if true, each later `fit` is the next night, and builds on the earlier ones.
 
     Attributes
     ----------
-    labels_ : each title's topic; -1 if it has no words, or shares nothing with any topic.
+    labels_ : each title's topic; -1 if it has no words, or is unrelated to every topic.
+    stable_labels_ : each title's topic as an id that lasts across warm fits, or -1.
+    story_labels_ : each title's story as an id that lasts across warm fits, or -1.
     similarities_ : each title's similarity to its centre.
     n_clusters_ : the number of topics.
-    topics_ : each topic's `size`, `representative` and `keywords`.
+    topics_ : each topic's `name`, `size`, `representative` and `keywords`.
     n_iter_, converged_, moved_ : the rounds run, whether the centres came to stand still, and
         the rows that changed topic in each round.
     """
@@ -65,6 +74,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         user_dictionary: Lines = None,
         initial_centers: Lines = None,
         embedding_model: str | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.k = k
         self.similarity = similarity
@@ -75,22 +85,39 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         self.user_dictionary = user_dictionary
         self.initial_centers = initial_centers
         self.embedding_model = embedding_model
+        self.warm_start = warm_start
 
     def fit(self, X: Iterable[Any], y: None = None) -> Self:
         """Find the topics of a sequence of titles, or of a table's one column."""
         params = python_values(self.get_params())
+        del params["warm_start"]
         files = {name: params.pop(name) for name in DICTIONARIES}
         options = TopicOptions.read(TopicSettings.parse(params), files.get)
         rows = _titles(X)
         if not rows:
             raise InputError("There are no titles to fit. Give at least one.")
         titles = distinct.collapse(rows)
-        model, block = _start(options, titles)
+        last = getattr(self, "model_", None) if self.warm_start else None
+        shaping = options.settings.model_dump(include=set(FRESH_START_SETTINGS))
+        is_warm = (
+            last and options.can_build_on(last) and getattr(self, "_shaping", shaping) == shaping
+        )
+        model, texts, block = _start(options, titles, last if is_warm else None)
         model = self._loop(model, block, options.settings.max_iterations)
-        labels, similarities = assign(model.space, block.points, model.centers)
-        self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
+        labels, similarities = model.place(block.points)
         samples = _topic_samples(titles.originals, block, labels, len(model.centers))
-        return self._keep(replace(model, topics=describe(model.space, model.dictionary, samples)))
+        topics = describe(model.space, model.dictionary, samples)
+        stories, memory = find_stories(model.memory, last.memory.next_story_id if last else 1)
+        model, _ = replace(model, topics=topics, memory=memory).remembering()
+        model = replace(model, memory=_with_stable_ids(model, last, bool(is_warm)))
+        batches = (texts[at : at + BATCH_TITLES] for at in range(0, len(texts), BATCH_TITLES))
+        story_ids = [stories.place(segment(batch, model.dictionary))[0] for batch in batches]
+        self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
+        self.stable_labels_ = np.array([*model.memory.topic_ids[: len(topics)], NO_TOPIC])[
+            self.labels_
+        ]
+        self.story_labels_, self._shaping = np.concatenate(story_ids)[titles.places], shaping
+        return self._keep(model)
 
     def predict(self, X: Iterable[Any]) -> np.ndarray:
         """Return the topic of each title, or -1."""
@@ -99,8 +126,8 @@ class TitleTopics(ClusterMixin, BaseEstimator):
     def place(self, X: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Return the topic of each title, or -1, and its similarity to that topic's centre."""
         check_is_fitted(self)
-        points = self.model_.encode([normalize(title) for title in _titles(X)])
-        return assign(self.model_.space, points, self.model_.centers)
+        points = self.model_.encode(list(map(self.model_.dictionary.clean, _titles(X))))
+        return self.model_.place(points)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model, in the format that the DAG saves with each result."""
@@ -112,7 +139,8 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         """Load an estimator that is ready to predict, from a saved model's path or contents."""
         content = source if isinstance(source, bytes) else Path(source).read_bytes()
         model = TopicModel.from_bytes(content)
-        topics = cls(len(model.centers) or None, embedding_model=model.embedding_model)
+        k = len(model.centers) if model.least_size == 1 else None  # only a chosen k sets a size
+        topics = cls(k or None, embedding_model=model.embedding_model)
         if isinstance(model.space, TermSpace):
             topics.set_params(similarity="terms", density_threshold=model.space.density_threshold)
         return topics._keep(model)
@@ -128,7 +156,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         return self
 
     def _loop(self, model: TopicModel, block: TitleBlock, max_iterations: int) -> TopicModel:
-        def count(centers: Centers, previous: Centers) -> Tally:
+        def tally_all(centers: Centers, previous: Centers) -> Tally:
             starts = range(0, len(block.points), BATCH_TITLES)
             batches = (block[at : at + BATCH_TITLES] for at in starts)
             return reduce(operator.add, (tally(model.space, b, centers, previous) for b in batches))
@@ -136,16 +164,14 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         previous: Centers = []
         centers, moved = model.centers, []
         for _ in range(max_iterations):
-            total = count(centers, previous)
+            total = tally_all(centers, previous)
             moved.append(total.moved)
             previous = centers
-            centers = next_centers(
-                model.space, centers, total, lambda: block[: distinct.SAMPLE_CAP]
-            )
+            centers = next_centers(model, centers, total, lambda: block[: distinct.SAMPLE_CAP])
             if centers == previous:
                 break
         self.n_iter_, self.converged_, self.moved_ = len(moved), centers == previous, moved
-        return model.with_centers(centers, count(centers, []).sizes)
+        return model.with_centers(centers, tally_all(centers, []).sizes)
 
 
 def _titles(X: Any) -> list[str]:
@@ -158,16 +184,36 @@ def _titles(X: Any) -> list[str]:
     return [str(title) for title in np.where(pd.isna(column), "", column)]
 
 
-def _start(options: TopicOptions, titles: distinct.DistinctTitles) -> tuple[TopicModel, TitleBlock]:
+def _start(
+    options: TopicOptions, titles: distinct.DistinctTitles, earlier: TopicModel | None
+) -> tuple[TopicModel, list[str], TitleBlock]:
+    """Return the starting model, and the titles as cleaned texts and as points."""
     name, first = options.settings.embedding_model, slice(distinct.SAMPLE_CAP)
-    embeddings = embed(name, titles.texts) if name else None
+    options = options.with_boilerplate(titles.texts[first], earlier)
+    texts = [strip_affixes(text, options.dictionary.boilerplate) for text in titles.texts]
+    embeddings = embed(name, texts) if name else None
     sampled = None if embeddings is None else embeddings[first]
     model = initial_model(
-        options, Sample(titles.texts[first], titles.weights[first], sampled, len(titles.places))
+        options, Sample(texts[first], titles.weights[first], sampled, len(titles.places)), earlier
     )
-    return model, TitleBlock(
-        model.encode(titles.texts, embeddings), titles.weights, titles.priorities
+    return (
+        model,
+        texts,
+        TitleBlock(model.encode(texts, embeddings), titles.weights, titles.priorities),
     )
+
+
+def _with_stable_ids(model: TopicModel, last: TopicModel | None, is_warm: bool) -> Memory:
+    """Give each topic its id, as publishing does. After a fresh start, topics match by words."""
+    ids = model.memory.topic_ids[: len(model.topics)]
+    earlier = last.memory if last else Memory()
+    if last and earlier.topic_ids and not is_warm:
+        alike = similarity(*([topic.terms for topic in each.topics] for each in (last, model)))
+        for new, old in continued(alike).items():
+            ids[new] = earlier.topic_ids[old]
+    unused = count(max([earlier.next_topic_id, *(id + 1 for id in earlier.topic_ids if id)]))
+    memory = model.memory.with_stable_ids({at: id or next(unused) for at, id in enumerate(ids)})
+    return replace(memory, next_topic_id=next(unused))
 
 
 def _topic_samples(

@@ -13,19 +13,28 @@ from pyspark.sql import functions as F
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
+from peakflow.titles.algorithm.description.set_aside import set_aside
 from peakflow.titles.algorithm.description.topics import (
     Topic,
     TopicSample,
     describe,
     topic_sample_cap,
 )
+from peakflow.titles.algorithm.lineage import Lineage
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import first_of_each
-from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
-from peakflow.titles.jobs.kmeans import FITTED_MODEL
-from peakflow.titles.summaries import MODEL, DescribedTopic, DescribeSummary, KMeansSummary
+from peakflow.titles.jobs.stories import STORIES_MODEL
+from peakflow.titles.summaries import (
+    MODEL,
+    DescribedTopic,
+    DescribeSummary,
+    KMeansSummary,
+    StoriesSummary,
+    VectorizeSummary,
+)
 
 # The titles that the report shows of each topic: few enough to read at a glance.
 _SAMPLES = 5
@@ -38,13 +47,16 @@ _MAP_DIGITS = 4
 def run(step: Step) -> DescribeSummary:
     step.begin()
     loop = step.upstream(KMeansSummary)
+    step.upstream(StoriesSummary)
     step.size_for(loop.rows)
-    model = TopicModel.from_bytes(step.input.get(FITTED_MODEL))
-    samples = _topic_samples(step, model, loop.sizes)
+    model = TopicModel.from_bytes(step.input.get(STORIES_MODEL))
+    samples = _topic_samples(step, model.without_memory(), loop.sizes)
     topics = describe(model.space, model.dictionary, samples)
-    step.output.put(MODEL, replace(model, topics=topics).to_bytes())
+    model, lineages = replace(model, topics=topics).remembering()
+    step.output.put(MODEL, model.to_bytes())
     log.info(f"Described {len(topics):,} topics")
-    clusters = [_cluster(label, topic, samples[label]) for label, topic in enumerate(topics)]
+    clusters = list(map(_cluster, range(len(topics)), topics, samples, lineages))
+    marked_up, boilerplate = set_aside(model.dictionary, samples)
     return step.save(
         DescribeSummary(
             rows=loop.rows,
@@ -53,6 +65,9 @@ def run(step: Step) -> DescribeSummary:
             rounds=loop.rounds,
             converged=loop.converged,
             map=_map(model, samples),
+            warm=step.upstream(VectorizeSummary).warm,
+            marked_up=marked_up,
+            boilerplate=boilerplate,
         )
     )
 
@@ -79,14 +94,14 @@ def _first_members(
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         block = points.to_block(batch)
-        labels, _ = assign(model.value.space, block.points, model.value.centers)
+        labels, _ = model.value.place(block.points)
         first = first_of_each(labels, block.priorities, cap)
         yield batch.append_column("topic_id", pa.array(labels)).take(
             first[labels[first] != NO_TOPIC]
         )
 
 
-def _cluster(label: int, topic: Topic, sample: TopicSample) -> DescribedTopic:
+def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Lineage) -> DescribedTopic:
     others = [title for title in sample.titles[: _SAMPLES + 1] if title != topic.representative]
     return DescribedTopic(
         cluster=label,
@@ -95,6 +110,8 @@ def _cluster(label: int, topic: Topic, sample: TopicSample) -> DescribedTopic:
         keywords=topic.keywords,
         samples=others[:_SAMPLES],
         signature=topic.terms,
+        name=topic.name,
+        **vars(lineage),
     )
 
 

@@ -12,7 +12,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import compress
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -23,7 +22,7 @@ from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
-from peakflow.titles.jobs.members import write_members
+from peakflow.titles.jobs.members import topics_of, write_members
 from peakflow.titles.jobs.vectorize import START_MODEL
 from peakflow.titles.summaries import KMeansRound, KMeansSummary, VectorizeSummary
 
@@ -84,7 +83,7 @@ class _Loop:
         started = time.monotonic()
         total = self._tally(self.previous)
         self._last, self.previous = (self.centers, total), self.centers
-        self.centers = next_centers(self._model.space, self.centers, total, self._sample)
+        self.centers = next_centers(self._model, self.centers, total, self._sample)
         table = {"topic_id": range(len(self.centers)), "size": total.sizes, "center": self.centers}
         self._step.output.write_small(f"iter_{number}/centers", pa.table(table))
         log.info(f"Round {number}: {total.moved:,} titles moved")
@@ -96,9 +95,12 @@ class _Loop:
         sizes = (self._last[1] if self._last and counted else self._tally([])).sizes
         model = self._model.with_centers(self.centers, sizes)
         self._step.output.put(FITTED_MODEL, model.to_bytes())
-        shared = broadcast(self._step.spark, model)
-        reasons = write_members(self._step, shared, self._rows)
-        kept = list(compress(sizes.tolist(), sizes))
+        shared = broadcast(self._step.spark, model.without_memory())
+        reasons = write_members(self._step, topics_of(self._step, shared), self._rows)
+        if model.centers != self.centers:  # the topics gain rows from the centres that are none
+            self.centers = model.centers + model.dormant
+            sizes = self._tally([]).sizes
+        kept = sizes[: len(model.centers)].tolist()
         if sum(kept) + sum(reasons.values()) != self._rows:
             raise RuntimeError("The last round and members disagree on the rows with a topic.")
         return replace(summary, done=True, rows=self._rows, sizes=kept, reasons=reasons)

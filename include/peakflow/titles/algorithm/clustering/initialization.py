@@ -12,23 +12,39 @@ from threadpoolctl import threadpool_limits
 from peakflow.errors import InputError
 from peakflow.limits import MAX_K
 from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
-from peakflow.titles.algorithm.clustering.seeding import initial_labels, medoids
+from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
+from peakflow.titles.algorithm.clustering.warm_start import (
+    History,
+    continued_labels,
+    of_dead_topics,
+)
+from peakflow.titles.algorithm.memory import Memory
 from peakflow.titles.algorithm.model import TopicModel
+from peakflow.titles.algorithm.text.affixes import strip_affixes
+from peakflow.titles.algorithm.text.boilerplate import with_boilerplate
 from peakflow.titles.algorithm.text.dictionary import (
     QUOTED_CHARACTERS,
     Dictionary,
     Lines,
     numbered_lines,
 )
-from peakflow.titles.algorithm.text.distinct import sample_weights
-from peakflow.titles.algorithm.text.normalization import RUN, normalize
+from peakflow.titles.algorithm.text.distinct import influence, sample_weights
+from peakflow.titles.algorithm.text.markup import plain_text
+from peakflow.titles.algorithm.text.normalization import RUN
 from peakflow.titles.algorithm.text.segmentation import segment
+from peakflow.titles.algorithm.vectors.semantic import SemanticSpace
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC, TitleBlock, assign
 from peakflow.titles.algorithm.vectors.spectral_embedding import SpectralEmbedding
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.titles.settings import TopicSettings
+
+# With k chosen, fewer rows than this are no topic.
+LEAST_TOPIC_SIZE = 3
+# A table with fewer titles than this is exempt, as it may have no larger group to offer.
+_FEW_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -60,22 +76,68 @@ class TopicOptions:
     def k(self) -> int | None:
         return len(self.initial_centers) or self.settings.k
 
+    def can_build_on(self, earlier: TopicModel) -> bool:
+        """Tell whether a model remembers titles, and read them with these word lists."""
+        lists = replace(earlier.dictionary, boilerplate=self.dictionary.boilerplate)
+        is_alike = (
+            lists == self.dictionary and earlier.embedding_model == self.settings.embedding_model
+        )
+        return is_alike and len(earlier.memory) > 0
+
+    def with_boilerplate(self, texts: list[str], earlier: TopicModel | None) -> TopicOptions:
+        """Learn the boilerplate from the sample's plain texts."""
+        known = earlier.dictionary.boilerplate if earlier else frozenset()
+        dictionary = with_boilerplate(self.dictionary, texts, known)
+        centers = (strip_affixes(text, dictionary.boilerplate) for text in self.initial_centers)
+        return replace(self, dictionary=dictionary, initial_centers=tuple(centers))
+
 
 @dataclass(frozen=True)
 class Sample:
-    """Distinct normalised titles, by rising priority, out of a table of `rows` rows."""
+    """Distinct titles, cleaned and by rising priority, out of a table of `rows` rows."""
 
     texts: list[str]
     weights: np.ndarray
     embeddings: np.ndarray | None
     rows: int
 
+    def collapsed(self) -> Sample:
+        """Collapse the titles that differed only in their boilerplate."""
+        numbers: dict[str, int] = {}
+        places = [numbers.setdefault(text, len(numbers)) for text in self.texts]
+        firsts = np.unique(places, return_index=True)[1]
+        embeddings = None if self.embeddings is None else self.embeddings[firsts]
+        return Sample(
+            list(numbers), np.bincount(places, self.weights).astype(int), embeddings, self.rows
+        )
+
+
+@dataclass(frozen=True)
+class _Titles:
+    """Tonight's sampled titles and the remembered ones, which count as one row each."""
+
+    memory: Memory
+    copies: np.ndarray
+    rows: np.ndarray  # what each stands for in the whole table
+
+    def __getitem__(self, kept: np.ndarray) -> _Titles:
+        return _Titles(
+            self.memory.take(np.flatnonzero(kept).tolist()), self.copies[kept], self.rows[kept]
+        )
+
+    @property
+    def history(self) -> History:
+        return History(np.array(self.memory.topics), np.array(self.memory.ages) == 0)
+
+    def spectral(self, k: int | None) -> SpectralEmbedding:
+        return SpectralEmbedding(self.memory.titles, self.rows, self.memory.embedding_matrix(), k)
+
 
 def _initial_centers(source: Lines) -> tuple[str, ...]:
-    """Read the normalised titles of an `initial_centers` file."""
+    """Read the plain texts of an `initial_centers` file."""
     lines: dict[str, int] = {}
     for number, line in numbered_lines(source, "initial_centers"):
-        text = normalize(line)
+        text = plain_text(line)
         if not RUN.search(text):
             raise InputError(
                 f"initial_centers, line {number}: {line[:QUOTED_CHARACTERS]!r} has no words. "
@@ -90,50 +152,91 @@ def _initial_centers(source: Lines) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def initial_model(options: TopicOptions, sample: Sample) -> TopicModel:
-    """Fit the model that the first round starts from."""
-    titles = np.array(segment(sample.texts, options.dictionary), dtype=object)
-    usable = titles != ""
+def initial_model(options: TopicOptions, sample: Sample, earlier: TopicModel | None) -> TopicModel:
+    """Fit the model that the first round starts from, on the sample and what is remembered."""
+    sample = sample.collapsed()
+    words = np.array(segment(sample.texts, options.dictionary), dtype=object)
+    usable = words != ""
     if options.k and options.k > usable.sum():
         raise InputError(
             f"k is {options.k}, but there are only {usable.sum()} distinct titles with words. "
             "Lower k, or leave it empty to choose it from the data."
         )
-    weights = sample_weights(sample.weights, sample.rows)
+    embeddings = None if sample.embeddings is None else sample.embeddings[usable]
+    memory = (earlier.memory if earlier else Memory()).with_tonight(
+        words[usable].tolist(), embeddings
+    )
+    rows = sample_weights(sample.weights, sample.rows)[usable]
+    remembered = len(memory) - len(rows)
+    titles = _Titles(
+        memory,
+        np.append(sample.weights[usable], np.ones(remembered, int)),
+        np.append(rows, np.full(remembered, rows.min(initial=sample.rows))),
+    )
     # With several threads, BLAS adds in an order that depends on their number.
     with threadpool_limits(1):
         if options.settings.similarity == "terms" or not usable.any():
-            return _terms_model(options, titles, sample.weights, weights)
-        embeddings = None if sample.embeddings is None else sample.embeddings[usable]
-        return _semantic_model(options, titles[usable].tolist(), weights[usable], embeddings)
+            model = _terms_model(options, titles, has_words=usable.any())
+        else:
+            model = _semantic_model(options, titles)
+    return (
+        model
+        if options.k or rows.sum() < _FEW_ROWS
+        else replace(model, least_size=LEAST_TOPIC_SIZE)
+    )
 
 
-def _semantic_model(
-    options: TopicOptions, titles: list[str], weights: np.ndarray, embeddings: np.ndarray | None
-) -> TopicModel:
-    spectral = SpectralEmbedding(titles, weights, embeddings, options.k)
-    k = options.k or choose_k(spectral, weights)
-    space, points = spectral.space(k)
-    model = TopicModel(options.dictionary, space, options.settings.embedding_model, [])
+def _semantic_model(options: TopicOptions, titles: _Titles) -> TopicModel:
+    name, spectral = options.settings.embedding_model, titles.spectral(options.k)
     if options.initial_centers:
+        space = spectral.space(len(options.initial_centers))[0]
+        model = TopicModel(options.dictionary, space, name, [], memory=titles.memory)
         return replace(model, centers=model.encode(list(options.initial_centers)).tolist())
-    refined, labels = refine(spectral.graph, space, points, initial_labels(points, weights, k))
+    if titles.history.k:
+        dead = of_dead_topics(spectral.space(options.k or titles.history.k)[1], titles.history)
+        if dead.any():
+            titles = titles[~dead]
+            spectral = titles.spectral(options.k)
+    space, points, labels = _cluster(spectral, titles, options.k)
+    refined, labels = refine(spectral.graph, space, points, labels)
     if refined is not space:
         points = spectral.points(refined)
-    return replace(model, space=refined, centers=points[medoids(points, weights, labels)].tolist())
+    weights = influence(titles.copies)
+    centers = medoids(points, weights, labels)
+    if not name and len(centers):
+        # A given k is a promise, so then no starting centre may lose its point.
+        refined = refined.calibrated(titles.memory.titles, centers if options.k else centers[:0])
+    model = TopicModel(
+        options.dictionary, refined, name, points[centers].tolist(), memory=titles.memory
+    )
+    old = ~titles.history.tonight & (labels != NO_TOPIC)
+    if not old.any():
+        return model
+    block = TitleBlock(points[old], weights[old], np.zeros(old.sum()))
+    similarity = assign(refined, block.points, model.centers)[1]
+    return replace(
+        model, anchors=refined.statistics(block, labels[old], similarity, len(centers)).tolist()
+    )
 
 
-def _terms_model(
-    options: TopicOptions, titles: np.ndarray, copies: np.ndarray, weights: np.ndarray
-) -> TopicModel:
-    space = TermSpace(options.settings.density_threshold)
+def _terms_model(options: TopicOptions, titles: _Titles, has_words: bool) -> TopicModel:
+    space, memory = TermSpace(options.settings.density_threshold), titles.memory
     centers = segment(options.initial_centers, options.dictionary)
-    eligible = space.can_be_center(titles, copies)
-    if eligible.any() and not centers:
+    words = np.array(memory.titles, dtype=object)
+    eligible = space.can_be_center(words, titles.copies)
+    if has_words and eligible.any() and not centers:
         # Term cosines are mostly zero and can't spread seeds, so the semantic space does that.
-        titles, weights = titles[eligible], weights[eligible]
-        spectral = SpectralEmbedding(titles.tolist(), weights, None, options.k)
-        k = options.k or choose_k(spectral, weights)
-        points = spectral.space(k)[1]
-        centers = titles[medoids(points, weights, initial_labels(points, weights, k))].tolist()
-    return TopicModel(options.dictionary, space, None, centers)
+        titles = titles[eligible]
+        _, points, labels = _cluster(titles.spectral(options.k), titles, options.k)
+        centers = words[eligible][medoids(points, influence(titles.copies), labels)].tolist()
+    return TopicModel(options.dictionary, space, None, centers, memory=memory)
+
+
+def _cluster(
+    spectral: SpectralEmbedding, titles: _Titles, given_k: int | None
+) -> tuple[SemanticSpace, np.ndarray, np.ndarray]:
+    """Return the space, and the titles' points and rough labels in it."""
+    weights, history = influence(titles.copies), titles.history
+    k = given_k or choose_k(spectral, weights, history.k)
+    space, points = spectral.space(k)
+    return space, points, continued_labels(points, weights, history, k, given_k is not None)

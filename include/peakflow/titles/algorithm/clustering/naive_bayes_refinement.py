@@ -6,24 +6,29 @@ vectors does. English titles take no part: one word decides them, and the rest w
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.vectors import features
-from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, TitleGraph, membership
+from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, TitleGraph
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, unit
 
-# Every topic needs this many Chinese titles. A lower limit would refine smaller samples, but a
-# topic with thin counts fits any vague title and attracts it.
-_LEAST_TITLES_PER_TOPIC = 150
-# The most sweeps of the sampler. More let slow topics settle, and take longer.
-_SWEEPS = 40
-# The sampler stops once no more than this share of titles changes topic. Less takes more sweeps.
-_SETTLED = 0.005
+# The mean topic needs this many Chinese titles. With fewer, there is too little to count.
+_MEAN_TITLES_PER_TOPIC = 25
+# Every topic needs this many, or this share of the mean. A topic whose counts are much thinner than
+# the others' fits any vague title and attracts it.
+_ENOUGH_TITLES, _ENOUGH_SHARE = 150, 0.15
+# The most sweeps. More let slow topics settle, and take longer.
+_SWEEPS = 20
+# The sweeps stop once no more than this share of titles changes topic. Less takes more of them.
+_SETTLED = 0.002
+# A title is shared among this many of its likeliest topics. More change little, and cost time.
+_LIKELIEST = 3
 # The pseudo-count of a usual feature in each topic. More mutes rare features; less trusts chance
 # occurrences.
 _SMOOTHING = 0.4
 # Words, characters and pairs repeat each other, so their log-likelihood counts half. More would
-# freeze the first labels; less would draw them more at random.
+# freeze the first labels; less would blur them.
 _LIKELIHOOD_WEIGHT = 0.5
 # The log-odds that a cosine of 1 with a topic's centre adds. More stays closer to the spectral
 # clusters; less leaves the decision to naive Bayes.
@@ -42,64 +47,74 @@ def refine(
     kinds = features.kinds(graph.features)
     chinese = (graph.presence @ (kinds == features.FeatureKind.CHARACTER) > 0) & points.any(axis=1)
     sizes = np.bincount(labels[chinese], minlength=labels.max() + 1)
-    if len(sizes) < 2 or sizes.min() < _LEAST_TITLES_PER_TOPIC:
+    if len(sizes) < 2 or sizes.mean() < _MEAN_TITLES_PER_TOPIC:
+        return space, labels
+    if sizes.min() < min(_ENOUGH_TITLES, _ENOUGH_SHARE * sizes.mean()):
         return space, labels
     presence, vectors = graph.presence[chinese], unit(points[chinese].astype(np.float32))
-    bayes = _NaiveBayes(presence, KIND_WEIGHTS[kinds].astype(np.float32), len(sizes))
+    bayes = _NaiveBayes(presence, KIND_WEIGHTS[kinds].astype(np.float32))
     labels = labels.copy()
-    labels[chinese], centers = _gibbs_sample(bayes, vectors, labels[chinese])
+    shares = _infer_shares(bayes, vectors, labels[chinese])
+    labels[chinese], centers = shares.argmax(axis=1), unit(shares.T @ vectors)
 
     def of_usual_length(addends: np.ndarray) -> np.ndarray:
         return addends / np.median(np.linalg.norm(presence @ addends, axis=1)).clip(_LEAST_LENGTH)
 
-    turns = bayes.log_likelihoods(labels[chinese]) @ (centers - centers.mean(axis=0))
+    turns = bayes.log_likelihoods(shares) @ (centers - centers.mean(axis=0))
     turned = of_usual_length(space.vectors()) + _TURN * of_usual_length(turns)
     return space.with_vectors(turned), labels
 
 
 class _NaiveBayes:
-    """A multinomial naive Bayes model of some titles, fitted to whichever labels it is given."""
+    """A multinomial naive Bayes model of some titles, given each title's share in each topic."""
 
-    def __init__(self, presence: sparse.csr_array, weights: np.ndarray, k: int) -> None:
-        self._presence, self._k = presence, k
+    def __init__(self, presence: sparse.csr_array, weights: np.ndarray) -> None:
+        self._presence = presence
         self._titles, self._features = presence.nonzero()
         seen = presence.sum(axis=0)
         self._weights = weights * (seen > 0)
         self._prior = _SMOOTHING * (1 + seen / seen[seen > 0].mean()) / 2
 
-    def log_likelihoods(self, labels: np.ndarray) -> np.ndarray:
+    def log_likelihoods(self, shares: np.ndarray) -> np.ndarray:
         """Return the weighted log of each feature's probability in each topic."""
-        return self._log_likelihoods(self._counts(labels))
+        return self._log_likelihoods(self._counts(shares))
 
-    def leave_one_out_scores(self, labels: np.ndarray) -> np.ndarray:
+    def leave_one_out_scores(self, shares: np.ndarray) -> np.ndarray:
         """Return each title's log-likelihood in each topic, leaving the title out of the counts."""
-        counts = self._counts(labels)
+        counts, rows = self._counts(shares), np.arange(len(shares))
         scores = self._presence @ self._log_likelihoods(counts)
-        counted = counts[self._features, labels[self._titles]]
-        own = self._weights[self._features] * np.log1p(-1 / counted)
-        scores[np.arange(len(labels)), labels] += np.bincount(self._titles, own, len(labels))
+        for topics in _likeliest(shares).T:
+            counted = counts[self._features, topics[self._titles]]
+            own = np.log1p(-shares[rows, topics][self._titles] / counted)
+            own *= self._weights[self._features]
+            scores[rows, topics] += np.bincount(self._titles, own, len(rows))
         return scores
 
-    def _counts(self, labels: np.ndarray) -> np.ndarray:
-        members = membership(labels, np.ones(len(labels), np.float32), self._k)
-        return (members @ self._presence).T.toarray() + self._prior[:, None]
+    def _counts(self, shares: np.ndarray) -> np.ndarray:
+        return self._presence.T @ shares + self._prior[:, None]
 
     def _log_likelihoods(self, counts: np.ndarray) -> np.ndarray:
         return np.log(counts / counts.sum(axis=0)) * self._weights[:, None]
 
 
-def _gibbs_sample(
-    bayes: _NaiveBayes, vectors: np.ndarray, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Redraw each title's topic by its odds until few change. Return the labels and centres."""
-    random, ones = np.random.default_rng(0), np.ones(len(labels), np.float32)
-    anchors = medoids(vectors, ones, labels)  # these stay, so that no topic is emptied
+def _infer_shares(bayes: _NaiveBayes, vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Share out each title by its odds, until few change: collapsed variational Bayes."""
+    anchors = medoids(vectors, np.ones(len(labels), np.float32), labels)
+    certain = np.eye(len(anchors), dtype=np.float32)
+    shares = certain[labels]
     for _ in range(_SWEEPS):
-        centers = unit(membership(labels, ones, len(anchors)) @ vectors)
-        scores = bayes.leave_one_out_scores(labels)
-        log_odds = _LIKELIHOOD_WEIGHT * scores + _COSINE_WEIGHT * vectors @ centers.T
-        before, labels = labels, (log_odds + random.gumbel(size=log_odds.shape)).argmax(axis=1)
-        labels[anchors] = before[anchors]
+        log_odds = _LIKELIHOOD_WEIGHT * bayes.leave_one_out_scores(shares)
+        log_odds += _COSINE_WEIGHT * vectors @ unit(shares.T @ vectors).T
+        topics, shares = _likeliest(log_odds), np.zeros_like(shares)
+        odds = softmax(np.take_along_axis(log_odds, topics, axis=1), axis=1)
+        np.put_along_axis(shares, topics, odds, axis=1)
+        shares[anchors] = certain  # so that no topic is emptied
+        before, labels = labels, shares.argmax(axis=1)
         if np.mean(labels != before) <= _SETTLED:
             break
-    return labels, centers
+    return shares
+
+
+def _likeliest(scores: np.ndarray) -> np.ndarray:
+    count = min(_LIKELIEST, scores.shape[1])
+    return np.argpartition(scores, -count, axis=1)[:, -count:]

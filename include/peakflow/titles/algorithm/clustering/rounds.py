@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.vectors.space import (
     NO_TOPIC,
     SAME_POINT,
@@ -47,15 +49,21 @@ def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous:
 
 
 def next_centers(
-    space: SimilaritySpace, centers: Centers, total: Tally, sample: Callable[[], TitleBlock]
+    model: TopicModel, centers: Centers, total: Tally, sample: Callable[[], TitleBlock]
 ) -> Centers:
-    """Move each centre, and re-seed those of empty clusters from the sample."""
+    """Move each centre, and re-seed those of empty clusters from the sample.
+
+    The remembered titles of a topic pull on its centre too, and keep it from being re-seeded.
+    """
     if not centers:
         return centers
-    moved = space.move(centers, total.statistics)
-    empty = np.flatnonzero(total.sizes == 0)
-    if len(empty):
-        _reseed(space, moved, empty, sample())
+    statistics, is_empty = total.statistics, total.sizes == 0
+    if model.anchors:
+        anchors: Any = np.array(model.anchors)
+        statistics, is_empty = statistics + anchors, is_empty & ~anchors.any(axis=1)
+    moved = model.space.move(centers, statistics)
+    if is_empty.any():
+        _reseed(model.space, moved, np.flatnonzero(is_empty), sample())
     return moved
 
 

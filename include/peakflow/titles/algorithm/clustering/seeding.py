@@ -40,20 +40,34 @@ def initial_labels(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarra
     if not placed.any():
         return labels
     vectors, weights = unit(points[placed].astype(np.float32)), weights[placed]
-    trials = (trial_centers(vectors, weights, k, seed) for seed in range(_TRIES))
-    centers = max(
-        trials, key=lambda trial: weights @ kernel_weight((vectors @ trial.T).max(axis=1)) ** 2
-    )
-    labels[placed] = np.unique((vectors @ centers.T).argmax(axis=1), return_inverse=True)[1]
+    centers = best_centers(vectors, weights, k)
+    labels[placed] = np.unique(nearest(vectors, centers)[0], return_inverse=True)[1]
     return labels
+
+
+def best_centers(vectors: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    trials = (trial_centers(vectors, weights, k, seed) for seed in range(_TRIES))
+    return max(trials, key=lambda trial: fit(vectors, weights, trial))
+
+
+def fit(vectors: np.ndarray, weights: np.ndarray, centers: np.ndarray) -> float:
+    """Measure how well the centres serve the vectors. The rounds raise this sum."""
+    return float(weights @ kernel_weight(nearest(vectors, centers)[1]) ** 2)
+
+
+def nearest(vectors: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each unit vector's nearest centre, and its cosine."""
+    similarity = vectors @ centers.T
+    labels = similarity.argmax(axis=1)
+    return labels, similarity[np.arange(len(labels)), labels]
 
 
 def medoids(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return, for each cluster, the index of the title that is nearest to its mean."""
     vectors = unit(points.astype(np.float32))
     clusters = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
-    nearest = [own[(vectors[own] @ (weights[own] @ vectors[own])).argmax()] for own in clusters]
-    return np.array(nearest, np.intp)
+    closest = [own[(vectors[own] @ (weights[own] @ vectors[own])).argmax()] for own in clusters]
+    return np.array(closest, np.intp)
 
 
 def trial_centers(vectors: np.ndarray, weights: np.ndarray, k: int, seed: int) -> np.ndarray:
@@ -66,7 +80,7 @@ def merged_centers(
 ) -> np.ndarray:
     """Merge the clusters of `overcluster` down to at most k, and run K-means from their centres."""
     merged = _WardMerger(sums, sizes, k).merge_down()
-    return unit(_lloyd(vectors, weights, unit(merged), _STEPS)[0])
+    return unit(lloyd(vectors, weights, unit(merged), _STEPS)[0])
 
 
 def overcluster(
@@ -76,7 +90,7 @@ def overcluster(
     seeds = _kmeans_plus_plus(
         vectors, weights, _SEEDS_PER_TOPIC * k + _SPARE_SEEDS, np.random.default_rng(seed)
     )
-    return _lloyd(vectors, weights, seeds, _OVERCLUSTER_STEPS)
+    return lloyd(vectors, weights, seeds, _OVERCLUSTER_STEPS)
 
 
 def _kmeans_plus_plus(
@@ -92,15 +106,14 @@ def _kmeans_plus_plus(
     return np.array(seeds)
 
 
-def _lloyd(
+def lloyd(
     vectors: np.ndarray, weights: np.ndarray, centers: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Run K-means steps in floating point, and return each cluster's weighted sum and size."""
     weights = (weights / weights.mean()).astype(np.float32)
     for _ in range(steps):
-        similarity = vectors @ centers.T
-        labels = similarity.argmax(axis=1)
-        member_weights = weights * kernel_weight(similarity[np.arange(len(labels)), labels])
+        labels, similarity = nearest(vectors, centers)
+        member_weights = weights * kernel_weight(similarity)
         sums = membership(labels, member_weights, len(centers)) @ vectors
         centers = unit(sums)
     sizes = np.bincount(labels, member_weights, len(centers))

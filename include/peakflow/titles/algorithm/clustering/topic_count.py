@@ -1,6 +1,7 @@
 """Choose the number of topics, on the sample."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,19 @@ _PATIENCE = 3
 # find smaller topics, and call more knots of near-copies topics.
 _ISOLATED_TITLES, _ISOLATED_SHARE = 10, 0.0025
 # A score is clearly below the best under this share of it. A higher share ends the search sooner,
-# at times in a chance dip.
-_CLEARLY_WORSE = 0.93
+# at times in a chance dip, and changes k on more nights.
+_CLEARLY_WORSE = 0.9
+# Topics blur below the first silhouette, and part clearly above the second.
+_BLURRED, _CLEAR = 0.4, 0.65
+# A candidate's odds fall by e for each such share of the best score that it lacks. Scores are
+# noisier where topics blur.
+_BLURRED_NOISE, _CLEAR_NOISE = 0.25, 0.08
+# If the odds add up to this many times the best's, which candidate wins is chance. Their median
+# then decides where topics blur, and a high quantile where they part, as small ones hardly score.
+_PLATEAU = 3
+_BLURRED_QUANTILE, _CLEAR_QUANTILE = 0.5, 0.9
+# The earlier nights' k moves only as far as it must to come this near to that quantile.
+_LEEWAY = 0.15
 # A larger k must beat the best score by this factor. A higher factor favours fewer topics.
 _CLEARLY_BETTER = 1.005
 # Small candidates are cheap and their scores are uneven, so the search always goes this far.
@@ -42,21 +54,56 @@ _PRIOR_STRENGTH, _PRIOR_TITLES = 30, 100
 _LEAST_DISTANCE = 1e-6
 # No k is tried that leaves fewer titles per topic, since a title alone has no cohesion to score.
 _LEAST_TITLES_PER_TOPIC = 2
+# Nor one above this many times the root of the titles. Finer clusters are stories, not topics.
+_TOPICS_PER_ROOT = 3.5
+# The earlier nights' k stays unless it is clearly worse than one of these multiples of it.
+_RIVALS = (0.6, 1.4, 2)
 
 
-def choose_k(spectral: SpectralEmbedding, weights: np.ndarray) -> int:
+class _Score(NamedTuple):
+    value: float = 0.0
+    silhouette: float = 0.0
+
+
+def choose_k(spectral: SpectralEmbedding, weights: np.ndarray, earlier_k: int = 0) -> int:
     """Choose the k whose clusters are both surprising in the graph and well parted in the space."""
-    linked = ~spectral.singletons & spectral.graph.has_word_or_character
-    best_k, best, worse = int(linked.any()), _LEAST_SCORE, 0
-    for k in _candidates(min(int(linked.sum()) // _LEAST_TITLES_PER_TOPIC, MAX_CHOSEN_TOPICS)):
-        score = _score(spectral, weights, k)
-        worse = worse + 1 if score < _CLEARLY_WORSE * best else 0
-        if score > _CLEARLY_BETTER * best:
+    titles = int(np.sum(~spectral.singletons & spectral.graph.has_word_or_character))
+    most = min(
+        titles // _LEAST_TITLES_PER_TOPIC, int(_TOPICS_PER_ROOT * titles**0.5), MAX_CHOSEN_TOPICS
+    )
+    if 1 < earlier_k <= most and _still_fits(spectral, weights, earlier_k, most):
+        return earlier_k
+    k = _search(spectral, weights, most, earlier_k) or min(titles, 1)
+    return max(k + _isolated_topics(spectral, weights, k) + int(spectral.singletons.sum()), 1)
+
+
+def _still_fits(spectral: SpectralEmbedding, weights: np.ndarray, k: int, most: int) -> bool:
+    rivals = sorted({min(max(round(k * factor), 2), most) for factor in _RIVALS})
+    best = max(_score(spectral, weights, rival).value for rival in rivals)
+    return _score(spectral, weights, k).value >= _CLEARLY_WORSE * best
+
+
+def _search(spectral: SpectralEmbedding, weights: np.ndarray, most: int, earlier_k: int) -> int:
+    """Return the best k, or 0 if no split is worth making."""
+    best_k, best, worse, scores = 0, _Score(_LEAST_SCORE), 0, {}
+    for k in _candidates(most):
+        scores[k] = score = _score(spectral, weights, k)
+        worse = worse + 1 if score.value < _CLEARLY_WORSE * best.value else 0
+        if score.value > _CLEARLY_BETTER * best.value:
             best_k, best = k, score
         if worse >= _PATIENCE and k >= _ALWAYS_TRIED:
             break
-    small_topics = _isolated_topics(spectral, weights, best_k) + int(spectral.singletons.sum())
-    return max(best_k + small_topics, 1)
+    if not best_k or _BLURRED <= best.silhouette <= _CLEAR:
+        return best_k
+    is_blurred = best.silhouette < _BLURRED
+    noise = _BLURRED_NOISE if is_blurred else _CLEAR_NOISE
+    odds = np.exp([(score.value / best.value - 1) / noise for score in scores.values()])
+    if odds.sum() < _PLATEAU:
+        return best_k
+    quantile = _BLURRED_QUANTILE if is_blurred else _CLEAR_QUANTILE
+    quantiles = np.minimum([quantile - _LEEWAY, quantile, quantile + _LEEWAY], _CLEAR_QUANTILE)
+    low, usual, high = np.quantile(list(scores), quantiles, weights=odds, method="inverted_cdf")
+    return int(np.clip(earlier_k, low, high) if earlier_k else usual)
 
 
 def _candidates(most: int) -> Iterator[int]:
@@ -85,17 +132,19 @@ def _isolated_topics(spectral: SpectralEmbedding, weights: np.ndarray, k: int) -
     return int(np.sum(far & (titles >= max(_ISOLATED_TITLES, _ISOLATED_SHARE * len(vectors)))))
 
 
-def _score(spectral: SpectralEmbedding, weights: np.ndarray, k: int) -> float:
+def _score(spectral: SpectralEmbedding, weights: np.ndarray, k: int) -> _Score:
     vectors, placed = _vectors(spectral, k)
     if not placed.any():
-        return 0.0
+        return _Score()
     centers = trial_centers(vectors[placed], weights[placed], k, seed=0)
     if len(centers) < k:
-        return 0.0
+        return _Score()
     similarity = vectors @ centers.T
     second, first = np.partition(similarity[placed], -2, axis=1)[:, -2:].T
     silhouette = float(np.mean((first - second) / (1 - second).clip(_LEAST_DISTANCE)))
     labels = np.where(placed, similarity.argmax(axis=1), k)
     # Topics of a few titles flatter both measures, the more so the less clearly they part.
     prior = (1 - k / (len(labels) + _PRIOR_TITLES)) ** (_PRIOR_STRENGTH * (1 - silhouette) ** 2)
-    return spectral.graph.surprise(labels) * silhouette**_SILHOUETTE_POWER * prior
+    return _Score(
+        spectral.graph.surprise(labels) * silhouette**_SILHOUETTE_POWER * prior, silhouette
+    )

@@ -8,7 +8,10 @@ from os import PathLike
 from pathlib import Path
 
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.text.normalization import HAN, RUN, normalize
+from peakflow.titles.algorithm.text.affixes import strip_affixes
+from peakflow.titles.algorithm.text.markup import plain_text
+from peakflow.titles.algorithm.text.normalization import HAN, normalize
+from peakflow.titles.algorithm.text.scripts import runs, simplify
 
 # A file's bytes, its path, or its lines.
 Lines = bytes | str | PathLike[str] | Iterable[str] | None
@@ -30,6 +33,15 @@ class Dictionary:
     words: tuple[str, ...] = ()
     stop_words: tuple[str, ...] = ()
     synonyms: tuple[tuple[str, str], ...] = ()
+    boilerplate: frozenset[str] = frozenset()  # the affixes that were learnt from the table
+    # Models of format 1 know nothing of markup or scripts, and must read titles as they did.
+    cleans: bool = True
+
+    def clean(self, title: str) -> str:
+        """Return the part of a title that is compared."""
+        if not self.cleans:
+            return normalize(title)
+        return strip_affixes(plain_text(title), self.boilerplate)
 
     @classmethod
     def read(
@@ -85,7 +97,7 @@ def _entries(source: Lines, setting: str) -> Iterator[tuple[int, str]]:
 
 
 def _term(entry: str) -> str:
-    return PHRASE_JOINT.join(RUN.findall(normalize(entry)))
+    return PHRASE_JOINT.join(runs(simplify(normalize(entry))))
 
 
 def _is_list(entry: str) -> bool:

@@ -6,7 +6,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from peakflow.titles.algorithm.text.normalization import normalize, shorten
+from peakflow.titles.algorithm.text.markup import plain_text
+from peakflow.titles.algorithm.text.normalization import shorten
 
 # The most distinct titles that the space is fitted on. More would learn rarer words, and take more
 # time and memory on the driver.
@@ -15,7 +16,7 @@ SAMPLE_CAP = 50_000
 
 @dataclass(frozen=True)
 class DistinctTitles:
-    """Distinct normalised titles by rising priority. `places` gives each row's index in them."""
+    """Distinct plain texts by rising priority. `places` gives each row's index in them."""
 
     texts: list[str]
     originals: list[str]
@@ -25,9 +26,9 @@ class DistinctTitles:
 
 
 def collapse(titles: Sequence[str]) -> DistinctTitles:
-    """Collapse titles that normalise alike. The first spelling in code point order is kept."""
+    """Collapse titles of one plain text. The first spelling in code point order is kept."""
     titles = [shorten(title) for title in titles]
-    texts = [normalize(title) for title in titles]
+    texts = [plain_text(title) for title in titles]
     keys, places, weights = np.unique(text_keys(texts), return_inverse=True, return_counts=True)
     order = np.argsort(priorities(keys, weights), kind="stable")
     places = np.argsort(order)[places]
@@ -46,7 +47,7 @@ def collapse(titles: Sequence[str]) -> DistinctTitles:
 
 
 def text_keys(texts: Sequence[str]) -> np.ndarray:
-    """Return a 63-bit hash of each normalised title."""
+    """Return a 63-bit hash of each plain text."""
     digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
     return (np.frombuffer(b"".join(digests), "<u8") >> np.uint64(1)).astype(np.int64)
 
@@ -64,6 +65,11 @@ def sample_weights(weights: np.ndarray, rows: int) -> np.ndarray:
     heaviest = np.sort(weights)[::-1]
     shares = (rows - np.cumsum(heaviest) + heaviest) / np.arange(len(weights), 0, -1)
     return np.maximum(weights, shares.min(initial=rows))
+
+
+def influence(weights: np.ndarray) -> np.ndarray:
+    """Return 1 + log2(rows), rounded down: a reprint says little that the first copy did not."""
+    return np.frexp(weights)[1].astype(np.int64)
 
 
 def first_of_each(labels: np.ndarray, priority: np.ndarray, cap: int) -> np.ndarray:

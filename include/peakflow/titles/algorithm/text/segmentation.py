@@ -1,12 +1,13 @@
 """Cut titles into words."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import rjieba
 
 from peakflow.titles.algorithm.text.dictionary import PHRASE_JOINT, Dictionary
 from peakflow.titles.algorithm.text.normalization import HAN, RUN
+from peakflow.titles.algorithm.text.scripts import runs
 from peakflow.titles.algorithm.text.stop_words import STOP_WORDS
 
 # As frequent as jieba's commonest nouns, so that a user's word wins over its neighbours.
@@ -16,15 +17,15 @@ _CACHED_SEGMENTERS = 2
 
 
 def segment(texts: Iterable[str], dictionary: Dictionary) -> list[str]:
-    """Cut each normalised title into words, and join them by spaces.
+    """Cut each cleaned title into words, and join them by spaces.
 
     Stop words are dropped and synonyms are replaced.
     """
-    words = _segmenter(dictionary).words
+    words = segmenter(dictionary).words
     return [" ".join(words(text)) for text in texts]
 
 
-class _Segmenter:
+class Segmenter:
     def __init__(self, dictionary: Dictionary) -> None:
         self._synonyms = dict(dictionary.synonyms)
         # A built-in stop word that the user lists as a word or a synonym is meant: "us", "it".
@@ -34,19 +35,22 @@ class _Segmenter:
         entries = [*dictionary.stop_words, *self._synonyms, *dictionary.words]
         self._phrases = {entry for entry in entries if PHRASE_JOINT in entry}
         self._longest_phrase = max((p.count(PHRASE_JOINT) + 1 for p in self._phrases), default=0)
-        self._cut = rjieba.cut
+        self._runs = runs if dictionary.cleans else RUN.findall
+        # Cuts a run of Chinese. Its second argument says whether to guess at unknown words.
+        self.cut = rjieba.cut
         if chinese := _chinese_parts(entries):
             jieba = rjieba.Jieba()
             for word in chinese:
                 jieba.add_word(word, None, None)
             for word in _chinese_parts(dictionary.words):
                 jieba.add_word(word, _USER_WORD_FREQUENCY, None)
-            self._cut = jieba.cut
+            self.cut = jieba.cut
 
-    def words(self, text: str) -> list[str]:
+    def words(self, text: str, cut: Callable[[str], list[str]] | None = None) -> list[str]:
+        cut = cut or self.cut
         words: list[str] = []
-        for run in RUN.findall(text):
-            words += self._cut(run) if HAN.search(run) else (run,)
+        for run in self._runs(text):
+            words += cut(run) if HAN.search(run) else (run,)
         if self._phrases:
             words = self._join_phrases(words)
         kept = [word for word in words if word not in self._stop_words]
@@ -70,4 +74,4 @@ def _chinese_parts(entries: Iterable[str]) -> list[str]:
     return [part for entry in entries for part in entry.split(PHRASE_JOINT) if HAN.search(part)]
 
 
-_segmenter = lru_cache(maxsize=_CACHED_SEGMENTERS)(_Segmenter)
+segmenter = lru_cache(maxsize=_CACHED_SEGMENTERS)(Segmenter)

@@ -40,16 +40,38 @@ def is_word_or_character(features: np.ndarray) -> np.ndarray:
 
 def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
     """Return the sorted features of segmented titles, and a 0/1 matrix of titles by features."""
-    text = " " + " \n ".join(titles) + " "
-    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32).astype(np.uint64)
-    row_at = np.cumsum(codes == _NEWLINE, dtype=np.uint64)
-    han = np.any([(codes >= first) & (codes <= last) for first, last in HAN_RANGES], axis=0)
+    codes, han = _code_points(titles)
     found = {
         FeatureKind.WORD: _words(codes),
         FeatureKind.CHARACTER: (np.flatnonzero(han), codes[han]),
         FeatureKind.PAIR: _pairs(codes, han),
         FeatureKind.FRAGMENT: _fragments(codes, han),
     }
+    return _presence(codes, found, len(titles))
+
+
+def extract_specific(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
+    """Like `extract`, for what can name an event: Chinese pairs, and other scripts' words."""
+    codes, han = _code_points(titles)
+    at, hashes = _words(codes)
+    words = at[~han[at]], hashes[~han[at]]
+    found = {FeatureKind.WORD: words, FeatureKind.PAIR: _pairs(codes, han)}
+    return _presence(codes, found, len(titles))
+
+
+def _code_points(titles: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return all the titles as one array, and mark its Chinese characters."""
+    text = " " + " \n ".join(titles) + " "
+    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32).astype(np.uint64)
+    han = np.any([(codes >= first) & (codes <= last) for first, last in HAN_RANGES], axis=0)
+    return codes, han
+
+
+def _presence(
+    codes: np.ndarray, found: dict[FeatureKind, tuple[np.ndarray, np.ndarray]], titles: int
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """Build the matrix from each kind's places in `codes` and its hashes."""
+    row_at = np.cumsum(codes == _NEWLINE, dtype=np.uint64)
     # One sort of (feature, row), packed in one integer, lays the matrix out by columns.
     row_bits = np.uint64(64) - _KEY_BITS
     cells = np.concatenate(
@@ -61,7 +83,7 @@ def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
     starts = _run_starts(keys)
     rows = (cells - (keys << row_bits)).astype(np.int32)
     columns = (np.ones(len(rows), np.float32), rows, np.append(starts, len(rows)).astype(np.int32))
-    return keys[starts], sparse.csc_array(columns, shape=(len(titles), len(starts))).tocsr()
+    return keys[starts], sparse.csc_array(columns, shape=(titles, len(starts))).tocsr()
 
 
 def _run_starts(ordered: np.ndarray) -> np.ndarray:

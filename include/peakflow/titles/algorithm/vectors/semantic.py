@@ -4,13 +4,15 @@ Points and centres are small integers. Their products and sums are then exact, s
 on how the titles are batched or ordered.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
 
+from peakflow.titles.algorithm.text.distinct import influence
 from peakflow.titles.algorithm.vectors import features
-from peakflow.titles.algorithm.vectors.graph import membership
+from peakflow.titles.algorithm.vectors.evidence import NO_LIMITS, Evidence
+from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, membership
 from peakflow.titles.algorithm.vectors.space import SAME_POINT, Centers, TitleBlock, most_neighbors
 
 # A point's length: the most that fits a signed byte.
@@ -36,6 +38,11 @@ _NEIGHBOR_QUANTILE = 0.8
 _QUANTILE_ROWS = 200
 # The length of the longest feature vector: the most that fits an unsigned byte.
 _MAX_STRENGTH = 255
+# Formulaic titles have very long vectors, so the length of this many features at this quantile of
+# strength is always evidence enough. Fewer would place more small talk.
+_AMPLE_FEATURES, _STRONG = 6, 0.9
+# The titles that set the least evidence. More would be steadier and slower.
+_CALIBRATION_TITLES = 5000
 # Keeps a zero vector from being divided by zero.
 _LEAST_LENGTH = 1e-12
 
@@ -52,6 +59,7 @@ class SemanticSpace:
     directions: np.ndarray
     embedding_axes: np.ndarray
     embedding_mean: np.ndarray
+    least_evidence: np.ndarray = field(default_factory=NO_LIMITS.copy)
 
     @classmethod
     def of(
@@ -71,19 +79,47 @@ class SemanticSpace:
         return self.of(self.features, vectors, self.embedding_axes, self.embedding_mean)
 
     def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
+        vectors, evidence = self._read(titles)
+        vectors[evidence.is_lacking(self.least_evidence)] = 0
+        return self._points(vectors, embeddings)
+
+    def project(self, presence: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
+        """Compute points from a 0/1 matrix of titles by all the features."""
+        return self._points(self._sums(presence, np.arange(len(self.features))), embeddings)
+
+    def calibrated(self, titles: list[str], spared: np.ndarray) -> "SemanticSpace":
+        """Return a space that gives no point to titles with much less evidence than these.
+
+        The titles at the `spared` indexes keep theirs.
+        """
+        _, evidence = self._read([titles[row] for row in spared] + titles[:_CALIBRATION_TITLES])
+        ample = _AMPLE_FEATURES * float(np.quantile(self.strengths, _STRONG)) * _POINT_LENGTH
+        return replace(self, least_evidence=evidence.limits(ample, len(spared)))
+
+    def _read(self, titles: list[str]) -> tuple[np.ndarray, Evidence]:
         found, presence = features.extract(titles)
         _, here, there = np.intersect1d(found, self.features, True, return_indices=True)
-        return self.project(presence[:, here], there, embeddings)
+        known, kinds = presence[:, here], features.kinds(found)
+        vectors = self._sums(known, there)
+        lengths, norms = _lengths(vectors), np.sqrt(presence @ KIND_WEIGHTS[kinds] ** 2)
+        word_strengths = self.strengths[there] * (kinds[here] == features.FeatureKind.WORD)
+        strongest, filled = np.zeros(len(titles)), np.diff(known.indptr) > 0
+        strongest[filled] = np.maximum.reduceat(
+            word_strengths[known.indices], known.indptr[:-1][filled]
+        )
+        is_chinese = presence @ (kinds == features.FeatureKind.CHARACTER) > 0
+        return vectors, Evidence(lengths, lengths / norms.clip(1), strongest, is_chinese)
 
-    def project(
-        self, presence: sparse.csr_array, columns: np.ndarray, embeddings: np.ndarray | None
-    ) -> np.ndarray:
-        """Compute points from a 0/1 matrix of titles by the features numbered `columns`."""
+    def _sums(self, presence: sparse.csr_array, columns: np.ndarray) -> np.ndarray:
+        """Add up each title's vectors, given a 0/1 matrix of the features numbered `columns`."""
         vectors = presence @ self.vectors(columns)
         meaningful = features.is_word_or_character(self.features[columns]) & (
             self.strengths[columns] > 0
         )
         vectors[presence @ meaningful == 0] = 0
+        return vectors
+
+    def _points(self, vectors: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
         if embeddings is not None:
             embedded = project_embeddings(embeddings, self.embedding_axes, self.embedding_mean)
             vectors = unit(vectors)
@@ -101,8 +137,8 @@ class SemanticSpace:
         self, block: TitleBlock, labels: np.ndarray, similarity: np.ndarray, k: int
     ) -> np.ndarray:
         """Return the weighted sum of each cluster's members, for one mean-shift step."""
-        weights = (
-            np.rint(kernel_weight(similarity) * _WEIGHT_STEPS).astype(np.int64) * block.weights
+        weights = np.rint(kernel_weight(similarity) * _WEIGHT_STEPS).astype(np.int64) * influence(
+            block.weights
         )
         return membership(labels, weights, k) @ block.points.astype(np.int64)
 

@@ -70,7 +70,7 @@ class SpectralEmbedding:
         return space, self.points(space)
 
     def points(self, space: SemanticSpace) -> np.ndarray:
-        return space.project(self.graph.presence, np.arange(len(space.features)), self._embeddings)
+        return space.project(self.graph.presence, self._embeddings)
 
     def _coordinates(self, count: int) -> np.ndarray:
         """Return unit vectors for the sample's titles, or zero for those that no axis reaches."""

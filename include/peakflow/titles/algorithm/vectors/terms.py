@@ -19,24 +19,24 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Members:
+class CappedMembers:
     """Up to `cap` members of each cluster, so that density is never quadratic in its size."""
 
     block: TitleBlock
     labels: np.ndarray
     cap: int
 
-    def capped(self) -> "Members":
+    def capped(self) -> "CappedMembers":
         kept = first_of_each(self.labels, self.block.priorities, self.cap)
-        return Members(self.block[kept], self.labels[kept], self.cap)
+        return CappedMembers(self.block[kept], self.labels[kept], self.cap)
 
-    def __add__(self, other: "Members") -> "Members":
+    def __add__(self, other: "CappedMembers") -> "CappedMembers":
         block = TitleBlock(
             np.append(self.block.points, other.block.points),
             np.append(self.block.weights, other.block.weights),
             np.append(self.block.priorities, other.block.priorities),
         )
-        return Members(block, np.append(self.labels, other.labels), self.cap).capped()
+        return CappedMembers(block, np.append(self.labels, other.labels), self.cap).capped()
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ class TermSpace:
 
     def statistics(
         self, block: TitleBlock, labels: np.ndarray, similarity: np.ndarray, k: int
-    ) -> Members:
-        return Members(block, labels, min(_MOST_MEMBERS, SAMPLE_CAP // max(k, 1))).capped()
+    ) -> CappedMembers:
+        return CappedMembers(block, labels, min(_MOST_MEMBERS, SAMPLE_CAP // max(k, 1))).capped()
 
-    def move(self, centers: Centers, statistics: Members) -> Centers:
+    def move(self, centers: Centers, statistics: CappedMembers) -> Centers:
         moved = list(centers)
         for label in np.unique(statistics.labels):
             members = statistics.block[statistics.labels == label]

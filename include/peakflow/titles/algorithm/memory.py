@@ -1,0 +1,81 @@
+"""What a night passes on to the next: the words of recent titles, with their topics and stories."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC
+
+# A title is forgotten after this many nights. A week evens out weekdays and weekends; more would
+# keep old news in the topics.
+NIGHTS = 7
+# The most titles that are passed on, newest first. More would help large tables, which need it
+# least, and slow each fit.
+MOST_TITLES = 20_000
+
+NO_STORY = -1
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Distinct segmented titles, newest first. Tonight's have the age 0.
+
+    `topics` indexes `topic_ids`, which holds None for a topic that has no stable id yet. Until
+    tonight's topics and stories are known, the labels are those of the night before.
+    """
+
+    titles: list[str] = field(default_factory=list)
+    ages: list[int] = field(default_factory=list)
+    topics: list[int] = field(default_factory=list)
+    stories: list[int] = field(default_factory=list)
+    embeddings: list[bytes] = field(default_factory=list)  # empty without an embedding model
+    topic_ids: list[int | None] = field(default_factory=list)
+    # The ids that `TitleTopics` hands out next. A pipeline has its own source of ids.
+    next_topic_id: int = 1
+    next_story_id: int = 1
+
+    def __len__(self) -> int:
+        return len(self.titles)
+
+    def with_tonight(self, titles: list[str], embeddings: np.ndarray | None) -> "Memory":
+        """Put tonight's titles first. One that is remembered keeps its labels."""
+        rows = {title: row for row, title in enumerate(self.titles)}
+        known = [rows.get(title) for title in titles]
+        tonight = set(titles)
+        older = self.take([row for title, row in rows.items() if title not in tonight])
+        return replace(
+            self,
+            titles=titles + older.titles,
+            ages=[0] * len(titles) + [age + 1 for age in older.ages],
+            topics=[NO_TOPIC if row is None else self.topics[row] for row in known] + older.topics,
+            stories=[NO_STORY if row is None else self.stories[row] for row in known]
+            + older.stories,
+            embeddings=[row.tobytes() for row in (() if embeddings is None else embeddings)]
+            + older.embeddings,
+        )
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return replace(
+            self,
+            titles=[self.titles[row] for row in rows],
+            ages=[self.ages[row] for row in rows],
+            topics=[self.topics[row] for row in rows],
+            stories=[self.stories[row] for row in rows],
+            embeddings=[self.embeddings[row] for row in rows] if self.embeddings else [],
+        )
+
+    def for_tomorrow(self) -> Self:
+        return self.take(
+            [row for row, age in enumerate(self.ages[:MOST_TITLES]) if age + 1 < NIGHTS]
+        )
+
+    def with_stable_ids(self, ids: Mapping[int, int]) -> Self:
+        """Record the ids that the topics were published under."""
+        return replace(self, topic_ids=[ids.get(at, old) for at, old in enumerate(self.topic_ids)])
+
+    def embedding_matrix(self) -> np.ndarray | None:
+        if not self.embeddings:
+            return None
+        return np.frombuffer(b"".join(self.embeddings), np.int8).reshape(len(self), -1)

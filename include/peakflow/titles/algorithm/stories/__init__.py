@@ -1,0 +1,1 @@
+"""Group the headlines about one event into stories, which last across nights."""

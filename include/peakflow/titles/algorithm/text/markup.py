@@ -1,0 +1,54 @@
+"""Take a title's markup off: HTML, links and mentions."""
+
+import html
+import re
+from html.parser import HTMLParser
+
+from peakflow.titles.algorithm.text.normalization import normalize, shorten
+from peakflow.titles.algorithm.text.scripts import simplify
+
+# Most titles hold none of these, and are spared the rest.
+_SIGN = re.compile(r"[<&@/]|www\.")
+_ENTITY = re.compile(r"&#?\w+;")
+# A lone <T> or <double> is part of the text. HTML shows in an end tag, an attribute or a break.
+_HTML = re.compile(r"</\w+>|<\w+\s+[\w-]+=|<\w+\s*/>|<br>", re.IGNORECASE)
+# HTMLParser raises on marked sections that it does not know.
+_MARKED_SECTION = re.compile(r"<!\[(?:CDATA\[)?|\]\]>")
+_LINK = re.compile(r"(?:https?://|\bwww\.|\b[a-z0-9.-]{1,40}\.[a-z]{2,3}/)[!-~]*", re.ASCII)
+# A Chinese name has no end but a space or a sign, so a longer run is taken for running text.
+_MENTION = re.compile(r"(?:\bRT )?(?<![A-Za-z0-9])@(?:[A-Za-z0-9_]+|[\w-]{1,12}(?![\w-]))")
+_BREAKS = frozenset({"br", "div", "li", "p"})
+
+
+def plain_text(title: str) -> str:
+    """The form in which a title is compared: without markup, normalised, in simplified script."""
+    return simplify(normalize(strip_markup(title)))
+
+
+def strip_markup(title: str) -> str:
+    text = shorten(title)
+    if not _SIGN.search(text):
+        return text
+    text = _MARKED_SECTION.sub(" ", _unescape(text))
+    if _HTML.search(text):
+        text = _TextCollector().text_of(text)
+    return _MENTION.sub(" ", _LINK.sub(" ", _unescape(text)))
+
+
+def _unescape(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+class _TextCollector(HTMLParser):
+    def text_of(self, markup: str) -> str:
+        self._parts: list[str] = []
+        self.feed(markup)
+        self.close()
+        return "".join(self._parts)
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        if tag in _BREAKS:
+            self._parts.append(" ")
+
+    def handle_data(self, data: str) -> None:
+        self._parts.append(data)

@@ -1,0 +1,139 @@
+"""Find the stories on the sample, and give every title its story.
+
+Writes `stories`, adds `story_id` to `members`, and saves the model with the stories in its memory.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from datetime import date
+from functools import partial
+
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from peakflow.spark.step import Step, log
+from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
+from peakflow.titles.algorithm.memory import NO_STORY
+from peakflow.titles.algorithm.model import TopicModel
+from peakflow.titles.algorithm.stories.finding import Stories, find_stories
+from peakflow.titles.algorithm.text.dictionary import Dictionary
+from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP
+from peakflow.titles.algorithm.text.segmentation import segment
+from peakflow.titles.jobs import points
+from peakflow.titles.jobs.broadcast import broadcast
+from peakflow.titles.jobs.kmeans import FITTED_MODEL
+from peakflow.titles.jobs.members import TOPIC_COLUMNS, topic_columns, write_members
+from peakflow.titles.summaries import DescribedStory, KMeansSummary, StoriesSummary
+
+STORIES_MODEL = "stories.npz"
+
+# A story's id is its first day, as YYYYMMDD, and a number below this. So no other day's run can
+# hand it out, and a rerun gives it again. The sample and the memory hold too few titles to run out.
+_IDS_A_DAY = 100_000
+# The titles that describe a story. More would be steadier, and slower to segment.
+_MOST_MEMBERS = 200
+# The stories that the report shows: few enough to read at a glance.
+_SHOWN = 20
+
+_TABLE = pa.schema(
+    [
+        ("story_id", pa.int64()),
+        ("topic_id", pa.int32()),
+        ("size", pa.int64()),
+        ("first_day", pa.date32()),
+        ("representative", pa.string()),
+        ("keywords", pa.string()),
+        ("split_from", pa.int64()),
+        ("absorbed", pa.string()),
+    ]
+)
+
+
+def run(step: Step) -> StoriesSummary:
+    step.begin()
+    rows = step.upstream(KMeansSummary).rows
+    step.size_for(rows)
+    model = TopicModel.from_bytes(step.input.get(FITTED_MODEL))
+    stories, memory = find_stories(model.memory, int(f"{step.request.day:%Y%m%d}") * _IDS_A_DAY + 1)
+    place = partial(_place, broadcast(step.spark, (model.without_memory(), stories)))
+    columns = f"{TOPIC_COLUMNS}, story_id long, cosine double, weight long, title string"
+    titles = step.input.read("points").mapInArrow(place, columns).persist()
+    try:
+        write_members(step, titles.drop("cosine", "weight", "title"), rows)
+        members = titles.where(F.col("story_id").isNotNull())
+        sizes, topics = _sizes_and_topics(members)
+        described = _describe(members, sizes, model.dictionary)
+    finally:
+        titles.unpersist()
+    step.output.write_small("stories", _table(described, topics, stories))
+    step.output.put(STORIES_MODEL, replace(model, memory=memory).to_bytes())
+    summary = StoriesSummary(count=len(sizes), rows=sum(sizes.values()), largest=described[:_SHOWN])
+    log.info(f"{summary.rows:,} titles are in {summary.count:,} stories")
+    return step.save(summary)
+
+
+def _place(
+    shared: Broadcast[tuple[TopicModel, Stories]], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    model, stories = shared.value
+    for batch in batches:
+        texts = map(model.dictionary.clean, batch["title"].to_pylist())
+        ids, cosines = stories.place(segment(texts, model.dictionary))
+        yield pa.record_batch(
+            topic_columns(model, batch)
+            | {"story_id": pa.array(ids, pa.int64(), mask=ids == NO_STORY), "cosine": cosines}
+            | {name: batch[name] for name in ("weight", "title")}
+        )
+
+
+def _sizes_and_topics(members: DataFrame) -> tuple[dict[int, int], dict[int, int | None]]:
+    """Each story's rows, largest first, and the topic that holds most of them."""
+    parts = members.groupBy("story_id", "topic_id").agg(F.sum("weight").alias("rows"))
+    rank = F.struct(F.col("topic_id").isNotNull(), "rows", -F.col("topic_id"))
+    totals = parts.groupBy("story_id").agg(F.sum("rows"), F.max_by("topic_id", rank)).collect()
+    totals.sort(key=lambda total: (-total[1], total[0]))
+    return {story: rows for story, rows, _ in totals}, {story: topic for story, _, topic in totals}
+
+
+def _describe(
+    members: DataFrame, sizes: dict[int, int], dictionary: Dictionary
+) -> list[DescribedStory]:
+    cap = min(_MOST_MEMBERS, SAMPLE_CAP // max(len(sizes), 1))
+    rank = F.row_number().over(Window.partitionBy("story_id").orderBy(*points.priority_order()))
+    sample = members.withColumn("rank", rank).where(F.col("rank") <= cap)
+    closest_first = [("cosine", "descending"), ("key", "ascending")]
+    rows = sample.select("story_id", "title", "cosine", "key").toArrow().sort_by(closest_first)
+    titles = defaultdict(list)
+    for story, title in zip(rows["story_id"].to_pylist(), rows["title"].to_pylist(), strict=True):
+        titles[story].append(title)
+    terms = distinctive_terms(dictionary, [titles[story] for story in sizes], list(sizes.values()))
+    return [
+        DescribedStory(
+            story_id=story,
+            size=size,
+            first_day=date.fromisoformat(f"{story // _IDS_A_DAY:08}"),
+            representative=titles[story][0].replace("\0", ""),  # for PostgreSQL
+            keywords=keywords(words),
+        )
+        for (story, size), words in zip(sizes.items(), terms, strict=True)
+    ]
+
+
+def _table(
+    described: list[DescribedStory], topics: dict[int, int | None], stories: Stories
+) -> pa.Table:
+    lineages = dict(zip(stories.ids.tolist(), stories.lineages, strict=True))
+    rows = [
+        asdict(story)
+        | {
+            "topic_id": topics[story.story_id],
+            "keywords": ", ".join(story.keywords),
+            "split_from": lineages[story.story_id].split_from,
+            "absorbed": ", ".join(map(str, lineages[story.story_id].absorbed)) or None,
+        }
+        for story in described
+    ]
+    return pa.Table.from_pylist(rows, _TABLE)

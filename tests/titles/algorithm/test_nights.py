@@ -1,0 +1,107 @@
+"""Topics and stories that last from night to night."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from peakflow import TitleTopics
+from peakflow.titles.algorithm import memory
+from peakflow.titles.algorithm.lineage import Lineage, trace
+from peakflow.titles.algorithm.text import distinct
+from tests.titles.algorithm.headlines import event, headlines, one_offs
+
+
+def night(seed, count=120, without=None):
+    titles, labels = headlines(count, seed, noise=0.1)
+    return np.array(titles)[labels != without].tolist(), labels[labels != without]
+
+
+@pytest.mark.parametrize("settings", [{}, {"k": 4}, {"k": 4, "similarity": "terms"}])
+def test_an_id_means_the_same_thing_every_night(settings):
+    topics, nights = TitleTopics(warm_start=True, **settings), [night(seed) for seed in range(4)]
+    ids = np.concatenate([topics.fit(titles).stable_labels_ for titles, _ in nights])
+    truth = np.concatenate([labels for _, labels in nights])
+
+    assert set(ids) - {-1} == {1, 2, 3, 4}
+    assert adjusted_rand_score(truth, ids) > (0.4 if "similarity" in settings else 0.9)
+
+
+def test_a_small_night_is_placed_by_what_earlier_nights_taught():
+    topics = TitleTopics(warm_start=True).fit(night(0, 400)[0])
+    strangers = ["足球", "教练", "门将", "股票", "利率", "分红"]
+    expected = [topics.stable_labels_[0]] * 3 + [topics.stable_labels_[1]] * 3
+
+    assert topics.fit(strangers).stable_labels_.tolist() == expected
+
+
+def test_a_new_topic_appears_on_its_first_night_and_a_dead_one_ends():
+    topics = TitleTopics(warm_start=True)
+    for seed in range(3):
+        before = set(topics.fit(night(seed, without=2)[0]).stable_labels_)
+    titles, labels = night(3, without=0)
+    ids = topics.fit(titles).stable_labels_
+
+    assert adjusted_rand_score(labels, ids) > 0.9
+    assert (len(set(ids) & before), set(ids) - before) == (2, {4})
+
+
+def test_changed_settings_start_afresh_and_keep_the_ids():
+    titles, topics = night(0, 200)[0], TitleTopics(warm_start=True)
+    ids = topics.fit(titles).stable_labels_
+    topics.set_params(k=4).fit(titles[:100])
+
+    assert len(topics.model_.memory) <= 100
+    assert adjusted_rand_score(ids[:100], topics.stable_labels_) > 0.9
+    assert np.mean(ids[:100] == topics.stable_labels_) > 0.9
+
+
+def test_without_warm_start_a_fit_forgets_the_one_before():
+    titles = night(1)[0]
+    assert TitleTopics().fit(night(0)[0]).fit(titles).model_.to_bytes() == (
+        TitleTopics().fit(titles).model_.to_bytes()
+    )
+
+
+def test_a_saved_model_goes_on_as_the_estimator_does(tmp_path):
+    topics = TitleTopics(warm_start=True).fit(night(0)[0] + event("dam", 5))
+    topics.save(tmp_path / "model.npz")
+    loaded = TitleTopics.load(tmp_path / "model.npz").set_params(warm_start=True)
+    titles = night(1)[0] + event("dam", 5, seed=1)
+
+    assert loaded.fit(titles).stable_labels_.tolist() == topics.fit(titles).stable_labels_.tolist()
+    assert loaded.story_labels_.tolist() == topics.story_labels_.tolist()
+
+
+def test_memory_is_bounded_in_age_and_size(monkeypatch):
+    remembered = memory.Memory()
+    for number in range(10):
+        remembered = remembered.with_tonight([f"t{number}", "daily"], None).for_tomorrow()
+    monkeypatch.setattr(memory, "MOST_TITLES", 3)
+
+    assert remembered.titles == ["t9", "daily", "t8", "t7", "t6", "t5", "t4"]
+    assert remembered.for_tomorrow().titles == ["t9", "daily", "t8"]
+
+
+def test_lineage_records_a_split_and_a_merge():
+    earlier, later = np.array([7, 7, 7, 8, 8, 9, -1]), np.array([0, 0, 1, 2, 2, 2, 3])
+    assert trace(earlier, later, 4) == [
+        Lineage(7),
+        Lineage(None, 7),
+        Lineage(8, None, [9]),
+        Lineage(),
+    ]
+
+
+def test_an_event_is_one_story_across_nights_and_a_one_off_has_none():
+    topics = TitleTopics(warm_start=True)
+    first = topics.fit(event("dam", 6) + event("vote", 4) + one_offs(60)).story_labels_
+    second = topics.fit(event("dam", 1, 1) + event("fire", 5) + one_offs(60, 1)).story_labels_
+
+    assert adjusted_rand_score([0] * 6 + [1] * 4 + [2] * 60, first) == 1
+    assert second.tolist() == [first[0]] + [3] * 5 + [-1] * 60
+
+
+def test_titles_outside_the_sample_join_their_story(monkeypatch):
+    monkeypatch.setattr(distinct, "SAMPLE_CAP", 100)
+    stories = TitleTopics().fit(event("dam", 40) + one_offs(260)).story_labels_
+    assert stories.tolist() == [1] * 40 + [-1] * 260

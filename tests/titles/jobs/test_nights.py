@@ -1,0 +1,65 @@
+"""Two nights through the jobs and into the views."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from peakflow import TitleTopics
+from peakflow.report.findings import Findings
+from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.store.summary_files import write_summary
+from peakflow.store.warm_start import previous_result
+from tests.titles.algorithm.headlines import event, headlines, one_offs
+
+JOBS = ("export", "vectorize", "kmeans", "stories", "describe", "publish")
+NIGHTS = {
+    "2026-01-10": headlines(120)[0] + event("dam", 4) + event("vote", 3) + one_offs(20),
+    "2026-01-11": headlines(80, 1)[0] + event("dam", 30, 1) + event("vote", 4, 1) + one_offs(20, 1),
+}
+
+
+def publish(site, day, titles, partitions):
+    table = pd.DataFrame({"id": range(len(titles)), "title": titles})
+    site.load("titles", table.sample(frac=1, random_state=partitions))
+    request = site.request("title_topics", day=day, partitions=partitions)
+    if day != min(NIGHTS):
+        with site.engine.connect() as connection:
+            previous = previous_result(connection, request, "titles")
+        write_summary(HadoopFiles(site.spark), request.output, previous)
+        request = replace(request, builds_on=previous.result_id)
+    site.run(request, *JOBS)
+    return request
+
+
+def test_the_views_show_the_estimators_topics_and_stories_night_after_night(site):
+    expected, story_ids = TitleTopics(warm_start=True), set()
+    for partitions, (day, titles) in enumerate(NIGHTS.items(), start=2):
+        titles = [f"<b>{title}</b> - The Bugle" for title in titles]
+        request = publish(site, day, titles, partitions)
+        expected.fit(titles)
+        columns = "coalesce(topic_id, -1), coalesce(story_id, -1)"
+        rows = site.query(f"SELECT {columns} FROM title_members_latest ORDER BY id")
+        topics, stories = zip(*rows, strict=True)
+        story_ids |= set(zip(stories, expected.story_labels_, strict=True))
+
+        assert list(topics) == expected.stable_labels_.tolist()
+        assert len(story_ids) == len(dict(story_ids)) == len({ours for _, ours in story_ids})
+
+    columns = "size, previous_size, trend, first_day, topic_id, representative"
+    dam, vote = (
+        site.query(f"SELECT {columns} FROM title_stories_latest WHERE story_id = {stories[row]}")[0]
+        for row in (80, 110)
+    )
+    assert (dam[:3], vote[:3]) == ((30, 4, "rising"), (4, 3, "steady"))
+    assert (str(dam[3]), dam[4]) == ("2026-01-10", topics[80])
+    assert dam[5] in titles[80:110]
+    assert sorted(site.query("SELECT name FROM title_topics_latest")) == sorted(
+        (topic.name,) for topic in expected.topics_
+    )
+    result = Findings.read(request, HadoopFiles(site.spark)).result
+    placed = sum(topic.size for topic in expected.topics_)
+    assert (result.warm, result.marked_up, result.boilerplate) == (
+        True,
+        placed,
+        {"the bugle": placed},
+    )
