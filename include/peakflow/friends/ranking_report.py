@@ -36,7 +36,7 @@ def ranking_sentences(result: RecommendSummary) -> list[str]:
         said.append(f"Hidden friends found in the top 10: {', '.join(recalls)}.")
     said.append(f"{percent(ranking.coverage)} of the users are recommended to someone.")
     if ranking.newcomers != NEAREST:
-        said.append("Users with no friend are ranked alike, which beat their nearest members.")
+        said.append("Users with no friend get such lists too, as they beat nearest members.")
     counts = ranking.pair_counts
     if passed := [count(counts[key], noun) for key, noun in _PASSED_OVER.items() if counts[key]]:
         said.append(f"Rows of friends_table passed over: {', '.join(passed)}.")

@@ -103,6 +103,7 @@ def test_tiny_empty_and_complete_graphs_and_long_lists(size, pairs, count):
         ([1, 2, 3], [1.0, "2", 3]),
         ([2**60 + 1, 2**60 + 2, 2**60 + 3], [2**60 + 1, 2**60 + 2, 2**60 + 3]),
         (["1", "2", "3"], [1, 2, 3]),
+        ([b"\xff", b"a", b"b"], [b"\xff", b"a", b"b"]),
         (["李", "b", "B"], ["李", "b", "B"]),
     ],
 )
@@ -124,3 +125,8 @@ def test_ids_of_any_kind_find_their_users(ids, listed):
 def test_bad_input_is_refused(count, ids, columns, message):
     with pytest.raises(InputError, match=message):
         FriendRecommender(count).fit(pd.DataFrame(counts(2), ids), pd.DataFrame(columns=columns))
+
+
+def test_ids_left_in_a_column_are_not_taken_for_a_feature():
+    with pytest.raises(InputError, match="set_index"):
+        FriendRecommender().fit(pd.DataFrame({"id": [7, 8], "views": [1, 2]}), frame([(7, 8)]))

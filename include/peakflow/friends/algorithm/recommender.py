@@ -58,6 +58,8 @@ class FriendRecommender(BaseEstimator):
         params = python_values({"recommendations": self.recommendations})
         count = RecommendationSettings.parse(params).recommendations
         users = pd.DataFrame(users)
+        if "id" in users.columns and users.index.name is None:
+            raise InputError('users must be indexed by id. Pass users.set_index("id").')
         keys = _keys(users.index)
         order = np.argsort(keys)
         ids, keys = users.index[order], keys[order]
@@ -109,8 +111,12 @@ def _keys(ids: pd.Index) -> np.ndarray:
     if ids.inferred_type == "integer" and ids.min() >= -(2**63) and ids.max() < 2**63:
         spelt = (each.to_bytes(8, "little", signed=True) for each in map(int, ids))
     else:
-        spelt = (str(each).encode() for each in ids)
+        spelt = (_as_text(each).encode() for each in ids)
     return np.array([xxh64_intdigest(each, SPARK_SEED) >> 1 for each in spelt], np.int64)
+
+
+def _as_text(value: object) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _numbered(friendships: pd.DataFrame, ids: pd.Index) -> np.ndarray:
@@ -127,7 +133,8 @@ def _numbered(friendships: pd.DataFrame, ids: pd.Index) -> np.ndarray:
             pd.to_numeric(each, "coerce", dtype_backend="numpy_nullable") for each in columns
         ]
     else:
-        ids, columns = ids.astype(str), [each.convert_dtypes().astype("string") for each in columns]
+        ids = ids.map(_as_text)
+        columns = [each.convert_dtypes().astype(object).map(_as_text, "ignore") for each in columns]
     return np.stack([ids.get_indexer(each) for each in columns])
 
 

@@ -24,7 +24,8 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import FriendGroupsSettings
 
 # A row's hash in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
-KEY = "shiftrightunsigned(xxhash64(id), 1)"
+KEY_OF = "shiftrightunsigned(xxhash64({}), 1)"
+KEY = KEY_OF.format("id")
 
 # More dots make a fuller map and a heavier report.
 _MAP_ROWS = 4000

@@ -17,6 +17,7 @@ from pyspark.sql import functions as F
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_lists, numbers_of
+from peakflow.friends.jobs.description import KEY_OF
 from peakflow.friends.jobs.parcels import (
     PARCEL,
     Delivery,
@@ -111,22 +112,21 @@ class WholeGraph:
 
     @classmethod
     def of(cls, delivery: Delivery) -> "WholeGraph":
-        """Empty the delivery as it is read, so that its memory is freed."""
+        """Join the shards, and take them out of the delivery so that their memory is freed."""
         tally = sum(each["tally"].to_numpy() for each in delivery.pop("tallies"))
         shards = sorted(delivery.pop("shards"), key=lambda shard: shard["key"][0].as_py())
         users = pa.concat_tables(shards)
         points, nearest, friends = (_flat(users[name]) for name in ("points", "nearest", "friends"))
         graph = Graph.of(pc.list_value_length(users["friends"]).to_numpy(), friends)
-        community = Community.of(
-            graph, *(each.reshape(len(users), -1) for each in (points, nearest))
-        )
+        rows = len(users), -1
+        community = Community.of(graph, points.reshape(rows), nearest.reshape(rows))
         # Copies, since a view of one column would keep every shard alive.
         ids, keys = pa.concat_arrays(users["id"].chunks), users["key"].to_numpy().copy()
         return cls(ids, keys, community, PairCounts.of(np.asarray(tally)))
 
 
 def _key(name: str) -> Column:
-    key = F.shiftrightunsigned(F.xxhash64(name), 1)
+    key = F.expr(KEY_OF.format(name))
     return F.when(F.col(name).isNull(), NOBODY).otherwise(key).alias(name)
 
 

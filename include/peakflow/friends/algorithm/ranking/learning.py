@@ -20,7 +20,7 @@ from peakflow.friends.algorithm.ranking.features import pair_features
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.methods import Method, best_columns
 from peakflow.friends.algorithm.ranking.ranker import Ranker
-from peakflow.friends.summaries import COMMON_FRIENDS, LEARNT, MOST_POPULAR
+from peakflow.friends.summaries import COMMON_FRIENDS, LEARNT, MOST_POPULAR, NEAREST
 
 # Hiding more pairs at once gives more examples, from a graph that is less like the whole.
 FOLDS = 10
@@ -58,22 +58,15 @@ def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
     methods = [Method(COMMON_FRIENDS), Method(MOST_POPULAR)]
     if ranker := _train(known, folds[folds != _HOLD_OUT]):
         methods.insert(0, Method(LEARNT, ranker))
-    nearest, *recalls = _recalls(known, hidden, users, methods)
-    degrees = known.graph.degrees[users]
-    newcomers = degrees == 0
-    # A hold-out may have few newcomers. Neither of these two methods uses a user's own friends,
-    # so the users with the fewest can stand in for them.
-    fewest = np.argsort(degrees, kind="stable")[: max(LEAST_USERS, newcomers.sum())]
-    popular_is_better = _beats(recalls[-1][fewest], nearest[fewest])
-    for at, (method, recall) in enumerate(zip(methods, recalls, strict=True)):
-        knows_popularity = method.name != COMMON_FRIENDS
-        if _beats(recall[newcomers], nearest[newcomers]) or (
-            knows_popularity and popular_is_better
-        ):
+    recalls = _recalls(known, hidden, users, methods)
+    degrees, means = known.graph.degrees[users], {}
+    for at, method in enumerate(methods):
+        recall = recalls[method.name]
+        if _suits_newcomers(method.name, recalls, degrees):
             methods[at] = replace(method, nearest_for_newcomers=False)
         elif method.ranker:  # measured as it would be published; the baselines stay pure
-            recall[newcomers] = nearest[newcomers]
-    means = {each.name: float(recall.mean()) for each, recall in zip(methods, recalls, strict=True)}
+            recall = np.where(degrees == 0, recalls[NEAREST], recall)
+        means[method.name] = float(recall.mean())
     best = max(methods, key=lambda each: means[each.name])
     return best, Evaluation(hidden_pairs, len(users), means)
 
@@ -108,15 +101,16 @@ def _train(community: Community, folds: np.ndarray) -> Ranker | None:
 
 def _recalls(
     community: Community, hidden: Graph, users: np.ndarray, methods: list[Method]
-) -> np.ndarray:
-    """Each user's recall: a row for the nearest members, then a row a method."""
+) -> dict[str, np.ndarray]:
+    """Measure each user's recall, by its nearest members and by each method."""
     batches = []
     for candidates, gains in _with_gains(community, hidden, users):
         scores = [candidates.is_nearest.astype(float)]
         scores += [method.scores(community, candidates) for method in methods]
         chosen = [best_columns(each, candidates.valid, STANDARD_COUNT) for each in scores]
         batches.append([np.take_along_axis(gains, each, axis=1).sum(axis=1) for each in chosen])
-    return np.hstack(batches, dtype=float)
+    names = [NEAREST, *(method.name for method in methods)]
+    return dict(zip(names, np.hstack(batches, dtype=float), strict=True))
 
 
 def _with_gains(
@@ -131,6 +125,17 @@ def _with_gains(
         yield candidates, gains.astype(np.float32)
 
 
-def _beats(recall: np.ndarray, other: np.ndarray) -> bool:
-    wins, losses = np.count_nonzero(recall > other), np.count_nonzero(recall < other)
-    return bool(wins - losses > _SIGN_TEST * np.sqrt(wins + losses))
+def _suits_newcomers(name: str, recalls: dict[str, np.ndarray], degrees: np.ndarray) -> bool:
+    """Whether users with no friend do better by this method than by their nearest members."""
+
+    def beats(one: str, other: str, users: np.ndarray) -> bool:
+        signs = np.sign(recalls[one][users] - recalls[other][users])
+        return bool(signs.sum() > _SIGN_TEST * np.sqrt(np.count_nonzero(signs)))
+
+    newcomers = np.flatnonzero(degrees == 0)
+    if name == COMMON_FRIENDS or beats(NEAREST, name, newcomers):
+        return False
+    # A hold-out may have few newcomers. Popularity and nearness ignore a user's own friends, so
+    # the users with the fewest can stand in for them.
+    fewest = np.argsort(degrees, kind="stable")[: max(LEAST_USERS, len(newcomers))]
+    return beats(name, NEAREST, newcomers) or beats(MOST_POPULAR, NEAREST, fewest)
