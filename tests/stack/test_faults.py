@@ -50,7 +50,9 @@ def runs(cluster, driver, source):
     users, requests = samples.users(NEW_ROWS, 1, DAY), []
     for rows in (OLD_ROWS, NEW_ROWS):
         load_rows(connect(source), "users", users[:rows], replace=True)
-        requests.append(new_request(cluster, "friend_groups", recommendations=3, threshold=0.01))
+        requests.append(
+            new_request(cluster, "friend_groups", recommendations=3, scale="log", threshold=0.01)
+        )
         driver.session.run(source, requests[-1], *FRIENDS)
     return requests
 
