@@ -65,6 +65,11 @@ def test_a_subject_that_ends_a_title_stays():
     assert boilerplate(with_sites("{} | {}", only_there)) == set(map(plain_text, SITES))
 
 
+def test_a_common_subject_stays_though_its_titles_share_nothing_else():
+    titles = [f"{title} in qt" if at % 5 else f"qt: {title}" for at, title in enumerate(TITLES)]
+    assert boilerplate(titles) == set()
+
+
 def test_a_publisher_with_one_field_goes_with_the_other_publishers():
     titles = with_sites("{} - {}")
     titles[::8] = [f"{title} - Goal Weekly" for title in TITLES[::8]]

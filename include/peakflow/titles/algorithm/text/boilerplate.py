@@ -30,6 +30,8 @@ _MOST_AFFIXES = 500
 # A name is in running use if the text holds it this often for each time that it is an affix. Less
 # would keep the sites that are in the news themselves.
 _RUNNING_USE = 0.2
+# From this ratio it is a word of the table, and stays though its titles share nothing else.
+_PLAIN_WORD_USE = 3
 # Cohesion is the mean cosine among an affix's titles over that among all. Titles drawn at random
 # have 1, and those of one subject 2 or more.
 _COHESIVE = 1.5
@@ -51,12 +53,18 @@ class _Affix:
     name: str
     rows: list[int]
     is_end: bool
-    in_running_use: bool
+    running_use: float
     cohesion: float
     margin: float
 
     @property
+    def in_running_use(self) -> bool:
+        return self.running_use >= _RUNNING_USE
+
+    @property
     def is_clear_boilerplate(self) -> bool:
+        if self.running_use >= _PLAIN_WORD_USE:
+            return False
         if self.in_running_use:
             return self.cohesion + self.margin < _COHESIVE
         return len(self.rows) < _SUBJECT_TITLES or self.cohesion - self.margin < _COHESIVE
@@ -105,7 +113,7 @@ def _measure(texts: list[str], dictionary: Dictionary) -> list[_Affix]:
             name,
             rows,
             is_end=name not in labels,
-            in_running_use=_uses(name, running_text) >= _RUNNING_USE * len(rows),
+            running_use=_uses(name, running_text) / len(rows),
             cohesion=mean_cosine(rows) / usual,
             margin=_STANDARD_ERRORS * sqrt(squares / comb(len(rows), 2)) / usual,
         )
