@@ -13,7 +13,7 @@ _MOST = 0.5
 
 
 @dataclass
-class Lineage:
+class Ancestry:
     """Where a cluster comes from, in the earlier clusters' labels."""
 
     continues: int | None = None
@@ -21,9 +21,9 @@ class Lineage:
     absorbed: list[int] = field(default_factory=list)
 
 
-def trace(earlier: np.ndarray, later: np.ndarray, count: int) -> list[Lineage]:
+def trace(earlier: np.ndarray, later: np.ndarray, count: int) -> list[Ancestry]:
     """Return the lineage of `count` clusters, from two labellings. A negative label is none."""
-    lineages = [Lineage() for _ in range(count)]
+    lineages = [Ancestry() for _ in range(count)]
     both = (earlier >= 0) & (later >= 0)
     if not both.any():
         return lineages

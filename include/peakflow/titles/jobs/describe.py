@@ -20,7 +20,7 @@ from peakflow.titles.algorithm.description.topics import (
     describe,
     topic_sample_cap,
 )
-from peakflow.titles.algorithm.lineage import Lineage
+from peakflow.titles.algorithm.lineage import Ancestry
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import first_of_each
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC
@@ -101,7 +101,7 @@ def _first_members(
         )
 
 
-def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Lineage) -> DescribedTopic:
+def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Ancestry) -> DescribedTopic:
     others = [title for title in sample.titles[: _SAMPLES + 1] if title != topic.representative]
     return DescribedTopic(
         cluster=label,

@@ -15,7 +15,7 @@ from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
 from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
 from peakflow.titles.algorithm.clustering.warm_start import (
-    History,
+    EarlierTopics,
     continued_labels,
     of_dead_topics,
 )
@@ -126,8 +126,8 @@ class _Titles:
         )
 
     @property
-    def history(self) -> History:
-        return History(np.array(self.memory.topics), np.array(self.memory.ages) == 0)
+    def history(self) -> EarlierTopics:
+        return EarlierTopics(np.array(self.memory.topics), np.array(self.memory.ages) == 0)
 
     def spectral(self, k: int | None) -> SpectralEmbedding:
         return SpectralEmbedding(self.memory.titles, self.rows, self.memory.embedding_matrix(), k)

@@ -24,14 +24,14 @@ _DEAD_SHARE = 0.08
 
 
 @dataclass(frozen=True)
-class History:
+class EarlierTopics:
     """Each sampled title's earlier topic or NO_TOPIC, and whether it is in tonight's table."""
 
     topics: np.ndarray
     tonight: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "History":
-        return History(self.topics[rows], self.tonight[rows])
+    def __getitem__(self, rows: np.ndarray) -> "EarlierTopics":
+        return EarlierTopics(self.topics[rows], self.tonight[rows])
 
     @property
     def k(self) -> int:
@@ -49,7 +49,7 @@ class History:
         return names, unit(members @ vectors[known])
 
 
-def of_dead_topics(points: np.ndarray, history: History) -> np.ndarray:
+def of_dead_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
     """Mark the remembered titles whose topic has all but vanished tonight.
 
     Any centre draws a few strays, so only its core counts: the closer half of its titles.
@@ -69,7 +69,7 @@ def of_dead_topics(points: np.ndarray, history: History) -> np.ndarray:
 
 
 def continued_labels(
-    points: np.ndarray, weights: np.ndarray, history: History, k: int, k_is_given: bool
+    points: np.ndarray, weights: np.ndarray, history: EarlierTopics, k: int, k_is_given: bool
 ) -> np.ndarray:
     """Cluster like `initial_labels`, but favour the earlier topics. New ones add to a chosen k."""
     labels, placed = np.full(len(points), NO_TOPIC), np.asarray(points.any(axis=1))
@@ -101,7 +101,7 @@ def _resized(
 
 
 def _new_centers(
-    vectors: np.ndarray, history: History, centers: np.ndarray, parts: np.ndarray
+    vectors: np.ndarray, history: EarlierTopics, centers: np.ndarray, parts: np.ndarray
 ) -> np.ndarray:
     """Return the parts that are made of unseen titles, and that no new centre serves yet."""
     serving = centers[_are_new(vectors, history, centers)]
@@ -112,7 +112,7 @@ def _new_centers(
     return serving[first:]
 
 
-def _are_new(vectors: np.ndarray, history: History, centers: np.ndarray) -> np.ndarray:
+def _are_new(vectors: np.ndarray, history: EarlierTopics, centers: np.ndarray) -> np.ndarray:
     labels = seeding.nearest(vectors, centers)[0]
     sizes = np.bincount(labels, minlength=len(centers))
     unseen = np.bincount(labels[history.unseen], minlength=len(centers))
