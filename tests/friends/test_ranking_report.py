@@ -1,8 +1,13 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
 from peakflow.report.page import render
 from peakflow.report.plain import lines
+from peakflow.store.standing import Standing
 from tests.report.summaries import friends, write_run
+from tests.report.test_page import Page
 
 RANKING = {
     "method": "learnt",
@@ -24,7 +29,7 @@ def findings(folder, **fields):
 
 def test_the_command_and_the_page_say_what_the_run_measured(tmp_path):
     found = findings(tmp_path, ranking=RANKING)
-    said, page = lines(found)[7:-2], render(found)
+    said, page = lines(found)[-6:-2], render(found)
     assert said == [
         "Recommendations come from a ranker learnt from 25,000 friendships.",
         "Hidden friends found in the top 10: the learnt ranker 28.1%, common friends 15.9%, "
@@ -58,3 +63,10 @@ def test_a_fallback_says_why(tmp_path, method, recall, words):
 def test_pairs_that_only_exclude_say_why(tmp_path, why, words):
     page = render(findings(tmp_path, pairs_only_exclude=why))
     assert "friendships only exclude" in page and words in page
+
+
+def test_the_page_shows_the_recall_of_each_night_that_measured_it(tmp_path):
+    metrics = [None, {"recall": {"learnt": 0.3}}, {"pairs_only_exclude": "undated"}, RANKING]
+    nights = [SimpleNamespace(day="2026-03-01", metrics=each) for each in metrics]
+    found = replace(findings(tmp_path, ranking=RANKING), standing=Standing(history=nights))
+    assert "Recall by night Lowest Highest Last learnt 28.1% 30.0% 28.1%" in Page(found).text

@@ -132,9 +132,11 @@ def test_titles_page_shows_stories_and_what_was_set_aside_as_text(tmp_path):
     news["vectorize"] |= {"model_format": 2}
     assert write_run(tmp_path, "title_topics", news).unfinished_step == "stories"
 
-    news["stories"] = {"count": 7, "rows": 90, "largest": [story | {"representative": HOSTILE}]}
+    story |= {"representative": HOSTILE, "samples": ["<i>more"]}
+    news["stories"] = {"count": 7, "rows": 90, "largest": [story]}
     news["describe"] |= {"marked_up": 1200, "boilerplate": {"<i>the bugle": 3400}}
     page = Page(write_run(tmp_path, "title_topics", news))
 
-    for part in (f"2026030100001 40 {HOSTILE}", "mentions 1,200", "<i>the bugle 3,400"):
+    listed = f"2026030100001 40 2026-03-01 {HOSTILE} <i>more"
+    for part in (listed, "mentions 1,200", "<i>the bugle 3,400"):
         assert part in page.text

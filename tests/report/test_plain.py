@@ -13,12 +13,21 @@ def said(folder, summaries, dag_id="friend_groups", **settings):
 
 
 def test_a_published_result_shows_stable_ids(tmp_path):
-    assert said(tmp_path, friends()) == [
+    summaries = friends()
+    for each, name in zip(summaries["recommend"]["clusters"], ["keen", "new", "idle"], strict=True):
+        each |= {"name": name, "stability": 0.5 if name == "new" else 0.9}
+    assert said(tmp_path, summaries) == [
         "10,000 users fall into 3 groups; 10 have no group.",
-        "  group  users  share  centre  reputation  views",
-        "     11  6,000  60.0%       0       1,234  1,234",
-        "     12  3,000  30.0%       1       1,234  1,234",
-        "     13    990   9.9%       2       1,234  1,234",
+        "Another sample of the users would give other borders to 1 of 3 groups.",
+        "  group  users  share  stability  name",
+        "     11  6,000  60.0%      90.0%  keen",
+        "     12  3,000  30.0%      50.0%  new",
+        "     13    990   9.9%      90.0%  idle",
+        "",
+        "  group  centre  reputation  views",
+        "     11       0       1,234  1,234",
+        "     12       1       1,234  1,234",
+        "     13       2       1,234  1,234",
         "  (each column's median)",
         "Without a group: 10 too far.",
         "Since 2026-03-01: 1 new, 1 rising, 1 ended.",

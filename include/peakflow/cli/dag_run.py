@@ -24,7 +24,6 @@ from peakflow.flow.prepare import PreparePipeline
 from peakflow.flow.run import Run
 from peakflow.flow.spark_step import SparkStep
 from peakflow.flow.storage import files_for
-from peakflow.report.findings import Findings
 from peakflow.report.plain import lines
 from peakflow.report.wording import escape_control_characters
 from peakflow.store.files import REPORT
@@ -129,7 +128,7 @@ def _print_summary(run: Run, succeeded: bool) -> None:
     if request.task_group:
         print(f"\nTask group {request.task_group}:")
     if succeeded and request.pipeline.results:
-        print("", *lines(Findings.read(request, run.files)), "", sep="\n")
+        print("", *lines(run.findings()), "", sep="\n")
     elif succeeded:
         print(f"Output: {request.output}")
     if REPORT in files_for(run.folder).names(run.folder):

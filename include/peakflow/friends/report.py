@@ -1,6 +1,7 @@
 """The friend groups' part of the report."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,10 @@ from peakflow.friends.ranking_report import ranking_sentences
 from peakflow.friends.summaries import CentersSummary, Group, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
-from peakflow.report.wording import number, percent, shorten, text_table
+from peakflow.report.wording import count, number, percent, shorten, text_table
 
 _MOST_PROFILE_CELLS = 8000  # keeps the page under 5 MB, whatever the groups and columns
+_LEAST_STABILITY = 0.6  # a mean Jaccard index; below it, resamples keep little of a group together
 # What fits a terminal's width.
 _MOST_COLUMNS, _LONGEST_COLUMN_NAME, _LONGEST_ID = 6, 16, 36
 
@@ -42,37 +44,51 @@ class FriendReport(ReportSection):
         result = findings.summary(RecommendSummary)
         return ranking_sentences(result) if result else []
 
+    def doubts(self, findings: Findings) -> list[str]:
+        said, centers = [], self.centers(findings)
+        if centers and not centers.natural:
+            said.append("These are segments, not natural groups: no valley lies between them.")
+        stabilities = [group.details.stability for group in findings.clusters]
+        if unstable := sum(each is not None and each < _LEAST_STABILITY for each in stabilities):
+            said.append(
+                f"Another sample of the users would give other borders to {unstable} of "
+                f"{count(len(stabilities), 'group')}."
+            )
+        return said
+
+    def recall_by_night(self, findings: Findings) -> dict[str, list[float]]:
+        """For each method, over the days of the history on which it was measured."""
+        recalls = defaultdict(list)
+        for result in findings.standing.history if findings.standing else ():
+            for method, recall in (result.metrics or {}).get("recall", {}).items():
+                recalls[method].append(recall)
+        return {method: nights for method, nights in recalls.items() if len(nights) > 1}
+
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
+        groups = [
+            [*size_cells(group), percent(group.details.stability or 0), group.details.name]
+            for group in clusters
+        ]
         columns = self.profile_columns(clusters)[0][:_MOST_COLUMNS]
         names = (shorten(name, _LONGEST_COLUMN_NAME) for name in columns)
-        rows = [
+        medians = [
             [
-                *size_cells(group),
+                str(group.id),
                 shorten(group.details.center_id, _LONGEST_ID),
                 *(_median(group.details, name) for name in columns),
             ]
             for group in clusters
         ]
-        table = text_table([*size_headings(findings), "centre", *names], rows)
-        return [*table, "  (each column's median)", *_names(clusters), *_notes(findings)]
+        centers = self.centers(findings)
+        left_out = centers.left_out if centers else {}
+        return [
+            *text_table([*size_headings(findings), "stability", "name"], groups, ["name"]),
+            "",
+            *text_table(["group", "centre", *names], medians),
+            "  (each column's median)",
+            *(f"Left out: {column!r} {reason}." for column, reason in left_out.items()),
+        ]
 
 
 def _median(group: Group, column: str) -> str:
     return number(group.profile[column].median) if column in group.profile else ""
-
-
-def _names(clusters: Sequence[ShownCluster]) -> list[str]:
-    rows = [
-        [str(group.id), percent(group.details.stability), group.details.name]
-        for group in clusters
-        if group.details.stability is not None
-    ]
-    return text_table(["group", "stability", "name"], rows, ["name"]) if rows else []
-
-
-def _notes(findings: Findings) -> Iterator[str]:
-    centers = findings.summary(CentersSummary)
-    if centers and not centers.natural:
-        yield "These are segments, not natural groups: they overlap, with no valley between them."
-    for column, reason in centers.left_out.items() if centers else ():
-        yield f"Left out: {column!r} {reason}."

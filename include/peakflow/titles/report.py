@@ -7,7 +7,8 @@ from typing import Any
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
 from peakflow.report.wording import shorten, text_table
-from peakflow.titles.summaries import DescribeSummary, StoriesSummary
+from peakflow.titles.shown_stories import ShownStory, shown_stories
+from peakflow.titles.summaries import DescribeSummary
 
 _MOST_ROUNDS_IN_A_TABLE = 6  # more are easier to take in as a chart
 # What fits a terminal's width.
@@ -28,6 +29,9 @@ class TitleReport(ReportSection):
     def caption(self, cluster: ShownCluster) -> str:
         return ", ".join(cluster.details.keywords[:_MOST_KEYWORDS])
 
+    def stories(self, findings: Findings) -> list[ShownStory]:
+        return shown_stories(findings)
+
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         rows = [
             [
@@ -43,14 +47,17 @@ class TitleReport(ReportSection):
 
 
 def _story_lines(findings: Findings) -> list[str]:
-    stories = findings.summary(StoriesSummary)
-    if not stories or not stories.largest:
-        return []
     rows = [
-        [story.story_id, f"{story.size:,}", shorten(story.representative, _LONGEST_TITLE)]
-        for story in stories.largest[:_MOST_LINES]
+        [
+            story.details.story_id,
+            f"{story.details.size:,}",
+            "rising" if story.is_rising else "",
+            shorten(story.details.representative, _LONGEST_TITLE),
+        ]
+        for story in shown_stories(findings)[:_MOST_LINES]
     ]
-    return ["", *text_table(["story", "titles", "representative"], rows, ["representative"])]
+    words = ["trend", "representative"]
+    return ["", *text_table(["story", "titles", *words], rows, words)] if rows else []
 
 
 def _set_aside_lines(findings: Findings) -> list[str]:

@@ -7,6 +7,7 @@ from datetime import date
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary, Summary
 
 MODEL = "model.npz"  # what `describe` writes, and the result keeps
+SHOWN_STORIES = 100  # the largest, for the report; with their samples, more would swell it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class DescribedStory:
     first_day: date
     representative: str
     keywords: list[str]
+    samples: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)

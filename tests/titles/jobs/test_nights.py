@@ -7,8 +7,12 @@ import pandas as pd
 from peakflow import TitleTopics
 from peakflow.report.findings import Findings
 from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.store import ledger
+from peakflow.store.standing import read_standing
 from peakflow.store.summary_files import write_summary
 from peakflow.store.warm_start import previous_result
+from peakflow.titles.shown_stories import shown_stories
+from tests.report.test_page import Page
 from tests.titles.algorithm.headlines import event, headlines, one_offs
 
 JOBS = ("export", "vectorize", "kmeans", "stories", "describe", "publish")
@@ -56,7 +60,16 @@ def test_the_views_show_the_estimators_topics_and_stories_night_after_night(site
     assert sorted(site.query("SELECT name FROM title_topics_latest")) == sorted(
         (topic.name,) for topic in expected.topics_
     )
-    result = Findings.read(request, HadoopFiles(site.spark)).result
+    summaries = Findings.read(request, HadoopFiles(site.spark)).summaries
+    with site.engine.connect() as connection:
+        latest = ledger.published(connection, "title")[0]
+        findings = Findings(request, summaries, read_standing(connection, latest.result_id))
+    first, *_ = shown = shown_stories(findings)
+    assert (first.sizes, first.is_rising) == ([4, 30], True)
+    assert ([3, 4], False) in [(story.sizes, story.is_rising) for story in shown]
+    assert set(first.details.samples) < set(titles[80:110])
+    assert f"{stories[80]} 30 rising 2026-01-10 {dam[5]}" in Page(findings).text
+    result = findings.result
     placed = sum(topic.size for topic in expected.topics_)
     assert (result.warm, result.marked_up, result.boilerplate) == (
         True,

@@ -26,7 +26,7 @@ from peakflow.titles.jobs import points
 from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.kmeans import FITTED_MODEL
 from peakflow.titles.jobs.members import TOPIC_COLUMNS, topic_columns, write_members
-from peakflow.titles.summaries import DescribedStory, KMeansSummary, StoriesSummary
+from peakflow.titles.summaries import SHOWN_STORIES, DescribedStory, KMeansSummary, StoriesSummary
 
 STORIES_MODEL = "stories.npz"
 
@@ -35,8 +35,8 @@ STORIES_MODEL = "stories.npz"
 _IDS_A_DAY = 100_000
 # The titles that describe a story. More would be steadier, and slower to segment.
 _MOST_MEMBERS = 200
-# The stories that the report shows: few enough to read at a glance.
-_SHOWN = 20
+# The headlines that the report shows under a story's representative.
+_SAMPLES = 5
 
 _TABLE = pa.schema(
     [
@@ -70,7 +70,8 @@ def run(step: Step) -> StoriesSummary:
         titles.unpersist()
     step.output.write_small("stories", _table(described, topics, stories))
     step.output.put(STORIES_MODEL, replace(model, memory=memory).to_bytes())
-    summary = StoriesSummary(count=len(sizes), rows=sum(sizes.values()), largest=described[:_SHOWN])
+    largest = described[:SHOWN_STORIES]
+    summary = StoriesSummary(count=len(sizes), rows=sum(sizes.values()), largest=largest)
     log.info(f"{summary.rows:,} titles are in {summary.count:,} stories")
     return step.save(summary)
 
@@ -117,6 +118,7 @@ def _describe(
             first_day=date.fromisoformat(f"{story // _IDS_A_DAY:08}"),
             representative=titles[story][0].replace("\0", ""),  # for PostgreSQL
             keywords=keywords(words),
+            samples=titles[story][1 : 1 + _SAMPLES],
         )
         for (story, size), words in zip(sizes.items(), terms, strict=True)
     ]
