@@ -72,7 +72,8 @@ class Split:
 
     def baselines(self) -> dict[str, float]:
         graph, degrees = self.graph, self.graph.sum(axis=1)
-        ties = np.random.default_rng(0).random(self.size) * 1e-6
+        # Ties go to the more popular user, which helps most where a user has few paths.
+        ties = (degrees + np.random.default_rng(0).random(self.size)) / self.size * 1e-4
         rare = graph.multiply(1 / np.log(np.maximum(degrees, 2))).tocsr()
         scores = {
             "most popular": lambda users: np.tile(degrees + ties, (len(users), 1)),
