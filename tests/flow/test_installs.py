@@ -26,7 +26,7 @@ print(json.dumps({
 """
 
 
-def look(home, *packages):
+def look(home, dags, *packages):
     """What Airflow finds, with every package of this environment but peakflow."""
     others = home / "others"
     others.mkdir()
@@ -38,7 +38,7 @@ def look(home, *packages):
     environment |= {"PYTHONPATH": path, "PATH": os.environ["PATH"]}
     output = subprocess.check_output([sys.executable, "-S", "-c", LOOK], env=environment, cwd=home)
     found = json.loads(output.splitlines()[-1])
-    assert (found["dags"], found["errors"]) == (dag_ids(), {})
+    assert (found["dags"], found["errors"]) == (sorted(dags), {})
     assert found["plugins"].count("peakflow") == 1
     return Path(found["package"])
 
@@ -54,10 +54,11 @@ def test_the_wheel_and_a_file_of_three_lines(tmp_path):
         "from peakflow.flow.catalog import dags\n"
         "globals().update(dags())\n"
     )
-    assert look(tmp_path, packages).is_relative_to(packages)
+    assert look(tmp_path, dag_ids(), packages).is_relative_to(packages)
 
 
 def test_the_folders_in_an_astro_style_project(tmp_path):
     for folder in ("dags", "plugins", "include"):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder, symlinks=True)
-    assert look(tmp_path).is_relative_to(tmp_path)
+    demos = ["demo_friend_groups", "demo_title_topics"]
+    assert look(tmp_path, dag_ids() + demos).is_relative_to(tmp_path)
