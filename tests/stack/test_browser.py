@@ -141,7 +141,8 @@ def test_friend_groups_from_the_form_to_a_lookup(page, groups, tmp_path):
     tab = groups.tab()
     expect(tab.locator("h1")).to_contain_text(f"{USERS:,} users fall into 3 groups")
     expect(tab.locator("#gates .good")).to_have_count(2)
-    expect(tab.locator("#clusters th.n")).to_have_text(["Users", "reputation", "views"])
+    headings = ["Users", "Stability", "reputation", "views"]
+    expect(tab.locator("#clusters th.n")).to_have_text(headings)
     expect(tab.locator("#graph canvas").first).to_be_visible()
 
     center = tab.locator("#clusters code").first.inner_text()

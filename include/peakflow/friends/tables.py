@@ -61,7 +61,8 @@ class FriendTables(ResultSchema):
         before, now = last_result.cluster_count if last_result else 0, len(result.clusters)
         name, override = "Collapse to one group", "max_cluster_share=1"
         if before < 2 or settings.k == 1 or len(settings.centers or ()) == 1:
-            return [Gate(name, "not applied", "one group would be no collapse", override)]
+            why = "no earlier result has several" if before < 2 else "one group was asked for"
+            return [Gate(name, "not applied", why, override)]
         passes = now > 1 or settings.max_cluster_share == 1
         finding = f"the last result has {before} groups, and this one has {now}"
         return [Gate(name, "passed" if passes else "failed", finding, override)]
