@@ -60,6 +60,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "databases(*kinds): the only ones that database_url gives")
+    config.addinivalue_line("markers", "slow: runs with --stack, to keep the other tests quick")
 
 
 def pytest_generate_tests(metafunc):
@@ -77,10 +78,10 @@ def pytest_collection_modifyitems(config, items):
             return False
         if config.getoption("wide") or item.nodeid.startswith("tests/wide/"):
             return config.getoption("wide") and item.nodeid.startswith("tests/wide/")
-        in_stack_folder = item.nodeid.startswith("tests/stack/")
+        is_slow = item.nodeid.startswith("tests/stack/") or item.get_closest_marker("slow")
         if config.getoption("stack"):
-            return in_stack_folder or "database_url" in item.fixturenames
-        return not in_stack_folder
+            return is_slow or "database_url" in item.fixturenames
+        return not is_slow
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)

@@ -12,6 +12,8 @@ import pytest
 from tests.flow.command import AIRFLOW, Command
 from tests.stack.services import family, living, wait_for
 
+pytestmark = pytest.mark.slow
+
 SHOP = """
 import json, os
 from pathlib import Path

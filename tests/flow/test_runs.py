@@ -55,6 +55,7 @@ def test_friend_groups_ends_with_nothing_left_and_publishes(peakflow, tmp_path):
     assert peakflow.query("SELECT * FROM friend_members_latest") == []
 
 
+@pytest.mark.slow
 def test_the_steps_chain_and_a_long_loop_ends_when_a_round_clusters_nothing(peakflow):
     # A crowd, a trail that takes a round a step, and one row out of reach.
     x = [*np.linspace(-0.5, 0, 400), *0.75 * np.arange(1, 13), 1000]
@@ -89,6 +90,7 @@ def test_title_topics_stops_before_the_cap_in_a_later_pass(peakflow, titles):
     assert "Topic" in peakflow("show", titles[0], "--output", "title").title()
 
 
+@pytest.mark.slow
 def test_density_kmeans_stops_at_the_cap_in_a_later_pass(peakflow, titles, tmp_path):
     peakflow("run", "db_to_hdfs", "table=titles", f"output_path={tmp_path}")
     paths = f"input_path=file://{tmp_path}", "output_path=capped"

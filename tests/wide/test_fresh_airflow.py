@@ -98,10 +98,14 @@ def test_the_first_trigger_and_the_backfill_form_work_untouched(page, home, tmp_
     days = [TODAY - timedelta(days=back) for back in (5, 4, 3)]
     form = trigger_form(page, "demo_title_topics")
     form.get_by_text("Backfill", exact=True).click()
-    boxes = form.locator("[type=datetime-local]")
+    boxes = form.get_by_test_id("datetime-input")
     expect(form.get_by_role("button", name="Run Backfill")).to_be_visible()
     for box, day in zip(boxes.all(), days[::2], strict=True):
-        box.fill(f"{day}T00:00")
+        box.click()
+        typed = page.get_by_placeholder("YYYY/MM/DD")
+        typed.fill(f"{day:%Y/%m/%d}")
+        box.click()
+        expect(typed).to_have_count(0)
     expect(form).to_contain_text("3 runs will be triggered")
     page.screenshot(path=tmp_path / "backfill.png")
     press(page, form.get_by_role("button", name="Run Backfill"))
