@@ -68,3 +68,6 @@ def test_history_has_sizes_births_splits_merges_and_ends(database_url):
         ("rain", [2, 0, 0], ["ended on 2026-01-02"]),
     ]
     assert "Ended 4 film had 3 titles" in Page(findings).text
+
+    later = found_now(night(database_url, "2026-01-05", rain={"continues": 3, "size": 4}))
+    assert later.standing.clusters[0].events == ["quiet on 2026-01-02", "back on 2026-01-05"]

@@ -39,7 +39,7 @@ class ReportSection:
         return []
 
     def remarks(self, findings: Findings) -> list[str]:
-        """More sentences on the result, for the terminal and for `own_section.html`."""
+        """More lines on the result, for the terminal and for `own_section.html`."""
         return []
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:

@@ -78,14 +78,19 @@ def _cluster_histories(
         sizes = [0] * len(history)
         for change in own:
             sizes[places[change.day]] = change.size
-        events = [f"{what} on {change.day}" for change in own if (what := _event(change))]
+        events = [f"{what} on {change.day}" for change in own if (what := _event(change, own))]
         clusters.append(ClusterHistory(cluster_id, own[-1].name or "", sizes, events))
     return sorted(clusters, key=lambda each: (-each.sizes[-1], -max(each.sizes), each.id))
 
 
-def _event(change: sa.Row[Any]) -> str | None:
+def _event(change: sa.Row[Any], all_changes: Sequence[sa.Row[Any]]) -> str | None:
+    """After a warm start, a cluster can miss some days and come back with its id."""
     if change.status == "ended":
+        if change is not all_changes[-1]:
+            return "quiet"
         return f"merged into {change.merged_into}" if change.merged_into else "ended"
     if change.status == "new" and change.previous_day:
+        if change is not all_changes[0]:
+            return "back"
         return f"split from {change.split_from}" if change.split_from else "new"
     return None

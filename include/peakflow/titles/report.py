@@ -42,8 +42,10 @@ class TitleReport(ReportSection):
             for topic in clusters
         ]
         words = ["keywords", "representative"]
-        table = text_table([*size_headings(findings), *words], rows, left_aligned=words)
-        return [*table, *_story_lines(findings), *_set_aside_lines(findings)]
+        return text_table([*size_headings(findings), *words], rows, left_aligned=words)
+
+    def remarks(self, findings: Findings) -> list[str]:
+        return [*_story_lines(findings), *_set_aside_lines(findings)]
 
 
 def _story_lines(findings: Findings) -> list[str]:
@@ -57,7 +59,7 @@ def _story_lines(findings: Findings) -> list[str]:
         for story in shown_stories(findings)[:_MOST_LINES]
     ]
     words = ["trend", "representative"]
-    return ["", *text_table(["story", "titles", *words], rows, words)] if rows else []
+    return text_table(["story", "titles", *words], rows, words) if rows else []
 
 
 def _set_aside_lines(findings: Findings) -> list[str]:
@@ -66,4 +68,4 @@ def _set_aside_lines(findings: Findings) -> list[str]:
         return []
     counts = [("markup, links or mentions", result.marked_up), *result.boilerplate.items()]
     rows = [[shorten(name, _LONGEST_TITLE), f"{rows:,}"] for name, rows in counts if rows]
-    return ["", *text_table(["set aside", "titles"], rows[:_MOST_LINES], ["set aside"])]
+    return text_table(["set aside", "titles"], rows[:_MOST_LINES], ["set aside"])
