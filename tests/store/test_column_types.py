@@ -17,8 +17,8 @@ on_postgresql = pytest.mark.databases("postgresql")
 on_mysql = pytest.mark.databases("mariadb", "mysql")
 
 
-def read(url, **settings):
-    request = new_request("db_to_hdfs", day="2026-01-02", **settings)
+def read(url, pipeline="db_to_hdfs", **settings):
+    request = new_request(pipeline, day="2026-01-02", **settings)
     rows = ExportPlan.of(connect(url), request).rows
     fields = [Field(*each) for each in rows.source.kinds(connect(url), rows.columns).items()]
     batches = read_batches(url, Query(rows.stream, fields))
@@ -95,7 +95,8 @@ def test_a_login_with_only_select_reads_views_and_finds_the_friends(database_url
         GRANT SELECT ON users TO {name}; GRANT SELECT ON pairs TO {name}""",
     )
     url = sa.make_url(database_url).set(username=name, password="only reads")
-    rows = read(url.render_as_string(hide_password=False), date_column="at", friends_table="pairs")
+    settings = {"date_column": "at", "feature_columns": "at", "friends_table": "pairs"}
+    rows = read(url.render_as_string(hide_password=False), "friend_groups", **settings)
     assert rows == [(1, date(2026, 1, 1))]
 
 
@@ -113,4 +114,5 @@ def test_a_foreign_table_is_read(database_url):
         CREATE FOREIGN TABLE "Far away".users (id int, friend_id int) SERVER itself
             OPTIONS (schema_name 'public', table_name 'people')""",
     )
-    assert read(database_url, table="Far away.users", friends_table="Far away.users") == [(1, 2)]
+    tables = dict.fromkeys(["table", "friends_table"], "Far away.users")
+    assert read(database_url, "friend_groups", feature_columns="friend_id", **tables) == [(1, 2)]
