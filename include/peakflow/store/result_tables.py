@@ -97,8 +97,8 @@ class ResultTables:
             *self.schema.member_columns(),
         )
         # So that a page of a cluster's members takes no longer in a large table.
-        # On MySQL its name need not be the table's, and SQLAlchemy would misread a backtick there.
-        index = "by_cluster" if dialect == "mysql" else f"{self.members.name}_by_cluster"
+        # MySQL names an index per table, and SQLAlchemy would misread a backtick in that name.
+        index = "by_cluster" if dialect.name == "mysql" else f"{self.members.name}_by_cluster"
         sa.Index(index, *self.members.c["result_id", "cluster", "id"])
         self.described = self.schema.cluster_columns(id_type)
         self.clusters = self._table(
