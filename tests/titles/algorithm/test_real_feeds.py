@@ -132,6 +132,12 @@ def test_keywords_are_whole_words_in_their_commonest_form():
     assert not {"product", "普里", "戈任", "水排"} & {*products, *crash, *water}
 
 
+def test_a_measure_word_stays_with_its_number():
+    titles = ["500名学生参加考试", "32名学生获奖", "该校7名学生出国"]
+    words, _ = distinctive_terms(Dictionary(), [titles, ["球队获胜"]], [3, 1])
+    assert next(iter(words)) == "学生"
+
+
 def test_each_topic_is_named_by_its_first_keywords(clean):
     assert [t.name for t in clean.topics_] == [" / ".join(t.keywords[:3]) for t in clean.topics_]
 

@@ -52,7 +52,7 @@ def find_new_words(runs: Sequence[Sequence[str]], guesses: Counter[str]) -> set[
             if (pieces := tuple(run[start:end])) in candidates:
                 sides = (-1, start - 1), (1, end)
                 neighbors[pieces].update(
-                    (side, run[at]) for side, at in sides if 0 <= at < len(run)
+                    (side, _neighbor(run[at])) for side, at in sides if 0 <= at < len(run)
                 )
     free = {
         pieces
@@ -82,6 +82,11 @@ def _spans(run: Sequence[str]) -> Iterator[tuple[int, int]]:
             if sum(lengths[start:end]) > _MOST_CHARACTERS:
                 break
             yield start, end
+
+
+def _neighbor(piece: str) -> str:
+    """All numbers count as one, so that a measure word (the 名 of 500名学生) starts no new word."""
+    return "0" if piece[0].isdigit() else piece
 
 
 def _is_phrase(pieces: Pieces, words: set[Pieces], strings: Counter[Pieces]) -> bool:
