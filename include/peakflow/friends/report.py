@@ -24,7 +24,7 @@ class FriendReport(ReportSection):
     def charts(self, findings: Findings) -> dict[str, Any]:
         from peakflow.friends.charts import decision_graph  # Bokeh is slow to import
 
-        centers = findings.summary(CentersSummary)
+        centers = self.centers(findings)
         return {"graph": decision_graph(centers.graph)} if centers and centers.graph.id else {}
 
     def centers(self, findings: Findings) -> CentersSummary | None:

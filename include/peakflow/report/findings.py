@@ -106,6 +106,11 @@ class Findings:
         check = self.summary(CheckSummary)
         return check.gates if check else []
 
+    @property
+    def failed_gates(self) -> list[Gate]:
+        check = self.summary(CheckSummary)
+        return check.failed if check else []
+
     @cached_property
     def clusters(self) -> list[ShownCluster]:
         """Largest first."""

@@ -55,7 +55,7 @@ def verdict(findings: Findings) -> Verdict:
         return Verdict("Empty day", "neutral", "Nothing was published, as the day is empty.")
     if findings.result and not request.settings.publish:
         return Verdict("Not published", "neutral", "Nothing was published, as publish is off.")
-    if failed := [gate for gate in findings.gates if gate.outcome == "failed"]:
+    if failed := findings.failed_gates:
         return Verdict(
             "Held back",
             "bad",
@@ -94,7 +94,7 @@ def doubts(findings: Findings) -> list[str]:
     if findings.result and not findings.result.converged:
         found.append("The loop stopped at its limit, while its clusters were still changing.")
     if findings.result and not findings.request.settings.publish:
-        failed = (gate for gate in findings.gates if gate.outcome == "failed")
+        failed = findings.failed_gates
         found += (f"A gate would hold this result back: {gate.finding}." for gate in failed)
     return found
 

@@ -13,7 +13,7 @@ def moves(rounds: Sequence[KMeansRound]) -> Plot:
         {name: [getattr(each, name) for each in rounds] for name in ("round", "moved")}
     )
     plot = new_plot(SHORT, x_axis_label="round", y_axis_label="titles moved")
-    plot.toolbar_location = plot.toolbar.active_drag = None
+    plot.toolbar_location = None
     plot.xaxis.ticker.min_interval = plot.yaxis.ticker.min_interval = 1
     plot.yaxis.formatter = NumeralTickFormatter(format="0,0")
     plot.y_range.start = 0

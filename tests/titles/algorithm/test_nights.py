@@ -5,8 +5,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from peakflow import TitleTopics
+from peakflow.lineage import Lineage
 from peakflow.titles.algorithm import memory
-from peakflow.titles.algorithm.lineage import Ancestry, trace
+from peakflow.titles.algorithm.lineage import trace
 from peakflow.titles.algorithm.text import distinct
 from tests.titles.algorithm.headlines import event, headlines, one_offs
 
@@ -85,10 +86,10 @@ def test_memory_is_bounded_in_age_and_size(monkeypatch):
 def test_lineage_records_a_split_and_a_merge():
     earlier, later = np.array([7, 7, 7, 8, 8, 9, -1]), np.array([0, 0, 1, 2, 2, 2, 3])
     assert trace(earlier, later, 4) == [
-        Ancestry(7),
-        Ancestry(None, 7),
-        Ancestry(8, None, [9]),
-        Ancestry(),
+        Lineage(7),
+        Lineage(None, 7),
+        Lineage(8, None, [9]),
+        Lineage(),
     ]
 
 

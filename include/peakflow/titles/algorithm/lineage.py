@@ -1,9 +1,9 @@
 """Trace clusters from one night to the next, by the titles that both nights have seen."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy import sparse
+
+from peakflow.lineage import Lineage
 
 # A cluster can continue an earlier one if they share this much of the smaller of the two. Less
 # keeps more ids, and lets an id drift further from its meaning.
@@ -12,18 +12,9 @@ _SHARED = 0.3
 _MOST = 0.5
 
 
-@dataclass
-class Ancestry:
-    """Where a cluster comes from, in the earlier clusters' labels."""
-
-    continues: int | None = None
-    split_from: int | None = None
-    absorbed: list[int] = field(default_factory=list)
-
-
-def trace(earlier: np.ndarray, later: np.ndarray, count: int) -> list[Ancestry]:
+def trace(earlier: np.ndarray, later: np.ndarray, count: int) -> list[Lineage]:
     """Return the lineage of `count` clusters, from two labellings. A negative label is none."""
-    lineages = [Ancestry() for _ in range(count)]
+    lineages = [Lineage() for _ in range(count)]
     both = (earlier >= 0) & (later >= 0)
     if not both.any():
         return lineages

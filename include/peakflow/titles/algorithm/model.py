@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from peakflow.errors import InputError
+from peakflow.lineage import Lineage
 from peakflow.titles.algorithm.clustering.seeding import ISOLATION_COSINE
 from peakflow.titles.algorithm.description.topics import Topic
-from peakflow.titles.algorithm.lineage import Ancestry, trace
+from peakflow.titles.algorithm.lineage import trace
 from peakflow.titles.algorithm.memory import Memory
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.segmentation import segment
@@ -83,7 +84,7 @@ class TopicModel:
         """Return all that it takes to place titles."""
         return replace(self, memory=Memory())
 
-    def remembering(self) -> tuple["TopicModel", list[Ancestry]]:
+    def remembering(self) -> tuple["TopicModel", list[Lineage]]:
         """Return the model that the next night builds on, and the topics' lineage in stable ids."""
         memory, centers = self.memory, self.centers + self.dormant
         points = self.space.encode(memory.titles, memory.embedding_matrix())

@@ -7,9 +7,9 @@ from functools import partial
 
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import Window
 from pyspark.sql import functions as F
 
+from peakflow.lineage import Lineage
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
@@ -20,7 +20,6 @@ from peakflow.titles.algorithm.description.topics import (
     describe,
     topic_sample_cap,
 )
-from peakflow.titles.algorithm.lineage import Ancestry
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import first_of_each
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC
@@ -78,9 +77,7 @@ def _topic_samples(step: Step, model: TopicModel, sizes: list[int]) -> list[Topi
         partial(_first_members, broadcast(step.spark, model), cap),
         titles.withColumn("topic_id", F.lit(0).cast("long")).schema,
     )
-    rank = F.row_number().over(Window.partitionBy("topic_id").orderBy(*points.priority_order()))
-    members = candidates.withColumn("rank", rank).where(F.col("rank") <= cap).toArrow()
-    members = members.sort_by("rank")
+    members = points.first_of_each(candidates, "topic_id", cap).toArrow().sort_by("rank")
     labels = members["topic_id"].to_numpy()
     parts = (members.filter(labels == label) for label in range(len(sizes)))
     return [
@@ -101,7 +98,7 @@ def _first_members(
         )
 
 
-def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Ancestry) -> DescribedTopic:
+def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Lineage) -> DescribedTopic:
     others = [title for title in sample.titles[: _SAMPLES + 1] if title != topic.representative]
     return DescribedTopic(
         cluster=label,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, priorities
@@ -16,6 +16,12 @@ def by_priority(titles: DataFrame) -> DataFrame:
 
 def priority_order() -> list:
     return [F.expr("key div weight"), F.col("key")]
+
+
+def first_of_each(titles: DataFrame, label: str, cap: int) -> DataFrame:
+    """Select each label's `cap` titles of least priority, with their `rank`."""
+    rank = F.row_number().over(Window.partitionBy(label).orderBy(*priority_order()))
+    return titles.withColumn("rank", rank).where(F.col("rank") <= cap)
 
 
 def to_arrow(points: np.ndarray) -> pa.Array:

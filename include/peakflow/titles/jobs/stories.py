@@ -11,7 +11,7 @@ from functools import partial
 
 import pyarrow as pa
 from pyspark import Broadcast
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from peakflow.spark.step import Step, log
@@ -103,8 +103,7 @@ def _describe(
     members: DataFrame, sizes: dict[int, int], dictionary: Dictionary
 ) -> list[DescribedStory]:
     cap = min(_MOST_MEMBERS, SAMPLE_CAP // max(len(sizes), 1))
-    rank = F.row_number().over(Window.partitionBy("story_id").orderBy(*points.priority_order()))
-    sample = members.withColumn("rank", rank).where(F.col("rank") <= cap)
+    sample = points.first_of_each(members, "story_id", cap)
     closest_first = [("cosine", "descending"), ("key", "ascending")]
     rows = sample.select("story_id", "title", "cosine", "key").toArrow().sort_by(closest_first)
     titles = defaultdict(list)

@@ -1,24 +1,15 @@
 """Tell which earlier group each group continues, split from or absorbed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from peakflow.continuity import continued
 from peakflow.friends.algorithm.nights.baseline import Baseline
+from peakflow.lineage import Lineage
 
 # A group split from, or merged into, the one that had or has this share of its members.
 _MOST = 0.5
-
-
-@dataclass
-class Lineage:
-    """A group's ties to last night's groups, by their numbers."""
-
-    continues: int | None = None
-    split_from: int | None = None
-    absorbed: list[int] = field(default_factory=list)
 
 
 def match_by_overlap(overlap: np.ndarray, origins: Sequence[int | None]) -> list[int | None]:

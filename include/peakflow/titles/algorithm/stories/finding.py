@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from peakflow.titles.algorithm.lineage import Ancestry, trace
+from peakflow.lineage import Lineage
+from peakflow.titles.algorithm.lineage import trace
 from peakflow.titles.algorithm.memory import NO_STORY, Memory
 from peakflow.titles.algorithm.stories.linkage import (
     average_linkage,
@@ -35,7 +36,7 @@ class Stories:
     """Each story's id and lineage, and what it takes to place a title."""
 
     ids: np.ndarray
-    lineages: list[Ancestry]
+    lineages: list[Lineage]
     features: np.ndarray
     idf: np.ndarray
     rarest_idf: float  # of a feature that only one title has, or none
