@@ -3,6 +3,7 @@
 import argparse
 import socket
 from collections.abc import Callable
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -11,38 +12,50 @@ from peakflow.errors import InputError, error_line
 from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 
+class Check(NamedTuple):
+    """`look` says what it found, or raises. It returns None for a part that the site lacks."""
+
+    name: str
+    look: Callable[[], str | None]
+    advice: str
+
+
 def add_commands(commands: argparse._SubParsersAction) -> None:
     command = commands.add_parser("doctor", help="check Java, Spark, connections and storage")
     command.set_defaults(run=_examine)
 
 
-def _examine(_: argparse.Namespace) -> int:
+def _checks() -> list[Check]:
     from peakflow.flow import config, connections, preflight
     from peakflow.flow.spark_version import check_spark_version
 
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
-    checks: list[tuple[str, Callable[[], object], str]] = [
-        ("Java", preflight.java, "Check JAVA_HOME."),
-        ("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
-        ("Spark master", _master, f"Start it, or correct the connection {spark!r}."),
-        ("Spark pool", _pool, "Run `airflow db migrate`."),
-        ("Source", lambda: _database(source), _mend_database(source)),
-        (
+    return [
+        Check("Java", preflight.java, "Check JAVA_HOME."),
+        Check("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
+        Check("Spark master", _master, f"Start it, or correct the connection {spark!r}."),
+        Check("Spark pool", _pool, "Run `airflow db migrate`."),
+        Check("Source", lambda: _database(source), _mend_database(source)),
+        Check(
             "Results",
             lambda: _database(connections.default_results_conn_id()),
             _mend_database(connections.DEFAULT_RESULTS_CONN_ID),
         ),
-        (
+        Check(
             "Storage",
             lambda: preflight.storage(config.root()),
             "Check [peakflow] root, its permissions, and for HDFS the connection "
             "'webhdfs_default' and the DataNodes.",
         ),
     ]
+
+
+def _examine(_: argparse.Namespace) -> int:
     faults = 0
-    for name, check, advice in checks:
+    for name, look, advice in _checks():
         try:
-            print(f"ok    {name}: {check()}")
+            if (found := look()) is not None:
+                print(f"ok    {name}: {found}")
         except Exception as error:
             faults += 1
             print(f"FAIL  {name}: {error_line(error)}")
