@@ -67,11 +67,18 @@ class Service:
         self.name, self.environment, self.log = name, environment, log
         self.process = None
 
+    def command(self):
+        return [SCRIPTS / "start.sh", self.name]
+
+    def is_healthy(self):
+        check = [SCRIPTS / "check.sh", self.name]
+        return subprocess.run(check, env=self.environment, capture_output=True).returncode == 0
+
     def launch(self):
         with self.log.open("ab") as log:
             self.process = psutil.Popen(
                 # It ends with the tests, even if they are killed.
-                ["setpriv", "--pdeathsig", "TERM", SCRIPTS / "start.sh", self.name],
+                ["setpriv", "--pdeathsig", "TERM", *self.command()],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -106,8 +113,7 @@ class Service:
 
     def _ready(self):
         assert self.process.poll() is None, f"{self.name} ended:\n{self.log.read_text()[-5000:]}"
-        check = [SCRIPTS / "check.sh", self.name]
-        return subprocess.run(check, env=self.environment, capture_output=True).returncode == 0
+        return self.is_healthy()
 
 
 class Stack:

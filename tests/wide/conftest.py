@@ -1,11 +1,14 @@
 import subprocess
 import sys
 import sysconfig
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from tests.released import REPOSITORY
 from tests.stack.browsing import chromium
+from tests.wide.cloud.servers import S3
 
 
 def install_wheel(checkout, folder):
@@ -39,3 +42,15 @@ def cache(tmp_path_factory):
 def browser():
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture(scope="session")
+def s3():
+    # A socket's path must be short, and pytest's folders are not.
+    with tempfile.TemporaryDirectory(prefix="peakflow-s3-") as folder:
+        server = S3(Path(folder))
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()

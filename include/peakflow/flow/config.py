@@ -9,6 +9,8 @@ from airflow.sdk import conf
 from pendulum.tz.local_timezone import get_local_timezone
 
 from peakflow.errors import InputError
+from peakflow.store.files import LOCATIONS
+from peakflow.store.object_location import object_location
 
 _DEFAULTS = {
     "root": "",
@@ -64,9 +66,9 @@ def root() -> str:
 
 
 def check_root(location: str, name: str = "root", what_to_set: str = "it") -> str:
-    if not location.startswith(("/", "file://", "hdfs://")):
+    if not location.startswith(("/", "file://", "hdfs://")) and not object_location(location):
         raise InputError(
             f"{name} is {repr(location) if location else 'not set'}. "
-            f"Set {what_to_set} to an absolute path or an hdfs:// URI."
+            f"Set {what_to_set} to {LOCATIONS}."
         )
     return location.rstrip("/")

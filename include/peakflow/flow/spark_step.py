@@ -20,6 +20,7 @@ from peakflow.errors import InputError
 from peakflow.failure import out_of_memory
 from peakflow.flow import config, launch, preflight
 from peakflow.flow.airflow_internals import Submission
+from peakflow.flow.bucket_access import access_to, locations_of
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
 from peakflow.flow.run import Run, fail_in_one_line, log
 from peakflow.pipeline import Job
@@ -83,6 +84,7 @@ class SparkStep(SparkSubmitOperator):
         )
         own_conf = config.as_spark_conf(self.conf or {})
         conf, environment = launch.conf_and_environment(submission.master, request, own_conf)
+        environment |= access_to(locations_of(request)).to_environment()
         with tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
             code = launch.code_for_executors(submission.master, request.pipeline, Path(scratch))
             self._submit(submission, conf, code, environment | self.secrets(run))

@@ -2,14 +2,19 @@
 
 from peakflow.errors import InputError
 from peakflow.flow.connections import connection
-from peakflow.store.files import Files, LocalFiles
+from peakflow.store.files import LOCATIONS, Files, LocalFiles
+from peakflow.store.object_location import object_location
 
 
 def files_for(location: str) -> Files:
     if location.startswith(("/", "file://")):
         return LocalFiles()
+    if place := object_location(location):
+        from peakflow.flow.object_files import ObjectFiles  # fsspec is not needed to parse a DAG
+
+        return ObjectFiles(place)
     if not location.startswith("hdfs://"):
-        raise InputError(f"{location} is neither an absolute path nor a file:// or hdfs:// URI.")
+        raise InputError(f"{location} is not {LOCATIONS}.")
     try:
         from peakflow.flow.webhdfs import WebHdfsFiles
     except ModuleNotFoundError:

@@ -1,7 +1,8 @@
 """A step's folder: Parquet tables and small files that are whole, or not there at all.
 
 Each entry is written aside and then renamed, and has a manifest of its files. So a missing
-file is noticed, and nothing is deleted that peakflow did not write.
+file is noticed, and nothing is deleted that peakflow did not write. In object storage a
+rename is a slow copy that can stop half way, so there the manifest is written last, and commits.
 """
 
 import io
@@ -26,10 +27,13 @@ from peakflow.spark.hadoop_files import HadoopFiles, qualified
 from peakflow.spark.submitter import submitter_is_gone
 from peakflow.store.fence import is_latest_try
 from peakflow.store.files import STATE
+from peakflow.store.object_location import object_location
 from peakflow.store.summary_files import S, read_summary, summary_location, write_summary
 from peakflow.summaries import Summary
 
 _ROWS_A_FILE = 250_000
+# Sites on S3 often choose version 2, which keeps the files of a task that failed as it committed.
+_COMMITTER = {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
 
 
 class Folder:
@@ -69,7 +73,7 @@ class Folder:
         draft = self._draft()
         counter = Observation()
         counted = frame.observe(counter, F.count(F.lit(1)).alias("rows"))
-        counted.write.option("maxRecordsPerFile", _ROWS_A_FILE).parquet(qualified(draft))
+        _write_parquet(counted, draft)
         rows = counter.get["rows"]
         self._commit(name, draft, {"rows": rows, "schema": frame.schema.jsonValue()})
         return rows
@@ -91,7 +95,7 @@ class Folder:
     def fetch(self, frame: DataFrame) -> Iterator[Iterator[pa.RecordBatch]]:
         """Bring a frame's rows to the driver, which holds one file of them at a time."""
         draft = self._draft()
-        frame.write.option("maxRecordsPerFile", _ROWS_A_FILE).parquet(qualified(draft))
+        _write_parquet(frame, draft)
         for part in sorted(_visible(self._files.sizes(draft))):
             content = pa.BufferReader(self._files.read(f"{draft}/{part}"))
             yield pq.ParquetFile(content).iter_batches()
@@ -100,7 +104,7 @@ class Folder:
     def write_small(self, name: str, table: pa.Table) -> int:
         """Write or replace a table that the driver holds, with no Spark job."""
         draft = self._draft()
-        self._files.write(f"{draft}/part-00000.parquet", _as_parquet(table))
+        self._files.write(f"{draft}/part-00000-{uuid.uuid4().hex}.parquet", _as_parquet(table))
         schema = from_arrow_schema(table.schema).jsonValue()
         self._commit(name, draft, {"rows": len(table), "schema": schema})
         return len(table)
@@ -170,14 +174,31 @@ class Folder:
         self._remove(name)
         if not manifest:  # a single file lists as itself, under the name that it will have
             sizes = {name.rpartition("/")[2]: size for size in sizes.values()}
-        self._files.write(self._manifest_of(name), json.dumps(manifest | {"files": sizes}).encode())
+        manifest = manifest | {"files": sizes}
+        if object_location(self.location):
+            self._commit_copy(name, draft, manifest)
+        else:
+            self._write_manifest(name, manifest)
+            self._files.rename(draft, f"{self.location}/{name}")
+
+    def _commit_copy(self, name: str, draft: str, manifest: dict[str, Any]) -> None:
+        """Until the copy has ended, the manifest names no entry, only files that are uncommitted.
+
+        Those of an interrupted copy stay on the list, since one of them may yet arrive.
+        """
+        abandoned = set(self._manifest(name).get("uncommitted", ())) - set(manifest["files"])
+        self._write_manifest(name, {"uncommitted": [*abandoned, *manifest["files"]]})
         self._files.rename(draft, f"{self.location}/{name}")
+        self.check_attempt()
+        self._write_manifest(name, manifest | {"uncommitted": [*abandoned]})
 
     def _remove(self, name: str) -> None:
         location = f"{self.location}/{name}"
         if not self._files.exists(location):
             return
-        if foreign := set(self._files.sizes(location)) - set(self._manifest(name).get("files", ())):
+        manifest = self._manifest(name)
+        ours = {*manifest.get("files", ()), *manifest.get("uncommitted", ())}
+        if foreign := set(self._files.sizes(location)) - ours:
             raise InputError(
                 f"{location} is in the way, and peakflow did not write {min(foreign)}. "
                 "Move it, or choose another output_path."
@@ -186,7 +207,11 @@ class Folder:
 
     def _whole(self, name: str) -> dict[str, Any]:
         manifest, location = self._manifest(name), f"{self.location}/{name}"
-        if not manifest or _visible(self._files.sizes(location)) != _visible(manifest["files"]):
+        sizes = self._files.sizes(location) if "files" in manifest else {}
+        for late in sizes.keys() & manifest.get("uncommitted", ()):
+            self._files.delete(f"{location}/{late}")
+            del sizes[late]
+        if "files" not in manifest or _visible(sizes) != _visible(manifest["files"]):
             raise InputError(
                 f"{location} is missing, or its files have changed since it was written. "
                 "Run the pipeline again from its first step."
@@ -196,11 +221,18 @@ class Folder:
     def _manifest_of(self, name: str) -> str:
         return f"{self._state}/manifests/{quote(name, safe='')}"
 
+    def _write_manifest(self, name: str, manifest: dict[str, Any]) -> None:
+        self._files.write(self._manifest_of(name), json.dumps(manifest).encode())
+
     def _manifest(self, name: str) -> dict[str, Any]:
         try:
             return json.loads(self._files.read(self._manifest_of(name)))
         except FileNotFoundError:
             return {}
+
+
+def _write_parquet(frame: DataFrame, location: str) -> None:
+    frame.write.options(maxRecordsPerFile=_ROWS_A_FILE, **_COMMITTER).parquet(qualified(location))
 
 
 def _as_parquet(table: pa.Table) -> bytes:

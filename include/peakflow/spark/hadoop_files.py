@@ -1,10 +1,11 @@
-"""Small files through Spark's own Hadoop client: one code path for local folders and HDFS."""
+"""Small files through Spark's own Hadoop client: one code path for every file system."""
 
 from typing import Any
 
 from pyspark.sql import SparkSession
 
 from peakflow.store.files import draft_of
+from peakflow.store.object_location import object_location
 
 
 class HadoopFiles:
@@ -19,7 +20,7 @@ class HadoopFiles:
         path = self._path_class(qualified(location))
         system = path.getFileSystem(self._conf)
         # Local checksum files would go stale when anything but Hadoop rewrites a file.
-        return system if location.startswith("hdfs:") else system.getRawFileSystem(), path
+        return system.getRawFileSystem() if _is_local(location) else system, path
 
     def exists(self, location: str) -> bool:
         system, path = self._open(location)
@@ -36,19 +37,24 @@ class HadoopFiles:
             stream.close()
 
     def write(self, location: str, content: bytes) -> None:
-        draft = draft_of(location)
+        # An object appears whole when its stream is closed.
+        draft = location if object_location(location) else draft_of(location)
         system, path = self._open(draft)
         stream = system.create(path)
         stream.write(bytearray(content))
         stream.close()
-        self.rename(draft, location)
+        if draft != location:
+            self.rename(draft, location)
 
     def rename(self, source: str, target: str) -> None:
-        """Move a file or folder in one step. A file at `target` is replaced."""
+        """Move a file or folder. A file at `target` is replaced.
+
+        That is one step, except in object storage, where files are copied and then deleted.
+        """
         system, path = self._open(source)
         destination = self._path_class(qualified(target))
         system.mkdirs(destination.getParent())
-        if target.startswith("hdfs:") and system.isFile(destination):
+        if not _is_local(target) and system.isFile(destination):
             system.delete(destination, False)
         if not system.rename(path, destination):
             raise OSError(f"Could not move {source} to {target}.")
@@ -69,5 +75,11 @@ class HadoopFiles:
 
 
 def qualified(location: str) -> str:
-    """An absolute path is local, whatever the cluster's default file system."""
+    """A location as Spark reads it. An absolute path is local, whatever the default file system."""
+    if place := object_location(location):
+        return place.hadoop_uri
     return location if "://" in location else f"file://{location}"
+
+
+def _is_local(location: str) -> bool:
+    return location.startswith(("/", "file:"))

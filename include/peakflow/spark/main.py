@@ -13,6 +13,7 @@ from pyspark.sql import SparkSession
 from peakflow.attempt import Attempt
 from peakflow.failure import cause, refusal
 from peakflow.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.spark.buckets import grant_access
 from peakflow.spark.step import Step, log
 from peakflow.spark.submitter import exit_with_submitter
 from peakflow.summaries import Summary
@@ -55,6 +56,7 @@ def main(job_name: str, request_json: str, pass_number: str, attempt: str) -> in
     warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
     try:
         spark, request = start_session(job_name, request_json)
+        grant_access(spark.sparkContext.getConf(), spark._jsc.hadoopConfiguration())
         run(spark, job_name, request, int(pass_number), Attempt.from_json(attempt))
     except Exception as error:
         if message := refusal(error):

@@ -9,6 +9,7 @@ from typing import Protocol
 
 STATE = "_peakflow"  # the subfolder for summaries and manifests; Parquet readers pass over it
 REPORT = "report.html"
+LOCATIONS = "an absolute path or an hdfs://, s3://, gs:// or abfss:// URI"
 
 
 class Files(Protocol):

@@ -1,0 +1,66 @@
+"""Letting Spark into object storage. As a script, it checks that a job would get in.
+
+Keys go into Hadoop's configuration once the session has started, so they are in neither Spark's
+conf nor its event log. Executors get that configuration with each task.
+"""
+
+import re
+import sys
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+
+from peakflow.errors import InputError
+from peakflow.failure import cause
+from peakflow.request import FAILED, REFUSED
+from peakflow.spark.database_io import tasks_travel_safely
+from peakflow.storage_access import StorageAccess
+
+_JARS = {"s3a": "hadoop-aws and the AWS SDK", "gs": "hadoop-gcp", "abfss": "hadoop-azure"}
+_MISSING_CLASS = re.compile(r"(?:ClassNotFoundException|NoClassDefFoundError): (?:Class )?(\S+)")
+
+
+def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
+    """Add the connections' settings and keys, and try them. A setting of the site's own stays."""
+    access = StorageAccess.from_environment()
+    if access.keys and not tasks_travel_safely(conf):
+        raise InputError(
+            "Spark would send the object storage's keys to its executors unencrypted. Turn on "
+            "spark.authenticate and spark.network.crypto.enabled, or use a connection without "
+            "keys and give the machines a role."
+        )
+    for name, value in (access.settings | access.keys).items():
+        hadoop_conf.setIfUnset(name, value)
+    for location in access.locations:
+        _reach(location, hadoop_conf)
+
+
+def _reach(location: str, hadoop_conf: Any) -> None:
+    path = getattr(SparkContext._jvm, "org.apache.hadoop.fs.Path")(location)
+    try:
+        path.getFileSystem(hadoop_conf).exists(path)
+    except Exception as error:
+        if missing := _MISSING_CLASS.search(str(error)):
+            raise InputError(
+                f"Spark needs {_JARS[location.partition(':')[0]]} for {location}, and has no class "
+                f"{missing[1].replace('/', '.')}. Name the jars as spark.jars in [peakflow] "
+                "spark_conf: see docs/object-storage.md."
+            ) from None
+        raise
+
+
+def main() -> int:
+    """Uses the JVM that `spark-submit` has started, and starts no application on the cluster."""
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
+    hadoop = getattr(SparkContext._jvm, "org.apache.spark.deploy.SparkHadoopUtil").get()
+    try:
+        grant_access(conf, hadoop.newConfiguration(conf._jconf))
+    except Exception as error:
+        print(f"{REFUSED}{error}" if isinstance(error, InputError) else FAILED + cause(error))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
