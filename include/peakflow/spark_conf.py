@@ -33,6 +33,8 @@ _ENCRYPTED = {
     "spark.shuffle.service.enabled": "false",
     "spark.dynamicAllocation.shuffleTracking.enabled": "true",
 }
+# A container is killed when it outgrows its request, and Python's workers run outside the heap.
+_ROOM_FOR_PYTHON = {"spark.executor.minMemoryOverhead": "2g"}
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _JVM = "-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData"
 # Below this, a job ends before the JVM's optimising compiler has paid for itself.
@@ -42,7 +44,7 @@ _ROWS_WORTH_OPTIMISING = 2_000_000
 def spark_conf(master: str, rows: int = 0) -> dict[str, str]:
     """The settings for a job on so many rows that is submitted to `master`."""
     if master.startswith(("yarn", "k8s://")):
-        return _EVERYWHERE | _ENCRYPTED
+        return _EVERYWHERE | _ENCRYPTED | _ROOM_FOR_PYTHON
     if not master.startswith("local"):
         return dict(_EVERYWHERE)
     compiler = " -XX:TieredStopAtLevel=1" if rows < _ROWS_WORTH_OPTIMISING else ""

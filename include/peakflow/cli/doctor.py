@@ -26,6 +26,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _checks() -> list[Check]:
+    from peakflow.cli import hadoop_checks
     from peakflow.flow import config, connections, preflight
     from peakflow.flow.spark_version import check_spark_version
 
@@ -34,6 +35,10 @@ def _checks() -> list[Check]:
         Check("Java", preflight.java, "Check JAVA_HOME."),
         Check("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
         Check("Spark master", _master, f"Start it, or correct the connection {spark!r}."),
+        Check("Kerberos", hadoop_checks.login, "Check the KDC, and krb5.conf."),
+        Check("NameNodes", hadoop_checks.namenodes, "Start them, or correct 'webhdfs_default'."),
+        Check("YARN", hadoop_checks.on_yarn, "Check the ResourceManager, and yarn-site.xml."),
+        Check("Kubernetes", hadoop_checks.on_kubernetes, f"Correct the connection {spark!r}."),
         Check("Spark pool", _pool, "Run `airflow db migrate`."),
         Check("Source", lambda: _database(source), _mend_database(source)),
         Check(

@@ -7,17 +7,24 @@ a worker has no access to it.
 
 from __future__ import annotations
 
+import base64
 import json
 import os
+import re
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.sdk import DAG, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
+
+from peakflow.errors import InputError
 
 # Connections
 
@@ -57,26 +64,59 @@ def read_connections_from_the_database() -> None:
     os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
 
 
+def kerberos_principal() -> str:
+    """`[kerberos] principal`, with this machine's name for `_HOST`."""
+    from airflow.security.kerberos import get_kerberos_principal
+
+    return get_kerberos_principal(None)
+
+
 # Spark
+
+_KEYTAB_IN_BASE64 = re.compile(r"\s*BQ[I-L]")  # a keytab begins with the bytes 5 and 2
 
 
 class Submission(SparkSubmitHook):
-    """One `spark-submit`, on a connection that has been looked up already."""
+    """One `spark-submit`, on a connection that has been looked up already. Close it after use."""
 
     def __init__(self, connection: Connection, **arguments: Any) -> None:
-        self._spark_connection = connection
-        super().__init__(conn_id=connection.conn_id, **arguments)
+        self._spark_connection, self._files_to_remove = connection, ExitStack()
+        # A site's spark-defaults.conf may name the other mode.
+        super().__init__(conn_id=connection.conn_id, deploy_mode="client", **arguments)
+        self._connection["master"] = self.master
+        self._is_kubernetes, self._spark_exit_code = self.master.startswith("k8s://"), 0
+
+    def close(self) -> None:
+        self._files_to_remove.close()
 
     def get_connection(self, conn_id: str) -> Connection:  # type: ignore[override]
         return self._spark_connection  # if a second lookup failed, the provider would take YARN
 
     @property
-    def master(self) -> str:
-        return self._connection["master"]
+    def keytab(self) -> str | None:
+        return self._connection["keytab"]
+
+    @property
+    def principal(self) -> str | None:
+        return self._connection["principal"]
+
+    @property
+    def uses_the_ticket_cache(self) -> bool:
+        """Spark takes no keytab beside either of these."""
+        return bool(self._proxy_user or self._use_krb5ccache)
+
+    @property
+    def properties_file(self) -> str | None:
+        return self._properties_file
 
     @property
     def process(self) -> Any:
         return self._submit_sp
+
+    def command(self, conf: Mapping[str, str]) -> list[str]:
+        """`spark-submit` and its options, up to the script."""
+        self._use(conf)
+        return [*self._get_spark_binary_path(), *self._build_spark_common_args()]
 
     def run(
         self,
@@ -87,9 +127,37 @@ class Submission(SparkSubmitHook):
         watch: Callable[[Iterator[str]], Iterator[str]],
     ) -> None:
         """Submit the script. `watch` is given its output, and passes on the lines to log."""
-        self._conf, self._py_files, self._watch = dict(conf), py_files, watch
+        self._use(conf)
+        self._py_files, self._watch = py_files, watch
         # Not through env_vars: on YARN and Kubernetes those become --conf arguments.
         self.submit(script, env=environment, encoding="utf-8", errors="replace")
+
+    def _use(self, conf: Mapping[str, str]) -> None:
+        self._conf = dict(conf)
+        if namespace := conf.get("spark.kubernetes.namespace"):
+            self._connection["namespace"] = namespace
+
+    def _resolve_connection(self) -> dict[str, Any]:
+        """Keep the master from the hook's constructor.
+
+        For Kubernetes it would demand that provider, which only the cluster deploy mode uses.
+        """
+        resolved = super()._resolve_connection()
+        self.master: str = "yarn" if resolved["master"] == "yarn://" else resolved["master"]
+        return resolved | {"master": ""}
+
+    def _create_keytab_path_from_base64_keytab(self, base64_keytab: str, principal: Any) -> str:
+        """The provider's own file would stay for good, and be open to all the machine's users."""
+        if not base64_keytab:  # as Airflow's form saves an empty field
+            return ""
+        if not _KEYTAB_IN_BASE64.match(base64_keytab):
+            raise InputError(
+                f"The keytab in the connection {self._conn_id!r} must be the file's content, as "
+                "`base64 FILE` prints it."
+            )
+        folder = self._files_to_remove.enter_context(tempfile.TemporaryDirectory())
+        (file := Path(folder, "spark.keytab")).write_bytes(base64.b64decode(base64_keytab))
+        return str(file)
 
     def _process_spark_submit_log(self, itr: Iterator[Any]) -> None:
         super()._process_spark_submit_log(self._watch(itr))

@@ -21,6 +21,9 @@ _DEFAULTS = {
     "keep_result_days": "90",
     "partitions": "0",
     "spark_conf": "{}",
+    "yarn_environment": "",
+    "yarn_packages": "",
+    "shared_folders": "false",
 }
 
 

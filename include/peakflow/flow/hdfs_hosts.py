@@ -16,10 +16,29 @@ from airflow.sdk import Connection
 
 from peakflow.errors import InputError
 
+HADOOP_CONF_VARIABLES = ("HADOOP_CONF_DIR", "YARN_CONF_DIR")
+
+
+def servers_of(connection: Connection) -> list[str]:
+    """Each NameNode's `host:port`. With high availability, there are commas between the hosts."""
+    port = f":{connection.port}" if connection.port else ""
+    hosts = _listed(connection.host or "")
+    return [host if urlsplit(f"//{host}").port else f"{host}{port}" for host in hosts]
+
 
 def hosts_of(connection: Connection) -> list[str]:
-    """With high availability, a connection lists its NameNodes with commas between them."""
-    return _listed(connection.host or "")
+    return [_host(server) for server in servers_of(connection)]
+
+
+def check_all_are_listed(location: str, connection: Connection) -> None:
+    """Refuse a connection that would lose a name service at a failover. A gateway would not."""
+    name_service = urlsplit(location).hostname or ""
+    namenodes = _namenodes_of(name_service)
+    if len(namenodes) > len(hosts_of(connection)) and "hdfs_hosts" not in connection.extra_dejson:
+        raise InputError(
+            f"hdfs://{name_service} has {len(namenodes)} NameNodes, and the connection "
+            f"{connection.conn_id!r} lacks some. Set its host to {','.join(namenodes)}."
+        )
 
 
 def check_host(authority: str, connection: Connection) -> None:
@@ -39,15 +58,16 @@ def check_host(authority: str, connection: Connection) -> None:
 
 def _namenodes_of(name_service: str) -> list[str]:
     """The hosts behind a name service, from the file in which Spark looks them up."""
-    folders = filter(None, map(os.environ.get, ("HADOOP_CONF_DIR", "SPARK_CONF_DIR")))
+    folders = filter(None, map(os.environ.get, (*HADOOP_CONF_VARIABLES, "SPARK_CONF_DIR")))
     key = f"dfs.namenode.rpc-address.{name_service}."
-    return [
-        _host(entry.findtext("value", "").strip())
+    addresses = dict.fromkeys(
+        entry.findtext("value", "").strip()
         for folder in folders
         for file in Path(folder).glob("hdfs-site.xml")
         for entry in ElementTree.parse(file).iter("property")
         if f"{entry.findtext('name', '').strip().lower()}.".startswith(key)
-    ]
+    )
+    return [_host(address) for address in addresses]
 
 
 def _addresses(hosts: Iterable[str]) -> set[object]:

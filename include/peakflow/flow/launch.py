@@ -13,7 +13,7 @@ import psutil
 import peakflow
 from peakflow.attempt import SUBMITTER
 from peakflow.errors import InputError
-from peakflow.flow import config, preflight, quick_start
+from peakflow.flow import config, preflight, quick_start, yarn_environment
 from peakflow.flow.storage import files_for
 from peakflow.pipeline import Pipeline
 from peakflow.request import Request
@@ -33,6 +33,7 @@ def spark_environment() -> dict[str, str]:
         "SPARK_HOME": str(home),
         "PATH": os.pathsep.join([str(home / "bin"), os.environ.get("PATH", os.defpath)]),
         "PYTHONIOENCODING": "utf-8",
+        **_kerberos_for_java(),
         SUBMITTER: f"{os.getpid()} {psutil.Process().create_time()}",
     }
 
@@ -42,6 +43,8 @@ def conf_and_environment(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """For a job of this request. Neither holds a database's URL."""
     environment, chosen = spark_environment(), config.spark_conf() | dict(own_conf)
+    if master == "yarn":
+        chosen = yarn_environment.with_pack(chosen)
     if not _is_local(master):
         return spark_conf(master) | chosen, environment
     export = read_summary(files_for(request.input), request.input, ExportSummary)
@@ -75,6 +78,14 @@ def _code(pipeline: Pipeline) -> list[Path]:
             raise InputError(f"Cannot find the module {name!r} of the pipeline {pipeline.name}.")
         code += map(Path, found.submodule_search_locations or [str(found.origin)])
     return code
+
+
+def _kerberos_for_java() -> dict[str, str]:
+    """Java pays no heed to KRB5_CONFIG, by which all else finds a krb5.conf outside /etc."""
+    if not (file := os.environ.get("KRB5_CONFIG", "").partition(os.pathsep)[0]):
+        return {}
+    options = f'"-Djava.security.krb5.conf={file}" {os.environ.get("SPARK_SUBMIT_OPTS", "")}'
+    return {"SPARK_SUBMIT_OPTS": options}
 
 
 def _is_local(master: str) -> bool:

@@ -12,7 +12,8 @@ from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipExcept
 from peakflow.day import RunTimes
 from peakflow.errors import InputError, choices
 from peakflow.flow import config, connections, preflight
-from peakflow.flow.run import CAUSE, DONE, Run, fail_in_one_line, log, nearest_task
+from peakflow.flow.run import CAUSE, DONE, PREPARE, Run, fail_in_one_line, log, nearest_task
+from peakflow.flow.spark_step import SparkStep
 from peakflow.flow.storage import files_for
 from peakflow.pipeline import Pipeline
 from peakflow.request import Request
@@ -81,7 +82,7 @@ class PreparePipeline(BaseOperator):
                         previous = previous_result(connection, request, table)
             preflight.java()
             preflight.spark_home()
-            preflight.spark_connection(self.places["spark_conn_id"])
+            _any_job(context["task"]).check_cluster(self.places["spark_conn_id"], request)
             preflight.setting_files(request)
             if request.output == run.folder:
                 run.files.delete(run.folder)  # a reprocessed run keeps its id, but no file
@@ -182,6 +183,15 @@ class PreparePipeline(BaseOperator):
             return True
         with run.results().connect() as connection:
             return not outputs.has_results(connection, run.request.settings.output)
+
+
+def _any_job(prepare: Any) -> SparkStep:
+    """All of a pipeline's jobs are submitted alike, so any one speaks for them."""
+    return next(
+        task
+        for task in prepare.get_flat_relatives(upstream=False)
+        if isinstance(task, SparkStep) and nearest_task(task, PREPARE).task_id == prepare.task_id
+    )
 
 
 def _wait_for_earlier_days(context: Context) -> None:

@@ -1,11 +1,11 @@
 """The operator that runs one of a pipeline's Spark jobs."""
 
-import contextlib
 import inspect
 import json
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,14 @@ from airflow.sdk.exceptions import AirflowException
 from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.failure import out_of_memory
-from peakflow.flow import config, launch, preflight
+from peakflow.flow import cluster, config, launch, preflight, yarn
 from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.bucket_access import access_to, locations_of
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
 from peakflow.flow.run import Run, fail_in_one_line, log
 from peakflow.pipeline import Job
-from peakflow.request import FAILED, PROGRESS, REFUSED
+from peakflow.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.settings import SourceSettings
 from peakflow.store.fence import record_try
 from peakflow.store.retention import touch
 
@@ -83,11 +84,23 @@ class SparkStep(SparkSubmitOperator):
             **self.submit_arguments,
         )
         own_conf = config.as_spark_conf(self.conf or {})
-        conf, environment = launch.conf_and_environment(submission.master, request, own_conf)
-        environment |= access_to(locations_of(request)).to_environment()
-        with tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
+        with closing(submission), tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
+            conf, environment = launch.conf_and_environment(submission.master, request, own_conf)
+            conf = cluster.login_conf(submission, locations_of(request)) | conf
+            environment |= access_to(locations_of(request)).to_environment()
             code = launch.code_for_executors(submission.master, request.pipeline, Path(scratch))
-            self._submit(submission, conf, code, environment | self.secrets(run))
+            with yarn.watched(submission, conf, environment) as tagged:
+                self._submit(submission, tagged, code, environment | self.secrets(run))
+
+    def check_cluster(self, conn_id: str, request: Request) -> None:
+        """Refuse a run whose jobs could not work there. This task's templates are not rendered."""
+        databases = [request.source_conn_id] * isinstance(request.settings, SourceSettings)
+        if request.results_conn_id and request.settings.publish:
+            databases.append(request.results_conn_id)
+        conf = config.spark_conf() | dict(self.conf or {})
+        spark = preflight.spark_connection(conn_id)
+        with closing(Submission(spark, **self.submit_arguments)) as submission:
+            cluster.check(submission, conf, [request.output, request.input], databases)
 
     def secrets(self, run: Run) -> dict[str, str]:
         """What the driver needs in its environment, and nowhere else."""
@@ -101,10 +114,10 @@ class SparkStep(SparkSubmitOperator):
         """The provider kills only the JVM, which would orphan the Python driver and workers."""
         submit = self._submission.process if self._submission else None
         if submit and submit.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
+            with suppress(psutil.NoSuchProcess):
                 jvm = psutil.Process(submit.pid)
                 for process in [jvm, *jvm.children(recursive=True)]:
-                    with contextlib.suppress(psutil.NoSuchProcess):
+                    with suppress(psutil.NoSuchProcess):
                         process.kill()
 
     def _submit(

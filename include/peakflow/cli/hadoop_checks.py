@@ -1,0 +1,59 @@
+"""The doctor's checks of YARN, Kubernetes, Kerberos and HDFS's NameNodes."""
+
+from contextlib import closing
+
+from peakflow.flow import cluster, config, connections, kerberos, launch, preflight, yarn
+from peakflow.flow import yarn_environment as packs
+from peakflow.flow.airflow_internals import Submission, find_connection
+from peakflow.flow.storage import files_for
+from peakflow.request import DEFAULT_SOURCE_CONN_ID
+
+
+def login() -> str | None:
+    """A site may have turned Kerberos on for other DAGs alone."""
+    is_needed = config.option("root").startswith("hdfs://") or _master() == "yarn"
+    return kerberos.log_in() if kerberos.is_on() and is_needed else None
+
+
+def namenodes() -> str | None:
+    if not (root := config.option("root")).startswith("hdfs://"):
+        return None
+    files_for(root)  # names a missing package or connection
+    from peakflow.flow.webhdfs import check_failover
+
+    return check_failover(connections.connection("webhdfs_default"), root)
+
+
+def on_yarn() -> str | None:
+    if _master() != "yarn":
+        return None
+    with closing(_submission()) as submission:
+        _check(submission)
+        conf = cluster.login_conf(submission, []) | config.spark_conf()
+        nodes = yarn.nodes(submission, conf, launch.spark_environment())
+    return f"{nodes}; Python and Spark from {packs.find() or 'the nodes and each job: no pack'}"
+
+
+def on_kubernetes() -> str | None:
+    if not _master().startswith("k8s://"):
+        return None
+    with closing(_submission()) as submission:
+        _check(submission)
+    return "the settings are whole; its API server was not asked"
+
+
+def _check(submission: Submission) -> None:
+    databases = [DEFAULT_SOURCE_CONN_ID, connections.default_results_conn_id()]
+    cluster.check(submission, config.spark_conf(), [config.root()], databases)
+
+
+def _submission() -> Submission:
+    return Submission(preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID))
+
+
+def _master() -> str:
+    """Empty if the connection is missing, which another check reports."""
+    if (spark := find_connection(connections.DEFAULT_SPARK_CONN_ID)) is None:
+        return ""
+    with closing(Submission(spark)) as submission:
+        return submission.master
