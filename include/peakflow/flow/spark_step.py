@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -39,6 +40,7 @@ SUBMIT_ARGUMENTS = (
 TASK_ARGUMENTS = set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}
 
 _LINES_KEPT = 20_000  # of a job's output: enough to reach back past the traces of its last fault
+_NO_PYTHON = re.compile(r"Cannot run program|ModuleNotFoundError")
 
 
 class SparkStep(SparkSubmitOperator):
@@ -165,4 +167,6 @@ class _JobOutput:
         cause = self._error_line.removeprefix(FAILED) or "it gave no cause; see the log"
         if submit := submission.process:
             cause = out_of_memory(self._lines, submit.returncode, submission.master) or cause
+        if submission.master == "yarn" and _NO_PYTHON.search(cause):
+            cause += " For YARN's nodes, set [peakflow] yarn_environment and run `peakflow pack`."
         return RuntimeError(f"The Spark job failed: {cause}")

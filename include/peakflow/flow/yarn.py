@@ -26,6 +26,7 @@ def nodes(submission: Submission, conf: Mapping[str, str], environment: Mapping[
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        timeout=_SECONDS_FOR_AN_ANSWER,
     )
     if answer := re.search(r"^NodeManagers: \d+", done.stdout, re.M):
         return answer[0]

@@ -1,8 +1,8 @@
 """A Hadoop cluster as a company has it, on loopback: Kerberos, TLS, two NameNodes, and YARN."""
 
 import os
+import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 
 import requests
 
-from tests.stack.services import CHECKOUT, SCRIPTS, Service, Stack, family, free_port, wait_for
+from tests.stack.services import CHECKOUT, SCRIPTS, Stack, family, free_port, wait_for
+from tests.wide.cloud.servers import Server
 
 INSTALLED = CHECKOUT / ".stack"
 REALM = "PEAKFLOW.TEST"
@@ -42,19 +43,6 @@ default_ccache_name = FILE:{state}/no-ticket
 [logging]
 kdc = STDERR
 """
-
-
-class Daemon(Service):
-    def __init__(self, name, command, port, environment, log):
-        super().__init__(name, environment, log)
-        self._command, self.port = command, port
-
-    def command(self):
-        return self._command
-
-    def is_healthy(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 class SecureCluster(Stack):
@@ -107,6 +95,10 @@ class SecureCluster(Stack):
         """The newest comes last."""
         found = (self.yarn("apps")["apps"] or {}).get("app", [])
         return sorted(found, key=lambda application: application["id"])
+
+    def logins(self):
+        """How often Airflow's principal has asked the KDC for a first ticket."""
+        return len(re.findall(r"AS_REQ.*ISSUE.* airflow@", self.services["kdc"].log.read_text()))
 
     def in_containers(self):
         return family(self.services["nodemanager"].process)[1:]
@@ -248,12 +240,10 @@ class SecureCluster(Stack):
         return [*self._java(_NAMENODE), *own, *arguments]
 
     def _launch(self, name, command):
-        log = self.state / f"{name}.log"
-        self.services[name] = daemon = Daemon(
-            name, command, self.ports[name], self.environment, log
-        )
-        daemon.launch()
-        return daemon
+        server = Server(name, command, self.environment, self.state, self.ports[name])
+        self.services[name] = server
+        server.launch()
+        return server
 
     def _run(self, command):
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
