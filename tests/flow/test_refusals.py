@@ -56,6 +56,13 @@ def test_no_spark_connection(peakflow):
     assert "FAIL" not in peakflow("doctor")
 
 
+def test_yarn_without_hadoops_configuration(peakflow):
+    yarn = {"AIRFLOW_CONN_SPARK_DEFAULT": "yarn://", "HADOOP_CONF_DIR": "", "YARN_CONF_DIR": ""}
+    cause = "Spark's master is YARN, but HADOOP_CONF_DIR is not set"
+    assert f"In prepare: {cause}" in last_line(peakflow, "db_to_hdfs", "table=twice", **yarn)
+    assert f"FAIL  YARN: {cause}" in peakflow("doctor", fails=True, **yarn)
+
+
 def test_a_step_without_its_input(peakflow):
     line = last_line(peakflow, "classify", "input_path=nowhere")
     assert "nowhere holds no output of find_centers" in line

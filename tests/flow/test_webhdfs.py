@@ -4,10 +4,12 @@ import json
 import ssl
 import subprocess
 import threading
-from contextlib import ExitStack
+import traceback
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import hdfs
 import pytest
 import requests
 from airflow.sdk import Connection
@@ -17,6 +19,7 @@ from peakflow.flow import webhdfs
 from peakflow.flow.webhdfs import WebHdfsFiles
 from peakflow.store.summary_files import read_summary
 from peakflow.summaries import ExportSummary
+from tests.stack.services import free_port
 from tests.store.results import exported
 
 FOLDER = "hdfs://127.0.0.1:8020/run"
@@ -44,6 +47,7 @@ def serve(monkeypatch):
     """Starts a server that gives these answers in turn, and then the last one for ever."""
     at_once = webhdfs._WHILE_UNAVAILABLE.new(backoff_factor=0)
     monkeypatch.setattr(webhdfs, "_WHILE_UNAVAILABLE", at_once)
+    monkeypatch.setattr(webhdfs, "_SECONDS_BETWEEN_ROUNDS", 0)
 
     def start(*answers, address=("127.0.0.1", 0), tls=None):
         waiting = list(answers)
@@ -51,7 +55,10 @@ def serve(monkeypatch):
         class Handler(BaseHTTPRequestHandler):
             def answer(self):
                 status, body = waiting.pop(0) if len(waiting) > 1 else waiting[0]
+                self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 self.send_response(status)
+                if status == 307:
+                    self.send_header("Location", body or f"http://{self.headers['Host']}/")
                 self.end_headers()
                 self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
@@ -101,6 +108,36 @@ def test_a_dead_or_standby_namenode_is_passed_over(serve):
     assert read_summary(files, FOLDER, ExportSummary).rows == 7
 
 
+def test_a_failover_is_waited_for_but_not_for_ever(serve, monkeypatch):
+    standby = remote(403, "StandbyException")
+    port = serve(standby, standby, remote(403, "RetriableException"), SUMMARY)
+    files = files_at(None, host=f"127.0.0.1:{serve(standby)},127.0.0.1:{port}")
+    assert read_summary(files, FOLDER, ExportSummary).rows == 7
+
+    monkeypatch.setattr(webhdfs, "_FAILOVER_SECONDS", 0)
+    with pytest.raises(ConnectionError, match=r"No NameNode of .* has been active"):
+        files_at(None, host=f"127.0.0.1:{serve(standby)},127.0.0.1:{serve(standby)}").read(FOLDER)
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_rename_that_is_repeated_after_a_failover_counts_if_the_first_worked(serve, is_there):
+    refused, folder = (200, {"boolean": False}), (200, {"FileStatus": {"type": "DIRECTORY"}})
+    entries = [{"pathSuffix": "file"}] * is_there
+    listing = 200, {"FileStatuses": {"FileStatus": entries}}
+    files = files_at(serve((307, ""), (201, ""), refused, refused, folder, listing, folder))
+    with nullcontext() if is_there else pytest.raises(hdfs.HdfsError, match="Unable to rename"):
+        files.write(f"{FOLDER}/file", b"content")
+
+
+def test_a_dead_datanode_is_named_at_once_and_its_token_is_not(serve):
+    datanode = free_port()
+    port = serve((307, f"http://127.0.0.1:{datanode}/run?delegation=HAAH-token_1&op=CREATE"))
+    files = files_at(None, host=f"127.0.0.1:{port},localhost:{port}")
+    with pytest.raises(requests.ConnectionError, match=f"port={datanode}") as raised:
+        files.write(f"{FOLDER}/file", b"")
+    assert "token_1" not in "".join(traceback.format_exception(raised.value))
+
+
 @pytest.fixture
 def name_services(tmp_path, monkeypatch):
     namenodes = {"Ours.a": "127.0.0.8", "Ours.b": "127.0.0.1", "theirs.a": "127.0.0.9"}
@@ -122,6 +159,19 @@ def test_the_connections_cluster_goes_by_several_names(serve, name_services, hos
 def test_another_cluster_is_refused(serve, name_services, host):
     with pytest.raises(InputError, match=f"hdfs://{host} is not the HDFS of the connection"):
         files_at(serve((200, {"boolean": True}))).delete(f"hdfs://{host}/run")
+
+
+def test_the_doctor_wants_every_namenode_listed_and_up(serve, name_services):
+    def check(*ports):
+        host = ",".join(f"127.0.0.1:{port}" for port in ports)
+        return webhdfs.check_failover(Connection(conn_id="webhdfs", host=host), "hdfs://ours/run")
+
+    active, standby = serve((200, {"FileStatus": {}})), serve(remote(403, "StandbyException"))
+    assert check(standby, active) == f"127.0.0.1:{standby} is standby, 127.0.0.1:{active} is active"
+    with pytest.raises(InputError, match="has 2 NameNodes, and the connection 'webhdfs' lacks"):
+        check(active)
+    with pytest.raises(ConnectionError, match="is down"):
+        check(active, free_port())
 
 
 def test_tls_is_verified_unless_the_connection_says_otherwise(serve, tmp_path):

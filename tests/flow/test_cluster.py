@@ -1,0 +1,189 @@
+"""Commands and refusals for YARN, Kubernetes and Kerberos. `tests/wide` has the real cluster."""
+
+import base64
+import json
+import os
+import re
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from airflow.sdk import Connection
+
+from peakflow.errors import InputError
+from peakflow.flow import cluster, launch, packing, yarn, yarn_environment
+from peakflow.flow.airflow_internals import Submission
+from tests.runs import new_request
+
+HDFS = ["hdfs://company/peakflow"]
+KUBERNETES = {"host": "k8s://https://api.example", "port": 443, "namespace": "spark"}
+IMAGE = {"spark.kubernetes.container.image": "spark-with-python"}
+
+
+def submission(host="yarn", port=None, arguments=(), conn_type="spark", **extra):
+    fields = {"conn_type": conn_type, "host": host, "port": port, "extra": json.dumps(extra)}
+    spark = Connection(conn_id="spark", **fields)
+    return Submission(spark, **dict(arguments))
+
+
+@pytest.fixture(autouse=True)
+def hadoop_conf(tmp_path, monkeypatch):
+    (tmp_path / "yarn-site.xml").touch()
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    monkeypatch.delenv("YARN_CONF_DIR", raising=False)
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """An environment whose `spark-submit` only writes down its arguments, and that file."""
+    program, record = tmp_path / "spark-submit", tmp_path / "arguments"
+    program.write_text(f'#!/bin/sh\necho "$@" >> {record}\n')
+    program.chmod(0o755)
+    record.touch()
+    return {"PATH": f"{tmp_path}:{os.defpath}"}, record
+
+
+@pytest.fixture
+def packed(tmp_path, monkeypatch):
+    """The folder of a pack with empty archives."""
+    monkeypatch.setenv("AIRFLOW__PEAKFLOW__YARN_ENVIRONMENT", str(tmp_path / "packs"))
+    monkeypatch.setattr(packing, "python_archive", lambda _: b"")
+    monkeypatch.setattr(packing, "jar_archive", lambda _: b"")
+    return Path(yarn_environment.pack())
+
+
+def test_the_documented_kubernetes_connection_builds_its_command(recorded):
+    environment, record = recorded
+    job = submission(**KUBERNETES)
+    conf, _ = launch.conf_and_environment(job.master, new_request("db_to_hdfs"), IMAGE)
+    cluster.check(job, conf, HDFS, [])
+
+    job.run("main.py", conf, "peakflow.zip", environment, lambda lines: lines)
+
+    command = record.read_text()
+    assert command.startswith("--master k8s://https://api.example:443 ")
+    assert command.endswith("--deploy-mode client main.py\n")
+    for setting in ("kubernetes.namespace=spark", "authenticate=true", "image=spark-with-python"):
+        assert f"{setting} " in command
+
+
+def test_a_namespace_in_the_conf_wins_over_the_connections():
+    command = submission(**KUBERNETES).command({"spark.kubernetes.namespace": "mine"})
+    assert {each for each in command if "namespace" in each} == {"spark.kubernetes.namespace=mine"}
+
+
+def test_yarn_as_a_uri_is_the_same_master():
+    assert submission(host="", conn_type="yarn").command({})[1:3] == ["--master", "yarn"]
+
+
+@pytest.mark.parametrize(
+    ("spark", "conf", "folders", "message"),
+    [
+        ({}, {}, ["/data"], "/data is a local folder, which executors on YARN"),
+        (KUBERNETES, IMAGE, [*HDFS, "file:///data"], "local folder, which executors on Kubernetes"),
+        (KUBERNETES, {}, HDFS, "its executors have no image"),
+        ({}, {"spark.submit.deployMode": "cluster"}, HDFS, "must be client"),
+        ({"arguments": {"keytab": "/nowhere"}}, {}, HDFS, "keytab /nowhere is missing"),
+        ({}, {"spark.kerberos.keytab": __file__}, HDFS, "a keytab, but no principal"),
+        ({"keytab": "/etc/airflow.keytab"}, {}, HDFS, "must be the file's content"),
+    ],
+)
+def test_what_cannot_work_is_refused(spark, conf, folders, message):
+    with pytest.raises(InputError, match=message):
+        cluster.check(submission(**spark), conf, folders, [])
+
+
+def test_sqlite_and_local_folders_need_the_sites_word_that_they_are_shared(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_SMALL", "sqlite:////data/small.db")
+    with pytest.raises(InputError, match="'small' is to a SQLite file"):
+        cluster.check(submission(), {}, HDFS, ["small"])
+    monkeypatch.setenv("AIRFLOW__PEAKFLOW__SHARED_FOLDERS", "True")
+    cluster.check(submission(), {}, ["/data"], ["small"])
+
+
+def test_yarn_needs_hadoops_configuration_from_somewhere(tmp_path, monkeypatch):
+    (tmp_path / "yarn-site.xml").unlink()
+    with pytest.raises(InputError, match=r"HADOOP_CONF_DIR is .*, which has no yarn-site\.xml"):
+        cluster.check(submission(), {}, HDFS, [])
+    monkeypatch.delenv("HADOOP_CONF_DIR")
+    (tmp_path / "spark-env.sh").write_text("# - HADOOP_CONF_DIR, as in Spark's template")
+    with pytest.raises(InputError, match="HADOOP_CONF_DIR is not set"):
+        cluster.check(submission(), {}, HDFS, [])
+    (tmp_path / "spark-env.sh").write_text("export HADOOP_CONF_DIR=/etc/hadoop/conf")
+    cluster.check(submission(), {}, HDFS, [])
+
+
+def test_kerberos_matters_only_to_jobs_that_touch_hadoop(monkeypatch):
+    monkeypatch.setenv("AIRFLOW__CORE__SECURITY", "kerberos")
+    monkeypatch.setenv("AIRFLOW__KERBEROS__KEYTAB", __file__)
+    monkeypatch.setitem(sys.modules, "gssapi", None)
+    local = submission("local[2]")
+
+    cluster.check(local, {}, ["/data"], [])
+    with pytest.raises(InputError, match="the gssapi package is missing"):
+        cluster.check(local, {}, HDFS, [])
+
+    login = {"spark.kerberos.keytab": __file__, "spark.kerberos.principal": "airflow"}
+    assert cluster.login_conf(local, HDFS) == login
+    assert cluster.login_conf(local, ["/data"]) == {}
+    assert cluster.login_conf(submission(arguments={"proxy_user": "ann"}), HDFS) == {}
+
+
+def test_a_connections_keytab_is_private_and_goes_with_the_job():
+    content = b"\x05\x02 the keys"
+    with closing(submission(keytab=base64.encodebytes(content).decode())) as job:
+        file = Path(job.keytab)
+        assert file.read_bytes() == content
+        assert file.parent.stat().st_mode & 0o077 == 0
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_only_an_unfinished_job_has_its_application_killed(recorded, is_killed):
+    environment, record = recorded
+    own = {"spark.yarn.tags": "nightly"}
+    with suppress(KeyboardInterrupt), yarn.watched(submission(), own, environment) as conf:
+        if is_killed:
+            raise KeyboardInterrupt
+    kept, tag = conf["spark.yarn.tags"].split(",")
+    assert kept == "nightly"
+    assert re.findall(r"kill (\S+)", record.read_text()) == [tag] * is_killed
+
+
+def test_a_job_gets_the_pack_beside_archives_and_jars_of_its_own(packed):
+    own = {"spark.yarn.dist.archives": "mine.zip", "spark.yarn.jars": "local:/spark/jars/*"}
+    conf, _ = launch.conf_and_environment("yarn", new_request("db_to_hdfs"), own)
+    python = f"{packed.as_uri()}/python.tar.gz#peakflow-python"
+    assert conf["spark.yarn.dist.archives"] == f"mine.zip,{python}"
+    assert conf["spark.pyspark.driver.python"] == sys.executable
+    assert "spark.yarn.archive" not in conf
+    assert yarn_environment.with_pack({})["spark.yarn.archive"] == f"{packed.as_uri()}/spark.zip"
+
+
+@pytest.mark.parametrize("part", ["Python", "numpy", "Spark's jars"])
+def test_a_pack_from_before_an_upgrade_is_refused_and_kept(packed, part):
+    old = packed.rename(packed.with_name("older"))
+    versions = json.loads((old / "versions.json").read_text())
+    (old / "versions.json").write_text(json.dumps(versions | {part: "0.1"}))
+
+    with pytest.raises(InputError, match=f"has {part} 0.1, but the driver has {part} .*pack`"):
+        cluster.check(submission(), {}, HDFS, [])
+    assert yarn_environment.pack() == yarn_environment.find() == str(packed)
+    assert (old / "python.tar.gz").exists()
+
+
+def test_half_a_pack_is_not_used_and_a_whole_one_is_not_made_again(packed, monkeypatch):
+    (packed / "versions.json").unlink()
+    with pytest.raises(InputError, match="There is no pack in"):
+        yarn_environment.find()
+    yarn_environment.pack()
+    monkeypatch.delattr(packing, "python_archive")
+    assert yarn_environment.pack() == str(packed)
+
+
+def test_a_pack_has_what_its_packages_require_and_nothing_of_airflows():
+    names = set(packing.task_packages(["openpyxl"]))
+    assert {"numpy", "python-dateutil", "joblib", "et-xmlfile", "pymysql"} <= names
+    assert not {"apache-airflow-core", "pyspark", "pytest"} & names
