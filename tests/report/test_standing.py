@@ -1,6 +1,7 @@
 """A report says how its result stands now, and agrees with the views."""
 
 from dataclasses import replace
+from datetime import date
 
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import verdict
@@ -8,7 +9,7 @@ from peakflow.store import ledger
 from peakflow.store.database import connect
 from peakflow.store.standing import Standing, read_standing
 from tests.report.test_page import Page
-from tests.store.results import publish, query
+from tests.store.results import Draft, publish, query, write_rows
 from tests.store.test_warm_start import night
 
 
@@ -71,3 +72,30 @@ def test_history_has_sizes_births_splits_merges_and_ends(database_url):
 
     later = found_now(night(database_url, "2026-01-05", rain={"continues": 3, "size": 4}))
     assert later.standing.clusters[0].events == ["quiet on 2026-01-02", "back on 2026-01-05"]
+
+
+def test_the_history_has_the_stories_that_ended_too(database_url):
+    first_days = {1: 1, 2: 1, 3: 1, 4: 2, 5: 3}
+    nights = [  # each story's size, the story that it split from, and those that it absorbed
+        {1: (9, None, None), 2: (5, None, None), 3: (4, None, None)},
+        {1: (20, None, "2, 77"), 4: (3, None, None)},
+        {1: (7, None, None), 5: (6, 1, None)},
+    ]
+    for day, stories in enumerate(nights, 1):
+        draft = Draft(database_url, f"2026-01-0{day}", ["a"]).write()
+        rows = [
+            (story, 0, size, date(2026, 1, first_days[story]), f"Day {day}", "", *lineage)
+            for story, (size, *lineage) in stories.items()
+        ]
+        write_rows(database_url, draft.publication, "stories", rows)
+        draft.publish()
+    findings = found_now(draft)
+
+    assert [(s.id, s.name, s.sizes, s.events) for s in findings.standing.own["stories"]] == [
+        (1, "Day 2", [9, 20, 7], []),
+        (5, "Day 3", [0, 0, 6], ["split from 1 on 2026-01-03"]),
+        (2, "Day 1", [5, 0, 0], ["merged into 1 on 2026-01-02"]),
+        (3, "Day 1", [4, 0, 0], ["ended on 2026-01-02"]),
+        (4, "Day 2", [0, 3, 0], ["new on 2026-01-02", "ended on 2026-01-03"]),
+    ]
+    assert "3 Day 1 4 0 ended on 2026-01-02" in Page(findings).text

@@ -41,12 +41,12 @@ def airflow_ui(program, home, environment, users=("admin",)):
         kill(family(ui))
 
 
-def log_in(browser, address, user):
+def log_in(browser, address, user, password=PASSWORD):
     page = browser.new_page(base_url=address, viewport={"width": 1500, "height": 1400})
     page.set_default_timeout(PATIENCE)
     page.goto("/auth/login")
     page.locator("input[name=username]").fill(user)
-    page.locator("input[name=password]").fill(PASSWORD)
+    page.locator("input[name=password]").fill(password)
     with page.expect_response("**/auth/token"):
         page.keyboard.press("Enter")
     wait_for(lambda: any(each["name"] == "_token" for each in page.context.cookies()), "a login")

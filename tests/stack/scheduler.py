@@ -24,7 +24,7 @@ class Airflow:
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
             "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
         }
-        self._address = f"http://127.0.0.1:{cluster.ports['AIRFLOW']}"
+        self.address = f"http://127.0.0.1:{cluster.ports['AIRFLOW']}"
         self._headers = {}
 
     def start(self):
@@ -79,7 +79,7 @@ class Airflow:
 
     def _call(self, method, path, body):
         response = requests.request(
-            method, self._address + path, json=body, headers=self._headers, timeout=120
+            method, self.address + path, json=body, headers=self._headers, timeout=120
         )
         assert response.ok, response.text
         return response.json()

@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -17,11 +18,13 @@ import psutil
 import pyarrow as pa
 import pytest
 import sqlalchemy as sa
+from playwright.sync_api import expect
 
 from peakflow import DensityPeaks, TitleTopics, samples
 from peakflow.friends.settings import CenterSettings
 from peakflow.intake.load import load_rows
 from peakflow.store.database import connect
+from tests.stack.browsing import chromium, log_in, look_up
 from tests.stack.bystanders import locking, repeating
 from tests.stack.databases import url_of
 from tests.stack.scheduler import Airflow
@@ -189,7 +192,56 @@ def test_the_command_line_works_on_the_stack(cluster, airflow, friends):
     assert str(DAYS[0]) in airflow.command("peakflow", "runs")
 
 
-def test_a_night_survives_a_dead_datanode_a_failed_task_and_a_cleared_one(cluster, airflow):
+@pytest.fixture(scope="module")
+def page(cluster, airflow):
+    with chromium() as browser:
+        page = log_in(browser, airflow.address, "admin", cluster.secret("admin-password"))
+        page.goto("about:blank")  # Airflow's pages poll, which slows the runs
+        yield page
+
+
+def tab_of(page, run):
+    page.goto(f"/peakflow/{run.dag_id}/tab?{urlencode({'run_id': run.run_id})}")
+    return page
+
+
+def test_the_tab_shows_the_days_and_opens_a_group(friends, page):
+    tab = tab_of(page, friends.night)
+    expect(tab.locator("#verdict")).to_contain_text("Published")
+    expect(tab.locator("#history")).to_contain_text(f"published days, from {DAYS[0]}")
+    expect(tab.locator("#map canvas").first).to_be_visible()
+    center = tab.locator("#clusters code").first.inner_text()
+    expect(look_up(tab, center).locator("li")).to_have_count(10)
+
+    size = tab.locator("#clusters td.n a").first
+    count = int(size.inner_text().replace(",", ""))
+    size.click()
+    first_page = tab.locator("#members td:first-child").all_inner_texts
+    expect(tab.locator("#members td:first-child")).to_have_count(100)
+    ids = first_page()
+    tab.get_by_role("link", name="Next").click()
+    expect(tab.get_by_role("link", name="First page")).to_be_visible()
+    with page.expect_download() as download:
+        tab.get_by_role("link", name="Download all as CSV").click()
+    members = pd.read_csv(download.value.path(), dtype=str).id.tolist()
+    assert (len(members), members[:100], members[100]) == (count, ids, first_page()[0])
+
+    tab.goto("/peakflow/friend_groups/tab")
+    expect(tab.get_by_label("Run")).to_contain_text(f"{DAYS[1]} · travel → friend · backfill")
+
+
+def test_the_tab_follows_a_rollback_as_the_views_do(airflow, friends, page):
+    airflow.command("peakflow", "rollback", "friend", "--day", str(DAYS[1]))
+
+    expect(tab_of(page, friends.backfill[1]).locator("#verdict")).to_contain_text("Withdrawn")
+    changes = read(friends.results, f"SELECT * FROM friend_changes WHERE day = '{DAYS[2]}'")
+    assert set(changes.previous_day) == {DAYS[0]}
+    expect(tab_of(page, friends.backfill[2]).locator("#changes h2")).to_have_text(
+        f"Since {DAYS[0]}"
+    )
+
+
+def test_a_night_survives_a_dead_datanode_a_failed_task_and_a_cleared_one(cluster, airflow, page):
     """From PostgreSQL to MariaDB, on both workers."""
     titles = real_or_generated("titles/thucnews_10k.csv", samples.titles)[["id", "title"]]
     source, results = airflow.schedule("postgresql", "mariadb", {})
@@ -201,8 +253,11 @@ def test_a_night_survives_a_dead_datanode_a_failed_task_and_a_cleared_one(cluste
     with locking(source, "headlines", readers_too=True) as wait_for_reader:
         airflow.set_paused("title_topics", False)
         wait_for_reader()
+        expect(tab_of(page, night).locator("#progress")).to_contain_text("export")
         fail_the_running_task(cluster, night, "db_to_hdfs.export")
     assert night.wait() == "failed"
+    expect(page.locator("header")).to_contain_text("stopped at the export step")  # by itself
+    page.goto("about:blank")
 
     night.clear("db_to_hdfs.export")
     night.assert_succeeds()

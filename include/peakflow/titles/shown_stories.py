@@ -18,7 +18,7 @@ class ShownStory:
 def shown_stories(findings: Findings) -> list[ShownStory]:
     """The rising ones first, and then the larger."""
     summary, standing = findings.summary(StoriesSummary), findings.standing or Standing()
-    histories = standing.own.get("stories", {})
+    histories = {each.id: each.sizes for each in standing.own.get("stories", ())}
     totals = [result.row_count for result in standing.history]
     stories = []
     for story in summary.largest if summary else ():

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from peakflow.store.lookup import Lookup
 from peakflow.store.result_tables import IdType, ResultSchema, ResultTables, key_column
 from peakflow.titles.lookup import TitleAnswer, look_up_title
-from peakflow.titles.summaries import MODEL, SHOWN_STORIES, DescribedTopic
+from peakflow.titles.story_history import story_histories
+from peakflow.titles.summaries import MODEL, DescribedTopic
 
 if TYPE_CHECKING:
     import numpy as np
@@ -61,18 +62,7 @@ class TitleTables(ResultSchema):
     def history(
         self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
     ) -> dict[str, Any]:
-        """`stories`: for each of the last result's largest stories, its size in every result."""
-        stories = tables.rows["stories"].c
-        places = {result.result_id: at for at, result in enumerate(results)}
-        today = sa.select(stories.story_id).where(stories.result_id == results[-1].result_id)
-        largest = today.order_by(stories.size.desc(), stories.story_id).limit(SHOWN_STORIES)
-        sizes = {story: [0] * len(results) for story in connection.scalars(largest)}
-        rows = sa.select(stories.story_id, stories.result_id, stories.size).where(
-            stories.result_id.in_(places), stories.story_id.in_(sizes)
-        )
-        for story, result_id, size in connection.execute(rows):
-            sizes[story][places[result_id]] = size
-        return {"stories": sizes}
+        return {"stories": story_histories(connection, tables.rows["stories"], results)}
 
     def look_up(self, lookup: Lookup, text: str) -> TitleAnswer:
         return look_up_title(lookup, text)
