@@ -15,14 +15,12 @@ from peakflow.errors import InputError
 from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary, ResultSummary, Summary
 
 if TYPE_CHECKING:
-    from sqlalchemy import Engine
-
     from peakflow.report.section import ReportSection
     from peakflow.request import Request
     from peakflow.settings import Settings
     from peakflow.store.links import Links
     from peakflow.store.result_tables import ResultSchema
-    from peakflow.store.source import Source
+    from peakflow.store.table import SourceTable
 
 # Ledgers store these names, so they stay the same when a module moves.
 _SHIPPED = {
@@ -74,9 +72,10 @@ class Pipeline:
     # What it reads. `source_columns` is given the settings; without one or an answer, all are read.
     # `check_source` is given the settings and the table, and may refuse them before the export.
     # `links` is given the table and its id column, and finds other tables that refer to its rows.
+    # Both are first given the engine that the table's methods take.
     source_columns: Callable[[Any], Sequence[str] | None] | None = None
-    check_source: Callable[[Engine, Any, Source], None] | None = None
-    links: Callable[[Engine, Request, Source, str], dict[str, Links]] | None = None
+    check_source: Callable[[Any, Any, SourceTable], None] | None = None
+    links: Callable[[Any, Request, SourceTable, str], dict[str, Links]] | None = None
     file_settings: Sequence[str] = ()  # the settings that name a file on the storage root
     fresh_start_settings: Sequence[str] = ()  # a change in one of these ends a warm start
     follows: Pipeline | None = None  # the step whose output folder it reads, in place of a table

@@ -9,12 +9,13 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from peakflow.errors import InputError, choices
 from peakflow.limits import MAX_K
+from peakflow.store.table import is_in_lake
 
 _OPENS_A_LIST = re.compile(r"""\[\s*(["']|$)""")
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|“([^”]*)”|([^,，\n]*))\s*(?:[,，\n]|$)""")
@@ -112,7 +113,8 @@ class SourceSettings(Settings):
     table: str = setting(
         "users",
         "Table",
-        "The table or view to read, as `name` or `schema.name`. To filter rows, name a view.",
+        "A table or view as `name` or `schema.name`, a Hive table as `hive:database.name`, or a "
+        "Parquet folder as a URI or an absolute path. To filter rows, name a view.",
     )
     id_column: str = setting("id", "Id column", "The unique key: integers, text, UUIDs or bytes.")
     day: Day | None = setting(
@@ -131,8 +133,18 @@ class SourceSettings(Settings):
         le=36500,
     )
 
+    @property
+    def tables(self) -> list[str]:
+        """All that the export reads."""
+        return [self.table]
+
     def check(self) -> None:
         super().check()
+        if len(set(map(is_in_lake, self.tables))) > 1:
+            raise InputError(
+                f"The tables {choices(self.tables)} must all be in the database, or all be Hive "
+                "tables or Parquet folders."
+            )
         if self.window_days and not self.date_column:
             raise InputError("window_days needs date_column, to tell which day a row belongs to.")
 
@@ -163,6 +175,13 @@ class ResultSettings(Settings):
     )
     publish: bool = setting(
         True, "Publish", "Off: compute and report, and publish nothing.", "Result"
+    )
+    store_in: Annotated[Literal["database", "parquet"], IgnoreCase] = setting(
+        "database",
+        "Store the rows in",
+        "`parquet` puts members and recommendations on the storage root. The ledger and the "
+        "clusters stay in the database.",
+        "Result",
     )
     min_volume: float = setting(
         0.5,

@@ -64,7 +64,7 @@ def test_a_sqlite_path_may_be_relative_and_read_only(url_of, tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"conn_type": "oracle"}, "has the type 'oracle'. Choose from: sqlite, postgres"),
+        ({"conn_type": "oracle"}, "'oracle', which peakflow can only read"),
         ({"extra": {"ssl_mode": "always"}}, "ssl_mode cannot be 'ALWAYS'"),
         ({"extra": {"ssl_disabled": "never"}}, "ssl_disabled must be true or false"),
         ({"extra": {"iam": True}}, "can't log in to MySQL by `iam`"),

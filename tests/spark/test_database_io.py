@@ -66,7 +66,7 @@ def test_the_driver_reads_the_same_table_as_an_executor(site, monkeypatch, batch
     step, tables = Step(site.spark, site.request(), EXPORT), []
     for safe in (True, False):
         monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _, safe=safe: safe)
-        rows = database_io.read_database(step, batches.__iter__, EVERY_TYPE.schema)
+        rows = database_io.read_database(step, [batches.__iter__], EVERY_TYPE.schema)
         step.output.write("rows", rows)
         step.save(exported("users"))
         tables.append(step.output.read("rows").toArrow().sort_by([("标题", "ascending")]))

@@ -2,11 +2,13 @@ import json
 import subprocess
 import uuid
 
+import numpy as np
 import psutil
 import pytest
 import sqlalchemy as sa
 
 from peakflow.attempt import SUBMITTER, Attempt
+from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
 from peakflow.spark import database_io, main, publish
 from peakflow.spark.folder import Folder
@@ -28,15 +30,16 @@ def site(spark, database_url, tmp_path, monkeypatch):
     return Site(spark, database_url, str(tmp_path), monkeypatch)
 
 
-def two_friends(site, kind):
+def two_friends(site, kind, **settings):
     """A run's files up to publishing: two users, each the other's recommendation."""
     id_type, ids = IDS[kind]
     users = sa.Table("users", sa.MetaData(), sa.Column("id", id_type), sa.Column("x", sa.Integer))
     with site.engine.begin() as connection:
+        users.drop(connection, checkfirst=True)
         users.create(connection)
         values = [(str(each) if kind == "number" else each, 1) for each in ids]
         connection.execute(users.insert().values(values))
-    request = site.request(feature_columns="x")
+    request = site.request(feature_columns="x", **settings)
     site.run(request, "export")
     folder = Folder(site.spark, request.output)
     folder.claim()
@@ -48,8 +51,16 @@ def two_friends(site, kind):
     folder.put(MODEL, b"")
     center = str(rows.first()["id"])
     profile = {"x": Percentiles(1, 1, 1, 1)}
-    group = Group(cluster=0, size=2, signature={}, center_id=center, profile=profile)
-    folder.save_summary(RecommendSummary(rows=2, clusters=[group], recommendations=2, stamp="1"))
+    group = Group(
+        cluster=0,
+        size=2,
+        signature=signature(2, np.arange(2), np.ones((2, 1)), ["x"], log=False),
+        center_id=center,
+        profile=profile,
+    )
+    folder.save_summary(
+        RecommendSummary(rows=2, clusters=[group], recommendations=2, stamp=request.run_id)
+    )
     return request
 
 

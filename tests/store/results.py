@@ -2,6 +2,8 @@
 
 import uuid
 
+import pyarrow as pa
+
 from peakflow.store.database import connect
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
@@ -12,6 +14,14 @@ from tests.runs import new_request
 
 def exported(table, id_kind="integer", rows=1):
     return ExportSummary(table=table, rows=rows, columns=[], id_column="id", id_kind=id_kind)
+
+
+def write_rows(url, publication, name, rows):
+    """Write tuples as one part. Columns past their end are NULL."""
+    table = publication.tables.rows[name]
+    names = table.c.keys()[1:]
+    columns = {n: [(*row, *[None] * len(names))[at] for row in rows] for at, n in enumerate(names)}
+    write_part(url, table, publication.result_id, name, 0, [pa.record_batch(columns)])
 
 
 class Draft:
@@ -36,8 +46,8 @@ class Draft:
         self.id = self.publication.result_id
 
     def write(self):
-        rows = [(self.id, at, at, 1.0, None, None) for at in range(len(self.clusters))]
-        write_part(self.url, self.publication.tables.members, self.id, "members", 0, [rows])
+        rows = [(at, at, 1.0) for at in range(len(self.clusters))]
+        write_rows(self.url, self.publication, "members", rows)
         return self
 
     def publish(self, warm=False):

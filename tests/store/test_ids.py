@@ -10,10 +10,10 @@ from peakflow.friends.summaries import Group, RecommendSummary
 from peakflow.store import outputs
 from peakflow.store.download import download
 from peakflow.store.ids import as_id, check_id_kind, upgrade_id_columns
-from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
 from peakflow.summaries import ExportSummary
 from tests.spark.site import Site
+from tests.store.results import write_rows
 from tests.store.sql import execute
 
 JOIN = "SELECT count(*) FROM friend_members_latest AS m JOIN users ON users.id = m.id"
@@ -41,8 +41,7 @@ def publish(site, request, summary):
     group = Group(cluster=0, size=1, signature={}, center_id=str(ids[0]), profile={})
     result = RecommendSummary(rows=len(ids), clusters=[], recommendations=0, stamp=uuid.uuid4().hex)
     publication = Publication.open(site.engine, request, ExportSummary(**summary), result)
-    members = [(publication.result_id, each, 0, None) for each in ids]
-    write_part(site.url, publication.tables.members, publication.result_id, "members", 0, [members])
+    write_rows(site.url, publication, "members", [(each, 0) for each in ids])
     is_first = not execute(site.url, "SELECT * FROM peakflow_friend_clusters")
     publication.publish([group] if is_first else [])
 

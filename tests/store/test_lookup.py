@@ -18,12 +18,11 @@ from peakflow.store import ledger
 from peakflow.store.database import connect
 from peakflow.store.files import LocalFiles, model_of
 from peakflow.store.lookup import fitting, open_lookups, result_of_run
-from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
 from peakflow.summaries import ResultSummary
 from peakflow.titles.summaries import DescribedTopic
 from tests.runs import new_request
-from tests.store.results import exported
+from tests.store.results import exported, write_rows
 
 PROFILE = {"views": Percentiles(1, 2, 3)}
 SIGNATURE = signature(3, np.arange(3), np.ones((3, 1)), ["views"], True)
@@ -79,12 +78,7 @@ class Results:
             connect(self.url), replace(request, has_own_root=True), export, result
         )
         for name, values in rows.items():
-            table = publication.tables.rows[name]
-            batch = [
-                (publication.result_id, *each, *[None] * len(table.c))[: len(table.c)]
-                for each in values
-            ]
-            write_part(self.url, table, publication.result_id, name, 0, [batch])
+            write_rows(self.url, publication, name, values)
         publication.publish(clusters)
         return publication.result_id
 

@@ -10,8 +10,7 @@ from peakflow.store import ledger
 from peakflow.store.database import connect
 from peakflow.store.lookup import Lookup
 from peakflow.store.members import PAGE_ROWS, Members
-from peakflow.store.parts import write_part
-from tests.store.results import Draft
+from tests.store.results import Draft, write_rows
 
 ROWS = 5 * PAGE_ROWS
 IDS = {
@@ -35,16 +34,8 @@ def open_result(url, kind, connection):
         rows = [{"id": id_of(at), "title": f"Story {at}% 标题"} for at in range(1, ROWS)]
         writer.execute(source.insert(), rows)
     draft = Draft(url, "2026-01-01", ["a", "b"], kind=kind)
-    table = draft.publication.tables.members
-    members = [(draft.id, id_of(at), at % 2 if at < ROWS - 1 else None) for at in range(ROWS)]
-    write_part(
-        url,
-        table,
-        draft.id,
-        "members",
-        0,
-        [[row + (None,) * (len(table.c) - 3) for row in members]],
-    )
+    members = [(id_of(at), at % 2 if at < ROWS - 1 else None) for at in range(ROWS)]
+    write_rows(url, draft.publication, "members", members)
     draft.publish()
     [result] = ledger.published(connection, "title")
     return Lookup(connection, result, None, lambda _: connect(url))

@@ -7,6 +7,7 @@ from peakflow.store import ledger, retention
 from peakflow.store.database import connect
 from peakflow.store.files import LocalFiles, model_of
 from peakflow.store.ledger_tables import runs
+from peakflow.store.sizes import output_size
 from tests.store.results import Draft, publish, query, topics
 
 
@@ -51,3 +52,13 @@ def test_old_folders_go_but_not_the_latest_nor_the_users(database_url, tmp_path,
 
     left = sorted(path.relative_to(dag) for path in dag.glob("*/*"))
     assert left == [Path("2020-01-01/backfilled"), Path("2026-01-02/latest"), Path("notes/mine")]
+
+
+def test_an_output_says_how_it_grows(database_url):
+    for day in (1, 2):
+        publish(database_url, f"2026-01-0{day}", ["a", "b"], output="My 标题")
+    with connect(database_url).connect() as connection:
+        size = output_size(connection, "My 标题", lambda _: 90)
+    assert size.results == 2
+    assert size.stored == 2 * size.a_night > 0
+    assert size.level == 90 * size.a_night

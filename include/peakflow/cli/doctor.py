@@ -7,8 +7,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
+from rich.filesize import decimal
 
 from peakflow.errors import InputError, error_line
+from peakflow.report.wording import count
 from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 
@@ -40,12 +42,14 @@ def _checks() -> list[Check]:
         Check("YARN", hadoop_checks.on_yarn, "Check the ResourceManager, and yarn-site.xml."),
         Check("Kubernetes", hadoop_checks.on_kubernetes, f"Correct the connection {spark!r}."),
         Check("Spark pool", _pool, "Run `airflow db migrate`."),
-        Check("Source", lambda: _database(source), _mend_database(source)),
+        Check("Source", _source, _mend_database(source)),
+        Check("Hive metastore", _metastore, "Start it, or correct hive.metastore.uris."),
         Check(
             "Results",
             lambda: _database(connections.default_results_conn_id()),
             _mend_database(connections.DEFAULT_RESULTS_CONN_ID),
         ),
+        Check("Outputs", _output_sizes, "The login may not read the database's own statistics."),
         Check(
             "Storage",
             lambda: preflight.storage(config.root()),
@@ -98,6 +102,48 @@ def _database(conn_id: str) -> str:
     with connect(url).connect() as connection:
         ledger_tables.exists(connection)
     return sa.make_url(url).set(query={}).render_as_string(hide_password=True)
+
+
+def _source() -> str:
+    from peakflow.flow import connections, databases, sources
+
+    source = connections.connection(DEFAULT_SOURCE_CONN_ID)
+    if databases.has_url(source):
+        return _database(source.conn_id)
+    tables = sa.inspect(sources.source_engine(source.conn_id)).get_table_names()
+    return f"{source.conn_type}, through its provider: {count(len(tables), 'table')}"
+
+
+def _metastore() -> str | None:
+    from peakflow.flow import config, sources
+
+    return sources.check_metastore(config.spark_conf())
+
+
+def _output_sizes() -> str | None:
+    from peakflow.cli.ledgers import ledgers
+    from peakflow.flow import config
+    from peakflow.store import outputs
+    from peakflow.store.sizes import output_size
+
+    def days_kept(option: str | None) -> int:
+        longest = int(config.option("keep_result_days"))
+        return min(longest, int((option and config.option(option)) or longest))
+
+    try:
+        engines = ledgers(None)
+    except (InputError, ConnectionError, sa.exc.OperationalError):
+        return None  # as the check of the results has said
+    lines = []
+    for engine in engines.values():
+        with engine.connect() as connection:
+            for output in outputs.names(connection):
+                size = output_size(connection, output, days_kept)
+                lines.append(
+                    f"{output} holds {decimal(size.stored)} in {count(size.results, 'result')}, "
+                    f"grows {decimal(size.a_night)} a night, and stops at {decimal(size.level)}"
+                )
+    return "\n               ".join(lines) or None
 
 
 def _mend_database(conn_id: str) -> str:

@@ -70,7 +70,10 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _roll_back(args: argparse.Namespace) -> None:
+    from peakflow.flow import config
+    from peakflow.flow.storage import files_for
     from peakflow.store import ledger
+    from peakflow.store.parquet_results import write_index
 
     engine = ledgers.the_one_with(
         ledgers.ledgers(args.conn_id, must_reach_all=True),
@@ -80,3 +83,6 @@ def _roll_back(args: argparse.Namespace) -> None:
     withdrawn, latest = ledger.roll_back(engine, args.result, args.day)
     print(f"Withdrew result {withdrawn.result_id} of {withdrawn.output} for {withdrawn.day}.")
     print(f"The latest is {latest.result_id}, for {latest.day}." if latest else "None is left.")
+    if withdrawn.parquet_folder or (latest and latest.parquet_folder):
+        root = withdrawn.root or config.root()
+        write_index(engine, files_for(root), root, withdrawn.output)

@@ -22,7 +22,8 @@ def locations_of(request: Request) -> list[str]:
     paths = (getattr(request.settings, name) for name in request.pipeline.file_settings)
     files = [locate(request.root, path) for path in paths if path]
     models = [request.root] if request.pipeline.results else []
-    return [request.output, request.input, *models, *files]
+    tables = getattr(request.settings, "tables", ())  # of which only folders are locations
+    return [request.output, request.input, *models, *files, *tables]
 
 
 def access_to(locations: Iterable[str]) -> StorageAccess:

@@ -19,6 +19,7 @@ _DEFAULTS = {
     "retries": "2",
     "keep_file_days": "14",
     "keep_result_days": "90",
+    "keep_recommendation_days": "",  # as long as their result
     "partitions": "0",
     "spark_conf": "{}",
     "yarn_environment": "",

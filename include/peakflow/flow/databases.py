@@ -28,14 +28,19 @@ _MYSQL_EXTRAS = (
 )
 
 
+def has_url(connection: Connection) -> bool:
+    """Whether peakflow opens it by itself. Any other database is read through its provider."""
+    return connection.conn_type in _BUILDERS
+
+
 def database_url(connection: Connection) -> str:
     """The URL holds the password, which is masked in Airflow's logs from here on."""
-    builders = {"sqlite": _sqlite, "postgres": _postgres, "mysql": _mysql, "mariadb": _mysql}
-    build = builders.get(connection.conn_type or "")
+    build = _BUILDERS.get(connection.conn_type or "")
     if build is None:
         raise InputError(
-            f"The connection {connection.conn_id!r} has the type {connection.conn_type!r}. "
-            f"Choose from: {choices(builders)}."
+            f"The connection {connection.conn_id!r} has the type {connection.conn_type!r}, which "
+            f"peakflow can only read. It writes to: {choices(_BUILDERS)}. Add a connection "
+            "'peakflow_results' of such a type for the results."
         )
     try:
         url = build(connection)
@@ -123,3 +128,6 @@ def _require(extra: str, *modules: str) -> None:
     for module in modules:
         if not find_spec(module):
             raise InputError(f"{module} is missing: install peakflow's `{extra}` extra.")
+
+
+_BUILDERS = {"sqlite": _sqlite, "postgres": _postgres, "mysql": _mysql, "mariadb": _mysql}

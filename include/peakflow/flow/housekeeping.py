@@ -25,10 +25,13 @@ def clean_up() -> None:
     results = 0
     if request.settings.publish:
         run.abandon_unfinished_result()
-        days = int(config.option("keep_result_days"))
-        results = retention.expire_results(
-            engine, run.files, request.root, request.settings.output, days
-        )
+        place = engine, run.files, request.root, request.settings.output
+        results = retention.expire_results(*place, int(config.option("keep_result_days")))
+        assert request.pipeline.results is not None
+        for name, option in request.pipeline.results.retention_options.items():
+            kept = config.option(option)
+            if kept and (count := retention.expire_table(*place, name, int(kept))):
+                log.info("Removed the %s of %s old results.", name, count)
     days = max(1, int(config.option("keep_file_days")))  # a run at work touches its folder daily
     folders = retention.expire_folders(
         engine, run.files, locate(request.root, request.instance), days

@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 from airflow.sdk import Context, get_current_context
 
 from peakflow.errors import InputError
+from peakflow.flow import config
 from peakflow.flow.assets import source_asset
 from peakflow.flow.prepare import run_times
 from peakflow.flow.run import Run, fail_in_one_line, log
+from peakflow.flow.sources import hive_conf, source_secrets
 from peakflow.flow.spark_step import SparkStep
 from peakflow.flow.storage import files_for
-from peakflow.request import SOURCE_URL
 from peakflow.store import outputs
 from peakflow.store.ids import check_id_kind
 from peakflow.store.summary_files import read_summary
@@ -21,13 +22,15 @@ class Export(SparkStep):
     """Copies the table."""
 
     def secrets(self, run: Run) -> dict[str, str]:
-        return {SOURCE_URL: run.source_url()}
+        return source_secrets(run.request)
 
     def run_job(self, run: Run, context: Context) -> None:
         request = run.request
         # Cleared days later, this task would file today's rows as history.
         run_times(context).check(request.day, bool(request.settings.date_column))
         self.inlets = [source_asset(request.source_conn_id, request.settings.table)]
+        own_conf = self.conf or {}
+        self.conf = hive_conf(request, config.spark_conf() | own_conf) | own_conf
         super().run_job(run, context)
         if request.pipeline.results and request.settings.publish:
             _check_ids_fit_the_output(run)

@@ -4,16 +4,15 @@ import sqlalchemy as sa
 
 from peakflow.errors import InputError
 from peakflow.flow import config
-from peakflow.flow.connections import url_of
+from peakflow.flow.sources import source_engine
 from peakflow.flow.storage import files_for
-from peakflow.store.database import connect
 from peakflow.store.files import model_of
 from peakflow.store.ledger import Result
 from peakflow.store.lookup import Lookup
 
 
 def open_lookup(connection: sa.Connection, result: Result) -> Lookup:
-    return Lookup(connection, result, _read_model, lambda conn_id: connect(url_of(conn_id)))
+    return Lookup(connection, result, _read_model, source_engine)
 
 
 def _read_model(result: Result) -> bytes:

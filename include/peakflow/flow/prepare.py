@@ -13,6 +13,7 @@ from peakflow.day import RunTimes
 from peakflow.errors import InputError, choices
 from peakflow.flow import config, connections, preflight
 from peakflow.flow.run import CAUSE, DONE, PREPARE, Run, fail_in_one_line, log, nearest_task
+from peakflow.flow.sources import find_source
 from peakflow.flow.spark_step import SparkStep
 from peakflow.flow.storage import files_for
 from peakflow.pipeline import Pipeline
@@ -24,8 +25,6 @@ from peakflow.settings import (
     WarmStartSettings,
 )
 from peakflow.store import outputs
-from peakflow.store.database import connect
-from peakflow.store.export_plan import ExportPlan
 from peakflow.store.files import locate
 from peakflow.store.retention import touch
 from peakflow.store.summary_files import write_summary
@@ -155,9 +154,9 @@ class PreparePipeline(BaseOperator):
 
     def _check_source(self, run: Run, context: Context) -> str:
         """Check the table, its columns, the day and the output. Returns the table's own name."""
-        request, source = run.request, connect(run.source_url())
+        request = run.request
         try:
-            table = ExportPlan.of(source, request).rows.source.name
+            table = find_source(request)
         except InputError as error:
             if not self._is_unwanted(run, context):
                 raise

@@ -15,6 +15,7 @@ from peakflow.request import RESULTS_URL
 from peakflow.store import ledger, outputs
 from peakflow.store.fence import is_latest_try
 from peakflow.store.gates import judge
+from peakflow.store.parquet_results import write_index
 from peakflow.store.summary_files import write_summary
 from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary
 
@@ -74,6 +75,7 @@ class Publish(SparkStep):
                 if is_latest_try(run.files, request.output, attempt_of(context)):
                     run.abandon_unfinished_result()
             raise
+        write_index(run.results(), run.files, request.root, request.settings.output)
         self._update_assets(run, context)
 
     def task_result(self, run: Run) -> dict[str, Any]:

@@ -73,9 +73,6 @@ class Run:
             standing = Standing()
         return replace(findings, standing=standing)
 
-    def source_url(self) -> str:
-        return connections.url_of(self.request.source_conn_id)
-
     def results_url(self) -> str:
         conn_id = self.request.results_conn_id or connections.default_results_conn_id()
         return connections.url_of(conn_id)

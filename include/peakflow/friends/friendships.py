@@ -1,8 +1,7 @@
 """The table of existing friendships, and which two of its columns hold the users."""
 
 import re
-
-import sqlalchemy as sa
+from typing import Any
 
 from peakflow.errors import InputError, choices
 from peakflow.names import fold
@@ -10,7 +9,7 @@ from peakflow.request import Request
 from peakflow.store.column_types import DATE_KINDS
 from peakflow.store.links import Links
 from peakflow.store.period import Period
-from peakflow.store.source import Keys, Source
+from peakflow.store.table import Keys, SourceTable
 
 FRIENDSHIPS = "friendships"
 
@@ -31,13 +30,13 @@ _ENDS = (
 
 
 def friendship_links(
-    engine: sa.Engine, request: Request, users: Source, id_column: str
+    engine: Any, request: Request, users: SourceTable, id_column: str
 ) -> dict[str, Links]:
     """The pairs of `friends_table`, to be exported as `id` and `friend_id`."""
     settings = request.settings
     if not settings.friends_table:
         return {}
-    pairs = Source.find(engine, settings.friends_table)
+    pairs = users.find(engine, settings.friends_table)
     keys = pairs.keys(engine)
     if settings.friend_columns:
         columns = [pairs.column(name) for name in settings.friend_columns]
@@ -62,7 +61,9 @@ def friendship_links(
     return {FRIENDSHIPS: Links(pairs, {"id": columns[0], "friend_id": columns[1]}, period)}
 
 
-def _user_columns(pairs: Source, keys: Keys, users: Source, date_column: str) -> list[str]:
+def _user_columns(
+    pairs: SourceTable, keys: Keys, users: SourceTable, date_column: str
+) -> list[str]:
     """The user's column and the friend's, by the strongest evidence that there is."""
     possible = [
         name
@@ -92,7 +93,7 @@ def _user_columns(pairs: Source, keys: Keys, users: Source, date_column: str) ->
 
 
 def _beside(
-    friend: str, possible: list[str], pairs: Source, keys: Keys, users: Source
+    friend: str, possible: list[str], pairs: SourceTable, keys: Keys, users: SourceTable
 ) -> list[str]:
     """The friend's column, with each other that could be the user's."""
     kind = pairs.declared[friend].kind
@@ -117,11 +118,11 @@ def _beside(
     return [*others, friend]
 
 
-def _referring(keys: Keys, users: Source) -> list[str]:
+def _referring(keys: Keys, users: SourceTable) -> list[str]:
     return [name for name, (table, _) in keys.foreign.items() if fold(table) == fold(users.table)]
 
 
-def _two_ends(possible: list[str], pairs: Source, keys: Keys) -> list[str]:
+def _two_ends(possible: list[str], pairs: SourceTable, keys: Keys) -> list[str]:
     """Columns named as the two ends of a pair, or else the only ones beside the row's key."""
     ends = [
         [one, other]

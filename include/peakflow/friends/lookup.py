@@ -19,6 +19,7 @@ class UserAnswer:
     member: sa.Row[Any]
     group: sa.Row[Any] | None
     recommendations: Sequence[sa.Row[Any]]
+    absence: str | None = None  # why the recommendations are no longer there
 
     def lines(self) -> Iterator[str]:
         user, group = self.member.id, self.group
@@ -35,7 +36,7 @@ class UserAnswer:
             yield "Recommended friends:"
             yield from self._table()
         elif group is not None:
-            yield "No friends are recommended."
+            yield self.absence or "No friends are recommended."
 
     def _table(self) -> list[str]:
         rows = [
@@ -64,4 +65,5 @@ def _typical(column: dict[str, Any]) -> str:
 def look_up_user(lookup: Lookup, text: str) -> UserAnswer:
     member, pairs = lookup.member(text), lookup.tables.rows["recommendations"]
     recommendations = lookup.rows(pairs, pairs.c.id == member.id)
-    return UserAnswer(member, lookup.cluster(member.cluster), recommendations)
+    absence = lookup.tables.absence(lookup.result, "recommendations")
+    return UserAnswer(member, lookup.cluster(member.cluster), recommendations, absence)

@@ -197,6 +197,10 @@ class FriendGroupsSettings(
         "Result",
     )
 
+    @property
+    def tables(self) -> list[str]:
+        return [self.table, *filter(None, [self.friends_table])]
+
     def check(self) -> None:
         super().check()
         features = set(map(fold, self.feature_columns))

@@ -1,10 +1,10 @@
 """The columns that the friend groups read from the user's table, checked before the export."""
 
-import sqlalchemy as sa
+from typing import Any
 
 from peakflow.friends.settings import FriendGroupsSettings
 from peakflow.names import match
-from peakflow.store.source import Source, quoted
+from peakflow.store.table import SourceTable
 
 # So many of a column's values are looked at. More would slow the start of each run.
 _SAMPLE = 1000
@@ -18,7 +18,7 @@ def columns_to_export(settings: FriendGroupsSettings) -> list[str] | None:
 
 
 def refuse_unusable_columns(
-    engine: sa.Engine, settings: FriendGroupsSettings, source: Source
+    engine: Any, settings: FriendGroupsSettings, source: SourceTable
 ) -> None:
     """Refuse a named column whose first values show that it cannot be used."""
     # These need NumPy and pandas, which a DAG file does not.
@@ -34,17 +34,14 @@ def refuse_unusable_columns(
         match(name, list(source.declared), "column", f"table {source.name}"): "profile_columns"
         for name in settings.profile_columns or ()
     }
-    with engine.connect() as connection:
-        if connection.execute(source.select(sa.literal(1)).limit(1)).first() is None:
+    for name, setting in wanted.items():
+        if (values := source.first_values(engine, name, _SAMPLE)) is None:
             return
-        for name, setting in wanted.items():
-            query = source.select(source.declared[name].value(quoted(name)))
-            values = connection.scalars(query.where(quoted(name).is_not(None)).limit(_SAMPLE)).all()
-            contents = contents_of(pd.Series(values, dtype=object), kinds.get(name))
-            if len(values) == _SAMPLE and not contents.varies:
-                continue  # a placeholder in the oldest rows says nothing of the others
-            if setting == "feature_columns" and settings.scale != "auto":
-                if not contents.numbers:
-                    raise no_usable_row({name: 0}, settings.scale)
-            elif isinstance(reason := read_as(name, contents, kinds.get(name)), str):
-                raise unusable_column(setting, name, reason)
+        contents = contents_of(pd.Series(values, dtype=object), kinds.get(name))
+        if len(values) == _SAMPLE and not contents.varies:
+            continue  # a placeholder in the oldest rows says nothing of the others
+        if setting == "feature_columns" and settings.scale != "auto":
+            if not contents.numbers:
+                raise no_usable_row({name: 0}, settings.scale)
+        elif isinstance(reason := read_as(name, contents, kinds.get(name)), str):
+            raise unusable_column(setting, name, reason)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 class FriendTables(ResultSchema):
     model_file = MODEL
+    retention_options = MappingProxyType({"recommendations": "keep_recommendation_days"})
 
     def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
         return [

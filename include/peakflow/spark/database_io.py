@@ -4,7 +4,8 @@ A function that holds a database's URL runs on the executors only if Spark encry
 Otherwise it runs on the driver, and the rows pass through Parquet files in the step's folder.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import pyarrow as pa
 from pyspark import SparkConf, TaskContext
@@ -15,17 +16,34 @@ from peakflow.spark.step import Step, log
 
 Batches = Iterator[pa.RecordBatch]
 
+MOST_CONNECTIONS = 8  # more would crowd out the site's own work on its database
+
 # Larger batches cost less for each row, but each is held whole, several times over, by the JVM.
 _BYTES_A_BATCH = 8 * 2**20
 
 
-def read_database(step: Step, read: Callable[[], Batches], schema: pa.Schema) -> DataFrame:
-    """The rows that one call of `read` yields. Use them once, before the step is saved."""
+def read_database(
+    step: Step, reads: Sequence[Callable[[], Batches]], schema: pa.Schema, on_driver: bool = False
+) -> DataFrame:
+    """The rows that these calls yield, each in a task. Use them once, before the step is saved."""
     spark_schema = from_arrow_schema(schema, prefer_timestamp_ntz=True)
-    if _stays_on_driver(step):
-        return step.output.stage(evenly_sized(read()), spark_schema)
-    one_task = step.spark.range(1, numPartitions=1)
-    return one_task.mapInArrow(lambda _: evenly_sized(read()), spark_schema)
+    if on_driver or _stays_on_driver(step):
+        batches = chain.from_iterable(read() for read in reads)
+        return step.output.stage(evenly_sized(batches), spark_schema)
+
+    def read_share(numbers: Batches) -> Batches:
+        (number,) = pa.Table.from_batches(numbers)["id"].to_pylist()
+        return evenly_sized(reads[number]())
+
+    tasks = step.spark.range(len(reads), numPartitions=len(reads))
+    return tasks.mapInArrow(read_share, spark_schema)
+
+
+def most_connections(step: Step) -> int:
+    """How many tasks may talk to one database at once."""
+    if not tasks_travel_safely(step.spark.sparkContext.getConf()):
+        return 1
+    return min(MOST_CONNECTIONS, step.spark.sparkContext.defaultParallelism)
 
 
 def write_database(step: Step, rows: DataFrame, write: Callable[[int, Batches], None]) -> None:

@@ -7,7 +7,6 @@ rename is a slow copy that can stop half way, so there the manifest is written l
 
 import io
 import json
-import re
 import uuid
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -23,7 +22,7 @@ from pyspark.sql.types import StructType
 
 from peakflow.attempt import Attempt
 from peakflow.errors import InputError
-from peakflow.spark.hadoop_files import HadoopFiles, qualified
+from peakflow.spark.hadoop_files import HadoopFiles, pattern_for, qualified
 from peakflow.spark.submitter import submitter_is_gone
 from peakflow.store.fence import is_latest_try
 from peakflow.store.files import STATE
@@ -73,7 +72,7 @@ class Folder:
         draft = self._draft()
         counter = Observation()
         counted = frame.observe(counter, F.count(F.lit(1)).alias("rows"))
-        _write_parquet(counted, draft)
+        write_parquet(counted, draft)
         rows = counter.get["rows"]
         self._commit(name, draft, {"rows": rows, "schema": frame.schema.jsonValue()})
         return rows
@@ -95,7 +94,7 @@ class Folder:
     def fetch(self, frame: DataFrame) -> Iterator[Iterator[pa.RecordBatch]]:
         """Bring a frame's rows to the driver, which holds one file of them at a time."""
         draft = self._draft()
-        _write_parquet(frame, draft)
+        write_parquet(frame, draft)
         for part in sorted(_visible(self._files.sizes(draft))):
             content = pa.BufferReader(self._files.read(f"{draft}/{part}"))
             yield pq.ParquetFile(content).iter_batches()
@@ -162,8 +161,7 @@ class Folder:
         return RuntimeError(f"A newer attempt has taken over {self.location}.")
 
     def _parquet(self, location: str, schema: StructType) -> DataFrame:
-        pattern = re.sub(r"([*?\[\]{}\\])", r"\\\1", qualified(location))
-        return self._spark.read.schema(schema).parquet(pattern)
+        return self._spark.read.schema(schema).parquet(pattern_for(location))
 
     def _draft(self) -> str:
         return f"{self._drafts}/{uuid.uuid4().hex}"
@@ -231,7 +229,7 @@ class Folder:
             return {}
 
 
-def _write_parquet(frame: DataFrame, location: str) -> None:
+def write_parquet(frame: DataFrame, location: str) -> None:
     frame.write.options(maxRecordsPerFile=_ROWS_A_FILE, **_COMMITTER).parquet(qualified(location))
 
 

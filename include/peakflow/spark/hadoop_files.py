@@ -1,5 +1,6 @@
 """Small files through Spark's own Hadoop client: one code path for every file system."""
 
+import re
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -83,3 +84,8 @@ def qualified(location: str) -> str:
 
 def _is_local(location: str) -> bool:
     return location.startswith(("/", "file:"))
+
+
+def pattern_for(location: str) -> str:
+    """What to hand to Spark's readers, which take brackets and stars for wildcards."""
+    return re.sub(r"([*?\[\]{}\\])", r"\\\1", qualified(location))

@@ -1,22 +1,20 @@
-"""Write a result's rows to the database, count them, and publish them all at once."""
+"""Write a result's rows, count them, and publish them all at once."""
 
 import os
-from itertools import repeat
 
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
 from peakflow.request import RESULTS_URL
-from peakflow.spark.database_io import Batches, write_database
+from peakflow.spark.database_io import MOST_CONNECTIONS, Batches, write_database
 from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.spark.publish_parquet import publish_as_parquet
 from peakflow.spark.step import Step, log
 from peakflow.store.files import model_of
 from peakflow.store.migration import open_results
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
 from peakflow.summaries import ExportSummary, PublishSummary
-
-_MOST_WRITERS = 8
 
 
 def run(step: Step) -> PublishSummary:
@@ -32,12 +30,17 @@ def run(step: Step) -> PublishSummary:
     step.output.check_attempt()
     publication = Publication.open(engine, request, export, result)
     if not publication.is_published():
-        for name in publication.tables.rows:
+        tables, as_parquet = publication.tables, request.settings.store_in == "parquet"
+        # The views compare those with a trend from day to day, so the database needs them too.
+        for name in tables.schema.tables_with_trend if as_parquet else tables.rows:
             _write(step, url, publication, name)
-        if model_file := publication.tables.schema.model_file:
+        if model_file := tables.schema.model_file:
             model = model_of(request.root, publication.result_id)
             HadoopFiles(step.spark).write(model, step.input.get(model_file))
-        publication.publish(result.clusters, result.warm)
+        if as_parquet:
+            publish_as_parquet(step, publication, result)
+        else:
+            publication.publish(result.clusters, result.warm)
     log.info("Published result %s for %s.", publication.result_id, request.day)
     return step.save(publication.summary())
 
@@ -47,11 +50,10 @@ def _write(step: Step, url: str, publication: Publication, name: str) -> None:
     table = tables.rows[name]
 
     def write(part: int, batches: Batches) -> None:
-        rows = (zip(repeat(result_id), *batch.to_pydict().values()) for batch in batches)
-        write_part(url, table, result_id, name, part, rows)
+        write_part(url, table, result_id, name, part, batches)
 
     frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.cluster_noun}_id", "cluster")
-    writers = 1 if publication.engine.dialect.name == "sqlite" else _MOST_WRITERS
+    writers = 1 if publication.engine.dialect.name == "sqlite" else MOST_CONNECTIONS
     # In key order, rows fill the table's index from one end.
     keys = table.primary_key.columns.keys()[1:]
     ordered = frame.select(table.c.keys()[1:]).coalesce(writers).sortWithinPartitions(keys)

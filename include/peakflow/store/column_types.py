@@ -1,7 +1,7 @@
 """The types of a source table's columns, and the SQL that reads each as its value.
 
-They come from the server's catalog. SQLAlchemy's reflection does not look through PostgreSQL's
-domains, and on a MySQL view it needs a privilege that readers lack.
+On PostgreSQL and MySQL they come from the server's catalog. SQLAlchemy's reflection does not look
+through PostgreSQL's domains, and on a MySQL view it needs a privilege that readers lack.
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ _MYSQL_KINDS = {
     "datetime": "timestamp",
     "timestamp": "instant",
 }
-_SQLITE_KINDS = {
+_REFLECTED_KINDS = {
     sa.Integer: "integer",
     sa.Float: "float",
     sa.Numeric: "float",
@@ -42,6 +42,9 @@ _SQLITE_KINDS = {
     sa.Date: "date",
     sa.DateTime: "timestamp",
     sa.LargeBinary: "binary",
+    sa.BINARY: "binary",
+    sa.VARBINARY: "binary",
+    sa.Uuid: "uuid",
 }
 
 _POSTGRESQL_COLUMNS = sa.text("""
@@ -106,6 +109,8 @@ class ColumnType:
             return (sa.func.year(column) > 0) & day(column).between(
                 1, day(sa.func.last_day(column))
             )
+        if self.dialect != "postgresql":
+            return column.is_not(None)
         first, last = "'0001-01-01 00:00+00'", "'9999-12-31 23:59:59.999999+00'"
         return column.between(sa.literal_column(first), sa.literal_column(last))
 
@@ -138,17 +143,25 @@ def column_types(
         case "postgresql":
             rows = connection.execute(_POSTGRESQL_COLUMNS, place)
             return {name: _postgresql_type(*details) for name, *details in rows}
-        case "sqlite":
-            columns = sa.inspect(connection).get_columns(table, schema)
-            return {each["name"]: _sqlite_type(each["type"]) for each in columns}
-    rows = connection.execute(_MYSQL_COLUMNS, place)
-    return {name: _mysql_type(*details) for name, *details in rows}
+        case "mysql":
+            rows = connection.execute(_MYSQL_COLUMNS, place)
+            return {name: _mysql_type(*details) for name, *details in rows}
+    dialect = connection.dialect
+    return {
+        stored_name(dialect, each["name"]): _reflected_type(dialect.name, each["type"])
+        for each in sa.inspect(connection).get_columns(table, schema)
+    }
+
+
+def stored_name(dialect: sa.Dialect, name: str) -> str:
+    """A name as it stands in quotes. Reflection puts Oracle's and Snowflake's in lower case."""
+    return dialect.denormalize_name(name) if dialect.requires_name_normalize else name
 
 
 def _postgresql_type(name: str, digits: int | None, scale: int | None, sql: str) -> ColumnType:
     kind = _POSTGRESQL_KINDS.get(name, "text")
     if name == "numeric":
-        kind = _decimal_kind(digits, scale)
+        kind = decimal_kind(digits, scale)
     return ColumnType("postgresql", kind, name, sql)
 
 
@@ -157,18 +170,24 @@ def _mysql_type(
 ) -> ColumnType:
     kind = _MYSQL_KINDS.get(name, "text")
     if name == "decimal":
-        kind = _decimal_kind(digits, scale)
+        kind = decimal_kind(digits, scale)
     elif (name == "bigint" and "unsigned" in sql) or sql == "bit(64)":
         kind = "number"
     return ColumnType("mysql", kind, name, sql, collation)
 
 
-def _sqlite_type(declared: sa.types.TypeEngine[Any]) -> ColumnType:
-    kinds = (kind for family, kind in _SQLITE_KINDS.items() if isinstance(declared, family))
-    return ColumnType("sqlite", next(kinds, "text"))
+def _reflected_type(dialect: str, declared: sa.types.TypeEngine[Any]) -> ColumnType:
+    kinds = (kind for family, kind in _REFLECTED_KINDS.items() if isinstance(declared, family))
+    kind = next(kinds, "text")
+    if kind == "timestamp" and getattr(declared, "timezone", False):
+        kind = "instant"
+    is_exact = isinstance(declared, sa.Numeric) and not isinstance(declared, sa.Float)
+    if is_exact and dialect != "sqlite":
+        kind = decimal_kind(getattr(declared, "precision", None), getattr(declared, "scale", None))
+    return ColumnType(dialect, kind)
 
 
-def _decimal_kind(digits: int | None, scale: int | None) -> str:
+def decimal_kind(digits: int | None, scale: int | None) -> str:
     if digits is None or not scale:
         return "number"
     return "float" if digits <= _DIGITS_IN_A_FLOAT else "text"

@@ -9,6 +9,9 @@ import sqlalchemy as sa
 from peakflow.store.mysql_tls import tls_arguments
 from peakflow.store.sqlite import QUIET_WAIT, PatientConnection
 
+# These can hold results too. Any other is read through its Airflow provider.
+OWN_DIALECTS = ("sqlite", "postgresql", "mysql")
+
 _CONNECT_TIMEOUT = 20  # seconds, unless the URL has its own
 _LOCK = 0x7065616B  # "peak"
 

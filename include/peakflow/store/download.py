@@ -53,8 +53,12 @@ def download(
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     with engine.connect() as connection:
         output, source = _find_view(connection, view)
-        days = [result.day for result in ledger.published(connection, output)]
+        results = {result.day: result for result in ledger.published(connection, output)}
+        days = list(results)
         day = _choose_day(source.name, days[:1] if view.endswith(_LATEST) else days, day)
+        name = source.name.removeprefix(f"{output}_")
+        if absence := outputs.tables_of(connection, output).absence(results[day], name):
+            raise InputError(absence)
         schema = pa.schema((c.name, _ARROW_TYPES[c.type.python_type]) for c in source.c)
         try:
             with draft.open("xb") as file:

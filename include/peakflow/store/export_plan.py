@@ -1,26 +1,23 @@
-"""What a run will copy from the database, checked against the tables that are there."""
+"""What a run will copy, checked against the tables that are there."""
 
 from dataclasses import dataclass
-
-import sqlalchemy as sa
+from typing import Any
 
 from peakflow.errors import InputError
 from peakflow.request import Request
 from peakflow.store.links import Links
 from peakflow.store.period import Period
-from peakflow.store.source import Batches, Source
+from peakflow.store.source import Source
+from peakflow.store.table import SourceTable
 
 
 @dataclass(frozen=True)
 class Extract:
     """Some columns of a table."""
 
-    source: Source
+    source: SourceTable
     columns: list[str]
     period: Period | None = None
-
-    def stream(self, engine: sa.Engine) -> Batches:
-        return self.source.stream(engine, self.columns, self.period)
 
 
 @dataclass(frozen=True)
@@ -30,10 +27,10 @@ class ExportPlan:
     links: dict[str, Links]  # by the name that each is exported under
 
     @classmethod
-    def of(cls, engine: sa.Engine, request: Request) -> "ExportPlan":
+    def of(cls, engine: Any, request: Request, kind: type[SourceTable] = Source) -> "ExportPlan":
         """Reads few rows, so it is quick enough to run before any job starts."""
         pipeline, settings = request.pipeline, request.settings
-        source = Source.find(engine, settings.table)
+        source = kind.find(engine, settings.table)
         key = source.column(settings.id_column)
         needed = pipeline.source_columns(settings) if pipeline.source_columns else None
         wanted = [source.column(name) for name in (source.declared if needed is None else needed)]

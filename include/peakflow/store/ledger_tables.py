@@ -9,7 +9,7 @@ from peakflow.errors import InputError
 from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 # Raised once in each release that changes a stored table or view. See `migration`.
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 # Any text, compared exactly, whatever the server's defaults.
 MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
@@ -70,6 +70,8 @@ runs = sa.Table(
     sa.Column("root", sa.Text),  # the storage root, unless it is the site's
     sa.Column("metrics", sa.JSON),
     sa.Column("builds_on", RESULT_ID),
+    sa.Column("parquet_folder", sa.Text),  # of its rows, unless they are in this database
+    sa.Column("removed_tables", sa.JSON),  # the names of those that retention took early
     sa.Index("peakflow_runs_by_day", "output", "status", "day"),
     **MYSQL_OPTIONS,
 )

@@ -7,16 +7,14 @@ import sqlalchemy as sa
 
 from peakflow.store.period import Period
 from peakflow.store.source import Batches, Source, quoted, stream_query
+from peakflow.store.table import SourceTable
 
 
 @dataclass(frozen=True)
 class Links:
-    source: Source
+    source: SourceTable
     columns: dict[str, str]  # by the name that each is exported under
     period: Period | None = None
-
-    def stream(self, engine: sa.Engine) -> Batches:
-        return self.source.stream(engine, list(self.columns.values()), self.period)
 
 
 @dataclass(frozen=True)

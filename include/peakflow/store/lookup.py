@@ -77,12 +77,18 @@ class Lookup:
         query = table.select().where(table.c.result_id == self.result.result_id, *conditions)
         return list(self.connection.execute(query.order_by(*table.primary_key).limit(limit)))
 
+    def require(self, name: str) -> None:
+        """Refuse a question that needs a table whose rows the database does not have."""
+        if absence := self.tables.absence(self.result, name):
+            raise InputError(absence)
+
     def find_member(self, text: str) -> sa.Row[Any] | None:
         members = self.tables.members
         key = as_key(text, members.c.id.type)
         return None if key is None else next(iter(self.rows(members, members.c.id == key)), None)
 
     def member(self, text: str) -> sa.Row[Any]:
+        self.require("members")
         if (member := self.find_member(text)) is None:
             raise InputError(f"No row has the id {text!r} in the result for {self.result.day}.")
         return member
@@ -152,7 +158,8 @@ def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
     if take_text and not WHOLE_NUMBER.fullmatch(text):
         return take_text
     places = choices(f"{each.result.output} ({each.result.day})" for each in lookups)
-    raise InputError(f"No row has the id {text!r} in: {places}.")
+    absences = filter(None, (each.tables.absence(each.result, "members") for each in lookups))
+    raise InputError(" ".join([f"No row has the id {text!r} in: {places}.", *absences]))
 
 
 def as_key(text: str, kind: sa.types.TypeEngine[Any]) -> Any:

@@ -25,6 +25,7 @@ class Members:
     """The members of the cluster with this stable id. None stands for the rows without one."""
 
     def __init__(self, lookup: Lookup, stable_id: int | None) -> None:
+        lookup.require("members")
         self._lookup, self._table = lookup, lookup.tables.members
         self.columns = self._table.c.keys()[3:]
         self.cluster = None

@@ -1,11 +1,11 @@
 """Writing one Spark partition's rows to the database, exactly once."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
+import pyarrow as pa
 import sqlalchemy as sa
 
-from peakflow.store.bulk import insert_rows
+from peakflow.store.bulk import insert_batch
 from peakflow.store.database import connect
 from peakflow.store.ledger_tables import parts
 
@@ -16,7 +16,7 @@ def write_part(
     result_id: str,
     name: str,
     part: int,
-    batches: Iterable[Iterable[Sequence[Any]]],
+    batches: Iterable[pa.RecordBatch],
 ) -> None:
     """The rows commit together with the part's number, which a second attempt finds taken."""
     with connect(url).connect() as connection:
@@ -24,6 +24,7 @@ def write_part(
             connection.execute(parts.insert().values(result_id=result_id, name=name, part=part))
         except sa.exc.IntegrityError:
             return
-        for rows in batches:
-            insert_rows(connection, table, rows)
+        for batch in batches:
+            results = pa.repeat(result_id, len(batch))
+            insert_batch(connection, table, batch.add_column(0, "result_id", results))
         connection.commit()

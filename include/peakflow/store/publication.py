@@ -15,10 +15,19 @@ from peakflow.request import Request
 from peakflow.store import ledger, outputs
 from peakflow.store.bulk import insert_rows
 from peakflow.store.database import exclusive
-from peakflow.store.ledger_tables import Status, runs
+from peakflow.store.ledger_tables import Status, parts, runs
 from peakflow.store.ledger_tables import outputs as output_table
+from peakflow.store.parquet_results import result_folder
 from peakflow.store.result_tables import ResultTables
 from peakflow.summaries import Change, Cluster, ExportSummary, PublishSummary, ResultSummary
+
+
+@dataclass(frozen=True)
+class ReservedIds:
+    """Stable ids handed out before publishing. They hold while the nearest result is the same."""
+
+    ids: list[int]
+    nearest: str | None
 
 
 @dataclass
@@ -40,7 +49,11 @@ class Publication:
                 if shown.stamp == result.stamp:  # an attempt died just after it published
                     return cls(engine, tables, shown.result_id, request.day)
             ledger.abandon(connection, request)
-            result_id = secrets.token_hex(6)
+            result_id, folder = secrets.token_hex(6), None
+            if request.settings.store_in == "parquet":
+                folder = result_folder(request.root, output, result_id)
+                # Retention finds the results that have rows by their parts.
+                connection.execute(parts.insert().values(result_id=result_id, name="", part=0))
             connection.execute(
                 runs.insert().values(
                     result_id=result_id,
@@ -61,6 +74,7 @@ class Publication:
                     version=__version__,
                     root=request.root if request.has_own_root else None,
                     folder=request.output,
+                    parquet_folder=folder,
                     stamp=result.stamp,
                     started_at=ledger.now(),
                     changed_at=ledger.now(),
@@ -78,24 +92,38 @@ class Publication:
             query = sa.select(sa.func.count()).where(table.c.result_id == self.result_id)
             return connection.execute(query).scalar_one()
 
-    def publish(self, clusters: Sequence[Cluster], warm: bool = False) -> None:
-        """Hand out stable ids, and swap the result in for its day."""
+    def reserve_ids(self, clusters: Sequence[Cluster], warm: bool) -> ReservedIds:
+        """For rows that no view can translate, and so must be written with their stable ids."""
         with exclusive(self.engine) as connection:
-            others = ledger.published(connection, self.tables.output)
-            nearest = min(others, key=lambda r: (abs(r.day - self.day), r.day), default=None)
+            nearest = self._nearest(connection)
+            ids = self._stable_ids(connection, clusters, nearest, warm)
+            return ReservedIds(ids, nearest.result_id if nearest else None)
+
+    def publish(
+        self, clusters: Sequence[Cluster], warm: bool = False, reserved: ReservedIds | None = None
+    ) -> bool:
+        """Hand out stable ids, and swap the result in for its day.
+
+        Returns False, and does nothing, if the reserved ids no longer hold.
+        """
+        with exclusive(self.engine) as connection:
+            nearest = self._nearest(connection)
+            if reserved and reserved.nearest != (nearest.result_id if nearest else None):
+                return False
             replaced = nearest.result_id if nearest and nearest.day == self.day else None
             still_mine = self._mine, runs.c.status == Status.WRITING
             if not ledger.mark(connection, Status.PUBLISHED, *still_mine, replaces=replaced):
                 raise RuntimeError(f"A newer attempt has taken over from result {self.result_id}.")
             if replaced:
                 ledger.mark(connection, Status.REPLACED, runs.c.result_id == replaced)
-            # A warm start has said what continues. It can only learn ids from its own day or later.
-            is_known = warm and nearest is not None and nearest.day < self.day
-            ids = self._stable_ids(connection, clusters, None if is_known else nearest)
+            ids = (
+                reserved.ids if reserved else self._stable_ids(connection, clusters, nearest, warm)
+            )
             insert_rows(connection, self.tables.clusters, map(self._row, clusters, ids))
             merges = {old: new for c, new in zip(clusters, ids, strict=True) for old in c.absorbed}
             rows = [(self.result_id, old, new) for old, new in merges.items()]
             insert_rows(connection, self.tables.merges, rows)
+        return True
 
     def summary(self) -> PublishSummary:
         with self.engine.connect() as connection:
@@ -105,9 +133,20 @@ class Publication:
     def _mine(self) -> sa.ColumnElement[bool]:
         return runs.c.result_id == self.result_id
 
+    def _nearest(self, connection: sa.Connection) -> ledger.Result | None:
+        others = ledger.published(connection, self.tables.output)
+        return min(others, key=lambda r: (abs(r.day - self.day), r.day), default=None)
+
     def _stable_ids(
-        self, connection: sa.Connection, clusters: Sequence[Cluster], nearest: ledger.Result | None
+        self,
+        connection: sa.Connection,
+        clusters: Sequence[Cluster],
+        nearest: ledger.Result | None,
+        warm: bool,
     ) -> list[int]:
+        # A warm start has said what continues. It can only learn ids from its own day or later.
+        if warm and nearest and nearest.day < self.day:
+            nearest = None
         kept = {at: each.continues for at, each in enumerate(clusters) if each.continues}
         if len(set(kept.values())) < len(kept):
             raise RuntimeError("Two clusters of the result claim one stable id.")

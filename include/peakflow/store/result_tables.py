@@ -7,7 +7,7 @@ are handed out in the same short transaction that publishes.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -40,6 +40,8 @@ class ResultSchema(ABC):
     places_text = False  # whether `look_up` answers for text that is no row's id
     # The `other_tables` with one key and a `size`, whose views gain `previous_size` and `trend`.
     tables_with_trend: Sequence[str] = ()
+    # The `other_tables` that a site may keep for fewer days, each with the option that says so.
+    retention_options: Mapping[str, str] = {}
 
     def member_columns(self) -> list[sa.Column[Any]]:
         """The columns of the Parquet table `members`, after the row's and the cluster's id."""
@@ -121,6 +123,20 @@ class ResultTables:
     def rows(self) -> dict[str, sa.Table]:
         """The tables that Spark fills, by the name of the Parquet table for each."""
         return self._others | {"members": self.members}
+
+    @property
+    def parquet_names(self) -> list[str]:
+        """The tables of a result that is stored as Parquet. The last has a row a cluster."""
+        return [*self.rows, f"{self.pipeline.cluster_noun}s"]
+
+    def absence(self, result: sa.Row[Any], name: str) -> str | None:
+        """Why the database has none of a published result's rows of this table, if that is so."""
+        subject = f"The {name} of {self.output} for {result.day}"
+        if name in (result.removed_tables or ()):
+            return f"{subject} were removed, by {self.schema.retention_options[name]}."
+        if result.parquet_folder and name in self.rows.keys() - self.schema.tables_with_trend:
+            return f"{subject} are Parquet files. Query them in {result.parquet_folder}/{name}."
+        return None
 
     def _table(self, name: str, *columns: sa.Column[Any]) -> sa.Table:
         return sa.Table(

@@ -13,10 +13,12 @@ from peakflow.store import ledger, outputs
 from peakflow.store.database import exclusive
 from peakflow.store.files import Files, model_of
 from peakflow.store.ledger_tables import Status, parts, runs
+from peakflow.store.parquet_results import result_folder, write_index
 from peakflow.store.summary_files import read_summary, write_summary
 from peakflow.summaries import Summary
 
 _KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
+_FINISHED = (Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN)
 _LONGEST_WRITE = timedelta(days=2)  # well past the time that a task is allowed
 
 
@@ -34,19 +36,47 @@ def expire_results(engine: sa.Engine, files: Files, root: str, output: str, days
             return 0
         tables = outputs.tables_of(connection, output)
         kept = [each.result_id for each in ledger.published(connection, output)[:_KEPT_DAYS]]
-        finished = runs.c.status.in_([Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN])
+        finished = runs.c.status.in_(_FINISHED)
         ledger.mark(connection, Status.EXPIRED, mine, old, finished, runs.c.result_id.not_in(kept))
         stalled = runs.c.changed_at < ledger.now() - max(timedelta(days=days), _LONGEST_WRITE)
         ledger.mark(connection, Status.ABANDONED, mine, stalled, runs.c.status == Status.WRITING)
         dead = runs.c.status.in_([Status.EXPIRED, Status.ABANDONED])
         with_rows = runs.c.result_id.in_(sa.select(parts.c.result_id))
         removed = ledger.results(connection, mine, dead, with_rows)
+    write_index(engine, files, root, output)
     for result in removed:
         files.delete(model_of(root, result.result_id))
+        if result.parquet_folder:
+            files.delete(result_folder(root, output, result.result_id))
         with engine.begin() as connection:
             for table in (parts, *tables.metadata.tables.values()):
                 connection.execute(table.delete().where(table.c.result_id == result.result_id))
     return len(removed)
+
+
+def expire_table(
+    engine: sa.Engine, files: Files, root: str, output: str, name: str, days: int
+) -> int:
+    """Delete one table's rows of an output's old results, and leave the rest of each."""
+    old = runs.c.changed_at < ledger.now() - timedelta(days=days)
+    with engine.connect() as connection:
+        if outputs.owner(connection, output) is None:
+            return 0
+        table = outputs.tables_of(connection, output).rows[name]
+        kept = [each.day for each in ledger.published(connection, output)[:_KEPT_DAYS]]
+        finished = runs.c.status.in_(_FINISHED)
+        results = ledger.results(connection, runs.c.output == output, finished, old)
+    due = [r for r in results if r.day not in kept and name not in (r.removed_tables or ())]
+    for result in due:
+        with engine.begin() as connection:
+            connection.execute(table.delete().where(table.c.result_id == result.result_id))
+            removed = [*(result.removed_tables or ()), name]
+            mine = runs.c.result_id == result.result_id
+            connection.execute(runs.update().where(mine).values(removed_tables=removed))
+        if result.parquet_folder:
+            write_index(engine, files, root, output)
+            files.delete(f"{result_folder(root, output, result.result_id)}/{name}")
+    return len(due)
 
 
 def touch(files: Files, folder: str) -> None:

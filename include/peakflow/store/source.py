@@ -1,15 +1,18 @@
-"""The user's table: finding it, and streaming one day's rows."""
+"""The user's table in a database: finding it, and streaming one day's rows."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGInspector
 
 from peakflow.names import match
-from peakflow.store.column_types import DATE_KINDS, ColumnType, column_types
+from peakflow.store.column_types import DATE_KINDS, column_types, stored_name
+from peakflow.store.database import OWN_DIALECTS
 from peakflow.store.period import Period
+from peakflow.store.table import Keys, SourceTable
 
 Batches = Iterator[Sequence[Sequence[Any]]]
 
@@ -20,47 +23,35 @@ _RECOVERY_CONFLICTS = ("40001", "40P01", None)
 
 
 @dataclass(frozen=True)
-class Keys:
-    primary: list[str]
-    foreign: dict[str, tuple[str, str]]  # the table and the column that a column refers to
+class Source(SourceTable):
+    """A table or view in a database."""
 
-
-@dataclass(frozen=True)
-class Source:
-    """A table or view that exists, with the types that its columns are declared to have."""
-
-    schema: str | None
-    table: str
-    declared: dict[str, ColumnType]
     is_view: bool
 
     @classmethod
-    def find(cls, engine: sa.Engine, wanted: str) -> "Source":
+    def find(cls, engine: sa.Engine, wanted: str) -> Self:
         with engine.connect() as connection:
             inspector = sa.inspect(connection)
+
+            def stored(names: list[str]) -> list[str]:
+                return [stored_name(connection.dialect, name) for name in names]
+
             prefix, _, name = wanted.rpartition(".")
-            schema = prefix if prefix in inspector.get_schema_names() else None
+            schemas = stored(inspector.get_schema_names()) if prefix else []
+            schema = next((each for each in (prefix, *stored([prefix])) if each in schemas), None)
             name = name if schema else wanted
-            views = inspector.get_view_names(schema)
-            names = inspector.get_table_names(schema) + views
-            if isinstance(inspector, PGInspector):
-                names += inspector.get_materialized_view_names(schema)
-                names += inspector.get_foreign_table_names(schema)
+            views = stored(inspector.get_view_names(schema))
+            names = {*stored(inspector.get_table_names(schema)), *views}
+            if engine.dialect.name == "postgresql" and isinstance(inspector, PGInspector):
+                names.update(inspector.get_materialized_view_names(schema))
+                names.update(inspector.get_foreign_table_names(schema))
             offered = sorted(n for n in names if n == name or not n.startswith("peakflow_"))
             table = match(name, offered, "table", f"schema {schema}" if schema else "the database")
             return cls(schema, table, column_types(connection, schema, table), table in views)
 
-    @property
-    def name(self) -> str:
-        return f"{self.schema}.{self.table}" if self.schema else self.table
-
-    def column(self, wanted: str) -> str:
-        return match(wanted, list(self.declared), "column", f"table {self.name}")
-
     def keys(self, engine: sa.Engine) -> Keys:
-        """The primary key, and the foreign keys of one column."""
-        if self.is_view:
-            return Keys([], {})
+        if self.is_view or engine.dialect.name not in OWN_DIALECTS:  # warehouses enforce none
+            return super().keys(engine)
         with engine.connect() as connection:
             inspector = sa.inspect(connection)
             primary = inspector.get_pk_constraint(self.table, self.schema)["constrained_columns"]
@@ -72,9 +63,8 @@ class Source:
         return Keys(primary, foreign)
 
     def kinds(self, engine: sa.Engine, columns: Sequence[str]) -> dict[str, str]:
-        """The kind of each column's values. `ColumnType` lists the kinds."""
         if engine.dialect.name != "sqlite":
-            return {name: self.declared[name].kind for name in columns}
+            return super().kinds(engine, columns)
         # SQLite enforces no type, so the values decide: the widest kind among them.
         width = {"real": 1, "text": 2, "blob": 3}
         widest = [sa.func.max(sa.case(width, value=sa.func.typeof(quoted(n)))) for n in columns]
@@ -83,20 +73,36 @@ class Source:
         ladder = ("integer", "float", "text", "binary")
         return {name: ladder[step or 0] for name, step in zip(columns, found, strict=True)}
 
+    def first_values(self, engine: sa.Engine, column: str, count: int) -> Sequence[Any] | None:
+        if engine.dialect.name not in OWN_DIALECTS:  # a warehouse may bill each query as a scan
+            return None
+        query = self.query([column]).limit(count)
+        with engine.connect() as connection:
+            values = connection.scalars(query.where(quoted(column).is_not(None))).all()
+            return values if values or connection.execute(query).first() else None
+
+    def query(self, columns: Sequence[str], period: Period | None = None) -> sa.Select[Any]:
+        """The columns as the driver can read them. The period must be one that it `compares`."""
+        values = (self.declared[name].value(quoted(name)) for name in columns)
+        query = self.select(*(each.label(f"c{at}") for at, each in enumerate(values)))
+        if period is None:
+            return query
+        return query.where(period.condition(quoted(period.column), self.declared[period.column]))
+
+    def compares(self, period: Period) -> bool:
+        """Whether the database can tell the period's rows from the others."""
+        declared = self.declared[period.column]
+        return declared.kind in DATE_KINDS and declared.dialect != "sqlite"
+
     def stream(
         self, engine: sa.Engine, columns: Sequence[str], period: Period | None = None
     ) -> Batches:
         """Batches of rows from one query, and so from one snapshot of the table."""
-        values = (self.declared[name].value(quoted(name)) for name in columns)
-        query = self.select(*(each.label(f"c{at}") for at, each in enumerate(values)))
-        if period is None:
-            yield from stream_query(engine, query)
+        if period is None or self.compares(period):
+            yield from stream_query(engine, self.query(columns, period))
             return
-        dated, declared = quoted(period.column), self.declared[period.column]
-        if declared.kind in DATE_KINDS and engine.dialect.name != "sqlite":
-            yield from stream_query(engine, query.where(period.condition(dated, declared)))
-            return
-        for batch in stream_query(engine, query.add_columns(dated.label("dated"))):
+        query = self.query(columns).add_columns(quoted(period.column).label("dated"))
+        for batch in stream_query(engine, query):
             yield [row[:-1] for row in batch if period.holds(row[-1])]
 
     def select(self, *columns: Any) -> sa.Select[Any]:
@@ -113,17 +119,29 @@ def quoted(name: str) -> sa.ColumnClause[Any]:
 def stream_query(engine: sa.Engine, query: sa.Select[Any]) -> Batches:
     """A query's rows, in batches that fit in memory."""
     with engine.connect() as connection:
-        on_standby = engine.dialect.name == "postgresql" and connection.scalar(
-            sa.select(sa.func.pg_is_in_recovery())
-        )
-        try:
-            yield from connection.execution_options(yield_per=_BATCH).execute(query).partitions()
-        except sa.exc.OperationalError as error:
-            if not on_standby or getattr(error.orig, "sqlstate", None) not in _RECOVERY_CONFLICTS:
-                raise
-            # Not an InputError, since a retry may well get through.
-            raise RuntimeError(
-                f"The PostgreSQL standby ended the export ({str(error.orig).splitlines()[0]}). "
-                "On the standby, set max_standby_streaming_delay to more than the export takes, "
-                "or turn on hot_standby_feedback."
-            ) from None
+        yield from stream_rows(connection, query)
+
+
+def stream_rows(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
+    with long_read(connection):
+        yield from connection.execution_options(yield_per=_BATCH).execute(query).partitions()
+
+
+@contextmanager
+def long_read(connection: sa.Connection) -> Iterator[None]:
+    """Say what to do if a PostgreSQL standby cuts the reading short."""
+    on_standby = connection.dialect.name == "postgresql" and connection.scalar(
+        sa.select(sa.func.pg_is_in_recovery())
+    )
+    try:
+        yield
+    except (sa.exc.OperationalError, connection.dialect.loaded_dbapi.OperationalError) as error:
+        cause = getattr(error, "orig", error)
+        if not on_standby or getattr(cause, "sqlstate", None) not in _RECOVERY_CONFLICTS:
+            raise
+        # Not an InputError, since a retry may well get through.
+        raise RuntimeError(
+            f"The PostgreSQL standby ended the export ({str(cause).splitlines()[0]}). "
+            "On the standby, set max_standby_streaming_delay to more than the export takes, "
+            "or turn on hot_standby_feedback."
+        ) from None

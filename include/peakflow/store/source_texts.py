@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from peakflow.store.database import OWN_DIALECTS
 from peakflow.store.ids import as_bytes, as_id
 from peakflow.store.source import Source, quoted, stream_query
 
@@ -21,7 +22,8 @@ class SourceTexts:
         self._key = quoted(key)
         self._id = source.declared[key].value(self._key)
         text = sa.cast(quoted(source.column(text_column)), sa.Text)
-        self._text = sa.func.substr(text, 1, _LONGEST_TEXT, type_=sa.Text)
+        is_cut = engine.dialect.name in OWN_DIALECTS  # SQL has no one word for it
+        self._text = sa.func.substr(text, 1, _LONGEST_TEXT, type_=sa.Text) if is_cut else text
 
     def of(self, ids: Sequence[Any]) -> dict[str, str]:
         """By id as text. A row that has left the source is left out."""
@@ -39,4 +41,4 @@ class SourceTexts:
 
     def _batches(self, query: sa.Select[Any]) -> Iterator[dict[str, str]]:
         for rows in stream_query(self._engine, query):
-            yield {str(as_id(key, self._id_kind)): text or "" for key, text in rows}
+            yield {str(as_id(k, self._id_kind)): (text or "")[:_LONGEST_TEXT] for k, text in rows}

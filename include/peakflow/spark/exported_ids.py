@@ -1,0 +1,82 @@
+"""Checking the exported ids, and spelling other tables' values as the ids that they mean."""
+
+from collections.abc import Sequence
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from peakflow.errors import InputError
+from peakflow.store.ids import LONGEST_ID, MOST_DIGITS
+
+
+def check_ids(ids: DataFrame, kind: str, column: str) -> dict[str, str]:
+    """Refuse ids that are missing, repeated or too long.
+
+    Returns, for each kind that can't hold all the ids, the first one that it can't.
+    """
+    text = F.col("id").cast("string")
+    is_bad = (F.col("count") > 1) | text.isNull() | (F.length(text) > LONGEST_ID)
+    odd = [F.min(F.when(~fits, text)).alias(name) for name, fits in _fits(text, kind).items()]
+    first_bad = F.min(F.when(is_bad, F.struct("id", "count"))).alias("bad")
+    found = ids.groupBy("id").count().agg(first_bad, *odd).collect()[0].asDict()
+    bad = found.pop("bad")
+    if bad is None:
+        return {name: example for name, example in found.items() if example is not None}
+    if bad["id"] is None:
+        raise InputError(f"{column} is NULL in {bad['count']:,} rows. Every row needs an id.")
+    if bad["count"] > 1:
+        raise InputError(
+            f"{column} is not unique: the id {bad['id']!r} is repeated, in {bad['count']:,} rows."
+        )
+    raise InputError(f"{column} holds an id of over {LONGEST_ID} characters: {bad['id'][:40]!r}...")
+
+
+def trailing_spaces_matter(ids: DataFrame) -> bool:
+    """Whether two ids differ in nothing else."""
+    return not ids.groupBy(F.rtrim("id")).count().where("count > 1").isEmpty()
+
+
+def _fits(text: Column, kind: str) -> dict[str, Column]:
+    """Whether a result's column of each kind would give an id back as it is. Text always does."""
+    is_binary = F.lit(kind == "binary")
+    number = ~is_binary & text.rlike(rf"^(0|-?[1-9][0-9]{{0,{MOST_DIGITS - 1}}})\z")
+    return {
+        "integer": number & text.try_cast("bigint").isNotNull(),
+        "number": number,
+        "uuid": text.rlike(r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\z"),
+        "binary": is_binary,
+    }
+
+
+def respelled(
+    links: DataFrame, ids: DataFrame, numeric: Sequence[str], spellings: DataFrame | None
+) -> DataFrame:
+    """Links to text ids. The `numeric` columns held numbers, and the others text."""
+    columns = links.columns
+    for name in columns:
+        if name in numeric:
+            links = _respell(links, name, _by_number(ids), ids)
+        elif spellings is not None:
+            links = _respell(links, name, _by_equal_text(ids, spellings), ids)
+    return links.select(*columns)
+
+
+def _by_equal_text(ids: DataFrame, spellings: DataFrame) -> DataFrame:
+    """Each `spelling`, with each id that it has `meant`."""
+    known = spellings.join(ids, F.col("spelling") == F.col("id"))
+    return spellings.join(known.selectExpr("same", "id AS meant"), "same")
+
+
+def _by_number(ids: DataFrame) -> DataFrame:
+    """The same for numbers: beside a numeric column, the id '007' is 7."""
+    number = F.col("id").try_cast(f"decimal({MOST_DIGITS}, 0)").cast("string")
+    numerals = ids.where(F.col("id").rlike(r"^ *[-+]?[0-9]+(\.0*)? *\z"))
+    return numerals.select(number.alias("spelling"), F.col("id").alias("meant"))
+
+
+def _respell(frame: DataFrame, name: str, aliases: DataFrame, ids: DataFrame) -> DataFrame:
+    """Replace each alias in a column. An id means itself, and an alias of several the first."""
+    not_ids = aliases.join(ids.selectExpr("id AS spelling"), "spelling", "left_anti")
+    meanings = not_ids.groupBy(F.col("spelling").alias(name)).agg(F.min("meant").alias("meant"))
+    joined = frame.join(meanings, name, "left")
+    return joined.withColumn(name, F.coalesce("meant", name)).drop("meant")
