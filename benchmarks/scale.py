@@ -101,7 +101,7 @@ def cores(_: Path) -> str:
         one, two = (
             sum(submit(job, request, f"local[{count}]").seconds for job in jobs) for count in (1, 2)
         )
-        rows.append((f"`{dag_id}`", f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}"))
+        rows.append((f"`{dag_id}`", f"{one:.0f} s", f"{two:.0f} s", verdict(one / two, least=1.7)))
     return table(
         ["500,000 rows, between export and publishing", "1 core", "2 cores", "Speed-up"], rows
     )

@@ -62,7 +62,8 @@ def new_run(dag_id: str, settings: Settings) -> Request:
     )
 
 
-def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
+def submit(job: str, request: Request, master: str = LOCAL, url: str | None = None) -> Cost:
+    """With the master `local[1]`, the job and all that it starts are pinned to one core."""
     if job.startswith("mllib."):
         conf, environment = _PEER_CONF, spark_environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}
     else:
@@ -70,11 +71,13 @@ def submit(job: str, request: Request, master: str = LOCAL) -> Cost:
     environment |= {
         "SPARK_SCALA_VERSION": "2.13",
         "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), str(PACKAGE.parent)]),
-        SOURCE_URL: database_url(),
-        RESULTS_URL: database_url(),
+        SOURCE_URL: url or database_url(),
+        RESULTS_URL: url or database_url(),
     }
     command = ["spark-submit", f"--master={master}", *(f"--conf={k}={v}" for k, v in conf.items())]
     command += [str(Path(__file__).with_name("timed.py")), job, json.dumps(request.dump())]
+    if master == "local[1]":
+        command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
 
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
