@@ -38,29 +38,37 @@ def friends_beside_kmeans(_: Path) -> str:
 
 
 def wide_beside_kmeans(_: Path, rows: int = MILLION, width: int = 50) -> str:
-    """The jobs that give every row its group, at a tenth of the size and in full."""
-    totals = []
+    """Every job of the pipeline, at a tenth of the size and in full."""
+    jobs, runs = JOBS["friend_groups"], []
     for size in (rows // 10, rows):
         request = new_run("friend_groups", inputs.wide_users(size, width))
-        export, *ours = (submit(job, request) for job in JOBS["friend_groups"][:3])
-        totals.append(sum(cost.seconds for cost in (export, *ours)))
+        runs.append([submit(job, request) for job in jobs])
     settings = request.settings.model_copy(update={"k": inputs.BLOBS})
     peer = submit("mllib.kmeans", replace(request, settings=settings))
-    small, large = totals
-    growth = f"with the export, beside {rows // 10:,} rows"
-    lines = [
-        (
-            f"beside MLlib KMeans, {timed}",
-            f"{mine:.1f} s",
-            f"{theirs:.1f} s",
-            verdict(mine / theirs, most=3),
-        )
-        for timed, mine, theirs in _times(ours, peer)
+
+    def growth(title: str, small: float, large: float, judged: bool) -> list[str]:
+        times = verdict(large / small, most=11) if judged else f"{large / small:.2f}"
+        return [title, f"{small:.1f} s", f"{large:.1f} s", times]
+
+    by_size = [
+        growth(f"`{job}`", small.seconds, large.seconds, judged=False)
+        for job, small, large in zip(jobs, *runs, strict=True)
     ]
-    lines.append((growth, f"{large:.1f} s", f"{small:.1f} s", verdict(large / small, most=11)))
-    return table(
-        [f"{rows:,} rows of {width} columns", "peakflow", "The other", "Times its time"], lines
-    )
+    by_size += [
+        growth("all, inside the jobs", *(sum(c.seconds for c in run) for run in runs), judged=True),
+        growth(
+            "all, with `spark-submit`", *(sum(c.wall for c in run) for run in runs), judged=True
+        ),
+    ]
+    recalls = (run[-1].summary["search_recall"] for run in runs)
+    by_size.append(["recall of the top 10", *(f"{r:.3f}" if r else "exact" for r in recalls), ""])
+    groups = [
+        (timed, f"{mine:.1f} s", f"{theirs:.1f} s", verdict(mine / theirs, most=3))
+        for timed, mine, theirs in _times(runs[-1][1:3], peer)
+    ]
+    sizes = [f"{width} columns", f"{rows // 10:,} rows", f"{rows:,} rows", "Times the time"]
+    beside = [f"The groups of {rows:,} rows", "peakflow", "MLlib KMeans", "Times its time"]
+    return f"{table(sizes, by_size)}\n\n{table(beside, groups)}"
 
 
 def titles_beside_kmeans(_: Path) -> str:

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from peakflow.friends.summaries import RecommendSummary
 from peakflow.report.page import render
 from peakflow.report.plain import lines
 from peakflow.store.standing import Standing
@@ -70,3 +71,11 @@ def test_the_page_shows_the_recall_of_each_night_that_measured_it(tmp_path):
     nights = [SimpleNamespace(day="2026-03-01", metrics=each) for each in metrics]
     found = replace(findings(tmp_path, ranking=RANKING), standing=Standing(history=nights))
     assert "Recall by night Lowest Highest Last learnt 28.1% 30.0% 28.1%" in Page(found).text
+
+
+def test_an_approximate_search_is_said_with_its_recall(tmp_path):
+    found = findings(tmp_path, search_recall=0.967)
+    assert "was approximate: on a sample of the users it found 96.7%" in " ".join(lines(found))
+    assert "it found 96.7%" in render(found)
+    metrics = found.summary(RecommendSummary).metrics
+    assert metrics == {"search": "approximate", "search_recall": 0.967}

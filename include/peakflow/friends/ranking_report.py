@@ -24,6 +24,15 @@ _EXCLUSIONS = {
 _PASSED_OVER = {"duplicates": "duplicate", "self_pairs": "self-pair", "unknown": "unknown id"}
 
 
+def search_sentences(result: RecommendSummary) -> list[str]:
+    if result.search_recall is None:
+        return []
+    return [
+        "The table is wide, so the search for nearest members was approximate: on a sample of "
+        f"the users it found {percent(result.search_recall)} of them."
+    ]
+
+
 def ranking_sentences(result: RecommendSummary) -> list[str]:
     if result.pairs_only_exclude:
         why = _EXCLUSIONS[result.pairs_only_exclude]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from peakflow.friends.ranking_report import ranking_sentences
+from peakflow.friends.ranking_report import ranking_sentences, search_sentences
 from peakflow.friends.summaries import CentersSummary, Group, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
@@ -42,7 +42,7 @@ class FriendReport(ReportSection):
 
     def remarks(self, findings: Findings) -> list[str]:
         result = findings.summary(RecommendSummary)
-        return ranking_sentences(result) if result else []
+        return [*ranking_sentences(result), *search_sentences(result)] if result else []
 
     def doubts(self, findings: Findings) -> list[str]:
         said, centers = [], self.centers(findings)

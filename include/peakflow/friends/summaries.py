@@ -112,9 +112,13 @@ class RecommendSummary(ResultSummary):
     recommendations: int
     ranking: Ranking | None = None
     pairs_only_exclude: Exclusion | None = None
+    search_recall: float | None = None  # of the search for nearest members; None if it was exact
 
     @property
     def metrics(self) -> dict[str, Any]:
+        metrics = asdict(self.ranking) if self.ranking else {}
         if self.pairs_only_exclude:
-            return {"method": NEAREST, "pairs_only_exclude": self.pairs_only_exclude}
-        return asdict(self.ranking) if self.ranking else {}
+            metrics |= {"method": NEAREST, "pairs_only_exclude": self.pairs_only_exclude}
+        if self.search_recall is not None:
+            metrics |= {"search": "approximate", "search_recall": self.search_recall}
+        return metrics

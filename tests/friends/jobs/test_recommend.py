@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+from peakflow import DensityPeaks, FriendRecommender
+from peakflow.friends.algorithm import grouping
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.matching import similarity
+from peakflow.friends.algorithm.recommendation.approximate import EXACT_ROWS
 from peakflow.friends.settings import MAX_FEATURES
 from tests.friends.algorithm.oracle import blobs, check_recommendations, counts
 from tests.friends.jobs.tables import JOBS, labels_of, load
@@ -87,3 +90,17 @@ def test_the_most_columns(site):
     assert result["reasons"] == {f"f{MAX_FEATURES - 1} is NULL": 1}
     assert adjusted_rand_score(truth[1:], labels[1:]) == 1
     check_recommendations(site.table(request, "recommendations"), values, labels, 10)
+
+
+def test_a_large_wide_table_gets_the_estimators_approximate_lists_and_says_so(site, monkeypatch):
+    monkeypatch.setattr(grouping, "LANDMARK_CAP", 400)
+    monkeypatch.setattr(grouping, "WIDE_LANDMARK_CAP", 200)
+    values = np.random.default_rng(0).normal(size=(EXACT_ROWS + 800, 17))
+    values[:500] += 20
+    request = load(site, values, order=slice(None, None, -1), scale="none", k=2, partitions=3)
+    result = site.run(request, *JOBS)
+
+    model = FriendRecommender(grouping=DensityPeaks(2, "none")).fit(values)
+    offers = site.table(request, "recommendations").sort_values(["id", "position"])
+    assert offers["friend_id"].tolist() == model.recommendations_["friend_id"].tolist()
+    assert 0.95 < result["search_recall"] == model.search_recall_ < 1

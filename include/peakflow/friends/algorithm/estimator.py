@@ -51,6 +51,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     names_, stability_ : each group's name, and how well it holds under resampling, from 0 to 1.
     natural_ : whether valleys part the groups. If not, they are segments.
     treatments_, left_out_ : how each column was used, or why it was not.
+    wide_ : whether the table had too many axes and rows for searches to compare all rows.
     n_clusters_ : the number of groups.
     center_indices_, cluster_centers_ : the position and the values of each group's centre.
     decision_graph_ : a DataFrame of the landmarks' `density` and `separation`, by row position.
@@ -174,7 +175,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     def _describe(self, grouping: Grouping, rows: np.ndarray, values: np.ndarray) -> None:
         peaks = grouping.landmarks.peaks
         self.names_, self.natural_ = grouping.names(), grouping.natural
-        self.treatments_ = grouping.treatments()
+        self.treatments_, self.wide_ = grouping.treatments(), not grouping.landmarks.chained
         self.n_clusters_ = len(peaks.centers)
         self.center_indices_ = rows[peaks.centers]
         self.cluster_centers_ = values[self.center_indices_]

@@ -18,6 +18,7 @@ from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.learning import learn
 from peakflow.friends.algorithm.ranking.lists import COLUMNS, recommend, similarity
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_lists
+from peakflow.friends.algorithm.recommendation.approximate import ApproximateRings, mean_recall
 from peakflow.friends.algorithm.recommendation.rings import Rings
 from peakflow.friends.reasons import SIMILAR
 from peakflow.friends.settings import RecommendationSettings
@@ -44,6 +45,7 @@ class FriendRecommender(BaseEstimator):
     method_ : "learnt"; "common friends" or "most popular", if that did better or there was too
         little to learn from; or "nearest members", without friendships.
     recall_ : each method's recall at 10 on hidden pairs. Empty if there were too few.
+    search_recall_ : the measured recall of the search for nearest members. None: it was exact.
     coverage_ : the share of users who are in some list.
     pair_counts_ : how many rows of `friendships` were pairs, and how many were passed over.
     grouping_ : the fitted `DensityPeaks`.
@@ -71,16 +73,36 @@ class FriendRecommender(BaseEstimator):
         self.recall_: dict[str, float] = {}
         self.pair_counts_: dict[str, int] = {}
         if pairs is None:
-            lists = _nearest_members(points, groups, keys, count)
+            lists = self._nearest_members(points, groups, keys, count)
             lists = lists.assign(score=similarity(lists.distance), mutual_friends=0, reason=SIMILAR)
         else:
-            nearest = _nearest_members(points, groups, keys, nearest_needed(count))
+            nearest = self._nearest_members(points, groups, keys, nearest_needed(count))
             lists = self._rank(pairs, nearest, points, keys, count)
         lists = lists.astype({"position": int, "mutual_friends": int})
         self.coverage_ = lists["friend_id"].nunique() / len(ids)
         lists = lists.assign(**{name: ids.take(lists[name]) for name in _PAIR})
         self.recommendations_ = lists.sort_values(["id", "position"], ignore_index=True)
         return self
+
+    def _nearest_members(
+        self, points: np.ndarray, groups: np.ndarray, keys: np.ndarray, count: int
+    ) -> pd.DataFrame:
+        """Return the first four of the view's columns, with users' numbers in place of ids."""
+        parts, recalls, nobody = [], [], np.empty((2, 0), int)
+        for group in range(groups.max() + 1):
+            members = np.flatnonzero(groups == group)
+            if self.grouping_.wide_:
+                rings = ApproximateRings(points[members], keys[members], count, nobody)
+                chunks = rings.share()
+                recalls.append((len(members), rings.recall))
+            else:
+                everyone = np.ones(len(members), bool)
+                chunks = Rings(points[members], keys[members]).offers(everyone, count, nobody)
+            for each in chunks:
+                found = members[each.user], members[each.friend], each.position, each.distance
+                parts.append(pd.DataFrame(dict(zip(COLUMNS, found, strict=False))))
+        self.search_recall_ = mean_recall(recalls)
+        return pd.concat(parts, ignore_index=True)
 
     def _rank(
         self,
@@ -136,17 +158,3 @@ def _numbered(friendships: pd.DataFrame, ids: pd.Index) -> np.ndarray:
         ids = ids.map(_as_text)
         columns = [each.convert_dtypes().astype(object).map(_as_text, "ignore") for each in columns]
     return np.stack([ids.get_indexer(each) for each in columns])
-
-
-def _nearest_members(
-    points: np.ndarray, groups: np.ndarray, keys: np.ndarray, count: int
-) -> pd.DataFrame:
-    """Return the first four of the view's columns, with users' numbers in place of ids."""
-    parts, nobody = [], np.empty((2, 0), int)
-    for group in range(groups.max() + 1):
-        members = np.flatnonzero(groups == group)
-        rings = Rings(points[members], keys[members])
-        for offers in rings.offers(np.ones(len(members), bool), count, nobody):
-            found = members[offers.user], members[offers.friend], offers.position, offers.distance
-            parts.append(pd.DataFrame(dict(zip(COLUMNS, found, strict=False))))
-    return pd.concat(parts, ignore_index=True)

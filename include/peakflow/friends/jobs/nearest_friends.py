@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StructType
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.recommendation.rings import Rings
+from peakflow.friends.algorithm.recommendation.rings import Offers, Rings
 from peakflow.friends.jobs.space import PartitionedSpace
 
 
@@ -81,18 +81,22 @@ def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iter
 def _offer(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
         rings, ids = Rings(space.points(group), group["key"].to_numpy()), group["id"]
-        for offers in rings.offers(group["resident"].to_numpy(), count, _known_pairs(group)):
-            yield pa.table(
-                {
-                    "id": ids.take(offers.user),
-                    "friend_id": ids.take(offers.friend),
-                    "position": offers.position.astype(np.int32),
-                    "distance": offers.distance,
-                }
-            )
+        for offers in rings.offers(group["resident"].to_numpy(), count, known_pairs(group)):
+            yield offers_table(offers, ids)
 
 
-def _known_pairs(group: pa.Table) -> np.ndarray:
+def offers_table(offers: Offers, ids: pa.ChunkedArray) -> pa.Table:
+    return pa.table(
+        {
+            "id": ids.take(offers.user),
+            "friend_id": ids.take(offers.friend),
+            "position": offers.position.astype(np.int32),
+            "distance": offers.distance,
+        }
+    )
+
+
+def known_pairs(group: pa.Table) -> np.ndarray:
     """The row numbers of each user and of its existing friends among these rows."""
     friends = group["friends"].combine_chunks()
     rows = pc.index_in(friends.flatten(), value_set=group["id"]).fill_null(-1).to_numpy()

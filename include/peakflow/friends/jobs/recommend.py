@@ -14,6 +14,7 @@ from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.ranking.candidates import nearest_needed
 from peakflow.friends.algorithm.ranking.lists import similarity
+from peakflow.friends.algorithm.recommendation.approximate import mean_recall
 from peakflow.friends.friendships import FRIENDSHIPS
 from peakflow.friends.jobs.description import KEY, describe
 from peakflow.friends.jobs.friend_graph import GraphBuilder, shards_needed
@@ -22,6 +23,7 @@ from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, o
 from peakflow.friends.jobs.nights import link_nights
 from peakflow.friends.jobs.ranked_friends import write_ranked
 from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.jobs.wide_friends import ByGroup, Recalls, wide_friends
 from peakflow.friends.reasons import SIMILAR
 from peakflow.friends.summaries import (
     MOST_PAIRS,
@@ -49,13 +51,14 @@ def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
     groups = link_nights(step, members, groups)
 
     count, ranking, exclusion = step.settings.recommendations, None, None
+    search = _Search(step, space, [group.size for group in groups])
     if not count:
         nobody = to_arrow_schema(_schema(members)).empty_table()
         written = step.output.write_small("recommendations", nobody)
     elif step.settings.friends_table and not (exclusion := _why_pairs_only_exclude(step)):
-        written, ranking = _write_from_graph(step, space, users, members, found.rows)
+        written, ranking = _write_from_graph(step, search, users, members, found.rows)
     else:
-        written = _write_nearest(step, space, members)
+        written = _write_nearest(step, search, members)
     circles = [found.rows] if ranking else [group.size for group in groups]
     if written > sum(size * min(count, size - 1) for size in circles):
         raise RuntimeError(f"{written:,} recommendations are more than the users can be given.")
@@ -71,8 +74,35 @@ def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
             recommendations=written,
             ranking=ranking,
             pairs_only_exclude=exclusion,
+            search_recall=search.recall,
         )
     )
+
+
+class _Search:
+    """Finds the nearest members in groups of these `sizes`."""
+
+    def __init__(self, step: Step, space: PartitionedSpace, sizes: list[int]) -> None:
+        self.space, self._sizes = space, sizes
+        self._recalls = step.spark.sparkContext.accumulator(Recalls(), ByGroup())
+
+    @property
+    def recall(self) -> float | None:
+        """What the tasks that have run measured, or None if they searched exactly."""
+        return mean_recall(list(self._recalls.value.values()))
+
+    @contextmanager
+    def nearest(self, members: DataFrame, count: int) -> Iterator[DataFrame]:
+        members = members.selectExpr("*", f"{KEY} AS key")
+        if not self.space.chained:
+            yield wide_friends(self.space, members, count, self._sizes, self._recalls)
+            return
+        if self.space.blocks.count > 1:  # they are read three times
+            members = self.space.address(members).persist(StorageLevel.DISK_ONLY)
+        try:
+            yield nearest_friends(self.space, members, count)
+        finally:
+            members.unpersist()
 
 
 def _why_pairs_only_exclude(step: Step[FriendGroupsSettings]) -> Exclusion | None:
@@ -86,34 +116,23 @@ def _listed_pairs(step: Step) -> int:
 
 
 def _write_from_graph(
-    step: Step, space: PartitionedSpace, users: DataFrame, members: DataFrame, size: int
+    step: Step, search: _Search, users: DataFrame, members: DataFrame, size: int
 ) -> tuple[int, Ranking]:
     needed = nearest_needed(step.settings.recommendations)
     shards = step.request.partitions or shards_needed(size, _listed_pairs(step), needed)
     # Friends stay among the nearest members, or their absence would give hidden pairs away.
-    with _nearest(space, members.withColumn("friends", no_friends(members)), needed) as nearest:
-        graph = GraphBuilder(space, shards, needed).build(
+    with search.nearest(members.withColumn("friends", no_friends(members)), needed) as nearest:
+        graph = GraphBuilder(search.space, shards, needed).build(
             users, step.input.read(FRIENDSHIPS), nearest
         )
         return write_ranked(step, graph, size, _schema(members))
 
 
-def _write_nearest(step: Step, space: PartitionedSpace, members: DataFrame) -> int:
-    with _nearest(space, _with_friends(step, members), step.settings.recommendations) as nearest:
+def _write_nearest(step: Step, search: _Search, members: DataFrame) -> int:
+    with search.nearest(_with_friends(step, members), step.settings.recommendations) as nearest:
         score = similarity(F.col("distance"))
         added = {"score": score, "mutual_friends": F.lit(0), "reason": F.lit(SIMILAR)}
         return step.output.write("recommendations", nearest.withColumns(added))
-
-
-@contextmanager
-def _nearest(space: PartitionedSpace, members: DataFrame, count: int) -> Iterator[DataFrame]:
-    members = members.selectExpr("*", f"{KEY} AS key")
-    if space.blocks.count > 1:  # they are read three times
-        members = space.address(members).persist(StorageLevel.DISK_ONLY)
-    try:
-        yield nearest_friends(space, members, count)
-    finally:
-        members.unpersist()
 
 
 def _schema(members: DataFrame) -> StructType:

@@ -62,8 +62,12 @@ class PartitionedSpace:
         frames: list[DataFrame],
         work: Callable[[pa.Table], Iterable[Rows]],
         schema: StructType | str,
+        count: int | None = None,
     ) -> DataFrame:
-        """Call `work` on the rows of each `block` in the frames. Missing columns are NULL."""
+        """Call `work` on the rows of each `block` in the frames. Missing columns are NULL.
+
+        With a `count`, the caller has numbered so many blocks of its own.
+        """
 
         def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             if batches := list(batches):
@@ -71,7 +75,7 @@ class PartitionedSpace:
                     yield from pa.table(rows).to_batches(max_chunksize=_BATCH_ROWS)
 
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
-        count = self.blocks.count
+        count = count or self.blocks.count
         # By id, since hashing would put two blocks in one task and none in the next.
         rows = rows.repartitionById(count, "block") if count > 1 else rows.coalesce(1)
         return rows.mapInArrow(run, schema)

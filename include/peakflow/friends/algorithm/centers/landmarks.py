@@ -29,9 +29,10 @@ class Landmarks:
         peaks = self.peaks
         landmark, distance = self._search.nearest(points)
         outside = ~peaks.core[landmark] | (distance > peaks.spacing[landmark])
-        groups, gaps = peaks.labels[landmark], np.zeros(len(points))
-        nearest, gaps[outside] = self._core_search.nearest(points[outside])
-        groups[outside] = peaks.labels[self._core[nearest]]
+        groups, gaps = peaks.labels[landmark], np.where(outside, distance, 0)
+        fringe = ~peaks.core[landmark]
+        nearest, gaps[fringe] = self._core_search.nearest(points[fringe])
+        groups[fringe] = peaks.labels[self._core[nearest]]
         return groups, gaps
 
     @cached_property

@@ -57,23 +57,19 @@ class BruteForceIndex:
         self._points = points
         # Products of coordinates that are centred lose fewer digits.
         self._origin = np.quantile(points, 0.5, axis=0, method="lower")
-        self._centered = points - self._origin
-        self._half_squares = np.einsum("ij,ij->i", self._centered, self._centered) / 2
+        centered = points - self._origin
+        # |a - b|² / 2 = (a, 1)·(-b, |b|² / 2) + |a|² / 2, whose last term is the same for every b.
+        self._factors = np.column_stack([-centered, np.einsum("ij,ij->i", centered, centered) / 2])
 
     def query(self, queries: np.ndarray, count: int) -> Candidates:
         cells_per_query = max(len(self._points), count * queries.shape[1])
         step = np.clip(WORKING_CELLS // cells_per_query, 1, QUERIES_AT_ONCE)
-        centered = self._centered if queries is self._points else queries - self._origin
-        chunks = [
-            self._rank(queries[at : at + step], centered[at : at + step], count)
-            for at in range(0, len(queries), step)
-        ]
+        chunks = [self._rank(queries[at : at + step], count) for at in range(0, len(queries), step)]
         return Candidates(*map(np.concatenate, zip(*chunks, strict=True)))
 
-    def _rank(self, queries: np.ndarray, centered: np.ndarray, count: int) -> Candidates:
-        # |a - b|² / 2 = |b|² / 2 - a·b + |a|² / 2, whose last term is the same for every point b.
-        scores = centered @ self._centered.T
-        np.subtract(self._half_squares, scores, out=scores)
+    def _rank(self, queries: np.ndarray, count: int) -> Candidates:
+        centered = queries - self._origin
+        scores = np.column_stack([centered, np.ones(len(queries))]) @ self._factors.T
         point, last = _least(scores, count)
         squared_bound = 2 * last + _ROUNDING_SHRINK * np.square(centered).sum(axis=1)
         distance = np.linalg.norm(self._points[point] - queries[:, None], axis=2)

@@ -57,7 +57,9 @@ class Rings:
             wanted[pairs.point[pairs.distance <= radii[chunk][pairs.query] * ROUNDING_SLACK]] = True
         return np.flatnonzero(wanted[self._rings.of_row])
 
-    def offers(self, asking: np.ndarray, count: int, known: np.ndarray) -> Iterator[Offers]:
+    def offers(
+        self, asking: np.ndarray, count: int, known: np.ndarray, chunks: slice = slice(None)
+    ) -> Iterator[Offers]:
         """Yield `count` friends for each row marked as `asking`, a chunk of users at a time.
 
         `known` has shape (2, pairs), and holds the (user, friend) pairs that must not be offered.
@@ -67,7 +69,7 @@ class Rings:
         needs = count + 1 + np.bincount(known[0], minlength=size)[rings.order[places]]
         needs = np.minimum(needs, size)
         barred = np.append(np.sort(known[0] * size + known[1]), size * size)
-        for chunk in _chunks(needs):
+        for chunk in _chunks(needs)[chunks]:
             user, friend, distance = self._candidates(places[chunk], needs[chunk])
             pair = user * size + friend
             allowed = np.flatnonzero((user != friend) & (barred[barred.searchsorted(pair)] != pair))
@@ -75,6 +77,9 @@ class Rings:
             position = _count_up(np.diff(starts, append=len(allowed))) + 1
             taken = allowed[position <= count]
             yield Offers(user[taken], friend[taken], position[position <= count], distance[taken])
+
+    def _nearest(self, rings: np.ndarray, needs: np.ndarray) -> Pairs:
+        return self._search.nearest_with_ties(self._points[rings], needs)
 
     def _candidates(
         self, places: np.ndarray, needs: np.ndarray
@@ -84,9 +89,7 @@ class Rings:
         users = rings.order[places]
         ring = rings.of_row[users]
         searches = EqualRows.of(np.column_stack([ring, needs]))
-        pairs = self._search.nearest_with_ties(
-            self._points[ring[searches.firsts]], needs[searches.firsts]
-        )
+        pairs = self._nearest(ring[searches.firsts], needs[searches.firsts])
         # Lay the rows of all pairs end to end: pair i holds seats edges[i] to edges[i + 1].
         edges = np.append(0, np.cumsum(rings.sizes[pairs.point]))
         tiers = edges[_tier_starts(pairs)]
