@@ -42,7 +42,7 @@ class CellSearch:
     def nearest(self, rows: np.ndarray, needs: np.ndarray, probes: int) -> Pairs:
         """Find up to `needs` points near each of the points `rows`, searching `probes` cells."""
         queries, bounds = self._single[rows], np.full(len(rows), np.inf, np.float32)
-        best = [np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32)]
+        best: list[np.ndarray] = [np.empty(0, kind) for kind in (np.intp, np.intp, np.float32)]
         with threadpool_limits(1):
             cells, start = self._nearest_cells(queries, probes), 0
             # The nearest cells come first. The bounds that they set let few farther points through.
@@ -57,7 +57,7 @@ class CellSearch:
                 last = order[spare == 0]
                 bounds[query[last]] = square[last]
                 best, start = [each[order[spare >= 0]] for each in (query, point, square)], stop
-        return self._measured(rows, *best[:2])
+        return self._measured(rows, best[0], best[1])
 
     def _to_single(self, points: np.ndarray) -> np.ndarray:
         return ((points - self._origin) / self._unit).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
