@@ -32,8 +32,8 @@ OPERATIONS = [
 ]
 
 
-def remote(status, exception):
-    return status, {"RemoteException": {"exception": exception, "message": "as the server says"}}
+def remote(status, exception, message="as the server says"):
+    return status, {"RemoteException": {"exception": exception, "message": message}}
 
 
 def files_at(port, host="127.0.0.1", **extra):
@@ -117,6 +117,16 @@ def test_a_failover_is_waited_for_but_not_for_ever(serve, monkeypatch):
     monkeypatch.setattr(webhdfs, "_FAILOVER_SECONDS", 0)
     with pytest.raises(ConnectionError, match=r"No NameNode of .* has been active"):
         files_at(None, host=f"127.0.0.1:{serve(standby)},127.0.0.1:{serve(standby)}").read(FOLDER)
+
+
+def test_a_namenode_that_has_just_restarted_is_passed_over(serve):
+    restarted = serve(remote(403, "IOException", "Failed to find datanode, suggest to check"))
+    active = serve(
+        (307, ""), (201, ""), (200, {"boolean": True}), (200, {"boolean": True}), SUMMARY
+    )
+    files = files_at(None, host=f"127.0.0.1:{restarted},127.0.0.1:{active}")
+    files.write(f"{FOLDER}/file", b"content")
+    assert read_summary(files, FOLDER, ExportSummary).rows == 7
 
 
 @pytest.mark.parametrize("is_there", [True, False])

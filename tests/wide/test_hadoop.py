@@ -135,6 +135,19 @@ def test_a_ticket_that_a_sidecar_keeps_does_for_a_keytab(hadoop, cluster):
     assert "from the ticket cache" in hadoop.on_yarn("doctor", **ticket)
 
 
+def test_a_process_that_outlives_its_ticket_logs_in_again(hadoop, cluster, tmp_path):
+    cluster.add_principal("brief", tmp_path / "keytab", "-maxlife", "10 seconds")
+    found = hadoop.on_yarn.python(
+        "import json, time; from peakflow.flow.storage import files_for\n"
+        "look = lambda: files_for('hdfs:///').names('hdfs:///apps')\n"
+        "print(json.dumps([look(), time.sleep(12), look()]))",
+        AIRFLOW__KERBEROS__KEYTAB=tmp_path / "keytab",
+        AIRFLOW__KERBEROS__PRINCIPAL="brief",
+    )
+    assert found == [["peakflow"], None, ["peakflow"]]
+    assert cluster.logins("brief") > 1
+
+
 def test_friend_groups_survives_a_failover_on_nodes_without_python(hadoop, cluster):
     run = "run", "friend_groups", "feature_columns=x,y"
     with running(hadoop, *run, "output=friends_on_yarn") as command:

@@ -47,6 +47,8 @@ _WHILE_UNAVAILABLE = Retry(
 )
 # HDFS answers 403 to most faults, so the exception's name tells them apart.
 _ASK_THE_NEXT_NAMENODE = ("StandbyException", "RetriableException")
+# A NameNode that has just restarted says this to a write, before it would say that it is standby.
+_KNOWS_NO_DATANODE = "Failed to find datanode"
 _ERRORS: dict[tuple[int, str | None], type[OSError]] = {
     (HTTPStatus.NOT_FOUND, "FileNotFoundException"): FileNotFoundError,
     (HTTPStatus.FORBIDDEN, "AccessControlException"): PermissionError,
@@ -71,7 +73,9 @@ class WebHdfsFiles:
         path = self._path(location)
         draft = draft_of(path)
         # As a stream, or the timeout would count for the whole of a large file.
-        self._through_failover(lambda: self._client.write(draft, io.BytesIO(content), True))
+        self._through_failover(
+            lambda: self._client.write(draft, io.BytesIO(content), overwrite=True)
+        )
         self._through_failover(self._client.delete, path)
         try:
             self._through_failover(self._client.rename, draft, path)
@@ -208,10 +212,13 @@ def _raise_unless_standby(response: requests.Response) -> None:
             f"WebHDFS at {url.netloc} asks for Kerberos. In Airflow's configuration, set [core] "
             "security = kerberos, and [kerberos] keytab and principal."
         )
-    raise _ERRORS.get((response.status_code, remote.get("exception")), OSError)(
+    message = (
         f"WebHDFS at {url.netloc} answered {response.status_code} {response.reason} for "
         f"{unquote(url.path).partition('/webhdfs/v1')[2]}. {detail}".rstrip()
     )
+    if detail.startswith(_KNOWS_NO_DATANODE):  # at this error, the client asks the next NameNode
+        raise requests.ConnectionError(message, request=response.request)
+    raise _ERRORS.get((response.status_code, remote.get("exception")), OSError)(message)
 
 
 def _flag(value: Any) -> Any:

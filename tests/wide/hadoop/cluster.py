@@ -87,6 +87,11 @@ class SecureCluster(Stack):
         self._run([*command, "-transitionToActive", "--forceactive", namenode])
         self.active = namenode
 
+    def add_principal(self, name, keytab, *options):
+        kadmin = INSTALLED / "krb5/sbin/kadmin.local"
+        self._run([kadmin, "addprinc", "-randkey", *options, name])
+        self._run([kadmin, "ktadd", "-k", keytab, name])
+
     def yarn(self, path):
         url = f"http://localhost:{self.ports['yarn-web']}/ws/v1/cluster/{path}"
         return requests.get(url, timeout=60).json()
@@ -96,9 +101,9 @@ class SecureCluster(Stack):
         found = (self.yarn("apps")["apps"] or {}).get("app", [])
         return sorted(found, key=lambda application: application["id"])
 
-    def logins(self):
-        """How often Airflow's principal has asked the KDC for a first ticket."""
-        return len(re.findall(r"AS_REQ.*ISSUE.* airflow@", self.services["kdc"].log.read_text()))
+    def logins(self, name="airflow"):
+        """How often a principal has been given a first ticket."""
+        return len(re.findall(f"AS_REQ.*ISSUE.* {name}@", self.services["kdc"].log.read_text()))
 
     def in_containers(self):
         return family(self.services["nodemanager"].process)[1:]
@@ -115,13 +120,9 @@ class SecureCluster(Stack):
         )
         programs = INSTALLED / "krb5/sbin"
         self._run([programs / "kdb5_util", "create", "-s", "-P", self.secret("database-password")])
-        for principal, keytab in {
-            _SERVER: "servers.keytab",
-            "HTTP/localhost": "servers.keytab",
-            "airflow": self.keytab.name,
-        }.items():
-            self._run([programs / "kadmin.local", "addprinc", "-randkey", principal])
-            self._run([programs / "kadmin.local", "ktadd", "-k", self.state / keytab, principal])
+        for principal in (_SERVER, "HTTP/localhost"):
+            self.add_principal(principal, self.state / "servers.keytab")
+        self.add_principal("airflow", self.keytab)
         self._launch("kdc", [programs / "krb5kdc", "-n"]).wait()
         ticket = self.environment["KRB5CCNAME"] = str(self.state / "administrator.ticket")
         kinit = INSTALLED / "krb5/bin/kinit"
