@@ -159,12 +159,7 @@ def test_friend_groups_survives_a_failover_on_nodes_without_python(hadoop, clust
             assert cluster.applications()[-1]["state"] == "RUNNING"
         succeeds(command)
 
-    from_the_node = {path for path in loaded if not path.startswith(str(cluster.node))}
-    assert [path for path in from_the_node if not re.search(C_LIBRARY, path)] == []
-    downloads = cluster.services["nodemanager"].log.read_text()
-    assert len(re.findall(r"Downloading .*/(python.tar.gz|spark.zip),", downloads)) == 2
-    assert "uploading libraries under SPARK_HOME" not in hadoop.newest_log()
-    assert cluster.secret("database-password") not in hadoop.newest_log()
+    log = hadoop.newest_log()
     hadoop.embedded(*run, "output=friends_here")
     for rows, count in {
         "id, group_id FROM {}_members_latest": 300,
@@ -176,6 +171,12 @@ def test_friend_groups_survives_a_failover_on_nodes_without_python(hadoop, clust
         )
         assert there == here
         assert len(here) == count
+    from_the_node = {path for path in loaded if not path.startswith(str(cluster.node))}
+    assert [path for path in from_the_node if not re.search(C_LIBRARY, path)] == []
+    downloads = cluster.services["nodemanager"].log.read_text()
+    assert len(re.findall(r"Downloading .*/(python.tar.gz|spark.zip),", downloads)) == 2
+    assert "uploading libraries under SPARK_HOME" not in log
+    assert cluster.secret("database-password") not in log
 
 
 def test_the_report_tab_reads_hdfs_with_the_keytab_and_waits_out_a_failover(hadoop, cluster):
