@@ -14,6 +14,8 @@ from airflow.sdk import Connection
 from peakflow.errors import InputError
 from peakflow.flow import cluster, launch, packing, yarn, yarn_environment
 from peakflow.flow.airflow_internals import Submission
+from peakflow.flow.spark_step import SparkStep
+from peakflow.pipeline import EXPORT
 from tests.runs import new_request
 
 HDFS = ["hdfs://company/peakflow"]
@@ -101,6 +103,21 @@ def test_sqlite_and_local_folders_need_the_sites_word_that_they_are_shared(monke
         cluster.check(submission(), {}, HDFS, ["small"])
     monkeypatch.setenv("AIRFLOW__PEAKFLOW__SHARED_FOLDERS", "True")
     cluster.check(submission(), {}, ["/data"], ["small"])
+
+
+def test_a_lake_source_must_be_within_reach_and_needs_no_database(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_SPARK_DEFAULT", "yarn://")
+    monkeypatch.setenv("AIRFLOW_CONN_PEAKFLOW_DB", "sqlite:////data/small.db")
+
+    def check(table):
+        step = SparkStep(task_id="export", job=EXPORT)
+        step.check_cluster("spark_default", new_request("db_to_hdfs", HDFS[0], table=table))
+
+    check("hdfs://company/lake/users")
+    with pytest.raises(InputError, match="file:///lake/users is a local folder"):
+        check("file:///lake/users")
+    with pytest.raises(InputError, match="'peakflow_db' is to a SQLite file"):
+        check("users")
 
 
 def test_yarn_needs_hadoops_configuration_from_somewhere(tmp_path, monkeypatch):

@@ -29,6 +29,7 @@ from peakflow.request import FAILED, PROGRESS, REFUSED, Request
 from peakflow.settings import SourceSettings
 from peakflow.store.fence import record_try
 from peakflow.store.retention import touch
+from peakflow.store.table import is_in_lake
 
 # The arguments of `SparkSubmitOperator` that are the user's to set.
 SUBMIT_ARGUMENTS = (
@@ -96,13 +97,18 @@ class SparkStep(SparkSubmitOperator):
 
     def check_cluster(self, conn_id: str, request: Request) -> None:
         """Refuse a run whose jobs could not work there. This task's templates are not rendered."""
-        databases = [request.source_conn_id] * isinstance(request.settings, SourceSettings)
+        folders, databases = [request.output, request.input], []
+        if isinstance(request.settings, SourceSettings):
+            if is_in_lake(request.settings.table):
+                folders += request.settings.tables
+            else:
+                databases.append(request.source_conn_id)
         if request.results_conn_id and request.settings.publish:
             databases.append(request.results_conn_id)
         conf = config.spark_conf() | dict(self.conf or {})
         spark = preflight.spark_connection(conn_id)
         with closing(Submission(spark, **self.submit_arguments)) as submission:
-            cluster.check(submission, conf, [request.output, request.input], databases)
+            cluster.check(submission, conf, folders, databases)
 
     def secrets(self, run: Run) -> dict[str, str]:
         """What the driver needs in its environment, and nowhere else."""
