@@ -28,7 +28,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _checks() -> list[Check]:
-    from peakflow.cli import hadoop_checks
+    from peakflow.cli import airflow_checks, hadoop_checks
     from peakflow.flow import config, connections, preflight
     from peakflow.flow.spark_version import check_spark_version
 
@@ -56,6 +56,14 @@ def _checks() -> list[Check]:
             "Check [peakflow] root, its permissions, and for HDFS the connection "
             "'webhdfs_default' and the DataNodes.",
         ),
+        Check(
+            "Spark on object storage",
+            airflow_checks.spark_on_object_storage,
+            "Check the root's connection, and that Java trusts its server.",
+        ),
+        Check("Celery", airflow_checks.celery, "Start the broker, or correct [celery] broker_url."),
+        Check("Report tab", airflow_checks.report_tab, "Start the API server, or check base_url."),
+        Check("OpenLineage", airflow_checks.open_lineage, "Correct [openlineage] transport."),
     ]
 
 

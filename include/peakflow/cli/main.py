@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         return 128 + signal.SIGPIPE
-    except (InputError, ConnectionError) as error:
+    except (InputError, OSError) as error:
         print(f"peakflow: {error}", file=sys.stderr)
     except sa.exc.OperationalError as error:
         print(f"peakflow: the database said: {error_line(error)}", file=sys.stderr)
@@ -65,6 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _join_airflow() -> None:
     """Read Airflow's connections, and show peakflow's notices without Airflow's log format."""
+    chatty = "airflow.providers.amazon=WARNING airflow.providers.celery=ERROR openlineage=WARNING"
+    os.environ.setdefault("AIRFLOW__LOGGING__NAMESPACE_LEVELS", chatty)
     from peakflow.flow import airflow_internals
 
     airflow_internals.read_connections_from_the_database()

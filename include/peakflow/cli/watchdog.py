@@ -4,6 +4,7 @@ No scheduler watches such a run, so it would stay `running`, and the next schedu
 would take it up and publish it.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ def watched(dag_id: str, logical_date: datetime) -> Iterator[None]:
     command = [sys.executable, "-m", __name__, dag_id, logical_date.isoformat()]
     # In a session of its own, so that a signal to the command's process group spares it.
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        assert watchdog.stdin is not None
+        # A fork, as of OpenLineage's listener, would hold the pipe open, and both would wait.
+        os.register_at_fork(after_in_child=watchdog.stdin.close)
         yield
         watchdog.communicate(_FINISHED)
 

@@ -38,12 +38,16 @@ def access_to(locations: Iterable[str]) -> StorageAccess:
             )
     access = StorageAccess()
     for place in buckets.values():
-        translate = {S3: _s3, GCS: _gcs, AZURE: _azure}[place.service]
-        settings, keys = translate(place.bucket, connection(place.conn_id))
+        settings, keys = hadoop_settings(place, connection(place.conn_id))
         access.locations.append(place.hadoop_uri)
         access.settings.update(settings)
         access.keys.update(keys)
     return access
+
+
+def hadoop_settings(place: ObjectLocation, found: Connection) -> tuple[Settings, Settings]:
+    """The plain settings, and the secret ones. A login that Spark cannot follow is refused."""
+    return {S3: _s3, GCS: _gcs, AZURE: _azure}[place.service](place.bucket, found)
 
 
 def _s3(bucket: str, aws: Connection) -> tuple[Settings, Settings]:

@@ -9,6 +9,7 @@ from typing import Any
 from airflow.sdk.io import attach, has_fs
 
 from peakflow.errors import InputError, error_line
+from peakflow.flow.bucket_access import hadoop_settings
 from peakflow.flow.connections import connection
 from peakflow.store.files import STATE
 from peakflow.store.object_location import AZURE, GCS, S3, ObjectLocation, object_location
@@ -84,8 +85,9 @@ def _file_system(place: ObjectLocation) -> Any:
     missing = InputError(f"{place.uri} is in {service.name}: install {_PACKAGES[service]}.")
     if not has_fs(service.scheme):
         raise missing
-    # Looked up here, as a provider would take a missing connection for the machine's own identity.
+    # A provider would take a missing connection, or half a key, for the machine's own identity.
     found = connection(place.conn_id)
+    hadoop_settings(place, found)
     # Airflow keeps a file system for the life of the process, which a changed key must not outlast.
     fields = service.scheme, found.conn_id, found.host, found.login, found.password, found.extra
     alias = f"peakflow-{hashlib.sha256(repr(fields).encode()).hexdigest()}"

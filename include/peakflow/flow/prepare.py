@@ -12,6 +12,7 @@ from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipExcept
 from peakflow.day import RunTimes
 from peakflow.errors import InputError, choices
 from peakflow.flow import config, connections, preflight
+from peakflow.flow.report_link import ReportLink
 from peakflow.flow.run import CAUSE, DONE, PREPARE, Run, fail_in_one_line, log, nearest_task
 from peakflow.flow.sources import find_source
 from peakflow.flow.spark_step import SparkStep
@@ -44,6 +45,7 @@ class PreparePipeline(BaseOperator):
     """
 
     template_fields = ("templates", "places")
+    operator_extra_links = (ReportLink(),)
 
     def __init__(
         self,
@@ -87,6 +89,7 @@ class PreparePipeline(BaseOperator):
                 run.files.delete(run.folder)  # a reprocessed run keeps its id, but no file
                 touch(run.files, run.folder)
             preflight.storage(request.output)
+            _any_job(context["task"]).check_storage(self.places["spark_conn_id"], request)
             if previous:
                 write_summary(run.files, request.output, previous)
                 request = replace(request, builds_on=previous.result_id)

@@ -12,7 +12,7 @@ from airflow.sdk import Context, get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from peakflow.errors import InputError, error_line
-from peakflow.flow import connections
+from peakflow.flow import connections, workers
 from peakflow.flow.storage import files_for
 from peakflow.report.findings import Findings
 from peakflow.request import Request
@@ -43,7 +43,9 @@ class Run:
         prepared = context["ti"].xcom_pull(task_ids=prepare.task_id)
         if prepared is None:
             raise AirflowSkipException("The run was never prepared.")
-        return cls(Request.load(prepared))
+        request = Request.load(prepared)
+        workers.check_shared(request)
+        return cls(request)
 
     @property
     def folder(self) -> str:

@@ -83,6 +83,12 @@ def check_metastore(conf: Mapping[str, str]) -> str | None:
     return "configured, with no server to ask"
 
 
+def metastore_address(conf: Mapping[str, str]) -> str | None:
+    """The host and port of the Hive metastore's first server, if it has one."""
+    server = _SERVER.search(_metastore_setting(conf) or "")
+    return ":".join(server.groups()) if server else None
+
+
 def _metastore_setting(conf: Mapping[str, str]) -> str | None:
     """The text from which Spark will learn of a Hive metastore, if there is one."""
     own = os.environ.get("SPARK_CONF_DIR") or preflight.spark_home() / "conf"

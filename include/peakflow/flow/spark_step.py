@@ -22,7 +22,9 @@ from peakflow.failure import out_of_memory
 from peakflow.flow import cluster, config, launch, preflight, yarn
 from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.bucket_access import access_to, locations_of
+from peakflow.flow.bucket_check import check_buckets
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
+from peakflow.flow.datasets import lineage_of
 from peakflow.flow.run import Run, fail_in_one_line, log
 from peakflow.pipeline import Job
 from peakflow.request import FAILED, PROGRESS, REFUSED, Request
@@ -65,11 +67,13 @@ class SparkStep(SparkSubmitOperator):
         given = kwargs["default_args"] | kwargs
         self.submit_arguments = {name: given[name] for name in SUBMIT_ARGUMENTS if name in given}
         self._submission: Submission | None = None
+        self._lineage: Any = None
 
     def execute(self, context: Context) -> Any:
         with fail_in_one_line():
             run = Run.of(context)
             self.run_job(run, context)
+            self._lineage = lineage_of(run, self.job, self.conf or {})
             return self.task_result(run)
 
     def run_job(self, run: Run, context: Context) -> None:
@@ -109,6 +113,16 @@ class SparkStep(SparkSubmitOperator):
         spark = preflight.spark_connection(conn_id)
         with closing(Submission(spark, **self.submit_arguments)) as submission:
             cluster.check(submission, conf, folders, databases)
+
+    def check_storage(self, conn_id: str, request: Request) -> None:
+        """Refuse a run whose jobs could not get into its buckets."""
+        spark = preflight.spark_connection(conn_id)
+        with closing(Submission(spark, **self.submit_arguments)) as submission:
+            check_buckets(submission, self.conf or {}, locations_of(request))
+
+    def get_openlineage_facets_on_complete(self, _: Any) -> Any:
+        """None if the task failed or was skipped."""
+        return self._lineage
 
     def secrets(self, run: Run) -> dict[str, str]:
         """What the driver needs in its environment, and nowhere else."""

@@ -17,7 +17,7 @@ from peakflow.store.ledger_tables import runs
 
 
 def result_folder(root: str, output: str, result_id: str) -> str:
-    return f"{_output_folder(root, output)}/{result_id}"
+    return f"{output_folder(root, output)}/{result_id}"
 
 
 def write_index(engine: sa.Engine, files: Files, root: str, output: str) -> None:
@@ -29,7 +29,7 @@ def write_index(engine: sa.Engine, files: Files, root: str, output: str) -> None
         names = outputs.tables_of(connection, output).parquet_names
         days = [_entry(result, names) for result in ledger.published(connection, output)]
         index = json.dumps({"latest": next(iter(days), None), "days": days}, indent=2)
-        files.write(f"{_output_folder(root, output)}/published.json", index.encode())
+        files.write(f"{output_folder(root, output)}/published.json", index.encode())
 
 
 def _entry(result: ledger.Result, names: list[str]) -> dict[str, Any]:
@@ -38,6 +38,6 @@ def _entry(result: ledger.Result, names: list[str]) -> dict[str, Any]:
     return {"day": str(result.day), "result_id": result.result_id, "tables": folders}
 
 
-def _output_folder(root: str, output: str) -> str:
+def output_folder(root: str, output: str) -> str:
     # Without its dots escaped, an output named `..` would lead out of the folder.
     return locate(root, f"results/{quote(output, safe='').replace('.', '%2E')}")

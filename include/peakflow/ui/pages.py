@@ -21,11 +21,15 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def pipeline_run(dag_id: str, run_id: str, group: str | None) -> PipelineRun:
+    tasks = (each for each in prepare_tasks(dag_id) if group in (None, group_of(each)))
+    return run_of_task(dag_id, run_id, next(tasks, None))
+
+
+def run_of_task(dag_id: str, run_id: str, prepare_id: str | None) -> PipelineRun:
     dag_run = airflow_internals.find_run(dag_id, run_id=run_id)
-    tasks = [each for each in prepare_tasks(dag_id) if group in (None, group_of(each))]
-    if dag_run is None or not tasks:
+    if dag_run is None or prepare_id is None:
         raise HTTPException(404, "There is no such run.")
-    return PipelineRun(dag_run, tasks[0])
+    return PipelineRun(dag_run, prepare_id)
 
 
 @contextmanager

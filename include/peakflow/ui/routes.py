@@ -9,15 +9,15 @@ from fastapi import Depends, FastAPI, Query
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
-from peakflow.errors import InputError
+from peakflow.errors import InputError, error_line
 from peakflow.flow import airflow_internals
 from peakflow.flow.history import ListedRun, PipelineRun, group_of, prepare_tasks, recent_runs
-from peakflow.flow.run import PREPARE
+from peakflow.flow.run import PREPARE, log
 from peakflow.report import page
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import headline
 from peakflow.ui import members
-from peakflow.ui.pages import attachment, html_page, pipeline_run, published_lookup
+from peakflow.ui.pages import attachment, html_page, pipeline_run, published_lookup, run_of_task
 from peakflow.ui.plugin import RUN_PLACEHOLDER
 
 _NO_DATABASE = "A database does not answer."
@@ -60,7 +60,7 @@ def tab(
         if not (recent := recent_runs(dag_id, tasks[group])):
             return _notice(Frame(), "No report yet", "Trigger this DAG to get one.")
         run_id = run or min(recent, key=lambda each: each.state != "running").run_id
-    shown = pipeline_run(dag_id, run_id, group)
+    shown = run_of_task(dag_id, run_id, tasks[group])
     frame = Frame(shown, recent, list(tasks))
     findings = shown.run.findings() if shown.run else None
     if shown.is_going:
@@ -111,6 +111,13 @@ def _refuse(_: object, error: InputError) -> HTMLResponse:
 @app.exception_handler(sa.exc.OperationalError)
 def _apologize(_: object, error: Exception) -> HTMLResponse:
     return _notice(Frame(), "No report", _NO_DATABASE, HTTPStatus.SERVICE_UNAVAILABLE)
+
+
+@app.exception_handler(OSError)
+def _blame_the_storage(_: object, error: OSError) -> HTMLResponse:
+    log.warning("A report could not be drawn: %s", error_line(error))
+    text = "The run's files cannot be read now. The API server's log says why."
+    return _notice(Frame(), "No report", text, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 @app.exception_handler(HTTPException)

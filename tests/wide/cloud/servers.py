@@ -1,6 +1,7 @@
 """A real S3 server on loopback, and what its clients need."""
 
 import json
+import os
 import secrets
 import socket
 import subprocess
@@ -76,6 +77,7 @@ class S3(Server):
 
     def start(self):
         super().start()
+        os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # for the tests' own client
         self.client = pyarrow.fs.S3FileSystem(
             access_key=self._admin[0],
             secret_key=self._admin[1],

@@ -1,0 +1,17 @@
+"""A link from a task's page to its run's report."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from airflow.sdk import BaseOperatorLink
+
+
+class ReportLink(BaseOperatorLink):
+    """Airflow shows the Report tab only to users who may list plugins, and FAB's Viewer may not."""
+
+    name = "Open the report"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        """Relative to Airflow's base URL, which a worker need not know."""
+        place = {"run_id": ti_key.run_id, "group": operator.group_path}
+        return f"peakflow/{ti_key.dag_id}/tab?{urlencode(place)}"
