@@ -28,8 +28,10 @@ spark.sql("MSCK REPAIR TABLE shop.users")
 
 
 @pytest.fixture(scope="module")
-def peakflow(tmp_path_factory):
-    return Command(tmp_path_factory.mktemp("home"))
+def peakflow(tmp_path_factory, cache):
+    command = Command(tmp_path_factory.mktemp("home"))
+    command.environment |= cache
+    return command
 
 
 def published(peakflow, output):

@@ -15,7 +15,7 @@ SECRET = "not-for-the-logs"
 
 
 @pytest.fixture(scope="module")
-def peakflow(tmp_path_factory):
+def peakflow(tmp_path_factory, cache):
     sources.install_trino()
     sys.path.append(str(sources.TRINO_PROVIDER))
     port = free_port()
@@ -24,7 +24,7 @@ def peakflow(tmp_path_factory):
         command = Command(tmp_path_factory.mktemp("home"))
         warehouse = {"host": "127.0.0.1", "port": port, "login": "reader", "schema": "memory"}
         extra = {"schema": "default", "api_key": SECRET}
-        command.environment |= {
+        command.environment |= cache | {
             "PYTHONPATH": str(sources.TRINO_PROVIDER),
             "AIRFLOW_CONN_PEAKFLOW_DB": json.dumps(
                 {"conn_type": "trino", **warehouse, "extra": extra}
