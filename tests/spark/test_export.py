@@ -39,6 +39,7 @@ def test_the_whole_table_arrives_with_its_types(spark, database_url, tmp_path, m
     ("ids", "message"),
     [
         ([1, 2, 2], "the id 2 is repeated, in 2 rows"),
+        ([-1, 63, -64, 0, -64], "the id -64 is repeated"),
         (["a", None, "b"], "is NULL in 1 rows"),
         ([1.5, 2.5, 3.5], "ids must be integers, text, UUIDs or bytes"),
         (["a", "b", "c" * 256], "over 255 characters"),

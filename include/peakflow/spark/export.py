@@ -35,7 +35,7 @@ def run(step: Step) -> ExportSummary:
     step.size_for(count)
     names = ("id" if name == plan.id_column else f"c{at}" for at, name in enumerate(kinds))
     ids = step.output.read("rows").toDF(*names).select("id")
-    odd_ids = check_ids(ids, id_kind, id_column)
+    odd_ids = check_ids(ids, count, id_kind, id_column)
     log.info("Copied %s rows of %s.", f"{count:,}", table)
 
     links = {name: _copy_links(step, reader, name, ids, id_kind) for name in plan.links}

@@ -9,11 +9,15 @@ from peakflow.errors import InputError
 from peakflow.store.ids import LONGEST_ID, MOST_DIGITS
 
 
-def check_ids(ids: DataFrame, kind: str, column: str) -> dict[str, str]:
+def check_ids(ids: DataFrame, rows: int, kind: str, column: str) -> dict[str, str]:
     """Refuse ids that are missing, repeated or too long.
 
     Returns, for each kind that can't hold all the ids, the first one that it can't.
     """
+    if kind == "integer" and rows:
+        distinct, least = _distinct_integers(ids)
+        if distinct == rows:
+            return dict.fromkeys(("uuid", "binary"), str(least))
     text = F.col("id").cast("string")
     is_bad = (F.col("count") > 1) | text.isNull() | (F.length(text) > LONGEST_ID)
     odd = [F.min(F.when(~fits, text)).alias(name) for name, fits in _fits(text, kind).items()]
@@ -29,6 +33,14 @@ def check_ids(ids: DataFrame, kind: str, column: str) -> dict[str, str]:
             f"{column} is not unique: the id {bad['id']!r} is repeated, in {bad['count']:,} rows."
         )
     raise InputError(f"{column} holds an id of over {LONGEST_ID} characters: {bad['id'][:40]!r}...")
+
+
+def _distinct_integers(ids: DataFrame) -> tuple[int, int]:
+    """Their number and the least. With a bit for each, serial ids shuffle 64 to a row."""
+    bits = F.expr("bit_or(shiftleft(1L, int(id & 63))) AS bits"), F.min("id").alias("least")
+    words = ids.groupBy(F.shiftright("id", 6)).agg(*bits)
+    distinct, least = words.agg(F.sum(F.bit_count("bits")), F.min("least")).collect()[0]
+    return distinct, least
 
 
 def trailing_spaces_matter(ids: DataFrame) -> bool:
