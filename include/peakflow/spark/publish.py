@@ -54,9 +54,9 @@ def _write(step: Step, url: str, publication: Publication, name: str) -> None:
 
     frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.cluster_noun}_id", "cluster")
     writers = 1 if publication.engine.dialect.name == "sqlite" else MOST_CONNECTIONS
-    # In key order, rows fill the table's index from one end.
-    keys = table.primary_key.columns.keys()[1:]
-    ordered = frame.select(table.c.keys()[1:]).coalesce(writers).sortWithinPartitions(keys)
+    # In key order, rows fill the table's index from one end. By one key, Spark sorts by radix.
+    key = table.primary_key.columns.keys()[1]
+    ordered = frame.select(table.c.keys()[1:]).coalesce(writers).sortWithinPartitions(key)
     write_database(step, ordered, write)
 
     written, expected = publication.count(name), step.input.rows(name)
