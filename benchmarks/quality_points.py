@@ -25,7 +25,7 @@ _HDBSCAN_SIZE = 15
 
 
 def _peakflow(points: np.ndarray, k: int | None) -> np.ndarray:
-    return DensityPeaks(k=k, scale="none").fit_predict(points)
+    return DensityPeaks(k).fit_predict(points)
 
 
 def _genie(points: np.ndarray, k: int) -> np.ndarray:
@@ -120,7 +120,7 @@ def _above_the_cap() -> str:
         capped, uncapped, found = [], [], 0
         for points, truth in sets:
             k = int(truth.max()) if given else None
-            labels = _peakflow(points, k)
+            labels = DensityPeaks(k, "none").fit_predict(points)
             capped.append(_score(truth, labels))
             uncapped.append(_score(truth, _uncapped(points, k)))
             found += _finds_last_group(truth, labels)

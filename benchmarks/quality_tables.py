@@ -3,12 +3,13 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
 
-from benchmarks.quality_points import hdbscan, read_rows, score_table
+from benchmarks.quality_points import hdbscan, score_table
 from peakflow import DensityPeaks
 
 _COUNTS = range(2, 11)
@@ -16,9 +17,9 @@ _SILHOUETTE_ROWS = 2000
 
 
 def _scores(path: Path) -> dict[str, float]:
-    rows = read_rows(path)
-    values, truth = rows[:, :-1], rows[:, -1]
-    points, k = scale(values), len(set(truth))
+    values = pd.read_csv(path, index_col="id")
+    truth = values.pop("label")
+    points, k = scale(pd.get_dummies(values).astype(float)), truth.nunique()
     means = {n: KMeans(n, n_init=5, random_state=0).fit_predict(points) for n in {*_COUNTS, k}}
     mixtures = {n: GaussianMixture(n, random_state=0).fit(points) for n in {*_COUNTS, k}}
 
@@ -41,16 +42,6 @@ def _scores(path: Path) -> dict[str, float]:
 def measure(data: Path) -> str:
     """The table, in Markdown. `data` has the folder `tables`."""
     found = {path.stem: _scores(path) for path in sorted((data / "tables").glob("*.csv"))}
-    names = list(found)
-    unseen = names[2::3]
-    sets = {
-        f"all {len(names)} tables": names,
-        f"{len(names) - len(unseen)} used in tuning": [n for n in names if n not in unseen],
-        f"{len(unseen)} unseen": unseen,
-        **{f"unseen: {name}": [name] for name in unseen},
-    }
-    rows = (
-        [title, *np.mean([list(found[name].values()) for name in members], axis=0)]
-        for title, members in sets.items()
-    )
-    return score_table(["Mean adjusted Rand index", *found[names[0]]], rows)
+    scores = pd.DataFrame(found).T
+    rows = [[f"**mean of {len(scores)} tables**", *np.mean(scores, axis=0)], *scores.itertuples()]
+    return score_table(["Adjusted Rand index", *scores], rows)

@@ -12,14 +12,15 @@ from peakflow.friends.algorithm.description.names import name_groups
 from peakflow.friends.algorithm.description.stability import group_stability
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
+from peakflow.friends.algorithm.features.kinds import FEW_AXES, is_rounded
 from peakflow.friends.algorithm.features.sampling import dither, take_sample
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.index import FOR_ROWS
 from peakflow.friends.algorithm.nights.baseline import Baseline
 from peakflow.friends.algorithm.nights.carry import Night, carry_groups
 from peakflow.friends.algorithm.nights.lineage import match_by_overlap
-from peakflow.friends.algorithm.segments.choice import Choice, choose_groups
-from peakflow.friends.algorithm.segments.relevance import unrelated_columns
+from peakflow.friends.algorithm.segments.choice import MOST_SEGMENTS, Choice, choose_groups
+from peakflow.friends.algorithm.segments.relevance import repeated_columns, unrelated_columns
 
 # The most distinct rows that are grouped on the driver. More would show smaller groups and take
 # longer. A group of 0.5% has 100 of them.
@@ -30,8 +31,8 @@ WIDE_LANDMARK_CAP = 5_000
 # In finding groups, equal rows count as at most this share of the rest, which leaves out so many
 # of the most repeated rows. A crowd of empty accounts then cannot hide the other groups.
 _CROWD_SHARE, _CROWDS = 0.2, 10
-# Flags alone make at most this many groups, and only if none holds more than this share.
-_MOST_COMBINATIONS, _LARGEST_COMBINATION = 10, 0.9
+# Flags alone make the groups only if none holds more than this share.
+_LARGEST_COMBINATION = 0.9
 # A baseline is renewed after this many nights, and dropped once the table has grown this many
 # times over, since more rows can show more groups.
 _LONGEST_NIGHTS, _OUTGROWN = 90, 4
@@ -73,6 +74,7 @@ class Grouping:
     ) -> None:
         """Find `k` groups, or one around each of the `named` rows, or as many as there are."""
         self._columns, self._k = table.columns, k
+        self._repeated: list[int] = []
         axes = sum(len(each.levels) if len(each.levels) > 2 else 1 for each in table.columns)
         complete = len(table.values) <= LANDMARK_CAP
         chained = complete or axes <= FOR_ROWS.tree_columns
@@ -118,12 +120,15 @@ class Grouping:
         texts = scales or [f"scale={self._scaling.scale}"] * len(self._columns)
         for at in set(self._owners[~self._grouped_axes]):
             texts[at] += "; unrelated to the other columns"
+        for at in self._repeated:
+            texts[at] += "; set aside, as the groups would only repeat it"
         return {column.name: text for column, text in zip(self._columns, texts, strict=True)}
 
     def stability(self) -> list[float]:
         """Return how well each group holds under resampling, from 0 to 1."""
         labels = self.landmarks.peaks.labels
-        points, weights, equal = self._view(self._grouped_axes)
+        axes = self._grouped_axes & ~np.isin(self._owners, self._repeated)
+        points, weights, equal = self._view(axes)
         return group_stability(
             points, weights, labels[equal.firsts], labels.max() + 1, self.natural
         )
@@ -158,19 +163,34 @@ class Grouping:
         """Group by the telling columns. If those show one blob, the unrelated flags decide."""
         telling = self._telling_axes
         if telling.all() or not np.ptp(self._points[:, telling], axis=0).any():
-            return self._choose(slice(None), self._k)
+            everything = np.ones_like(telling)
+            return self._beyond_codes(self._choose(everything, self._k), everything)
         chosen = self._choose(telling, None)
         if chosen.labels.any():
             if self._k is None:
-                return chosen
+                return self._beyond_codes(chosen, telling)
             if self._k <= len(self._view(telling)[0]):
                 return self._choose(telling, self._k)
         combinations = EqualRows.of(self._points[:, ~telling]).of_row
         shares = np.bincount(combinations, self._weights) / self._weights.sum()
-        few = len(shares) <= _MOST_COMBINATIONS and shares.max() <= _LARGEST_COMBINATION
+        few = len(shares) <= MOST_SEGMENTS and shares.max() <= _LARGEST_COMBINATION
         if few and self._k in (None, len(shares)):
             return Choice(combinations, True)
         return chosen if self._k is None else self._choose(slice(None), self._k)
+
+    def _beyond_codes(self, chosen: Choice, axes: np.ndarray) -> Choice:
+        """Groups that only repeat a flag or code are no news, so try the many other columns."""
+        if self._k or self._scaling.scale != "auto":
+            return chosen
+        codes = repeated_columns(self._points, self._weights, self._owners, chosen.labels)
+        codes = [at for at in codes if self._columns[at].weight is None]
+        others = axes & ~np.isin(self._owners, codes)
+        if not codes or len(set(self._owners[others])) <= FEW_AXES:
+            return chosen
+        if not (again := self._choose(others, None)).labels.any():
+            return chosen
+        self._repeated = codes
+        return again
 
     @cached_property
     def _grouped_axes(self) -> np.ndarray:
@@ -202,8 +222,7 @@ class Grouping:
         if len(points) == 1:
             return Choice(equal.of_row, True)
         same = np.array_equal(points, self._points) and np.array_equal(weights, self._weights)
-        steps = [len(np.unique(column)) for column in self._points[:, axes].T]
-        rounded = bool(np.median(steps) < len(self._points) / 2)
+        rounded = is_rounded(self._points[:, axes])
         chosen = choose_groups(self._landscape if same else Landscape(points, weights), k, rounded)
         return replace(chosen, labels=chosen.labels[equal.of_row])
 

@@ -47,6 +47,13 @@ def test_one_mistyped_value_does_not_flatten_its_column():
     assert adjusted_rand_score(truth[1:], DensityPeaks().fit_predict(values)[1:]) == 1
 
 
+@pytest.mark.parametrize(("height", "ratio"), [(0.2, 0.2), (0.001, 1)])
+def test_coordinates_keep_their_proportions_and_other_units_do_not(height, ratio):
+    values = np.random.default_rng(0).uniform(0, 800, (300, 2)) * [1, height]
+    wide, high = np.ptp(DensityPeaks(1).fit(values).scaled(values), axis=0)
+    assert high / wide == pytest.approx(ratio, rel=0.05)
+
+
 def test_a_user_can_set_a_kind_and_a_weight():
     table, _ = customers()
     model = DensityPeaks(2, column_kinds={"Spend": "measure"}, column_weights={"newsletter": 20})
@@ -55,9 +62,9 @@ def test_a_user_can_set_a_kind_and_a_weight():
     codes = pd.DataFrame({"region": [1, 2, 30] * 9})
     model = DensityPeaks(column_kinds={"region": "category"}).fit(codes)
     assert np.unique(model.scaled(codes), axis=0).round(2).tolist() == [
-        [0, 0, 0.71],
-        [0, 0.71, 0],
-        [0.71, 0, 0],
+        [0, 0, 0.35],
+        [0, 0.35, 0],
+        [0.35, 0, 0],
     ]
 
 

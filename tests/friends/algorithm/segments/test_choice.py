@@ -1,6 +1,7 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris, make_moons
 from sklearn.metrics import adjusted_rand_score
@@ -44,10 +45,31 @@ def test_entwined_shapes_stay_whole(columns):
     assert model.natural_
 
 
-@pytest.mark.parametrize(("shape", "columns"), [("normal", 2), ("normal", 8), ("uniform", 2)])
+@pytest.mark.parametrize("shape", ["normal", "uniform"])
+@pytest.mark.parametrize("columns", [2, 4, 8])
 def test_one_blob_stays_one_group(shape, columns):
-    values = getattr(np.random.default_rng(0), shape)(size=(500, columns))
+    values = getattr(np.random.default_rng(0), shape)(size=(1000, columns))
     assert DensityPeaks().fit(values).names_ == ["everyone"]
+
+
+def test_a_tight_group_beside_a_wide_one_keeps_its_own_spread():
+    random, truth = np.random.default_rng(0), np.arange(800) % 2
+    values = random.normal(truth[:, None] * 0.7, 2 - truth[:, None], (800, 16))
+    assert adjusted_rand_score(truth, DensityPeaks(2).fit_predict(values)) > 0.65
+
+
+def test_codes_do_not_rule_the_columns_that_measure_something():
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=500)
+    table = pd.DataFrame(random.normal(2.2 * truth[:, None], size=(500, 5))).add_prefix("spend")
+    table["channel"] = 1 + (truth ^ (random.random(500) < 0.15))
+    table["region"] = random.integers(1, 4, 500)
+    model = DensityPeaks().fit(table)
+    assert adjusted_rand_score(truth, model.labels_) > 0.9
+    assert "set aside" in model.treatments_["channel"]
+    assert "unrelated" in model.treatments_["region"]
+    insisted = DensityPeaks(2, column_weights={"channel": 4}).fit_predict(table)
+    assert adjusted_rand_score(table["channel"], insisted) == 1
 
 
 def test_price_levels_are_not_taken_for_groups():

@@ -18,21 +18,21 @@ TINY_TABLE = 30
 # A clump stands apart if the next neighbour is this many times as far away as the clump is wide. A
 # lower ratio finds more small groups, and more chance clumps.
 _CLUMP_GAP_RATIO = 3.0
-# flow = height^_CONTRAST · shared^_SHARING. With higher powers a border's few best edges carry its
-# flow, which sharpens valleys and follows noise more.
+# flow = (height · shared)^_CONTRAST. With a higher power a border's few best edges carry its flow,
+# which sharpens valleys and follows noise more.
 _CONTRAST = 4.5
-_SHARING = 4
 # The weight of an edge's length beside the radius at its ends. More parts groups at narrow gaps,
 # and breaks thin groups more often.
 _LENGTH_WEIGHT = 1.6
 # Radii and lengths stay within these bounds, so that their powers stay finite.
 _SHORTEST, _LONGEST = 1e-30, 1e30
-# The length of a usual edge, in radii. Measuring against it makes flows comparable with levels.
-_USUAL_EDGE_LENGTH = 0.7
+# An edge of this length, in radii, is as high as its ends are dense. Less deepens every valley, so
+# that shallow ones part groups, and chance dips too.
+_USUAL_EDGE_LENGTH = 0.53
 # In a small table a neighbourhood is one in so many rows. A larger one would not fit in a group.
 _TABLE_PER_NEIGHBORHOOD = 6
 # Density is noisy with fewer than 5 neighbours, so only a table of under 10 rows uses fewer.
-_STEADY_NEIGHBORS, _FEWEST_NEIGHBORS = 5, 2
+_STEADY_NEIGHBORS = 5
 # In a tiny table, a point's scale is at most this many times the distance to its nearest neighbour.
 # Less finds more pairs that stand apart, chance ones too.
 _TINY_SCALE_RATIO = 2
@@ -77,15 +77,13 @@ def build_density_graph(
         1 / density[edges].min(axis=0), _LENGTH_WEIGHT * length / crowding[edges].min(0)
     )
     height = np.hypot(1, _LENGTH_WEIGHT * _USUAL_EDGE_LENGTH) / sparseness
-    flow = height**_CONTRAST * shared_fraction(neighbors, edges) ** _SHARING
+    flow = (height * shared_fraction(neighbors, edges)) ** _CONTRAST
     return DensityGraph(points.shape[1], neighbors, radius, density, edges, flow)
 
 
 def _neighborhood(size: int) -> int:
     """Return the most neighbours that a table of this size should use."""
-    return max(
-        size // _TABLE_PER_NEIGHBORHOOD, min(size // 2, _STEADY_NEIGHBORS), _FEWEST_NEIGHBORS
-    )
+    return max(size // _TABLE_PER_NEIGHBORHOOD, min(size // 2, _STEADY_NEIGHBORS))
 
 
 def _radius(neighbors: Neighbors) -> np.ndarray:

@@ -24,12 +24,9 @@ _LONG_LIFETIME = 0.4
 # The lifetime that groups must beat, or else the table is one group. More splits fewer tables by
 # chance, and misses more weak groups.
 _CHANCE_LIFETIME = 0.6
-# That lifetime is shorter by up to one part in so many, for few groups in many columns. A larger
-# discount finds more weak groups there, and more chance ones.
-_DISCOUNT_PARTS = 3
 # A valley this much deeper than chance makes a group by itself. Less cuts thin groups at their
 # chance gaps; more misses small, isolated groups.
-_DEPTH_MARGIN = 3.0
+_DEPTH_MARGIN = 3.6
 # Such an isolated group needs this share of the rows. Less turns more outliers into groups.
 _LEAST_SHARE = 0.0025
 # It also needs this many rows, or a pair in a tiny table, since chance often isolates a pair.
@@ -70,7 +67,7 @@ def merges_to_keep(
     contested, chance = np.flatnonzero(~(outlier_cluster & apart)), _chance_score(weights)
     if len(contested) and not on_a_line:
         split, stability = _most_stable_split([merges[index] for index in contested], chance)
-        if stability > _stability(weights.sum(), _chance_lifetime(split.sum() + 1, columns)):
+        if stability > _stability(weights.sum(), _CHANCE_LIFETIME):
             between_groups[contested] |= split
     if k is None or k == between_groups.sum() + 1:
         return [merge for merge, undo in zip(merges, between_groups, strict=True) if not undo]
@@ -99,14 +96,6 @@ def _chance_score(weights: np.ndarray) -> float:
     """
     repeats = weights.sum() - len(weights)
     return max(weights.mean(), _RIPPLE_SHARE * repeats) ** SIZE_POWER
-
-
-def _chance_lifetime(groups: int, columns: int) -> float:
-    """Return the lifetime that groups must beat, or else the table is one group.
-
-    It is shorter for few groups in more than two columns, which chance seldom makes.
-    """
-    return _CHANCE_LIFETIME * (1 - max(0, 1 - 2 / columns) / (groups - 1) / _DISCOUNT_PARTS)
 
 
 def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, float]:

@@ -16,8 +16,6 @@ from peakflow.friends.algorithm.neighbors.graph import components
 # How much a basin's weight counts in its score. A higher power merges small groups away sooner; a
 # lower one keeps more noise.
 SIZE_POWER = 0.6
-# Added to each valley's depth. More lets shallow valleys part groups, and chance dips too.
-_DEPTH_OFFSET = 0.6
 # Depth adds little to a score beyond this. A higher limit lets a few far outliers outrank a large
 # group; a lower one makes clear and weak valleys score alike.
 _SATURATION_DEPTH = 10.0
@@ -60,7 +58,7 @@ def distinctness(weight: float, depth: float) -> float:
 
     The score is proportional to e^depth for a shallow valley, and levels off for a deep one.
     """
-    barrier = float(np.logaddexp(0, depth + _DEPTH_OFFSET))
+    barrier = float(np.logaddexp(0, depth))
     return weight**SIZE_POWER * -math.expm1(-barrier / _SATURATION_DEPTH)
 
 

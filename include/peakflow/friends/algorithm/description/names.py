@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from peakflow.friends.algorithm.features.columns import Column
+from peakflow.friends.algorithm.features.kinds import CODE_STEPS
 
 # A name has this many traits, and one more where two groups would have the same name.
 _TRAITS = 2
@@ -17,8 +18,8 @@ _TYPICAL = 0.7
 _TELLING = 0.2
 # A column's name is cut here, so that a group's name fits a line.
 _LONGEST_WORDS = 40
-# A value is named if this share of the rows has it, or if the column has no more than so many.
-_COMMON, _CODES = 0.2, 3
+# A value is named if this share of the rows has it, or if it is a code.
+_COMMON = 0.2
 _YES, _NO = {"yes", "true", "y", "t"}, {"no", "false", "n", "f"}
 # The ranks among all rows that each word stands for. Of equally telling ones the first is taken.
 _GRADES = [
@@ -96,10 +97,12 @@ def _traits(column: Column, values: np.ndarray, weights: np.ndarray) -> Iterator
     elif len(steps) > 1:
         shares = np.bincount(step, weights * present)[: len(steps)] / weights[present].sum()
         is_date = column.kind == "date"
-        for value in steps[(shares > _COMMON) | (len(steps) <= _CODES)][: 0 if is_date else None]:
+        for value in steps[(shares > _COMMON) | (len(steps) <= CODE_STEPS)][
+            : 0 if is_date else None
+        ]:
             text = f"{words} {value:g}" if value else f"no {words}"
             yield _Trait(column.name, text, values == value)
-        if len(steps) <= _CODES and not is_date:
+        if len(steps) <= CODE_STEPS and not is_date:
             return
         # Where most rows have none, one is not many.
         if steps[0] == 0 and shares[0] > _COMMON:

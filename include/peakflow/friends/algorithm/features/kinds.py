@@ -1,6 +1,6 @@
 """Tell a column's kind from its values, and scale it as that kind needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,12 +16,19 @@ _LONG_TAIL = 1.5
 _MEAN_TO_MEDIAN = 3
 # Up to this many different values are a score, such as 1 to 10, however skewed.
 SCORE_STEPS = 12
+# Up to this many are codes. Their rows lie at the ends of the range, so that with a whole range
+# they would spread twice as far as other columns do, and rule the groups. They get half.
+CODE_STEPS = 3
 # An amount's logarithm starts at this quantile of its positive values. An amount may also have
 # this share of negative values, such as refunds.
 _LOW_SHARE = 0.1
 # A column's range is at most this many times the range between these quantiles of its different
 # values, so that one mistyped value cannot squeeze all the others together.
 _RANGE_SLACK, _RANGE_QUANTILES = 1.5, (0.02, 0.98)
+# Up to this many axes, a table may be a map or a shape, and density is measured well.
+FEW_AXES = 3
+# The ranges of coordinates in one unit differ by no more than this ratio.
+_ASPECT = 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class ColumnScale:
         steps = np.unique(values)
         low, high = np.quantile(steps, _RANGE_QUANTILES)
         extent = min(np.ptp(steps), _RANGE_SLACK * (high - low))
+        if len(steps) <= CODE_STEPS:
+            extent *= 2
         return cls(kind, weight, knee, float(np.median(values)), float(extent) or 1.0)
 
     @property
@@ -72,8 +81,26 @@ class ColumnScale:
         column = values[:, None]
         if self.levels:  # two levels lie as far apart as a flag's two values
             one_hot = np.where(np.isnan(column), np.nan, column == np.arange(self.levels))
-            return one_hot * self.weight / np.sqrt(2)
+            return one_hot * self.weight / np.sqrt(8)
         return (_compress(column, self.knee) - self.median) * self.weight / self.extent
+
+
+def keep_proportions(scales: list[ColumnScale], values: np.ndarray) -> list[ColumnScale]:
+    """Give one unit to columns that look like coordinates, since stretching would join shapes."""
+    extents = [each.extent for each in scales]
+    if (
+        len(scales) > FEW_AXES
+        or any(each.kind not in ("measure", "rate") for each in scales)
+        or max(extents) > _ASPECT * min(extents)
+        or is_rounded(values)
+    ):
+        return scales
+    return [replace(each, extent=max(extents)) for each in scales]
+
+
+def is_rounded(rows: np.ndarray) -> bool:
+    """Tell whether the columns of distinct rows mostly repeat their values, as a table's do."""
+    return bool(np.median([len(np.unique(column)) for column in rows.T]) < len(rows) / 2)
 
 
 def _kind(values: np.ndarray) -> str:

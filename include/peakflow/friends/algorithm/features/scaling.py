@@ -7,7 +7,7 @@ import numpy as np
 
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.features.columns import Column
-from peakflow.friends.algorithm.features.kinds import COUNT_KNEE, ColumnScale
+from peakflow.friends.algorithm.features.kinds import COUNT_KNEE, ColumnScale, keep_proportions
 from peakflow.friends.algorithm.features.missing import DONORS, fill_from_donors
 
 # Between these magnitudes a squared distance neither overflows nor vanishes.
@@ -59,11 +59,12 @@ class Scaling:
         """Learn from distinct rows in random order. `auto` needs the `columns`."""
         if scale == "auto":
             fitted = [
-                vars(ColumnScale.fit(column, each, weights))
+                ColumnScale.fit(column, each, weights)
                 for column, each in zip(columns, values.T, strict=True)
             ]
+            fitted = keep_proportions(fitted, values)
             donors = np.ma.masked_invalid(values[:DONORS]).tolist()  # None for NaN
-            return cls(scale, columns=fitted, donors=donors)
+            return cls(scale, columns=list(map(vars, fitted)), donors=donors)
         if scale != "standard":
             return cls(scale)
         varies = values.min(axis=0) < values.max(axis=0)

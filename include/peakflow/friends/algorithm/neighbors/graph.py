@@ -11,9 +11,6 @@ from peakflow.friends.algorithm.neighbors.index import FOR_LANDMARKS, QUERIES_AT
 
 # The points on which the bridges are chosen. More find shorter bridges, in quadratic time.
 _BRIDGE_SAMPLE = 1000
-# How often a bridge's ends move, in turn. Each move costs a pass over a component, and can only
-# shorten the bridge.
-_BRIDGE_MOVES = 4
 
 
 @dataclass(frozen=True)
@@ -69,23 +66,13 @@ def components(size: int, edges: np.ndarray) -> np.ndarray:
 def find_bridges(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Find short edges that connect the graph's components, as an array of shape (2, edges).
 
-    They are the components' minimum spanning tree, found on a sample that has a point of each. Each
-    end then moves to the point of its component that is nearest to the other end.
+    They are the components' minimum spanning tree, found on a sample that has a point of each.
     """
     component = components(len(points), edges)
     members = members_of(component)
     stride = -(-len(points) // _BRIDGE_SAMPLE)
     sample = np.concatenate([indexes[::stride] for indexes in members])
-    bridges = []
-    for start, end in sample[_span_components(points[sample], component[sample])]:
-        for _ in range(_BRIDGE_MOVES):
-            start, end = end, _nearest_of(points, members[component[start]], end)
-        bridges.append((start, end))
-    return np.array(bridges, dtype=np.intp).reshape(-1, 2).T
-
-
-def _nearest_of(points: np.ndarray, candidates: np.ndarray, target: int) -> int:
-    return candidates[cdist(points[[target]], points[candidates]).argmin()]
+    return sample[_span_components(points[sample], component[sample])].T
 
 
 def _span_components(points: np.ndarray, component: np.ndarray) -> np.ndarray:

@@ -1,20 +1,21 @@
-"""A Gaussian mixture for weighted points, with covariances shrunk towards a common one."""
+"""A mixture of Student's t distributions for weighted points (Peel and McLachlan, 2000)."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import gammaln, logsumexp, softmax
 
-# The share of each covariance that is the groups' pooled one. Less lets a group collapse on
-# repeated values; more forces one shape on all.
-_POOLING = 0.7
+# With more degrees of freedom the tails are a normal distribution's, and a few far rows pull a
+# group out of place. With fewer, groups of unlike spread look alike.
+_FREEDOM = 30
+# A group's covariance leans on the pooled one as if that had so many rows for each axis. Fewer let
+# a small group collapse; more force one shape on all.
+_POOLED_ROWS = 2
 # This share of the mean variance within groups is added on each axis, so that an axis that is
 # constant in a group does not decide everything.
-_RIDGE = 0.15
-# More steps of EM drift from compact groups towards layers of one cloud.
+_RIDGE = 0.05
+# More steps of EM change little.
 _STEPS = 15
-# A variance below this share of the table's is rounding noise.
-_LEAST_VARIANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -27,52 +28,60 @@ class Mixture:
 
     @classmethod
     def of_groups(cls, points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> "Mixture":
-        return cls._estimate(points, (labels[:, None] == np.unique(labels)) * weights[:, None])
+        membership = (labels[:, None] == np.unique(labels)) * weights[:, None]
+        return cls._estimate(points, membership, membership)
 
     @classmethod
-    def _estimate(cls, points: np.ndarray, membership: np.ndarray) -> "Mixture":
-        sizes = membership.sum(axis=0) + np.finfo(float).eps
-        shares, means = sizes / sizes.sum(), membership.T @ points / sizes[:, None]
-        own = np.array(
-            [
-                ((points - mean).T * members) @ (points - mean) / size
-                for mean, members, size in zip(means, membership.T, sizes, strict=True)
-            ]
+    def _estimate(cls, points: np.ndarray, membership: np.ndarray, pull: np.ndarray) -> "Mixture":
+        """`pull` is the `membership`, lessened for the rows in a group's tail."""
+        tiny, axes = np.finfo(float).eps, points.shape[1]
+        sizes = membership.sum(axis=0) + tiny
+        shares, means = sizes / sizes.sum(), pull.T @ points / (pull.sum(axis=0) + tiny)[:, None]
+        scatter = np.array(
+            [((points - m).T * w) @ (points - m) for m, w in zip(means, pull.T, strict=True)]
         )
-        pooled = np.tensordot(shares, own, 1)
-        ridge = _RIDGE * pooled.diagonal().mean() + _LEAST_VARIANCE * points.var(axis=0).mean()
-        covariances = (1 - _POOLING) * own + _POOLING * pooled + ridge * np.eye(len(pooled))
-        return cls(shares, means, np.linalg.inv(np.linalg.cholesky(covariances)))
+        pooled, lent = scatter.sum(axis=0) / sizes.sum(), _POOLED_ROWS * axes
+        ridge = _RIDGE * pooled.diagonal().mean() + np.sqrt(tiny) * points.var(axis=0).mean()
+        covariances = (scatter + lent * pooled) / (sizes + lent)[:, None, None]
+        roots = np.linalg.cholesky(covariances + ridge * np.eye(axes))
+        return cls(shares, means, np.linalg.inv(roots))
 
     def refined(self, points: np.ndarray, weights: np.ndarray) -> "Mixture":
         """Improve the fit by expectation maximisation."""
         mixture = self
         for _ in range(_STEPS):
-            scores = mixture._log_joint(points)
-            chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-            mixture = self._estimate(points, chances * (weights / chances.sum(axis=1))[:, None])
+            squares = mixture._squares(points)
+            membership = softmax(mixture._log_joint(squares), axis=1) * weights[:, None]
+            pull = membership * (_FREEDOM + points.shape[1]) / (_FREEDOM + squares)
+            mixture = self._estimate(points, membership, pull)
         return mixture
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        return self._log_joint(points).argmax(axis=1)
+        return self._log_joint(self._squares(points)).argmax(axis=1)
 
     def log_likelihood(self, points: np.ndarray, weights: np.ndarray) -> float:
         """Return the mean log density of a row."""
-        return float(np.average(logsumexp(self._log_joint(points), axis=1), weights=weights))
+        densities = logsumexp(self._log_joint(self._squares(points)), axis=1)
+        return float(np.average(densities, weights=weights))
 
     def evidence(self, points: np.ndarray, weights: np.ndarray) -> float:
         """Return `log_likelihood`, less what the parameters would gain by chance.
 
-        Means and shares cost what they do in BIC. The shrunk covariances cost their share of AIC.
+        Means and shares cost what they do in BIC. Covariances cost what they do in AIC, for the
+        part that is a group's own.
         """
         rows, axes = points.shape
-        cost = (axes + 1) * np.log(rows) / 2 + (1 - _POOLING) * axes * (axes + 1) / 2
-        return self.log_likelihood(points, weights) - len(self.shares) * cost / rows
+        own = self.shares * rows / (self.shares * rows + _POOLED_ROWS * axes)
+        cost = (axes + 1) * (np.log(rows) + own * axes) / 2
+        return self.log_likelihood(points, weights) - cost.sum() / rows
 
-    def _log_joint(self, points: np.ndarray) -> np.ndarray:
-        squares = [
-            np.square((points - mean) @ whitening.T).sum(axis=1)
-            for mean, whitening in zip(self.means, self.whitening, strict=True)
-        ]
-        heights = np.log(self.whitening.diagonal(axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
-        return np.log(self.shares) + heights - np.transpose(squares) / 2
+    def _squares(self, points: np.ndarray) -> np.ndarray:
+        """Return each point's squared Mahalanobis distance to each group."""
+        groups = zip(self.means, self.whitening, strict=True)
+        return np.transpose([np.square((points - m) @ w.T).sum(axis=1) for m, w in groups])
+
+    def _log_joint(self, squares: np.ndarray) -> np.ndarray:
+        power = (_FREEDOM + self.means.shape[1]) / 2
+        scales = self.whitening.diagonal(axis1=1, axis2=2) / np.sqrt(np.pi * _FREEDOM)
+        heights = gammaln(power) - gammaln(_FREEDOM / 2) + np.log(scales).sum(axis=1)
+        return np.log(self.shares) + heights - power * np.log1p(squares / _FREEDOM)

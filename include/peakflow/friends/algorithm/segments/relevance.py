@@ -1,27 +1,54 @@
-"""Find the flags and categories that say nothing about any other column.
+"""Find the flags, codes and categories that should not make the groups.
 
-Each would cut every group in pieces, with a perfect valley between them.
+Each has a perfect valley between its values, whatever the other columns show.
 """
 
 import numpy as np
 
+from peakflow.friends.algorithm.features.equal_rows import EqualRows
+from peakflow.friends.algorithm.features.kinds import CODE_STEPS
+
 # A weaker correlation is no relation worth grouping by, nor is one within this many standard
 # errors of none.
 _WEAKEST_RELATION, _STANDARD_ERRORS = 0.1, 4
+# Groups repeat a column if its value tells the group of this share of the rows.
+_REPEATED_SHARE = 0.98
 
 
 def unrelated_columns(points: np.ndarray, weights: np.ndarray, owners: np.ndarray) -> list[int]:
-    """List such columns. `owners` has the column of each axis of the points."""
+    """List those that say nothing about any other. `owners` has the column of each axis."""
     low, high = points.min(axis=0), points.max(axis=0)
-    two_valued = ((points == low) | (points == high)).all(axis=0)
-    varies = low < high
-    if not (two_valued & varies).any():
+    coded, varies = _coded(points), low < high
+    if not (coded & varies).any():
         return []
     shares = (points - low)[:, varies] / (high - low)[varies]
     covariance = np.atleast_2d(np.cov(shares.T, aweights=weights, bias=True))
     deviation = np.sqrt(covariance.diagonal())
-    owners, two_valued = owners[varies], two_valued[varies]
+    owners, coded = owners[varies], coded[varies]
     relation = np.abs(covariance / np.outer(deviation, deviation)) * (owners != owners[:, None])
     weakest = max(_WEAKEST_RELATION, _STANDARD_ERRORS / np.sqrt(weights.sum()))
-    useful = ~two_valued | (relation.max(axis=1) > weakest)
+    useful = ~coded | (relation.max(axis=1) > weakest)
     return np.setdiff1d(owners, owners[useful]).tolist()
+
+
+def repeated_columns(
+    points: np.ndarray, weights: np.ndarray, owners: np.ndarray, labels: np.ndarray
+) -> list[int]:
+    """List those whose value alone tells a row's group."""
+
+    def told(values: np.ndarray, by: np.ndarray) -> float:
+        counts = np.zeros((by.max() + 1, values.max() + 1))
+        np.add.at(counts, (by, values), weights)
+        return counts.max(axis=1).sum() / weights.sum()
+
+    if told(labels, np.zeros_like(labels)) >= _REPEATED_SHARE:
+        return []
+    return [
+        int(column)
+        for column in np.unique(owners[_coded(points)])
+        if told(labels, EqualRows.of(points[:, owners == column]).of_row) >= _REPEATED_SHARE
+    ]
+
+
+def _coded(points: np.ndarray) -> np.ndarray:
+    return np.array([len(np.unique(axis)) <= CODE_STEPS for axis in points.T])

@@ -1,10 +1,15 @@
 """A small sample of the landmarks, on which segments are fitted and groupings are compared."""
 
+from contextlib import suppress
+from functools import cached_property
+
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_samples
 
+from peakflow.friends.algorithm.features.kinds import FEW_AXES
 from peakflow.friends.algorithm.features.sampling import take_sample
 from peakflow.friends.algorithm.neighbors.graph import find_neighbors
 from peakflow.friends.algorithm.segments.mixture import Mixture
@@ -20,8 +25,9 @@ _NEIGHBORS = 10
 # A point is left out if its neighbours are this many times as far away as those of nine points in
 # ten. k-means would spend a group on it.
 _FAR = 5
-# What a leaky border costs beside modularity. More favours few, clean groups.
-_LEAK_COST = 3.0
+# What the silhouette and the evidence are worth beside modularity, and what each group costs. More
+# weight on the silhouette, or a higher cost, gives fewer segments.
+_SILHOUETTE_WORTH, _EVIDENCE_WORTH, GROUP_COST = 0.5, 0.1, 0.04
 
 
 class SegmentSample:
@@ -41,23 +47,27 @@ class SegmentSample:
         self._neighbors = find_neighbors(self.points, _NEIGHBORS).index
 
     def segments(self, k: int) -> np.ndarray:
-        """Label all the points with `k` segments: k-means, refined by a Gaussian mixture."""
+        """Label all the points with `k` segments: k-means, refined by a mixture."""
         means = KMeans(k, n_init=_STARTS, random_state=0).fit(self.points, None, self.weights)
         plain = means.predict(self._all)
         mixed = self._mixture(plain).refined(self.points, self.weights).predict(self._all)
         starved = len(np.unique(mixed[self.rows])) < k
-        # On heavy tails EM can trade compact groups for a core and its halo, which leak far more.
-        return plain if starved or self.leak(mixed) > 2 * self.leak(plain) else mixed
+        return plain if starved else mixed
 
     def leak(self, labels: np.ndarray) -> float:
         """Return the groups' mean conductance: the share of a group's links that leave it."""
         inside, total = self._links(labels)
         return float(np.mean(1 - inside / total))
 
-    def quality(self, labels: np.ndarray) -> float:
-        """Score a grouping: modularity rewards more groups of like size, and leaks cost."""
+    def merit(self, labels: np.ndarray) -> float:
+        """Score a grouping by its modularity, its silhouette and its evidence."""
         inside, total = self._links(labels)
-        return float((inside - total**2).sum()) - _LEAK_COST * self.leak(labels)
+        return float(
+            (inside - total**2).sum()
+            + _SILHOUETTE_WORTH * self.silhouette(labels)
+            + _EVIDENCE_WORTH * self.evidence(labels) / np.sqrt(self.points.shape[1])
+            - GROUP_COST * labels.max()
+        )
 
     def _links(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each group's share of all links: those inside it, and all that it has."""
@@ -72,23 +82,31 @@ class SegmentSample:
         groups = labels[self.rows]
         if not 1 < len(np.unique(groups)) < len(groups):
             return 0.0
-        return float(np.average(silhouette_samples(self.points, groups), weights=self.weights))
+        each = silhouette_samples(self._distances, groups, metric="precomputed")
+        return float(np.average(each, weights=self.weights))
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return squareform(pdist(self.points))
 
     def evidence(self, labels: np.ndarray) -> float:
-        """Return how well one normal distribution for each group explains a row, in nats."""
+        """Return how well one bell-shaped cloud for each group explains a row, in nats."""
         return self._mixture(labels).evidence(self.points, self.weights)
 
     def is_flat(self, labels: np.ndarray) -> bool:
-        """Tell whether one even, convex patch explains the points better than these groups do.
+        """Tell whether one even patch explains the points better than these groups do."""
+        likelihood = self._mixture(labels).log_likelihood(self.points, self.weights)
+        return likelihood < -self._log_volume()
 
-        It takes a convex hull, so it suits few axes only.
-        """
-        axes = self.points.shape[1]
-        try:
-            volume = ConvexHull(self.points).volume if axes > 1 else np.ptp(self.points)
-        except QhullError:  # the points lie on a line or in a plane
-            return False
-        return self._mixture(labels).log_likelihood(self.points, self.weights) < -np.log(volume)
+    def _log_volume(self) -> float:
+        """Measure the points' convex hull or, in more axes than that suits, their box."""
+        if 1 < self.points.shape[1] <= FEW_AXES:
+            with suppress(QhullError):  # the points lie on a line or in a plane
+                return float(np.log(ConvexHull(self.points).volume))
+        # An axis with n different values is n steps wide.
+        steps = np.array([len(np.unique(axis)) for axis in self.points.T])
+        widths = np.ptp(self.points, axis=0) * steps / (steps - 1).clip(1)
+        return float(np.log(widths[widths > 0]).sum())
 
     def _mixture(self, labels: np.ndarray) -> Mixture:
         return Mixture.of_groups(self.points, self.weights, labels[self.rows])
