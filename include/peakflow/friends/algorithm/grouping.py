@@ -112,7 +112,9 @@ class Grouping:
         )
 
     def names(self) -> list[str]:
-        return name_groups(self._columns, self._values, self._weights, self.landmarks.peaks.labels)
+        kept = [at for at in range(len(self._columns)) if at not in self._repeated]
+        columns, labels = [self._columns[at] for at in kept], self.landmarks.peaks.labels
+        return name_groups(columns, self._values[:, kept], self._weights, labels)
 
     def treatments(self) -> dict[str, str]:
         """Say how each column was used."""

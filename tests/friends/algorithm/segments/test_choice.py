@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris, make_moons
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from peakflow import DensityPeaks, samples
 from peakflow.friends.algorithm import grouping
+from peakflow.friends.algorithm.segments.sample import SegmentSample
 from tests.friends.algorithm.oracle import blobs
 
 
@@ -68,6 +69,7 @@ def test_codes_do_not_rule_the_columns_that_measure_something():
     assert adjusted_rand_score(truth, model.labels_) > 0.9
     assert "set aside" in model.treatments_["channel"]
     assert "unrelated" in model.treatments_["region"]
+    assert "channel" not in " ".join(model.names_)
     insisted = DensityPeaks(2, column_weights={"channel": 4}).fit_predict(table)
     assert adjusted_rand_score(table["channel"], insisted) == 1
 
@@ -97,3 +99,20 @@ def test_a_large_wide_table_is_placed_by_fewer_landmarks(monkeypatch):
     model = DensityPeaks().fit(values)
     assert len(model.decision_graph_) == 200
     assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+@pytest.mark.parametrize(("k", "least"), [(3, 0.7), (None, 0.4)])
+def test_many_rows_of_a_few_flags_are_grouped_by_their_patterns(k, least):
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=600)
+    patterns = np.array([[1, 1, 0, 0, 0], [0, 0, 1, 1, 0], [0, 1, 0, 1, 1]])
+    flags = patterns[truth] ^ (random.random((600, 5)) < 0.05)
+    assert adjusted_rand_score(truth, DensityPeaks(k).fit_predict(flags)) > least
+
+
+def test_the_silhouette_is_that_of_the_rows_written_out():
+    random = np.random.default_rng(0)
+    points, counts = random.random((30, 3)), np.append(1, random.integers(1, 5, 29))
+    labels = np.append(2, random.integers(2, size=29))
+    expected = silhouette_score(points.repeat(counts, axis=0), labels.repeat(counts))
+    assert SegmentSample(points, counts).silhouette(labels) == pytest.approx(expected)

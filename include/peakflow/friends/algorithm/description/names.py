@@ -97,12 +97,11 @@ def _traits(column: Column, values: np.ndarray, weights: np.ndarray) -> Iterator
     elif len(steps) > 1:
         shares = np.bincount(step, weights * present)[: len(steps)] / weights[present].sum()
         is_date = column.kind == "date"
-        for value in steps[(shares > _COMMON) | (len(steps) <= CODE_STEPS)][
-            : 0 if is_date else None
-        ]:
+        is_code = len(steps) <= CODE_STEPS
+        for value in [] if is_date else steps[(shares > _COMMON) | is_code]:
             text = f"{words} {value:g}" if value else f"no {words}"
             yield _Trait(column.name, text, values == value)
-        if len(steps) <= CODE_STEPS and not is_date:
+        if is_code and not is_date:
             return
         # Where most rows have none, one is not many.
         if steps[0] == 0 and shares[0] > _COMMON:

@@ -9,7 +9,7 @@ from peakflow.friends.algorithm.centers.peaks import Landscape
 from peakflow.friends.algorithm.features.kinds import FEW_AXES
 from peakflow.friends.algorithm.segments.sample import GROUP_COST, SegmentSample
 
-# Segments are tried in a table of this many distinct rows, if each would have this many.
+# Segments are tried in a table of this many rows, if each would have this many distinct ones.
 _FEWEST_ROWS, _ROWS_A_SEGMENT = 40, 5
 # With more segments than this, nobody can keep them apart.
 MOST_SEGMENTS = 10
@@ -35,7 +35,7 @@ def choose_groups(landscape: Landscape, k: int | None, rounded: bool) -> Choice:
     """Label the points. They are `rounded` if their columns repeat values, as a table's do."""
     natural = landscape.groups(None)
     peaks = natural if k in (None, natural.max() + 1) else landscape.groups(k)
-    if len(peaks) < _FEWEST_ROWS or k == 1:
+    if landscape.weights.sum() < _FEWEST_ROWS or len(peaks) < 2 * _ROWS_A_SEGMENT or k == 1:
         return Choice(peaks, True)
     contest = _Contest(landscape, natural, rounded)
     segments = contest.better_segments() if k is None else contest.better_k_segments(peaks)
@@ -55,7 +55,7 @@ class _Contest:
             return None
         sample, natural = self._sample, self.natural
         most = min(MOST_SEGMENTS, len(sample.rows) // _ROWS_A_SEGMENT)
-        segments = max(map(sample.segments, range(2, most + 1)), key=sample.merit)
+        segments = max(map(sample.segments, range(2, most + 1)), key=sample.merit, default=natural)
         finer = segments.max() >= natural.max()
         if finer and sample.evidence(segments) < sample.evidence(natural) + _LEAST_GAIN:
             return None
@@ -92,7 +92,7 @@ class _Contest:
         compact = self._sample.silhouette(self.natural) > _COMPACT
         if enough:
             return compact or (clean and (self._few_axes or len(sizes) <= MOST_SEGMENTS))
-        return clean and not compact and not doubted  # entwined shapes
+        return clean and not compact and not self.rounded  # entwined shapes
 
     @property
     def _few_axes(self) -> bool:

@@ -64,13 +64,13 @@ class Mixture:
         densities = logsumexp(self._log_joint(self._squares(points)), axis=1)
         return float(np.average(densities, weights=weights))
 
-    def evidence(self, points: np.ndarray, weights: np.ndarray) -> float:
-        """Return `log_likelihood`, less what the parameters would gain by chance.
+    def evidence(self, points: np.ndarray, weights: np.ndarray, rows: float) -> float:
+        """Return `log_likelihood`, less what the parameters would gain by chance on so many `rows`.
 
         Means and shares cost what they do in BIC. Covariances cost what they do in AIC, for the
         part that is a group's own.
         """
-        rows, axes = points.shape
+        axes = points.shape[1]
         own = self.shares * rows / (self.shares * rows + _POOLED_ROWS * axes)
         cost = (axes + 1) * (np.log(rows) + own * axes) / 2
         return self.log_likelihood(points, weights) - cost.sum() / rows

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_samples
 
 from peakflow.friends.algorithm.features.kinds import FEW_AXES
 from peakflow.friends.algorithm.features.sampling import take_sample
@@ -79,10 +78,15 @@ class SegmentSample:
         return links.diagonal(), links.sum(axis=1)
 
     def silhouette(self, labels: np.ndarray) -> float:
-        groups = labels[self.rows]
-        if not 1 < len(np.unique(groups)) < len(groups):
+        """Return the rows' mean silhouette. Unlike scikit-learn's, it counts every equal row."""
+        inside = labels[self.rows, None] == np.unique(labels[self.rows])
+        if inside.shape[1] == 1:
             return 0.0
-        each = silhouette_samples(self._distances, groups, metric="precomputed")
+        sizes, sums = self.weights @ inside, self._distances @ (inside * self.weights[:, None])
+        fellows = inside @ sizes - 1
+        own = sums[inside] / fellows.clip(1)
+        other = np.where(inside, np.inf, sums / sizes).min(axis=1)
+        each = np.where(fellows > 0, (other - own) / np.maximum(own, other), 0)
         return float(np.average(each, weights=self.weights))
 
     @cached_property
@@ -91,7 +95,8 @@ class SegmentSample:
 
     def evidence(self, labels: np.ndarray) -> float:
         """Return how well one bell-shaped cloud for each group explains a row, in nats."""
-        return self._mixture(labels).evidence(self.points, self.weights)
+        rows = min(self.weights.sum(), _SAMPLE)
+        return self._mixture(labels).evidence(self.points, self.weights, rows)
 
     def is_flat(self, labels: np.ndarray) -> bool:
         """Tell whether one even patch explains the points better than these groups do."""
