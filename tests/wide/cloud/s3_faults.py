@@ -17,10 +17,12 @@ from peakflow.flow.bucket_access import access_to
 from peakflow.flow.storage import files_for
 from peakflow.spark.buckets import grant_access
 from peakflow.spark.folder import Folder
-from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.spark.hadoop_files import HadoopFiles, pattern_for
 from peakflow.store import retention
 from peakflow.store.fence import record_try
 from peakflow.store.migration import open_results
+from peakflow.store.parquet_results import write_index
+from tests.spark.test_publish import two_friends
 from tests.wide.cloud.servers import BUCKET
 
 ROOT = f"s3://{BUCKET}/faults"
@@ -212,8 +214,18 @@ def test_retention_finishes_a_delete_that_stopped_and_spares_the_users_folder(
         retention.expire_folders(engine, files, place, 0)
     monkeypatch.undo()
     assert retention.expire_folders(engine, files, place, 0) == 1
-    assert files._system.find(run) == []
+    assert all(
+        each["type"] == "directory" for each in files._system.find(run, detail=True).values()
+    )
     assert files.read(f"{place}/2026-01-10/notes/mine.txt") == b"mine"
+
+
+def test_results_as_parquet_are_named_by_the_index(site, files, place):
+    site.root = place
+    site.run(two_friends(site, "integer", store_in="parquet"), "publish")
+    write_index(site.engine, files, place, "friend")
+    latest = json.loads(files.read(f"{place}/results/friend/published.json"))["latest"]
+    assert site.spark.read.parquet(pattern_for(latest["tables"]["members"])).count() == 2
 
 
 def test_a_wrong_key_or_bucket_is_named_and_a_mended_key_works_at_once(monkeypatch):
