@@ -9,7 +9,6 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import hdfs
 import pytest
 import requests
 from airflow.sdk import Connection
@@ -24,6 +23,7 @@ from tests.store.results import exported
 
 FOLDER = "hdfs://127.0.0.1:8020/run"
 SUMMARY = 200, asdict(exported("users", rows=7))
+DONE, REFUSED = (200, {"boolean": True}), (200, {"boolean": False})
 OPERATIONS = [
     lambda files: read_summary(files, FOLDER, ExportSummary),
     lambda files: files.names(FOLDER),
@@ -121,9 +121,7 @@ def test_a_failover_is_waited_for_but_not_for_ever(serve, monkeypatch):
 
 def test_a_namenode_that_has_just_restarted_is_passed_over(serve):
     restarted = serve(remote(403, "IOException", "Failed to find datanode, suggest to check"))
-    active = serve(
-        (307, ""), (201, ""), (200, {"boolean": True}), (200, {"boolean": True}), SUMMARY
-    )
+    active = serve((307, ""), (201, ""), DONE, SUMMARY)
     files = files_at(None, host=f"127.0.0.1:{restarted},127.0.0.1:{active}")
     files.write(f"{FOLDER}/file", b"content")
     assert read_summary(files, FOLDER, ExportSummary).rows == 7
@@ -131,12 +129,22 @@ def test_a_namenode_that_has_just_restarted_is_passed_over(serve):
 
 @pytest.mark.parametrize("is_there", [True, False])
 def test_a_rename_that_is_repeated_after_a_failover_counts_if_the_first_worked(serve, is_there):
-    refused, folder = (200, {"boolean": False}), (200, {"FileStatus": {"type": "DIRECTORY"}})
+    gone, folder = (
+        remote(404, "FileNotFoundException"),
+        (200, {"FileStatus": {"type": "DIRECTORY"}}),
+    )
     entries = [{"pathSuffix": "file"}] * is_there
     listing = 200, {"FileStatuses": {"FileStatus": entries}}
-    files = files_at(serve((307, ""), (201, ""), refused, refused, folder, listing, folder))
-    with nullcontext() if is_there else pytest.raises(hdfs.HdfsError, match="Unable to rename"):
+    files = files_at(serve((307, ""), (201, ""), gone, folder, listing, folder))
+    with nullcontext() if is_there else pytest.raises(FileNotFoundError):
         files.write(f"{FOLDER}/file", b"content")
+
+
+def test_a_gateway_that_cannot_overwrite_has_the_old_file_deleted_first(serve):
+    draft = 200, {"FileStatus": {"type": "FILE"}}
+    files = files_at(serve((307, ""), (201, ""), REFUSED, draft, DONE, DONE, SUMMARY))
+    files.write(f"{FOLDER}/file", b"content")
+    assert read_summary(files, FOLDER, ExportSummary).rows == 7
 
 
 def test_a_dead_datanode_is_named_at_once_and_its_token_is_not(serve):

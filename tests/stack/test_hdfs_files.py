@@ -1,6 +1,7 @@
 """Airflow's side of the storage, on real HDFS."""
 
 import getpass
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from airflow.sdk import Connection
@@ -24,6 +25,17 @@ def test_files_are_written_replaced_listed_and_deleted(cluster):
     files.delete(folder)
     with pytest.raises(FileNotFoundError):
         files.read(f"{folder}/a")
+
+
+def test_a_file_that_is_being_replaced_is_never_missing(cluster):
+    writer, reader = (files_of(cluster, getpass.getuser()) for _ in range(2))
+    folder = f"{cluster.root}/replaced"
+    writer.write(f"{folder}/a", b"")
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(lambda: [writer.write(f"{folder}/a", b"") for _ in range(30)])
+        while not writing.done():
+            assert "a" in reader.names(folder)
+        writing.result()
 
 
 def test_a_folder_that_is_closed_to_the_user_is_not_taken_for_an_empty_one(cluster):

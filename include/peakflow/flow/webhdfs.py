@@ -76,13 +76,22 @@ class WebHdfsFiles:
         self._through_failover(
             lambda: self._client.write(draft, io.BytesIO(content), overwrite=True)
         )
-        self._through_failover(self._client.delete, path)
         try:
-            self._through_failover(self._client.rename, draft, path)
-        except hdfs.HdfsError:  # a NameNode may have done it, and died before it could answer
+            if not self._through_failover(self._move_over, draft, path):
+                self._through_failover(self._client.status, draft)
+                self._through_failover(self._client.delete, path)
+                self._through_failover(self._client.rename, draft, path)
+        except (hdfs.HdfsError, FileNotFoundError):
+            # A NameNode may have done it, and died before it could answer.
             there = self.names(location.rpartition("/")[0])
             if draft.rpartition("/")[2] in there or path.rpartition("/")[2] not in there:
                 raise
+
+    def _move_over(self, draft: str, path: str) -> bool:
+        """Replace a file in one step. HttpFS cannot, and refuses if there is one."""
+        destination = self._client.resolve(path)
+        answer = self._client._rename(draft, destination=destination, renameoptions="OVERWRITE")
+        return not answer.content or answer.json()["boolean"]
 
     def names(self, location: str) -> list[str]:
         def names(path: str) -> list[str]:

@@ -50,7 +50,7 @@ class HadoopFiles:
     def rename(self, source: str, target: str) -> None:
         """Move a file or folder. A file at `target` is replaced.
 
-        That is one step, except in object storage, where files are copied and then deleted.
+        The move is one step, except in object storage, where files are copied and then deleted.
         """
         system, path = self._open(source)
         destination = self._path_class(qualified(target))
