@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 from pyspark import SparkConf
 
-from peakflow.pipeline import EXPORT, PUBLISH
-from peakflow.spark import database_io, folder
+from peakflow.pipeline import EXPORT
+from peakflow.spark import database_io
 from peakflow.spark.database_io import evenly_sized, tasks_travel_safely
 from peakflow.spark.step import Step
 from peakflow.spark_conf import spark_conf
@@ -74,16 +74,3 @@ def test_the_driver_reads_the_same_table_as_an_executor(site, monkeypatch, batch
     assert tables[0] == tables[1]
     assert len(tables[1]) == sum(map(len, batches))
     assert not list(Path(step.output.location, "_peakflow").rglob("*.parquet"))
-
-
-def test_the_driver_writes_a_large_partition_in_parts(site, monkeypatch):
-    monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: False)
-    monkeypatch.setattr(folder, "_ROWS_A_FILE", 4)
-    parts = {}
-
-    def write(number, batches):
-        parts[number] = pa.Table.from_batches(batches)["id"].to_pylist()
-
-    step = Step(site.spark, site.request(), PUBLISH)
-    database_io.write_database(step, site.spark.range(10, numPartitions=1), write)
-    assert parts == {0: [0, 1, 2, 3], 1: [4, 5, 6, 7], 2: [8, 9]}

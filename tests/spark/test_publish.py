@@ -6,11 +6,12 @@ import numpy as np
 import psutil
 import pytest
 import sqlalchemy as sa
+from pyspark.sql import functions as F
 
 from peakflow.attempt import SUBMITTER, Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
-from peakflow.spark import database_io, main, publish
+from peakflow.spark import database_io, key_ranges, main, publish
 from peakflow.spark.folder import Folder
 from peakflow.store.fence import record_try
 from peakflow.store.files import LocalFiles
@@ -77,6 +78,28 @@ def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch
     ((center, profile),) = site.query("SELECT center_id, profile FROM friend_groups_latest")
     assert center in (first, second)
     assert json.loads(profile) == {"x": {"low": 1, "median": 1, "high": 1, "mean": 1}}
+
+
+@pytest.mark.parametrize(("ids", "on_driver"), [("id", False), ("concat('用', id)", True)])
+def test_a_large_table_is_written_a_range_of_keys_at_a_time(site, ids, on_driver, monkeypatch):
+    monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: not on_driver)
+    monkeypatch.setattr(key_ranges, "_ROWS_A_RANGE", 100)
+    request = two_friends(site, "integer" if ids == "id" else "text")
+    folder = Folder(site.spark, request.output)
+    folder.claim()
+    users = site.spark.range(500).repartition(3).selectExpr(f"{ids} AS id")
+    folder.write(
+        "recommendations",
+        users.crossJoin(folder.read("recommendations").drop("id")).withColumn(
+            "position", F.expr("int(string(friend_id) IN ('-1', '007')) + 1")
+        ),
+    )
+
+    site.run(request, "publish")
+    rows = site.query("SELECT id, position FROM friend_recommendations_latest")
+    assert sorted(rows) == sorted((user["id"], at) for user in users.collect() for at in (1, 2))
+    parts = site.query("SELECT count(*) FROM peakflow_parts WHERE name = 'recommendations'")
+    assert parts == [(10,)]
 
 
 def test_a_task_that_fails_after_its_commit_writes_no_row_twice(site, tmp_path, monkeypatch):

@@ -1,20 +1,22 @@
 """Move rows between a database and Spark, and never send its password in plain text.
 
 A function that holds a database's URL runs on the executors only if Spark encrypts the way there.
-Otherwise it runs on the driver, and the rows pass through Parquet files in the step's folder.
+Otherwise it runs on the driver, and all the rows pass through there.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
-from pyspark import SparkConf, TaskContext
+from pyspark import SparkConf
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from peakflow.spark.parcels import small_batches
 from peakflow.spark.step import Step, log
 
 Batches = Iterator[pa.RecordBatch]
+Parcels = Iterator[tuple[int, bytes]]  # the `task` and the `content` of each
 
 MOST_CONNECTIONS = 8  # more would crowd out the site's own work on its database
 
@@ -46,20 +48,21 @@ def most_connections(step: Step) -> int:
     return min(MOST_CONNECTIONS, step.spark.sparkContext.defaultParallelism)
 
 
-def write_database(step: Step, rows: DataFrame, write: Callable[[int, Batches], None]) -> None:
-    """Call `write` with the number and the batches of each part. A part may come twice."""
-    if _stays_on_driver(step):
-        for number, batches in enumerate(step.output.fetch(rows)):
-            write(number, batches)
-        return
+def write_database(
+    step: Step, parcels: DataFrame, writers: int, write: Callable[[Parcels], None]
+) -> None:
+    """Call `write` with whole partitions, in so many tasks. A partition may come twice."""
 
-    def write_partition(batches: Batches) -> Batches:
-        task = TaskContext.get()
-        assert task is not None
-        write(task.partitionId(), batches)
+    def write_partitions(batches: Batches) -> Batches:
+        write(pair for batch in batches for pair in zip(*batch.to_pydict().values(), strict=True))
         yield from ()
 
-    rows.mapInArrow(write_partition, "nothing int").collect()
+    parcels = parcels.select("task", "content")
+    with small_batches(step.spark):
+        if _stays_on_driver(step):
+            write((row["task"], row["content"]) for row in parcels.toLocalIterator())
+        else:
+            parcels.coalesce(writers).mapInArrow(write_partitions, "nothing int").collect()
 
 
 def tasks_travel_safely(conf: SparkConf) -> bool:

@@ -8,7 +8,7 @@ rename is a slow copy that can stop half way, so there the manifest is written l
 import io
 import json
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote
@@ -82,6 +82,12 @@ class Folder:
         manifest = self._whole(name)
         return self._parquet(f"{self.location}/{name}", StructType.fromJson(manifest["schema"]))
 
+    def read_files(self, name: str) -> DataFrame:
+        """A row with the `content` of each of a table's files."""
+        self._whole(name)
+        files = self._spark.read.format("binaryFile").load(pattern_for(f"{self.location}/{name}"))
+        return files.select("content")
+
     def stage(self, batches: Iterable[pa.RecordBatch], schema: StructType) -> DataFrame:
         """Hand the driver's rows to Spark, a file for each batch. They last until the summary."""
         staged = f"{self._drafts}/staged/{uuid.uuid4().hex}"
@@ -90,15 +96,6 @@ class Folder:
         if not self._files.exists(staged):
             return self._spark.createDataFrame([], schema)
         return self._parquet(staged, schema)
-
-    def fetch(self, frame: DataFrame) -> Iterator[Iterator[pa.RecordBatch]]:
-        """Bring a frame's rows to the driver, which holds one file of them at a time."""
-        draft = self._draft()
-        write_parquet(frame, draft)
-        for part in sorted(_visible(self._files.sizes(draft))):
-            content = pa.BufferReader(self._files.read(f"{draft}/{part}"))
-            yield pq.ParquetFile(content).iter_batches()
-        self._files.delete(draft)
 
     def write_small(self, name: str, table: pa.Table) -> int:
         """Write or replace a table that the driver holds, with no Spark job."""

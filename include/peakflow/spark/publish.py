@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from peakflow.errors import InputError
 from peakflow.request import RESULTS_URL
-from peakflow.spark.database_io import MOST_CONNECTIONS, Batches, write_database
+from peakflow.spark.database_io import MOST_CONNECTIONS, Parcels, write_database
 from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.spark.key_ranges import key_ranges, sorted_ranges
 from peakflow.spark.publish_parquet import publish_as_parquet
 from peakflow.spark.step import Step, log
 from peakflow.store.files import model_of
@@ -15,6 +16,8 @@ from peakflow.store.migration import open_results
 from peakflow.store.parts import write_part
 from peakflow.store.publication import Publication
 from peakflow.summaries import ExportSummary, PublishSummary
+
+_ROWS_AN_INSERT = 65_536  # more would save calls, and hold more of them as Python's objects
 
 
 def run(step: Step) -> PublishSummary:
@@ -47,17 +50,17 @@ def run(step: Step) -> PublishSummary:
 
 def _write(step: Step, url: str, publication: Publication, name: str) -> None:
     tables, result_id = publication.tables, publication.result_id
-    table = tables.rows[name]
+    table, renamed = tables.rows[name], {"cluster": f"{tables.pipeline.cluster_noun}_id"}
+    columns = [renamed.get(each, each) for each in table.c.keys()[1:]]
+    # In key order, rows fill the table's index from one end.
+    key = renamed.get(first := table.primary_key.columns.keys()[1], first)
 
-    def write(part: int, batches: Batches) -> None:
-        write_part(url, table, result_id, name, part, batches)
+    def write(parcels: Parcels) -> None:
+        for part, rows in sorted_ranges(parcels, key):
+            write_part(url, table, result_id, name, part, rows.to_batches(_ROWS_AN_INSERT))
 
-    frame = step.input.read(name).withColumnRenamed(f"{tables.pipeline.cluster_noun}_id", "cluster")
     writers = 1 if publication.engine.dialect.name == "sqlite" else MOST_CONNECTIONS
-    # In key order, rows fill the table's index from one end. By one key, Spark sorts by radix.
-    key = table.primary_key.columns.keys()[1]
-    ordered = frame.select(table.c.keys()[1:]).coalesce(writers).sortWithinPartitions(key)
-    write_database(step, ordered, write)
+    write_database(step, key_ranges(step.input, name, columns, key), writers, write)
 
     written, expected = publication.count(name), step.input.rows(name)
     if written != expected:

@@ -1,4 +1,4 @@
-"""Writing one Spark partition's rows to the database, exactly once."""
+"""Writing one part of a table's rows to the database, exactly once."""
 
 from collections.abc import Iterable
 

@@ -18,7 +18,8 @@ from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_lists, numbers_of
 from peakflow.friends.jobs.description import KEY_OF
-from peakflow.friends.jobs.parcels import (
+from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.spark.parcels import (
     PARCEL,
     Delivery,
     deliver,
@@ -27,7 +28,6 @@ from peakflow.friends.jobs.parcels import (
     parcels_by_task,
     to_every_task,
 )
-from peakflow.friends.jobs.space import PartitionedSpace
 
 # A shard sorts about this many entries of lists, in some 150 MiB. Each shard is sent all keys.
 _ENTRIES_A_SHARD = 2_000_000

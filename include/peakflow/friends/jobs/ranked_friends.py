@@ -24,8 +24,8 @@ from peakflow.friends.algorithm.ranking.learning import learn
 from peakflow.friends.algorithm.ranking.lists import recommend
 from peakflow.friends.algorithm.ranking.methods import Method
 from peakflow.friends.jobs.friend_graph import WholeGraph
-from peakflow.friends.jobs.parcels import Delivery, deliver, small_batches, to_every_task
 from peakflow.friends.summaries import NEAREST, Ranking
+from peakflow.spark.parcels import Delivery, deliver, small_batches, to_every_task
 from peakflow.spark.step import Step
 
 

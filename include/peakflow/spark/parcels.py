@@ -31,6 +31,10 @@ def parcel(name: str, rows: pa.Table | pa.RecordBatch, task: int = 0) -> pa.Reco
     return pa.record_batch({"task": tasks, "name": [name], "content": contents})
 
 
+def unpack(content: bytes | pa.Buffer) -> pa.Table:
+    return pa.ipc.open_stream(content).read_all()
+
+
 def parcels_by_task(name: str, rows: pa.RecordBatch, tasks: np.ndarray) -> Iterator[pa.RecordBatch]:
     """Pack each row for the task that `tasks` gives it."""
     order = np.argsort(tasks, kind="stable")
@@ -60,7 +64,7 @@ def deliver(
         delivery: Delivery = defaultdict(list)
         for batch in batches:
             for name, content in zip(batch["name"].to_pylist(), batch["content"], strict=True):
-                delivery[name].append(pa.ipc.open_stream(content.as_buffer()).read_all())
+                delivery[name].append(unpack(content.as_buffer()))
         task = TaskContext.get()
         assert task is not None
         yield from work(task.partitionId(), delivery)
