@@ -11,6 +11,7 @@ _EVERYWHERE = {
     # Tasks hold a row group and a batch of it whole, so wide rows need less than Spark's defaults.
     "spark.hadoop.parquet.block.size": str(32 * 2**20),
     "spark.sql.parquet.columnarReaderBatchSize": "1024",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",  # ids and measurements do not shrink
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.session.timeZone": "UTC",
     "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",

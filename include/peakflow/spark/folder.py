@@ -227,7 +227,10 @@ class Folder:
 
 
 def write_parquet(frame: DataFrame, location: str) -> None:
-    frame.write.options(maxRecordsPerFile=_ROWS_A_FILE, **_COMMITTER).parquet(qualified(location))
+    # A dictionary of ids or measurements takes a quarter of the time, and saves little space.
+    numbers = (name for name, kind in frame.dtypes if kind in ("bigint", "double"))
+    options = {f"parquet.enable.dictionary#{name}": "false" for name in numbers} | _COMMITTER
+    frame.write.options(maxRecordsPerFile=_ROWS_A_FILE, **options).parquet(qualified(location))
 
 
 def _as_parquet(table: pa.Table) -> bytes:
