@@ -45,11 +45,32 @@ def test_friends_page_names_segments_and_says_how_each_column_was_treated(tmp_pa
     page = Page(write_run(tmp_path, "friend_groups", summaries))
     for part in (
         "These are segments, not natural groups",
-        "<b>many views 90.0%",
+        "<b>many views 6,000 60.0%",
+        "90.0%",
         "free 75.0%",
         "views amount <b>bio left out: it is empty",
     ):
         assert part in page.text
+
+
+def test_the_columns_asked_for_come_first_and_then_those_that_set_the_groups_apart(tmp_path):
+    summaries = friends()
+    for at, group in enumerate(summaries["recommend"]["clusters"]):
+        group["shares"] = {"Churn": {"no": 0.9}, "plan": {"free": 1 - at / 10}}
+        group["profile"] = {
+            "age": {"low": 20, "median": 40, "high": 60, "mean": 40},
+            "paid": {"low": 0, "median": 0, "high": 1, "mean": at / 4},
+            "spend": {"low": at, "median": at, "high": at, "mean": at},
+        }
+    page = Page(write_run(tmp_path, "friend_groups", summaries, profile_columns="churn"))
+    assert "Group Name Users Share Change Churn spend paid plan age Centre" in page.text
+    assert "0 to 0 0 mean" in page.text
+
+
+def test_a_page_of_mostly_small_topics_says_that_chance_may_have_made_them(tmp_path):
+    doubt = "2 of 3 topics have under 10 titles"
+    assert doubt in Page(write_run(tmp_path / "a", "title_topics", titles(sizes=[50, 9, 4]))).text
+    assert "under 10" not in Page(write_run(tmp_path, "title_topics", titles(sizes=[50, 4]))).text
 
 
 def test_friends_page_has_every_part(tmp_path):
@@ -57,7 +78,7 @@ def test_friends_page_has_every_part(tmp_path):
     assert set(page.charts) == {"map", "graph"}
     for part in (
         "10,000 users fall into 3 groups; 10 have no group.",
-        "12 3,000 30.0% +1,500 1 1,234 1 to 98,765",
+        "12 3,000 30.0% +1,500 1,234 1 to 98,765",
         "2 0.5 90 10",
         "too far 10 0.1%",
         "Largest cluster passed",

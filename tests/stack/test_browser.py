@@ -236,6 +236,17 @@ def test_a_topic_opens_to_its_members_in_airflows_theme(page, topics, tmp_path):
     assert_unharmed(page)
 
 
+def test_a_story_opens_to_its_titles(page, topics):
+    topics.finish()
+    tab = topics.tab()
+    size = tab.locator("#stories td.n a").first
+    count = int(size.inner_text())
+    size.click()
+    expect(tab.locator("h1")).to_contain_text("Story")
+    expect(tab.locator("#members td.text")).to_have_count(count)
+    assert_unharmed(page)
+
+
 def test_after_a_rollback_no_page_says_published(page, topics, environment):
     topics.finish()
     subprocess.run([PEAKFLOW, "rollback", "title"], env=environment, check=True)

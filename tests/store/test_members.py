@@ -1,6 +1,7 @@
 """Opening a cluster, and what became of a result."""
 
 import uuid
+from datetime import date
 
 import pytest
 import sqlalchemy as sa
@@ -68,6 +69,23 @@ def test_a_cluster_is_paged_and_searched_with_its_texts(database_url, kind):
         assert "  Text:           Story 7% 标题" in lookup.answer(*ids(7)).lines()
         with pytest.raises(InputError, match="has no topic 9"):
             Members(lookup, 9)
+
+
+def test_a_story_opens_to_its_titles_in_every_topic(database_url):
+    draft = Draft(database_url, "2026-01-01", ["a", "b"])
+    titles = [(at, at % 2, 0.5, None, 7 if at < 3 else None) for at in range(5)]
+    write_rows(database_url, draft.publication, "members", titles)
+    write_rows(database_url, draft.publication, "stories", [(7, 0, 3, date(2026, 1, 1), "News")])
+    draft.publish()
+    with connect(database_url).connect() as connection:
+        lookup = Lookup(connection, *ledger.published(connection, "title"), None, None)
+        story = Members(lookup, 7, "story_id")
+        assert (story.noun, story.cluster.size) == ("story", 3)
+        assert [each.id for each in story.page(after="0")] == ["1", "2"]
+        with pytest.raises(InputError, match="has no story 8"):
+            Members(lookup, 8, "story_id")
+        with pytest.raises(InputError, match="cannot be listed by 'reason'"):
+            Members(lookup, 7, "reason")
 
 
 @pytest.mark.databases("sqlite")

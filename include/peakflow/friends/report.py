@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from peakflow.friends.ranking_report import ranking_sentences, search_sentences
+from peakflow.friends.shown_columns import ShownColumn, shown_columns
 from peakflow.friends.summaries import CentersSummary, Group, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
@@ -30,15 +31,15 @@ class FriendReport(ReportSection):
     def centers(self, findings: Findings) -> CentersSummary | None:
         return findings.summary(CentersSummary)
 
-    def profile_columns(self, clusters: Sequence[ShownCluster]) -> tuple[list[str], list[str]]:
-        """The numbers and the categories that any of the groups has a value of."""
-        numbers = dict.fromkeys(name for each in clusters for name in each.details.profile)
-        categories = dict.fromkeys(name for each in clusters for name in each.details.shares)
-        return list(numbers), list(categories)
+    def shown_columns(
+        self, findings: Findings, clusters: Sequence[ShownCluster]
+    ) -> list[ShownColumn]:
+        asked_for = getattr(findings.request.settings, "profile_columns", None) or ()
+        return shown_columns([each.details for each in clusters], asked_for)
 
     def listed(self, clusters: list[ShownCluster]) -> list[ShownCluster]:
-        columns = sum(map(len, self.profile_columns(clusters)))
-        return clusters[: _MOST_PROFILE_CELLS // max(columns, 1)]
+        columns = shown_columns([each.details for each in clusters])
+        return clusters[: _MOST_PROFILE_CELLS // max(len(columns), 1)]
 
     def remarks(self, findings: Findings) -> list[str]:
         result = findings.summary(RecommendSummary)
@@ -69,7 +70,8 @@ class FriendReport(ReportSection):
             [*size_cells(group), percent(group.details.stability or 0), group.details.name]
             for group in clusters
         ]
-        columns = self.profile_columns(clusters)[0][:_MOST_COLUMNS]
+        numbers = dict.fromkeys(name for each in clusters for name in each.details.profile)
+        columns = list(numbers)[:_MOST_COLUMNS]
         names = (shorten(name, _LONGEST_COLUMN_NAME) for name in columns)
         medians = [
             [

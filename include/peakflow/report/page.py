@@ -15,6 +15,7 @@ from peakflow.report import wording
 from peakflow.report.charts import cluster_map, colors
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import doubts, headline, numbering, verdict
+from peakflow.store.gates import FEWEST_ROWS
 
 _SHARED_TEMPLATES = Path(__file__).with_name("templates")
 
@@ -61,6 +62,7 @@ def contents(findings: Findings) -> dict[str, Any]:
         "headline": headline(findings),
         "verdict": verdict(findings),
         "doubts": doubts(findings),
+        "fewest_rows_to_judge": FEWEST_ROWS,
         "colors": colors(findings),
         "written": datetime.now(UTC),
         "numbering": numbering(findings),

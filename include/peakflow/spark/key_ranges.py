@@ -51,6 +51,7 @@ def _bounds(folder: Folder, name: str, key: str) -> np.ndarray:
     ranges = math.ceil(folder.rows(name) / _ROWS_A_RANGE)
     if ranges < 2:
         return np.empty(0, object)
-    sample = folder.read(name).select(key).sample(min(1.0, _KEYS_A_RANGE / _ROWS_A_RANGE), seed=0)
+    share = min(1.0, _KEYS_A_RANGE / _ROWS_A_RANGE)
+    sample = folder.read(name).select(key).sample(fraction=share, seed=0)
     keys = sample.toArrow().sort_by(key)[key].to_numpy()
     return keys[np.arange(1, ranges) * len(keys) // ranges]

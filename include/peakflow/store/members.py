@@ -22,20 +22,27 @@ class Member:
 
 
 class Members:
-    """The members of the cluster with this stable id. None stands for the rows without one."""
+    """The members of the cluster with this stable id. None stands for the rows without one.
 
-    def __init__(self, lookup: Lookup, stable_id: int | None) -> None:
+    With `by`, such as `story_id`, they are those that have this id in that column.
+    """
+
+    def __init__(self, lookup: Lookup, stable_id: int | None, by: str | None = None) -> None:
         lookup.require("members")
-        self._lookup, self._table = lookup, lookup.tables.members
+        tables, self._lookup, self._table = lookup.tables, lookup, lookup.tables.members
         self.columns = self._table.c.keys()[3:]
+        if by and (by not in tables.gatherings or stable_id is None):
+            raise InputError(f"Members cannot be listed by {by!r}.")
+        self.noun = by.removesuffix("_id") if by else tables.pipeline.cluster_noun
         self.cluster = None
         if stable_id is not None:
-            clusters = lookup.tables.clusters
-            if not (found := lookup.rows(clusters, clusters.c.stable_id == stable_id)):
-                noun = lookup.tables.pipeline.cluster_noun
-                raise InputError(f"The result for {lookup.result.day} has no {noun} {stable_id}.")
+            table = tables.gatherings[by] if by else tables.clusters
+            if not (found := lookup.rows(table, table.c[by or "stable_id"] == stable_id)):
+                day = lookup.result.day
+                raise InputError(f"The result for {day} has no {self.noun} {stable_id}.")
             self.cluster = found[0]
-        self._of_cluster = self._table.c.cluster == (self.cluster.cluster if self.cluster else None)
+        column = by or "cluster"
+        self._of_cluster = self._table.c[column] == getattr(self.cluster, column, None)
 
     def page(self, after: str | None, rows: int = PAGE_ROWS) -> list[Member]:
         """The next by id. It reads as many entries of an index as it returns."""

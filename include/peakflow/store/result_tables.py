@@ -98,10 +98,15 @@ class ResultTables:
             sa.Column("cluster", sa.Integer),
             *self.schema.member_columns(),
         )
-        # So that a page of a cluster's members takes no longer in a large table.
-        # MySQL names an index per table, and SQLAlchemy would misread a backtick in that name.
-        index = "by_cluster" if dialect.name == "mysql" else f"{self.members.name}_by_cluster"
-        sa.Index(index, *self.members.c["result_id", "cluster", "id"])
+        # The tables whose rows have members, such as stories, by their column in `members`.
+        gathering = (self._others[name] for name in self.schema.tables_with_trend)
+        self.gatherings = {t.c[1].name: t for t in gathering if t.c[1].name in self.members.c}
+        for column in ("cluster", *self.gatherings):
+            # So that a page of members takes no longer in a large table.
+            # MySQL names an index per table, and SQLAlchemy would misread a backtick in that name.
+            prefix = "" if dialect.name == "mysql" else f"{self.members.name}_"
+            name = f"{prefix}by_{column.removesuffix('_id')}"
+            sa.Index(name, *self.members.c["result_id", column, "id"])
         self.described = self.schema.cluster_columns(id_type)
         self.clusters = self._table(
             "clusters",

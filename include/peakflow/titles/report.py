@@ -6,11 +6,12 @@ from typing import Any
 
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
-from peakflow.report.wording import shorten, text_table
+from peakflow.report.wording import count, shorten, text_table
 from peakflow.titles.shown_stories import ShownStory, shown_stories
 from peakflow.titles.summaries import DescribeSummary
 
 _MOST_ROUNDS_IN_A_TABLE = 6  # more are easier to take in as a chart
+_SMALL_TOPIC = 10  # fewer titles can be held together by one common word
 # What fits a terminal's width.
 _MOST_KEYWORDS, _LONGEST_KEYWORDS, _LONGEST_TITLE = 4, 36, 48
 _MOST_LINES = 6  # of stories, and of what was set aside; the page lists more
@@ -28,6 +29,16 @@ class TitleReport(ReportSection):
 
     def caption(self, cluster: ShownCluster) -> str:
         return ", ".join(cluster.details.keywords[:_MOST_KEYWORDS])
+
+    def doubts(self, findings: Findings) -> list[str]:
+        topics = findings.clusters
+        small = sum(topic.details.size < _SMALL_TOPIC for topic in topics)
+        if 2 * small <= len(topics):
+            return []
+        return [
+            f"{small} of {count(len(topics), 'topic')} have under {_SMALL_TOPIC} titles, "
+            "so chance may have put them together."
+        ]
 
     def stories(self, findings: Findings) -> list[ShownStory]:
         return shown_stories(findings)

@@ -22,15 +22,17 @@ def members(
     run_id: str,
     group: str | None = None,
     cluster: ClusterId = None,
+    by: str | None = None,
     after: str | None = None,
     search: Annotated[str, Query(max_length=1000)] = "",
     skip: Annotated[int, Query(ge=0)] = 0,
 ) -> HTMLResponse:
     """With no `cluster`, the rows that have none. `after` pages a list, and `skip` a search."""
     place = {"run_id": run_id, "group": group or ""}
-    here, words = place | ({} if cluster is None else {"cluster": cluster}), search.strip()
+    which = {name: each for name, each in (("cluster", cluster), ("by", by)) if each is not None}
+    here, words = place | which, search.strip()
     with published_lookup(pipeline_run(dag_id, run_id, group)) as lookup:
-        listing = Members(lookup, cluster)
+        listing = Members(lookup, cluster, by)
         rows = listing.search(words, skip) if words else listing.page(after)
         has_texts = lookup.texts is not None
     following = None
@@ -41,6 +43,8 @@ def members(
         "members.html",
         pipeline=lookup.tables.pipeline,
         result=lookup.result,
+        noun=listing.noun,
+        stable_id=cluster,
         cluster=listing.cluster,
         columns=[name for name in listing.columns if any(r.values[name] is not None for r in rows)],
         rows=rows,
@@ -53,16 +57,19 @@ def members(
 
 @router.get("/{dag_id}/members.csv")
 def download_members(
-    dag_id: str, run_id: str, group: str | None = None, cluster: ClusterId = None
+    dag_id: str,
+    run_id: str,
+    group: str | None = None,
+    cluster: ClusterId = None,
+    by: str | None = None,
 ) -> StreamingResponse:
     shown = pipeline_run(dag_id, run_id, group)
     with published_lookup(shown) as lookup:  # so that a refusal comes before the first byte
-        Members(lookup, cluster)
-    noun, result = lookup.tables.pipeline.cluster_noun, lookup.result
+        noun, result = Members(lookup, cluster, by).noun, lookup.result
 
     def content() -> Iterator[bytes]:
         with published_lookup(shown) as reopened:
-            listing, has_texts = Members(reopened, cluster), reopened.texts is not None
+            listing, has_texts = Members(reopened, cluster, by), reopened.texts is not None
             names = ["id", *["text"] * has_texts, *listing.columns]
             yield from csv_chunks(names, (_batch(rows, names) for rows in listing.all()))
 

@@ -18,15 +18,15 @@ form.addEventListener("submit", async (event) => {
   }
 });
 
-// Each cluster of this result opens to its members.
-function linkTo(text, cluster) {
+// Each cluster or story of this result opens to its members.
+function linkTo(text, which = {}) {
   const place = { run_id: form.elements.run_id.value, group: form.elements.group.value };
-  const query = new URLSearchParams(cluster ? { ...place, cluster } : place);
+  const query = new URLSearchParams({ ...place, ...which });
   return Object.assign(document.createElement("a"), { href: `members?${query}`, textContent: text });
 }
 
-for (const id of document.querySelectorAll("#clusters [data-cluster]")) {
-  const size = id.closest("td").nextElementSibling;
-  size.replaceChildren(linkTo(size.textContent.trim(), id.dataset.cluster));
+for (const size of document.querySelectorAll("[data-members]")) {
+  const { members: cluster, by } = size.dataset;
+  size.replaceChildren(linkTo(size.textContent.trim(), by ? { cluster, by } : { cluster }));
 }
 document.querySelector("#reasons table")?.after(linkTo("List them"));
