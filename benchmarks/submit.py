@@ -18,7 +18,7 @@ import psutil
 from benchmarks.inputs import database_url
 from benchmarks.timed import MARK
 from peakflow.cli.embedded import home
-from peakflow.flow.launch import PACKAGE, conf_and_environment, spark_environment
+from peakflow.flow.submit.launch import PACKAGE, conf_and_environment, spark_environment
 from peakflow.pipeline import find_pipeline
 from peakflow.request import RESULTS_URL, SOURCE_URL, Request
 from peakflow.settings import Settings

@@ -3,7 +3,7 @@ import pytest
 
 from peakflow.errors import InputError
 from peakflow.flow import preflight
-from peakflow.flow.spark_version import check_spark_version
+from peakflow.flow.submit.spark_version import check_spark_version
 
 
 def spark_home(folder, jar):

@@ -14,8 +14,8 @@ import requests
 from airflow.sdk import Connection
 
 from peakflow.errors import InputError
-from peakflow.flow import webhdfs
-from peakflow.flow.webhdfs import WebHdfsFiles
+from peakflow.flow.storage import webhdfs
+from peakflow.flow.storage.webhdfs import WebHdfsFiles
 from peakflow.store.summary_files import read_summary
 from peakflow.summaries import ExportSummary
 from tests.stack.services import free_port

@@ -10,7 +10,7 @@ from tests.stack.services import family, kill, living, wait_for
 
 SUBMIT = """
 import subprocess, sys
-from peakflow.flow.launch import spark_environment
+from peakflow.flow.submit.launch import spark_environment
 from peakflow.spark_conf import spark_conf
 conf = [f"--conf={name}={value}" for name, value in spark_conf("local").items()]
 command = ["spark-submit", "--master=local", *conf, sys.argv[1]]

@@ -10,9 +10,9 @@ from airflow.sdk import conf
 from peakflow.errors import InputError, choices
 from peakflow.flow import config, connections, preflight, workers
 from peakflow.flow.airflow_internals import Submission
-from peakflow.flow.bucket_check import check_buckets
 from peakflow.flow.datasets import reports_lineage
 from peakflow.flow.storage import files_for
+from peakflow.flow.submit.bucket_check import check_buckets
 from peakflow.report.wording import count
 from peakflow.store.object_location import object_location
 

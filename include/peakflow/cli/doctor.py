@@ -30,7 +30,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 def _checks() -> list[Check]:
     from peakflow.cli import airflow_checks, hadoop_checks
     from peakflow.flow import config, connections, preflight
-    from peakflow.flow.spark_version import check_spark_version
+    from peakflow.flow.submit.spark_version import check_spark_version
 
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     return [

@@ -2,10 +2,11 @@
 
 from contextlib import closing
 
-from peakflow.flow import cluster, config, connections, kerberos, launch, preflight, yarn
-from peakflow.flow import yarn_environment as packs
+from peakflow.flow import config, connections, kerberos, preflight
 from peakflow.flow.airflow_internals import Submission, find_connection
 from peakflow.flow.storage import files_for
+from peakflow.flow.submit import cluster, launch, yarn
+from peakflow.flow.submit import yarn_environment as packs
 from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 
@@ -19,7 +20,7 @@ def namenodes() -> str | None:
     if not (root := config.option("root")).startswith("hdfs://"):
         return None
     files_for(root)  # names a missing package or connection
-    from peakflow.flow.webhdfs import check_failover
+    from peakflow.flow.storage.webhdfs import check_failover
 
     return check_failover(connections.connection("webhdfs_default"), root)
 

@@ -12,8 +12,8 @@ from airflow.sdk import Connection
 
 from peakflow.errors import InputError, choices
 from peakflow.flow.connections import connection
-from peakflow.flow.spark_version import check_spark_version
 from peakflow.flow.storage import files_for
+from peakflow.flow.submit.spark_version import check_spark_version
 from peakflow.request import Request
 from peakflow.store.files import locate
 

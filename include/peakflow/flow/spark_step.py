@@ -19,13 +19,14 @@ from airflow.sdk.exceptions import AirflowException
 from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.failure import out_of_memory
-from peakflow.flow import cluster, config, launch, preflight, yarn
+from peakflow.flow import config, preflight
 from peakflow.flow.airflow_internals import Submission
-from peakflow.flow.bucket_access import access_to, locations_of
-from peakflow.flow.bucket_check import check_buckets
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
 from peakflow.flow.datasets import lineage_of
 from peakflow.flow.run import Run, fail_in_one_line, log
+from peakflow.flow.storage.bucket_access import access_to, locations_of
+from peakflow.flow.submit import cluster, launch, yarn
+from peakflow.flow.submit.bucket_check import check_buckets
 from peakflow.pipeline import Job
 from peakflow.request import FAILED, PROGRESS, REFUSED, Request
 from peakflow.settings import SourceSettings

@@ -13,8 +13,8 @@ from pyspark import TaskContext
 from peakflow.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.flow import preflight
-from peakflow.flow.bucket_access import access_to
 from peakflow.flow.storage import files_for
+from peakflow.flow.storage.bucket_access import access_to
 from peakflow.spark.buckets import grant_access
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles, pattern_for

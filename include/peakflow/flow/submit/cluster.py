@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from peakflow.errors import InputError
-from peakflow.flow import config, kerberos, preflight, yarn_environment
+from peakflow.flow import config, kerberos, preflight
 from peakflow.flow.airflow_internals import Submission, find_connection
-from peakflow.flow.hdfs_hosts import HADOOP_CONF_VARIABLES
+from peakflow.flow.storage.hdfs_hosts import HADOOP_CONF_VARIABLES
+from peakflow.flow.submit import yarn_environment
 
 _KEYTAB, _PRINCIPAL = "spark.kerberos.keytab", "spark.kerberos.principal"
 _IMAGE = "spark.kubernetes.container.image"

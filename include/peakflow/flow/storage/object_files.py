@@ -9,8 +9,8 @@ from typing import Any
 from airflow.sdk.io import attach, has_fs
 
 from peakflow.errors import InputError, error_line
-from peakflow.flow.bucket_access import hadoop_settings
 from peakflow.flow.connections import connection
+from peakflow.flow.storage.bucket_access import hadoop_settings
 from peakflow.store.files import STATE
 from peakflow.store.object_location import AZURE, GCS, S3, ObjectLocation, object_location
 

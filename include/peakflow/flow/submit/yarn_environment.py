@@ -16,8 +16,9 @@ from urllib.parse import quote
 from packaging.utils import canonicalize_name
 
 from peakflow.errors import InputError
-from peakflow.flow import config, packing, preflight
+from peakflow.flow import config, preflight
 from peakflow.flow.storage import files_for
+from peakflow.flow.submit import packing
 
 _PYTHON, _JARS = "python.tar.gz", "spark.zip"
 _VERSIONS = "versions.json"  # written last, so it shows that a pack is whole

@@ -8,9 +8,10 @@ from typing import Any
 
 from peakflow.errors import InputError, choices
 from peakflow.failure import cause
-from peakflow.flow import config, launch
+from peakflow.flow import config
 from peakflow.flow.airflow_internals import Submission
-from peakflow.flow.bucket_access import access_to
+from peakflow.flow.storage.bucket_access import access_to
+from peakflow.flow.submit import launch
 from peakflow.request import FAILED, REFUSED
 from peakflow.spark_conf import spark_conf
 

@@ -10,13 +10,13 @@ def files_for(location: str) -> Files:
     if location.startswith(("/", "file://")):
         return LocalFiles()
     if place := object_location(location):
-        from peakflow.flow.object_files import ObjectFiles  # fsspec is not needed to parse a DAG
+        from peakflow.flow.storage.object_files import ObjectFiles  # fsspec is slow to import
 
         return ObjectFiles(place)
     if not location.startswith("hdfs://"):
         raise InputError(f"{location} is not {LOCATIONS}.")
     try:
-        from peakflow.flow.webhdfs import WebHdfsFiles
+        from peakflow.flow.storage.webhdfs import WebHdfsFiles
     except ModuleNotFoundError:
         raise InputError(f"{location} is on HDFS: install peakflow's `hdfs` extra.") from None
     return WebHdfsFiles(connection("webhdfs_default"))

@@ -13,8 +13,9 @@ import psutil
 import peakflow
 from peakflow.attempt import SUBMITTER
 from peakflow.errors import InputError
-from peakflow.flow import config, preflight, quick_start, yarn_environment
+from peakflow.flow import config, preflight
 from peakflow.flow.storage import files_for
+from peakflow.flow.submit import quick_start, yarn_environment
 from peakflow.pipeline import Pipeline
 from peakflow.request import Request
 from peakflow.spark_conf import spark_conf

@@ -20,7 +20,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from peakflow.errors import InputError, error_line
 from peakflow.flow import kerberos
-from peakflow.flow.hdfs_hosts import check_all_are_listed, check_host, hosts_of, servers_of
+from peakflow.flow.storage.hdfs_hosts import check_all_are_listed, check_host, hosts_of, servers_of
 from peakflow.store.files import draft_of
 
 T = TypeVar("T")

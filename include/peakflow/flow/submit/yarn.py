@@ -11,7 +11,7 @@ from peakflow.failure import cause
 from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.run import log
 
-_CLIENT = str(Path(__file__).resolve().parents[1] / "spark/yarn_client.py")
+_CLIENT = str(Path(__file__).resolve().parents[2] / "spark/yarn_client.py")
 _TAGS = "spark.yarn.tags"
 _SECONDS_FOR_AN_ANSWER = 120
 # Runs the command that follows it, if its input ends without a line.

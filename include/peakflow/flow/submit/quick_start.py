@@ -10,7 +10,7 @@ from peakflow.flow import preflight
 from peakflow.flow.run import log
 from peakflow.spark_conf import JAVA_OPTIONS
 
-_WARM_UP = Path(__file__).resolve().parents[1] / "spark/warm_up.py"
+_WARM_UP = Path(__file__).resolve().parents[2] / "spark/warm_up.py"
 
 
 def use_cache(cache: Path, conf: dict[str, str], environment: dict[str, str]) -> None:
