@@ -80,10 +80,13 @@ def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch
     assert json.loads(profile) == {"x": {"low": 1, "median": 1, "high": 1, "mean": 1}}
 
 
-@pytest.mark.parametrize(("ids", "on_driver"), [("id", False), ("concat('用', id)", True)])
-def test_a_large_table_is_written_a_range_of_keys_at_a_time(site, ids, on_driver, monkeypatch):
+@pytest.mark.parametrize(
+    ("ids", "ranges", "on_driver"),
+    [("id", 1, False), ("id", 10, False), ("concat('用', id)", 10, True)],
+)
+def test_several_files_are_written_by_ranges_of_keys(site, ids, ranges, on_driver, monkeypatch):
     monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: not on_driver)
-    monkeypatch.setattr(key_ranges, "_ROWS_A_RANGE", 100)
+    monkeypatch.setattr(key_ranges, "_ROWS_A_RANGE", 1000 // ranges)
     request = two_friends(site, "integer" if ids == "id" else "text")
     folder = Folder(site.spark, request.output)
     folder.claim()
@@ -99,7 +102,7 @@ def test_a_large_table_is_written_a_range_of_keys_at_a_time(site, ids, on_driver
     rows = site.query("SELECT id, position FROM friend_recommendations_latest")
     assert sorted(rows) == sorted((user["id"], at) for user in users.collect() for at in (1, 2))
     parts = site.query("SELECT count(*) FROM peakflow_parts WHERE name = 'recommendations'")
-    assert parts == [(10,)]
+    assert parts == [(ranges,)]
 
 
 def test_a_task_that_fails_after_its_commit_writes_no_row_twice(site, tmp_path, monkeypatch):

@@ -30,8 +30,8 @@ def key_ranges(folder: Folder, name: str, columns: list[str], key: str) -> DataF
             ranges = bounds.searchsorted(batch[key].to_numpy(zero_copy_only=False))
             yield from parcels_by_task(name, batch, ranges.astype(np.min_scalar_type(len(bounds))))
 
-    parcels = pack(folder.read_files(name), cut)
-    return parcels.repartitionById(len(bounds) + 1, "task") if len(bounds) else parcels.coalesce(1)
+    # A single range is shuffled too: Spark would drop a `coalesce(1)` that another one follows.
+    return pack(folder.read_files(name), cut).repartitionById(len(bounds) + 1, "task")
 
 
 def sorted_ranges(parcels: Iterable[tuple[int, bytes]], key: str) -> Iterator[tuple[int, pa.Table]]:
