@@ -39,14 +39,21 @@ _ROOM_FOR_PYTHON = {"spark.executor.minMemoryOverhead": "2g"}
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _JVM = "-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData"
 # Below this, a job ends before the JVM's optimising compiler has paid for itself.
-_ROWS_WORTH_OPTIMISING = 2_000_000
+_ROWS_WORTH_OPTIMISING = 300_000
+_QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
+# Twenty to eighty times the JVM's thresholds: it optimises the loops over rows, not the planner.
+_OPTIMISING_COMPILER = (
+    "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=50000 "
+    "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
+)
 
 
-def spark_conf(master: str, rows: int = 0) -> dict[str, str]:
-    """The settings for a job on so many rows that is submitted to `master`."""
+def spark_conf(master: str, rows: int | None = 0) -> dict[str, str]:
+    """The settings for a job that is submitted to `master`. Before the export, `rows` is None."""
     if master.startswith(("yarn", "k8s://")):
         return _EVERYWHERE | _ENCRYPTED | _ROOM_FOR_PYTHON
     if not master.startswith("local"):
         return dict(_EVERYWHERE)
-    compiler = " -XX:TieredStopAtLevel=1" if rows < _ROWS_WORTH_OPTIMISING else ""
-    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: _JVM + compiler}
+    is_small = rows is not None and rows < _ROWS_WORTH_OPTIMISING
+    compiler = _QUICK_COMPILER if is_small else _OPTIMISING_COMPILER
+    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: f"{_JVM} {compiler}"}

@@ -49,7 +49,8 @@ def conf_and_environment(
     if not _is_local(master):
         return spark_conf(master) | chosen, environment
     export = read_summary(files_for(request.input), request.input, ExportSummary)
-    conf = spark_conf(master, export.rows + sum(export.links.values()) if export else 0) | chosen
+    rows = export.rows + sum(export.links.values()) if export else None
+    conf = spark_conf(master, rows) | chosen
     folders = [str(each.parent) for each in _code(request.pipeline)]
     paths = dict.fromkeys(filter(None, [*folders, environment.get("PYTHONPATH")]))
     environment |= {"PYTHONPATH": os.pathsep.join(paths), "SPARK_LOCAL_IP": "127.0.0.1"}
