@@ -34,7 +34,7 @@ from benchmarks.submit import JOBS, new_run, submit
 submit("export", new_run("friend_groups", inputs.distinct_users(100)))  # archives the classes
 request = new_run("friend_groups", inputs.distinct_users(int(sys.argv[1])))
 costs = {job: submit(job, request) for job in [*JOBS["friend_groups"], "publish"]}
-print(json.dumps({job: [cost.seconds, cost.wall] for job, cost in costs.items()}))
+print(json.dumps({job.rpartition(".")[2]: [c.seconds, c.wall] for job, c in costs.items()}))
 """
 
 
