@@ -60,7 +60,8 @@ def write_database(
     parcels = parcels.select("task", "content")
     with small_batches(step.spark):
         if _stays_on_driver(step):
-            write((row["task"], row["content"]) for row in parcels.toLocalIterator())
+            # Through the RDD: a DataFrame's iterator holds every partition until its query ends.
+            write((row["task"], row["content"]) for row in parcels.rdd.toLocalIterator())
         else:
             parcels.coalesce(writers).mapInArrow(write_partitions, "nothing int").collect()
 
