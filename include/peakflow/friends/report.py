@@ -48,7 +48,7 @@ class FriendReport(ReportSection):
     def doubts(self, findings: Findings) -> list[str]:
         said, centers = [], self.centers(findings)
         if centers and not centers.natural:
-            said.append("These are segments, not natural groups: no valley lies between them.")
+            said.append("These are segments, not natural groups: some of them run into each other.")
         stabilities = [group.details.stability for group in findings.clusters]
         if unstable := sum(each is not None and each < _LEAST_STABILITY for each in stabilities):
             said.append(
