@@ -85,7 +85,8 @@ class Run:
                 field.blur()
         with page.expect_response(lambda answer: answer.request.method == "POST") as posted:
             form.get_by_role("button", name="Trigger").click()
-        run = posted.value.json()
+        run, dag = posted.value.json(), f"/api/v2/dags/{dag_id}"
+        wait_for(lambda: not page.request.get(dag).json()["is_paused"], "the form to unpause")
         return cls(page, dag_id, run["dag_run_id"], run["conf"])
 
     def api(self, path=""):
@@ -120,6 +121,15 @@ def groups(page, day):
 def topics(page):
     sections = {"Source": {"table": "news"}, "Clustering": {"k": "8"}}
     return Run.trigger(page, "title_topics", sections)
+
+
+def test_writes_that_arrive_together_do_not_lock_each_other_out(page):
+    post_all = """keys => Promise.all(keys.map(key => fetch("/api/v2/variables", {
+        method: "POST",
+        headers: {"Content-Type": "application/json"},
+        body: JSON.stringify({key, value: key}),
+    }).then(answer => answer.status)))"""
+    assert page.evaluate(post_all, [f"key_{number}" for number in range(30)]) == [201] * 30
 
 
 def test_the_tab_follows_a_run_while_it_goes(page, groups, topics, tmp_path):

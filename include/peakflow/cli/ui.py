@@ -35,6 +35,7 @@ def _serve(args: argparse.Namespace) -> None:
         AIRFLOW__API__HOST="127.0.0.1",
         AIRFLOW__API__PORT=str(args.port),
         AIRFLOW__CORE__EXECUTION_API_SERVER_URL=f"{address}/execution/",
+        PEAKFLOW_EMBEDDED_UI="1",
     )
     password = _admin_password(home / "simple_auth_manager_passwords.json.generated")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,5 +1,6 @@
 """The Airflow plugin. Every Airflow process loads it, so it imports nothing more."""
 
+import os
 from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
@@ -14,6 +15,12 @@ async def _pages(scope: Any, receive: Any, send: Any) -> None:
     await app(scope, receive, send)
 
 
+def _single_writer(app: Any) -> Any:
+    from peakflow.ui.single_writer import SingleWriter
+
+    return SingleWriter(app)
+
+
 # One link for both, as Airflow keeps the open tab when you go from a DAG to one of its runs.
 # It is relative to Airflow's base URL, so it holds behind a proxy too.
 _TABS = [
@@ -26,9 +33,12 @@ _TABS = [
     for place in ("dag", "dag_run")
 ]
 _APPS = [{"name": "peakflow reports", "app": _pages, "url_prefix": "/peakflow"}]
+# Only for the Airflow that `peakflow ui` starts, which is on SQLite.
+_EMBEDDED = [{"name": "one writer at a time", "middleware": _single_writer}]
 
 
 class PeakflowPlugin(AirflowPlugin):
     name = "peakflow"
     external_views = _TABS
     fastapi_apps = _APPS
+    fastapi_root_middlewares = _EMBEDDED if "PEAKFLOW_EMBEDDED_UI" in os.environ else []
