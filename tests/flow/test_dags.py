@@ -8,6 +8,7 @@ DESCRIBE = """
 import json, sys
 from peakflow.flow.catalog import dags
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+dags()  # building them imports the rest
 print(json.dumps({
     "modules": list(sys.modules),
     "dags": {

@@ -10,7 +10,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow import __version__
-from peakflow.continuity import continued
 from peakflow.request import Request
 from peakflow.store import ledger, outputs
 from peakflow.store.bulk import insert_rows
@@ -153,6 +152,8 @@ class Publication:
         earlier = _clusters_of(connection, self.tables, nearest.result_id) if nearest else []
         free = [each for each in earlier if each.stable_id not in kept.values()]
         if free and (unmatched := [at for at in range(len(clusters)) if at not in kept]):
+            from peakflow.continuity import continued  # scipy, which a DAG file does not need
+
             similarity = self.tables.schema.similarity(
                 [json.loads(each.signature) for each in free],
                 [clusters[at].signature for at in unmatched],
