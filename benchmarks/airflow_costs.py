@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.markdown import table, verdict
 from peakflow.cli.embedded import home
-from peakflow.dag_folder import DAG_FOLDER, dag_ids
+from peakflow.dag_folder import DAG_FOLDER
 
 _EMPTY_JOB = "from pyspark.sql import SparkSession\nSparkSession.builder.getOrCreate().stop()\n"
 _SPARK_DAG = """
@@ -82,15 +82,16 @@ def small_dags(data: Path) -> str:
 
 
 def parsing(_: Path) -> str:
+    names = [file.stem for file in DAG_FOLDER.rglob("*.py")]  # the demo's too
     folders = {"`EmptyOperator`": home() / "trivial", "`SparkSubmitOperator`": home() / "one_job"}
     for folder, text in zip(folders.values(), (_TRIVIAL_DAG, _SPARK_DAG), strict=True):
         folder.mkdir()
-        for name in dag_ids():
+        for name in names:
             (folder / f"{name}.py").write_text(text.format(name=name, job="job.py", jobs=1))
 
     def parse(folder: Path) -> tuple[float, float]:
         started = time.perf_counter()
-        command = [sys.executable, "-c", _PARSE, folder, str(len(dag_ids()))]
+        command = [sys.executable, "-c", _PARSE, folder, str(len(names))]
         inside = float(subprocess.check_output(command).splitlines()[-1])
         return time.perf_counter() - started, inside
 
