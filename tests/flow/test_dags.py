@@ -8,7 +8,7 @@ DESCRIBE = """
 import json, sys
 from peakflow.flow.catalog import dags
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-dags()  # building them imports the rest
+built = dags()  # first, since building them imports the rest
 print(json.dumps({
     "modules": list(sys.modules),
     "dags": {
@@ -21,7 +21,7 @@ print(json.dumps({
             "retries": [task.retries for task in dag.tasks],
             "pools": [task.pool for task in dag.tasks if isinstance(task, SparkSubmitOperator)],
         }
-        for name, dag in dags().items()
+        for name, dag in built.items()
     },
 }))
 """
