@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.markdown import table, verdict
 from peakflow.cli.embedded import home
-from peakflow.dag_folder import DAG_FOLDER
+from peakflow.core.dag_folder import DAG_FOLDER
 
 _EMPTY_JOB = "from pyspark.sql import SparkSession\nSparkSession.builder.getOrCreate().stop()\n"
 _SPARK_DAG = """

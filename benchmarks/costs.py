@@ -17,8 +17,9 @@ from benchmarks import inputs
 from benchmarks.markdown import table, verdict
 from benchmarks.submit import JOBS, new_run, submit
 from peakflow.friends.settings import FriendGroupsSettings
+from peakflow.pipeline import result_kind
+from peakflow.results.queries.sizes import output_size
 from peakflow.store.database import connect
-from peakflow.store.sizes import output_size
 from tests.released import REPOSITORY, SCHEMA_1, check_out
 from tests.stack.databases import fresh_database
 
@@ -116,7 +117,10 @@ def storage(_: Path) -> str:
     with connect(inputs.database_url()).connect() as connection:
         for kept in (90, 7):
             size = output_size(
-                connection, request.settings.output, lambda own, days=kept: days if own else 90
+                connection,
+                request.settings.output,
+                lambda own, days=kept: days if own else 90,
+                result_kind,
             )
             rows.append([kept, f"{size.a_night / 1e6:,.0f} MB", f"{size.level / 1e6:,.0f} MB"])
     header = f"{USERS // 10:,} users: days that recommendations are kept"

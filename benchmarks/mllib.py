@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from scipy.spatial import KDTree
 
-from peakflow.request import Request
+from peakflow.core.request import Request
 
 _TUNING_QUERIES, _TIMED_QUERIES = 100, 1000
 # ALS scores users in blocks of 4,096, so the larger sample is a few whole blocks.

@@ -9,12 +9,13 @@ import pyarrow as pa
 from benchmarks import inputs
 from benchmarks.markdown import table, verdict
 from peakflow.intake.load import load_rows
-from peakflow.store import ledger
+from peakflow.pipeline import result_kind
+from peakflow.results import ledger
+from peakflow.results.queries.lookup import Lookup
+from peakflow.results.queries.members import Members
 from peakflow.store.database import connect
-from peakflow.store.lookup import Lookup
-from peakflow.store.members import Members
+from tests.results.results import Draft, write_rows
 from tests.stack.databases import fresh_database
-from tests.store.results import Draft, write_rows
 
 _SIZES = (10_000, 1_000_000)
 _TOPICS = 20
@@ -35,7 +36,7 @@ def _seconds(url: str, size: int) -> float:
         started = time.perf_counter()
         with connect(url).connect() as connection:
             [result] = ledger.published(connection, name)
-            lookup = Lookup(connection, result, None, lambda _: connect(url))
+            lookup = Lookup(connection, result, None, lambda _: connect(url), find_kind=result_kind)
             page = Members(lookup, 1).page(after=str(size // 2))
         times.append(time.perf_counter() - started)
         assert len(page) == 100 and page[0].text

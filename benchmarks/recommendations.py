@@ -17,8 +17,8 @@ from benchmarks.markdown import table, verdict
 from benchmarks.mllib import ALS_SETTINGS
 from benchmarks.submit import CLUSTER, JOBS, Cost, new_run, submit
 from peakflow import FriendRecommender, samples
+from peakflow.core.request import Request
 from peakflow.friends.settings import FriendGroupsSettings
-from peakflow.request import Request
 
 TARGETS = {"twitch_ptbr": 0.28, "twitch_engb": 0.215, "lastfm": 0.235, "twitch_ru": 0.22}
 UNSEEN = "twitch_ru"

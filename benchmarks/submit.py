@@ -18,9 +18,9 @@ import psutil
 from benchmarks.inputs import database_url
 from benchmarks.timed import MARK
 from peakflow.cli.embedded import home
-from peakflow.flow.submit.launch import PACKAGE, conf_and_environment, spark_environment
+from peakflow.core.request import RESULTS_URL, SOURCE_URL, Request
+from peakflow.flow.session.launch import PACKAGE, conf_and_environment, spark_environment
 from peakflow.pipeline import find_pipeline
-from peakflow.request import RESULTS_URL, SOURCE_URL, Request
 from peakflow.settings import Settings
 
 LOCAL = "local[2]"
@@ -50,7 +50,7 @@ def new_run(dag_id: str, settings: Settings) -> Request:
     root, run_id = f"{home()}/storage", uuid.uuid4().hex
     folder = f"{root}/{run_id}"
     return Request(
-        pipeline=find_pipeline(dag_id),
+        pipeline=dag_id,
         settings=settings,
         dag_id=dag_id,
         run_id=run_id,

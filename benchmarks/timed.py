@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from pyspark.sql import SparkSession
 
-from peakflow.request import Request
+from peakflow.pipeline import find_pipeline, load_request
 
 MARK = "measured: "
 ON_EXECUTORS = "classify, with no round on the driver"
@@ -15,7 +15,7 @@ RESTLESS = "kmeans, with centres that change places each round"
 
 
 def main(job: str, request_json: str) -> None:
-    request = Request.load(json.loads(request_json))
+    request = load_request(json.loads(request_json))
     if job == ON_EXECUTORS:
         from peakflow.friends.jobs import classify
 
@@ -34,7 +34,9 @@ def main(job: str, request_json: str) -> None:
         else:
             from peakflow.spark.main import run
 
-            last_pass = getattr(request.pipeline.job(job), "passes", 1)  # runs a loop to its end
+            last_pass = getattr(
+                find_pipeline(request.pipeline).job(job), "passes", 1
+            )  # runs a loop to its end
             summary = asdict(run(spark, job, request, last_pass))
         seconds = time.perf_counter() - started
         executors = spark._jsc.sc().statusStore().executorList(False)

@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy.dialects import postgresql
 
 from peakflow.pipeline import find_pipeline
-from peakflow.store import ledger_tables
-from peakflow.store.result_tables import ResultTables
+from peakflow.results import ledger_tables
+from peakflow.results.tables import ResultTables
 
 PAGE = Path(__file__).with_suffix(".md")
 PUBLISHING = ("friend_groups", "title_topics")

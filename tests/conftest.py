@@ -6,7 +6,7 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-from peakflow.spark_conf import spark_conf
+from peakflow.core.spark_conf import spark_conf
 
 SERVERS = ["postgresql", "mariadb", "mysql"]
 

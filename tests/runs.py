@@ -3,8 +3,8 @@
 import uuid
 from datetime import date
 
+from peakflow.core.request import Request
 from peakflow.pipeline import find_pipeline
-from peakflow.request import Request
 
 
 def new_request(
@@ -14,7 +14,7 @@ def new_request(
     pipeline, run_id = find_pipeline(name), run_id or uuid.uuid4().hex
     folder = f"{root}/{name.partition(':')[0]}/{day}/{run_id}"
     return Request(
-        pipeline=pipeline,
+        pipeline=name,
         settings=pipeline.settings.parse(settings),
         dag_id=name,
         run_id=run_id,

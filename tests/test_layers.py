@@ -5,34 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import peakflow
 
 PACKAGE = Path(peakflow.__file__).parent
-PIPELINES = {"peakflow.friends", "peakflow.titles"}
-TOP = {"peakflow.cli", "peakflow.ui", "peakflow.flow", "airflow"}
-SPARK = {"peakflow.spark", "pyspark", "py4j"}
-STORAGE = {"peakflow.store", "peakflow.report", "peakflow.intake", "sqlalchemy"}
-SHARED = {
-    "cli": SPARK,
-    "ui": SPARK | {"peakflow.cli"},
-    "flow": SPARK | {"peakflow.cli", "peakflow.ui"},
-    "spark": TOP,
-    "store": TOP | SPARK,
-    "report": TOP | SPARK,
-    "intake": TOP | SPARK,
-    "samples": TOP | SPARK,
-}
-FORBIDDEN = {f"{layer}/**/*.py": above | PIPELINES for layer, above in SHARED.items()}
-FORBIDDEN["[a-z]*.py"] = TOP | SPARK | PIPELINES
-for own, other in (("friends", "peakflow.titles"), ("titles", "peakflow.friends")):
-    FORBIDDEN |= {
-        f"{own}/*.py": SPARK | {other},
-        f"{own}/jobs/**/*.py": TOP | {other},
-        f"{own}/algorithm/**/*.py": TOP | SPARK | STORAGE | {other},
-    }
-HOOKS = PACKAGE / "store/provider.py"  # it calls a provider's hook, on the driver alone
 PUBLIC_AIRFLOW = {"airflow.sdk", "airflow.providers", "airflow.plugins_manager"}
 
 
@@ -49,20 +24,10 @@ def is_within(name, packages):
     return any(f"{name}.".startswith(f"{package}.") for package in packages)
 
 
-def test_every_module_has_its_rule():
-    ruled = {file for pattern in FORBIDDEN for file in PACKAGE.glob(pattern)}
-    assert set(PACKAGE.rglob("*.py")) - ruled == {PACKAGE / "__init__.py"}
-
-
-@pytest.mark.parametrize("pattern", FORBIDDEN)
-def test_a_layer_imports_nothing_from_above(pattern):
-    upward = [
-        (file.name, name)
-        for file in PACKAGE.glob(pattern)
-        for name in imports(file)
-        if is_within(name, FORBIDDEN[pattern]) and not (file == HOOKS and "airflow.sdk" in name)
-    ]
-    assert upward == []
+def test_the_layers_hold_and_there_is_no_circle():
+    linter = Path(sys.executable).with_name("lint-imports")
+    done = subprocess.run([linter, "--no-cache"], cwd=PACKAGE.parents[1], capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
 
 
 def test_private_calls_into_airflow_sit_in_one_module():

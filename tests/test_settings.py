@@ -1,10 +1,11 @@
 import json
 
 import pytest
+from pydantic import field_validator
 
 from peakflow.errors import InputError
 from peakflow.friends.settings import FriendGroupsSettings as Settings
-from peakflow.request import Request
+from peakflow.pipeline import load_request
 from tests.runs import new_request
 
 
@@ -44,7 +45,7 @@ def test_a_list_keeps_odd_items_whole():
 
 def test_a_request_survives_its_trip_to_a_job():
     request = new_request("friend_groups", centers=["007", 8], table="{{ 标题 }}", max_threshold=0)
-    arrived = Request.load(json.loads(json.dumps(request.dump())))
+    arrived = load_request(json.loads(json.dumps(request.dump())))
     assert arrived.dump() == request.dump()
     assert (arrived.settings.centers, arrived.settings.table) == (("007", "8"), "{{ 标题 }}")
 
@@ -72,3 +73,23 @@ def test_a_request_survives_its_trip_to_a_job():
 def test_a_bad_value_is_named(values, message):
     with pytest.raises(InputError, match=message):
         Settings.parse(values)
+
+
+def test_a_wrong_site_option_is_refused_by_name_whichever_is_read(monkeypatch):
+    from peakflow.flow import config
+
+    assert config.retention_days("keep_tier_days") is None
+    monkeypatch.setenv("AIRFLOW__PEAKFLOW__KEEP_RESULT_DAYS", "90d")
+    with pytest.raises(InputError, match=r"\[peakflow\] keep_result_days must be a whole number"):
+        config.site()
+
+
+def test_a_validators_own_error_is_passed_on():
+    class Own(Settings):
+        @field_validator("table")
+        @classmethod
+        def _known(cls, table):
+            raise ValueError("no such shop")
+
+    with pytest.raises(InputError, match="table is not valid: no such shop"):
+        Own.parse({"table": "a"})

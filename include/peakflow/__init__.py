@@ -3,8 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from peakflow.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
-    from peakflow.flow.builders import PipelineDag, PipelineTaskGroup
+    from peakflow.flow.dag.builders import PipelineDag, PipelineTaskGroup
     from peakflow.friends.algorithm.estimator import DensityPeaks
     from peakflow.friends.algorithm.recommender import FriendRecommender
     from peakflow.friends.dags import FriendGroupsDag, FriendGroupsTaskGroup
@@ -22,15 +24,14 @@ __all__ = [
     "TitleTopicsDag",
     "TitleTopicsTaskGroup",
 ]
-__version__ = "0.3.0"
 
 _MODULES = {
     "DensityPeaks": "friends.algorithm.estimator",
     "FriendGroupsDag": "friends.dags",
     "FriendGroupsTaskGroup": "friends.dags",
     "FriendRecommender": "friends.algorithm.recommender",
-    "PipelineDag": "flow.builders",
-    "PipelineTaskGroup": "flow.builders",
+    "PipelineDag": "flow.dag.builders",
+    "PipelineTaskGroup": "flow.dag.builders",
     "TitleTopics": "titles.algorithm.estimator",
     "TitleTopicsDag": "titles.dags",
     "TitleTopicsTaskGroup": "titles.dags",

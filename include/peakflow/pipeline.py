@@ -7,20 +7,30 @@ these, and none of them knows any pipeline by name.
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
+import sqlalchemy as sa
+
+from peakflow.core.request import Request
 from peakflow.errors import InputError
+from peakflow.report.findings import Outline
+from peakflow.report.section import ReportSection
+from peakflow.results.outputs import tables_of
+from peakflow.results.queries.lookup import Answer, Lookup
+from peakflow.results.queries.status import ResultStatus, read_status
+from peakflow.results.tables import ResultKind
+from peakflow.sources.database_table import Source
+from peakflow.sources.export_plan import ExportPlan, rows_to_export
+from peakflow.sources.links import Links
+from peakflow.sources.table import SourceTable
+from peakflow.store.result_tables import ResultSchema
 from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary, ResultSummary, Summary
 
-if TYPE_CHECKING:
-    from peakflow.report.section import ReportSection
-    from peakflow.request import Request
+if TYPE_CHECKING:  # executors need not have pydantic
     from peakflow.settings import Settings
-    from peakflow.store.links import Links
-    from peakflow.store.result_tables import ResultSchema
-    from peakflow.store.table import SourceTable
 
 # Ledgers store these names, so they stay the same when a module moves.
 _SHIPPED = {
@@ -96,6 +106,19 @@ class Pipeline:
             raise TypeError(f"The last job of {self.name} must save a ResultSummary.")
         return last
 
+    @property
+    def outline(self) -> Outline:
+        nouns = self.row_noun, self.cluster_noun
+        return Outline(self.title, *nouns, self.summaries, publishes=self.results is not None)
+
+    def status(self, connection: sa.Connection, result_id: str) -> ResultStatus:
+        """What has become of one of its results, with the history that its report shows."""
+        status = read_status(connection, result_id, result_kind)
+        if not status.history:
+            return status
+        tables = tables_of(connection, status.history[-1].output, result_kind)
+        return replace(status, own=self.report.history(connection, tables, status.history))
+
     def job(self, name: str) -> Job:
         return {job.name: job for job in (*self.jobs, PUBLISH)}[name]
 
@@ -112,3 +135,32 @@ def find_pipeline(name: str) -> Pipeline:
     if not isinstance(found, Pipeline):
         raise InputError(f"{name!r} is not a pipeline.")
     return found
+
+
+def load_request(values: Mapping[str, Any]) -> Request:
+    """Undo `Request.dump`."""
+    settings = find_pipeline(values["pipeline"]).settings.parse(values["settings"])
+    return Request(**{**values, "settings": settings, "day": date.fromisoformat(values["day"])})
+
+
+def result_kind(name: str) -> ResultKind:
+    pipeline = find_pipeline(name)
+    assert pipeline.results is not None
+    return ResultKind(name, pipeline.row_noun, pipeline.cluster_noun, pipeline.results)
+
+
+def answer(lookup: Lookup, text: str) -> Answer:
+    """What a result says of an id or a text, in its own pipeline's words."""
+    return find_pipeline(lookup.tables.kind.pipeline).report.look_up(lookup, text)
+
+
+def plan_export(engine: Any, request: Request, kind: type[SourceTable] = Source) -> ExportPlan:
+    """Check what a run will copy. It reads few rows, so it can run before any job starts."""
+    pipeline, settings = find_pipeline(request.pipeline), request.settings
+    source = kind.find(engine, settings.table)
+    needed = pipeline.source_columns(settings) if pipeline.source_columns else None
+    rows, key = rows_to_export(request, source, needed), source.column(settings.id_column)
+    if pipeline.check_source:
+        pipeline.check_source(engine, settings, source)
+    links = pipeline.links(engine, request, source, key) if pipeline.links else {}
+    return ExportPlan(rows, key, links)

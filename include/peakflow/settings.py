@@ -13,9 +13,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from peakflow.core.lake_names import is_in_lake
+from peakflow.core.limits import MAX_K
 from peakflow.errors import InputError, choices
-from peakflow.limits import MAX_K
-from peakflow.store.table import is_in_lake
 
 _OPENS_A_LIST = re.compile(r"""\[\s*(["']|$)""")
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|“([^”]*)”|([^,，\n]*))\s*(?:[,，\n]|$)""")
@@ -36,8 +36,15 @@ def _split(value: Any) -> tuple[str, ...]:
     return tuple(filter(None, ("".join(item).strip() for item in _ITEM.findall(inside))))
 
 
+def _day(value: Any) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("must be a date such as 2026-01-31") from None
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
-Day = Annotated[date, BeforeValidator(lambda value: date.fromisoformat(str(value)))]
+Day = Annotated[date, BeforeValidator(_day)]
 IgnoreCase = BeforeValidator(lambda value: str(value).lower())
 
 _BLANK_LIST = re.compile(r"\[?[\s,]*\]?")
@@ -50,7 +57,6 @@ _EXPECTED = {
     "greater_than_equal": "must be at least {ge:g}",
     "less_than_equal": "must be at most {le:g}",
     "literal_error": "must be {expected}",
-    "value_error": "must be a date such as 2026-01-31",
     "string_type": "must be one value",
 }
 
@@ -94,8 +100,14 @@ class Settings(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             first = error.errors()[0]
+            context = first.get("ctx", {})
+            own = str(context.get("error", ""))  # what a validator said
+            if not first["loc"]:
+                raise InputError(own or first["msg"]) from None
             name = first["loc"][0]
-            expected = _EXPECTED.get(first["type"], "is not valid").format(**first.get("ctx", {}))
+            if own and not own.startswith("must "):
+                raise InputError(f"{name} is not valid: {own}") from None
+            expected = own or _EXPECTED.get(first["type"], "is not valid").format(**context)
             raise InputError(f"{name} {expected}, not {values[str(name)]!r}.") from None
 
 

@@ -23,10 +23,6 @@ class Summary:
     def lets_run_continue(self) -> bool:
         return self.is_finished
 
-    def lacks(self, kind: type["Summary"]) -> bool:
-        """Whether this summary's run was made before the pipeline had that step."""
-        return False
-
 
 @dataclass(frozen=True, kw_only=True)
 class PreviousSummary(Summary):

@@ -7,8 +7,8 @@ from pyspark import SparkConf
 
 from peakflow.errors import InputError
 from peakflow.flow.config import check_root
-from peakflow.flow.storage import files_for
-from peakflow.flow.storage.bucket_access import access_to, locations_of
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.connections.storage.bucket_access import access_to, locations_of
 from peakflow.spark.buckets import grant_access
 from peakflow.spark.hadoop_files import qualified
 from tests.runs import new_request
@@ -60,7 +60,9 @@ def test_a_location_that_spark_and_airflow_would_read_differently_is_refused():
 
 
 def test_a_missing_provider_is_named(monkeypatch):
-    monkeypatch.setattr("peakflow.flow.storage.object_files.has_fs", lambda scheme: False)
+    monkeypatch.setattr(
+        "peakflow.flow.connections.storage.object_files.has_fs", lambda scheme: False
+    )
     with pytest.raises(InputError, match="s3://lake/a is in S3: install peakflow's `s3` extra"):
         files_for("s3://lake/a")
 

@@ -17,7 +17,7 @@ from peakflow import (
     TitleTopicsTaskGroup,
 )
 from peakflow.errors import InputError
-from peakflow.flow.spark_step import SparkStep
+from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.friends.pipeline import CLASSIFY
 from peakflow.pipeline import EXPORT
 

@@ -13,8 +13,8 @@ from airflow.sdk import Connection
 
 from peakflow.errors import InputError
 from peakflow.flow.airflow_internals import Submission
-from peakflow.flow.spark_step import SparkStep
-from peakflow.flow.submit import cluster, launch, packing, yarn, yarn_environment
+from peakflow.flow.session import cluster, launch, packing, yarn, yarn_environment
+from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.pipeline import EXPORT
 from tests.runs import new_request
 

@@ -24,7 +24,7 @@ def url_of(tmp_path, monkeypatch):
     level = logging.root.level
     from airflow.sdk import Connection
 
-    from peakflow.flow.databases import database_url
+    from peakflow.flow.connections.databases import database_url
 
     def url_of(uri=None, **fields):
         if uri:

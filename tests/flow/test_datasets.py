@@ -3,11 +3,11 @@
 import pytest
 import sqlalchemy as sa
 
-from peakflow.flow.datasets import datasets_of, folder_name, table_name
-from peakflow.flow.run import Run
+from peakflow.flow.tasks.datasets import datasets_of, folder_name, table_name
+from peakflow.flow.tasks.run import Run
 from peakflow.pipeline import EXPORT
+from peakflow.sources.database_table import Source
 from peakflow.store.database import connect
-from peakflow.store.source import Source
 from tests.runs import new_request
 
 
@@ -58,4 +58,4 @@ def test_the_export_reads_each_lake_table_and_the_jobs_after_it_report_nothing()
     conf = {"spark.hadoop.hive.metastore.uris": "thrift://meta:9083,thrift://spare:9083"}
     read = [("hive://meta:9083", "shop.users"), ("s3://lake", "pairs")]
     assert datasets_of(run, EXPORT, conf) == (read, [])
-    assert datasets_of(run, run.request.pipeline.jobs[-1], conf) == ([], [])
+    assert datasets_of(run, run.pipeline.jobs[-1], conf) == ([], [])

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from peakflow.dag_folder import dag_ids
+from peakflow.core.dag_folder import dag_ids
 
 REPOSITORY = Path(__file__).parents[2]
 LOOK = """

@@ -2,8 +2,8 @@ import pyspark
 import pytest
 
 from peakflow.errors import InputError
-from peakflow.flow import preflight
-from peakflow.flow.submit.spark_version import check_spark_version
+from peakflow.flow.session import preflight
+from peakflow.flow.session.spark_version import check_spark_version
 
 
 def spark_home(folder, jar):

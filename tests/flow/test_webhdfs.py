@@ -14,12 +14,12 @@ import requests
 from airflow.sdk import Connection
 
 from peakflow.errors import InputError
-from peakflow.flow.storage import webhdfs
-from peakflow.flow.storage.webhdfs import WebHdfsFiles
-from peakflow.store.summary_files import read_summary
+from peakflow.flow.connections.storage import webhdfs
+from peakflow.flow.connections.storage.webhdfs import WebHdfsFiles
+from peakflow.storage.summary_files import read_summary
 from peakflow.summaries import ExportSummary
+from tests.results.results import exported
 from tests.stack.services import free_port
-from tests.store.results import exported
 
 FOLDER = "hdfs://127.0.0.1:8020/run"
 SUMMARY = 200, asdict(exported("users", rows=7))

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from peakflow.errors import InputError
-from peakflow.flow.workers import check_shared
+from peakflow.flow.tasks.workers import check_shared
 from tests.runs import new_request
 
 

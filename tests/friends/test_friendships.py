@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from peakflow.errors import InputError
+from peakflow.pipeline import plan_export
 from peakflow.store.database import connect
-from peakflow.store.export_plan import ExportPlan
 from tests.runs import new_request
 from tests.spark.site import Site
 from tests.store.sql import execute
@@ -25,7 +25,7 @@ def columns_of(url, definition, **settings):
         DROP TABLE IF EXISTS pairs; CREATE TABLE pairs ({definition})""",
     )
     request = new_request("friend_groups", day="2026-01-02", **PAIRS | settings)
-    return " ".join(ExportPlan.of(connect(url), request).links["friendships"].columns.values())
+    return " ".join(plan_export(connect(url), request).links["friendships"].columns.values())
 
 
 def test_the_user_columns_are_told_from_keys_and_names(database_url):

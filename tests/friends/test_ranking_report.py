@@ -4,10 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from peakflow.friends.summaries import RecommendSummary
-from peakflow.report.page import render
-from peakflow.report.plain import lines
-from peakflow.store.standing import Standing
-from tests.report.summaries import friends, write_run
+from peakflow.results.queries.status import ResultStatus
+from tests.report.summaries import friends, lines, render, write_run
 from tests.report.test_page import Page
 
 RANKING = {
@@ -69,7 +67,7 @@ def test_pairs_that_only_exclude_say_why(tmp_path, why, words):
 def test_the_page_shows_the_recall_of_each_night_that_measured_it(tmp_path):
     metrics = [None, {"recall": {"learnt": 0.3}}, {"pairs_only_exclude": "undated"}, RANKING]
     nights = [SimpleNamespace(day="2026-03-01", metrics=each) for each in metrics]
-    found = replace(findings(tmp_path, ranking=RANKING), standing=Standing(history=nights))
+    found = replace(findings(tmp_path, ranking=RANKING), status=ResultStatus(history=nights))
     assert "Recall by night Lowest Highest Last learnt 28.1% 30.0% 28.1%" in Page(found).text
 
 

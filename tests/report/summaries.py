@@ -5,13 +5,15 @@ from dataclasses import asdict
 
 import numpy as np
 
+from peakflow.pipeline import find_pipeline
+from peakflow.report import page, plain
 from peakflow.report.findings import Findings
+from peakflow.results.gates import judge
 from peakflow.settings import ResultSettings
-from peakflow.store.files import LocalFiles
-from peakflow.store.gates import judge
+from peakflow.storage.files import LocalFiles
 from peakflow.summaries import Cluster, ResultSummary
+from tests.results.results import exported
 from tests.runs import new_request
-from tests.store.results import exported
 
 HOSTILE = "</script><script>window.hacked=1</script><img src=x onerror=window.hacked=1>{{7*7}}$$x$$"
 UNSHOWN = {
@@ -29,7 +31,15 @@ def write_run(folder, dag_id, summaries, **settings):
     request = new_request(dag_id, str(folder), "2026-03-02", "run", **settings)
     for step, summary in summaries.items():
         LocalFiles().write(f"{request.output}/_peakflow/{step}.json", json.dumps(summary).encode())
-    return Findings.read(request, LocalFiles())
+    return Findings.read(request, find_pipeline(dag_id).outline, LocalFiles())
+
+
+def render(findings):
+    return page.render(findings, find_pipeline(findings.request.pipeline).report)
+
+
+def lines(findings):
+    return plain.lines(findings, find_pipeline(findings.request.pipeline).report)
 
 
 def friends(sizes=(6000, 3000, 990), columns=("reputation", "views"), name=str, points=200):
@@ -64,6 +74,7 @@ def titles(sizes=(6000, 3000, 990), name="球队赢得第{}场比赛".format, po
     return _ends("titles", result) | {
         "vectorize": {"k": len(sizes), "rows": result["rows"], "distinct": 1},
         "kmeans": {"rounds": rounds, "done": True, "converged": True},
+        "stories": {"count": 0, "rows": 0, "largest": []},
         "describe": result,
     }
 

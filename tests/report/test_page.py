@@ -5,10 +5,9 @@ from html.parser import HTMLParser
 
 import pytest
 
+from peakflow.core.limits import MAX_K
 from peakflow.friends.settings import MAX_FEATURES
-from peakflow.limits import MAX_K
-from peakflow.report.page import render
-from tests.report.summaries import HOSTILE, friends, titles, write_run
+from tests.report.summaries import HOSTILE, friends, render, titles, write_run
 
 
 class Page(HTMLParser):
@@ -150,9 +149,6 @@ def test_the_largest_results_stay_under_5_mb(tmp_path):
 def test_titles_page_shows_stories_and_what_was_set_aside_as_text(tmp_path):
     news = titles()
     story = {"story_id": 2026030100001, "size": 40, "first_day": "2026-03-01", "keywords": []}
-    news["vectorize"] |= {"model_format": 2}
-    assert write_run(tmp_path, "title_topics", news).unfinished_step == "stories"
-
     story |= {"representative": HOSTILE, "samples": ["<i>more"]}
     news["stories"] = {"count": 7, "rows": 90, "largest": [story]}
     news["describe"] |= {"marked_up": 1200, "boilerplate": {"<i>the bugle": 3400}}

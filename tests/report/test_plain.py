@@ -3,9 +3,8 @@ import sys
 
 from rich.cells import cell_len
 
-from peakflow.report.plain import lines
 from peakflow.report.wording import text_table
-from tests.report.summaries import friends, gates, titles, write_run
+from tests.report.summaries import friends, gates, lines, titles, write_run
 
 
 def said(folder, summaries, dag_id="friend_groups", **settings):

@@ -10,7 +10,9 @@ import airflow.plugins_manager
 
 before = set(sys.modules)
 import peakflow.ui.plugin
-assert set(sys.modules) - before == {"peakflow", "peakflow.ui", "peakflow.ui.plugin"}
+assert set(sys.modules) - before == {
+    "peakflow", "peakflow.core", "peakflow.core.version", "peakflow.ui", "peakflow.ui.plugin"
+}
 
 assert "PeakflowPlugin" not in runpy.run_path(sys.argv[1])
 importlib.metadata.entry_points = lambda **_: []  # as if the wheel were not installed

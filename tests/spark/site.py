@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from peakflow.request import RESULTS_URL, SOURCE_URL
+from peakflow.core.request import RESULTS_URL, SOURCE_URL
+from peakflow.pipeline import find_pipeline
 from peakflow.spark import main
 from peakflow.store.database import connect
 from tests.runs import new_request
@@ -12,7 +13,9 @@ from tests.runs import new_request
 
 def run_whole(spark, job, request):
     """A loop's last pass runs all the rounds that are left."""
-    return main.run(spark, job, request, getattr(request.pipeline.job(job), "passes", 1))
+    return main.run(
+        spark, job, request, getattr(find_pipeline(request.pipeline).job(job), "passes", 1)
+    )
 
 
 class Site:

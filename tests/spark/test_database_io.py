@@ -5,12 +5,12 @@ import pyarrow as pa
 import pytest
 from pyspark import SparkConf
 
+from peakflow.core.spark_conf import spark_conf
 from peakflow.pipeline import EXPORT
 from peakflow.spark import database_io
 from peakflow.spark.database_io import evenly_sized, tasks_travel_safely
 from peakflow.spark.step import Step
-from peakflow.spark_conf import spark_conf
-from tests.store.results import exported
+from tests.results.results import exported
 
 CLUSTER = "spark://127.0.0.1:7077"
 EVERY_TYPE = pa.record_batch(

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from peakflow.core.failure import refusal
 from peakflow.errors import InputError
-from peakflow.failure import refusal
 from tests.spark.site import Site
 
 

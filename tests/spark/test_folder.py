@@ -1,13 +1,13 @@
 import pytest
 
-from peakflow.attempt import Attempt
+from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles
-from peakflow.store.fence import record_try
-from peakflow.store.files import LocalFiles
+from peakflow.storage.fence import record_try
+from peakflow.storage.files import LocalFiles
 from peakflow.summaries import ExportSummary
-from tests.store.results import exported
+from tests.results.results import exported
 
 
 def started(path, task, try_number):

@@ -8,12 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from peakflow.errors import InputError
+from peakflow.pipeline import answer, result_kind
+from peakflow.results import ledger, retention
+from peakflow.results.parquet import write_index
+from peakflow.results.queries.download import download
+from peakflow.results.queries.lookup import Lookup
 from peakflow.spark import publish_parquet
-from peakflow.store import ledger, retention
-from peakflow.store.download import download
-from peakflow.store.files import LocalFiles
-from peakflow.store.lookup import Lookup
-from peakflow.store.parquet_results import write_index
+from peakflow.storage.files import LocalFiles
 from tests.spark.test_publish import two_friends
 
 
@@ -23,7 +24,7 @@ def publish(site, day, store_in="parquet"):
 
 
 def index(site):
-    write_index(site.engine, LocalFiles(), site.root, "friend")
+    write_index(site.engine, LocalFiles(), site.root, "friend", result_kind)
     return json.loads(Path(site.root, "results/friend/published.json").read_text())
 
 
@@ -38,7 +39,13 @@ def test_the_files_are_what_the_views_would_show(site, tmp_path):
     latest, earlier = index(site)["days"]
     assert (latest["result_id"], earlier["tables"]) == (published["result_id"], {})
     for name in ("members", "recommendations"):
-        download(site.engine, f"friend_{name}", tmp_path / f"{name}.parquet", date(2026, 1, 1))
+        download(
+            site.engine,
+            f"friend_{name}",
+            tmp_path / f"{name}.parquet",
+            date(2026, 1, 1),
+            find_kind=result_kind,
+        )
         view = pq.read_table(tmp_path / f"{name}.parquet").to_pylist()
         stable = {"group_id": published["ids"][0]} if name == "members" else {}
         expected = [row | {"day": date(2026, 1, 2)} | stable for row in view]
@@ -47,7 +54,7 @@ def test_the_files_are_what_the_views_would_show(site, tmp_path):
     assert [(row["group_id"], row["size"]) for row in rows(latest, "groups")] == [(group_id, 2)]
 
     with pytest.raises(InputError, match=f"Query them in {latest['tables']['members']}"):
-        download(site.engine, "friend_members", tmp_path / "members.csv")
+        download(site.engine, "friend_members", tmp_path / "members.csv", find_kind=result_kind)
     ledger.roll_back(site.engine, "friend", None)
     assert index(site)["latest"] == earlier
 
@@ -77,7 +84,9 @@ def test_recommendations_may_go_before_their_result(site, monkeypatch):
     place = site.engine, LocalFiles(), site.root, "friend"
     as_files = index(site)["days"][2]["tables"]
 
-    assert [retention.expire_table(*place, "recommendations", n) for n in (11, 7, 7)] == [0, 2, 0]
+    assert [
+        retention.expire_table(*place, "recommendations", n, result_kind) for n in (11, 7, 7)
+    ] == [0, 2, 0]
 
     days = "SELECT DISTINCT substr(day, 10) FROM friend_{} ORDER BY 1"
     assert site.query(days.format("recommendations")) == [("3",), ("4",)]
@@ -86,8 +95,10 @@ def test_recommendations_may_go_before_their_result(site, monkeypatch):
         index(site)["days"][2]["tables"]
     )
     with site.engine.connect() as connection:
-        oldest = Lookup(connection, ledger.published(connection, "friend")[-1], None)
-        assert "removed, by keep_recommendation_days" in list(oldest.answer("-1").lines())[-1]
+        oldest = Lookup(
+            connection, ledger.published(connection, "friend")[-1], None, find_kind=result_kind
+        )
+        assert "removed, by keep_recommendation_days" in list(answer(oldest, "-1").lines())[-1]
 
-    assert retention.expire_results(*place, 7) == 2
+    assert retention.expire_results(*place, 7, result_kind) == 2
     assert LocalFiles().names(f"{site.root}/results/friend") == ["published.json"]

@@ -8,14 +8,14 @@ import pytest
 import sqlalchemy as sa
 from pyspark.sql import functions as F
 
-from peakflow.attempt import SUBMITTER, Attempt
+from peakflow.core.attempt import SUBMITTER, Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
+from peakflow.results.publication import Publication
 from peakflow.spark import database_io, key_ranges, main, publish
 from peakflow.spark.folder import Folder
-from peakflow.store.fence import record_try
-from peakflow.store.files import LocalFiles
-from peakflow.store.publication import Publication
+from peakflow.storage.fence import record_try
+from peakflow.storage.files import LocalFiles
 from tests.spark.site import Site
 
 IDS = {

@@ -4,14 +4,14 @@ import sys
 
 import psutil
 
-from peakflow.attempt import SUBMITTER
+from peakflow.core.attempt import SUBMITTER
 from peakflow.spark.submitter import submitter_is_gone
 from tests.stack.services import family, kill, living, wait_for
 
 SUBMIT = """
 import subprocess, sys
-from peakflow.flow.submit.launch import spark_environment
-from peakflow.spark_conf import spark_conf
+from peakflow.flow.session.launch import spark_environment
+from peakflow.core.spark_conf import spark_conf
 conf = [f"--conf={name}={value}" for name, value in spark_conf("local").items()]
 command = ["spark-submit", "--master=local", *conf, sys.argv[1]]
 subprocess.run(command, env=spark_environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

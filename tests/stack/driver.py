@@ -13,10 +13,11 @@ from multiprocessing.managers import BaseManager
 import psutil
 from pyspark.sql import SparkSession
 
-from peakflow.failure import cause, refusal
-from peakflow.request import RESULTS_URL, SOURCE_URL
+from peakflow.core.failure import cause, refusal
+from peakflow.core.request import RESULTS_URL, SOURCE_URL
+from peakflow.core.spark_conf import spark_conf
+from peakflow.pipeline import find_pipeline
 from peakflow.spark.step import Step
-from peakflow.spark_conf import spark_conf
 from tests.spark.site import run_whole
 from tests.stack.services import CHECKOUT, family, kill
 
@@ -46,7 +47,7 @@ class Session:
         return frame.sort_values(list(frame.columns), ignore_index=True)
 
     def summary(self, request, step):
-        job = request.pipeline.job(step)
+        job = find_pipeline(request.pipeline).job(step)
         return asdict(Step(self._spark, request, job).input.summary(job.summary))
 
     def conf(self):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from airflow.sdk import Connection
 
-from peakflow.flow.storage.webhdfs import WebHdfsFiles
+from peakflow.flow.connections.storage.webhdfs import WebHdfsFiles
 
 
 def files_of(cluster, user):

@@ -5,8 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from peakflow.report.page import render
-from tests.report.summaries import HOSTILE, friends, titles, write_run
+from tests.report.summaries import HOSTILE, friends, render, titles, write_run
 from tests.stack.browsing import chromium
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}

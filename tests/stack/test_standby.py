@@ -3,8 +3,8 @@
 import pytest
 import sqlalchemy as sa
 
+from peakflow.sources.database_table import Source
 from peakflow.store.database import connect
-from peakflow.store.source import Source
 from tests.stack.databases import standby
 from tests.stack.services import wait_for
 from tests.store.sql import execute

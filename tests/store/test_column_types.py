@@ -7,10 +7,10 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
+from peakflow.pipeline import plan_export
+from peakflow.sources.fields import Field, as_batches
+from peakflow.sources.postgresql_copy import Share, read_share
 from peakflow.store.database import connect
-from peakflow.store.export_plan import ExportPlan
-from peakflow.store.fields import Field, as_batches
-from peakflow.store.postgresql_copy import Share, read_share
 from tests.runs import new_request
 from tests.store.sql import execute
 
@@ -20,7 +20,7 @@ on_mysql = pytest.mark.databases("mariadb", "mysql")
 
 def read(url, pipeline="db_to_hdfs", **settings):
     request = new_request(pipeline, day="2026-01-02", **settings)
-    rows = ExportPlan.of(connect(url), request).rows
+    rows = plan_export(connect(url), request).rows
     fields = [Field(*each) for each in rows.source.kinds(connect(url), rows.columns).items()]
     batches = as_batches(rows.source.stream(connect(url), rows.columns, rows.period), fields)
     if url.startswith("postgresql") and (not rows.period or rows.source.compares(rows.period)):

@@ -7,13 +7,14 @@ import sqlalchemy as sa
 
 from peakflow.errors import InputError
 from peakflow.friends.summaries import Group, RecommendSummary
-from peakflow.store import outputs
-from peakflow.store.download import download
+from peakflow.pipeline import result_kind
+from peakflow.results import outputs
+from peakflow.results.publication import Publication
+from peakflow.results.queries.download import download
 from peakflow.store.ids import as_id, check_id_kind, upgrade_id_columns
-from peakflow.store.publication import Publication
 from peakflow.summaries import ExportSummary
+from tests.results.results import write_rows
 from tests.spark.site import Site
-from tests.store.results import write_rows
 from tests.store.sql import execute
 
 JOIN = "SELECT count(*) FROM friend_members_latest AS m JOIN users ON users.id = m.id"
@@ -40,7 +41,9 @@ def publish(site, request, summary):
     ids = site.table(request, "rows")["id"].tolist()
     group = Group(cluster=0, size=1, signature={}, center_id=str(ids[0]), profile={})
     result = RecommendSummary(rows=len(ids), clusters=[], recommendations=0, stamp=uuid.uuid4().hex)
-    publication = Publication.open(site.engine, request, ExportSummary(**summary), result)
+    publication = Publication.open(
+        site.engine, request, ExportSummary(**summary), result, result_kind
+    )
     write_rows(site.url, publication, "members", [(each, 0) for each in ids])
     is_first = not execute(site.url, "SELECT * FROM peakflow_friend_clusters")
     publication.publish([group] if is_first else [])
@@ -88,7 +91,7 @@ def test_binary_ids_join_back_and_download_as_digits(site, tmp_path):
     publish(site, *export(site, id_type, literal.format(KEY.hex), literal.format("01" * 16)))
     assert site.query(JOIN) == [(2,)]
     assert site.query("SELECT count(*) FROM friend_groups JOIN users ON id = center_id") == [(1,)]
-    download(site.engine, "friend_members", tmp_path / "members.csv")
+    download(site.engine, "friend_members", tmp_path / "members.csv", find_kind=result_kind)
     assert KEY.hex in (tmp_path / "members.csv").read_text()
 
 
@@ -139,7 +142,7 @@ def test_ids_that_differ_in_trailing_spaces_are_two_members(site):
     assert site.query("SELECT count(*) FROM peakflow_friend_members") == [(4,)]
     assert site.query(f"SHOW GRANTS FOR {reader}") == grants
     with site.engine.connect() as connection:
-        members = outputs.tables_of(connection, "friend").rows["members"]
+        members = outputs.tables_of(connection, "friend", result_kind).rows["members"]
         assert "mine" in [each["name"] for each in sa.inspect(connection).get_indexes(members.name)]
         altered = "SHOW SESSION STATUS LIKE 'Com_alter_table'"
         upgrade_id_columns(connection, members)

@@ -138,7 +138,7 @@ def test_a_ticket_that_a_sidecar_keeps_does_for_a_keytab(hadoop, cluster):
 def test_a_process_that_outlives_its_ticket_logs_in_again(hadoop, cluster, tmp_path):
     cluster.add_principal("brief", tmp_path / "keytab", "-maxlife", "10 seconds")
     found = hadoop.on_yarn.python(
-        "import json, time; from peakflow.flow.storage import files_for\n"
+        "import json, time; from peakflow.flow.connections.storage import files_for\n"
         "look = lambda: files_for('hdfs:///').names('hdfs:///apps')\n"
         "print(json.dumps([look(), time.sleep(12), look()]))",
         AIRFLOW__KERBEROS__KEYTAB=tmp_path / "keytab",

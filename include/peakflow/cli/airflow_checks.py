@@ -8,20 +8,22 @@ from urllib.parse import urlsplit
 from airflow.sdk import conf
 
 from peakflow.errors import InputError, choices
-from peakflow.flow import config, connections, preflight, workers
+from peakflow.flow import config, connections
 from peakflow.flow.airflow_internals import Submission
-from peakflow.flow.datasets import reports_lineage
-from peakflow.flow.storage import files_for
-from peakflow.flow.submit.bucket_check import check_buckets
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.session import preflight
+from peakflow.flow.session.bucket_check import check_buckets
+from peakflow.flow.tasks import workers
+from peakflow.flow.tasks.datasets import reports_lineage
 from peakflow.report.wording import count
-from peakflow.store.object_location import object_location
+from peakflow.storage.object_location import object_location
 
 _SECONDS_TO_ANSWER = 20
 _SECONDS_FOR_WORKERS = 5  # Celery can't know how many will answer, so it waits all of them
 
 
 def spark_on_object_storage() -> str | None:
-    root = config.option("root")
+    root = config.site().root
     if not object_location(root):
         return None
     files_for(root).names(root)  # fails sooner than Spark would

@@ -9,7 +9,7 @@ from airflow.sdk import DAG, Param
 
 from peakflow.errors import InputError, choices
 from peakflow.flow import airflow_internals
-from peakflow.flow.prepare import PreparePipeline
+from peakflow.flow.tasks.prepare import PreparePipeline
 
 
 def find_dag(dag_id: str) -> DAG:

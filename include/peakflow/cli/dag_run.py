@@ -19,14 +19,14 @@ from peakflow.cli.watchdog import watched
 from peakflow.errors import InputError
 from peakflow.flow import airflow_internals
 from peakflow.flow.airflow_internals import DagRunRecord
-from peakflow.flow.history import PipelineRun, cause_of
-from peakflow.flow.prepare import PreparePipeline
-from peakflow.flow.run import Run
-from peakflow.flow.spark_step import SparkStep
-from peakflow.flow.storage import files_for
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.metadata.history import PipelineRun, cause_of
+from peakflow.flow.tasks.prepare import PreparePipeline
+from peakflow.flow.tasks.run import Run
+from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.report.plain import lines
 from peakflow.report.wording import escape_control_characters
-from peakflow.store.files import REPORT
+from peakflow.storage.files import REPORT
 
 Say = Callable[[str], None]
 
@@ -127,8 +127,8 @@ def _print_summary(run: Run, succeeded: bool) -> None:
     request = run.request
     if request.task_group:
         print(f"\nTask group {request.task_group}:")
-    if succeeded and request.pipeline.results:
-        print("", *lines(run.findings()), "", sep="\n")
+    if succeeded and run.pipeline.results:
+        print("", *lines(run.findings(), run.pipeline.report), "", sep="\n")
     elif succeeded:
         print(f"Output: {request.output}")
     if REPORT in files_for(run.folder).names(run.folder):

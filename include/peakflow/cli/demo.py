@@ -22,7 +22,8 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _demo(args: argparse.Namespace) -> None:
     from peakflow.cli.dag_run import run_dag
-    from peakflow.flow import demo, preflight
+    from peakflow.flow import demo
+    from peakflow.flow.session import preflight
 
     if not args.load_only:
         preflight.java()

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 from rich.filesize import decimal
 
+from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError, error_line
 from peakflow.report.wording import count
-from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 
 class Check(NamedTuple):
@@ -29,8 +29,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _checks() -> list[Check]:
     from peakflow.cli import airflow_checks, hadoop_checks
-    from peakflow.flow import config, connections, preflight
-    from peakflow.flow.submit.spark_version import check_spark_version
+    from peakflow.flow import config, connections
+    from peakflow.flow.session import preflight
+    from peakflow.flow.session.spark_version import check_spark_version
 
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     return [
@@ -82,7 +83,8 @@ def _examine(_: argparse.Namespace) -> int:
 
 
 def _master() -> str:
-    from peakflow.flow import connections, preflight
+    from peakflow.flow import connections
+    from peakflow.flow.session import preflight
 
     spark = preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID)
     master = f"{spark.host or spark.conn_type}{f':{spark.port}' if spark.port else ''}"
@@ -95,7 +97,7 @@ def _master() -> str:
 def _pool() -> str:
     from peakflow.flow import airflow_internals, config
 
-    name = config.option("pool")
+    name = config.site().pool
     if (slots := airflow_internals.pool_slots(name)) is None:
         raise InputError(f"There is no pool {name!r}. Run `airflow pools set {name} 2 Spark`.")
     return f"{name}, {slots} slots"
@@ -103,7 +105,7 @@ def _pool() -> str:
 
 def _database(conn_id: str) -> str:
     from peakflow.flow.connections import url_of
-    from peakflow.store import ledger_tables
+    from peakflow.results import ledger_tables
     from peakflow.store.database import connect
 
     url = url_of(conn_id)
@@ -113,7 +115,8 @@ def _database(conn_id: str) -> str:
 
 
 def _source() -> str:
-    from peakflow.flow import connections, databases, sources
+    from peakflow.flow import connections
+    from peakflow.flow.connections import databases, sources
 
     source = connections.connection(DEFAULT_SOURCE_CONN_ID)
     if databases.has_url(source):
@@ -123,20 +126,23 @@ def _source() -> str:
 
 
 def _metastore() -> str | None:
-    from peakflow.flow import config, sources
+    from peakflow.flow import config
+    from peakflow.flow.session import hive
 
-    return sources.check_metastore(config.spark_conf())
+    return hive.check_metastore(config.site().spark_conf)
 
 
 def _output_sizes() -> str | None:
     from peakflow.cli.ledgers import ledgers
     from peakflow.flow import config
-    from peakflow.store import outputs
-    from peakflow.store.sizes import output_size
+    from peakflow.pipeline import result_kind
+    from peakflow.results import outputs
+    from peakflow.results.queries.sizes import output_size
 
     def days_kept(option: str | None) -> int:
-        longest = int(config.option("keep_result_days"))
-        return min(longest, int((option and config.option(option)) or longest))
+        longest = config.site().keep_result_days
+        own = config.retention_days(option)
+        return longest if own is None else min(longest, own)
 
     try:
         engines = ledgers(None)
@@ -146,7 +152,7 @@ def _output_sizes() -> str | None:
     for engine in engines.values():
         with engine.connect() as connection:
             for output in outputs.names(connection):
-                size = output_size(connection, output, days_kept)
+                size = output_size(connection, output, days_kept, result_kind)
                 lines.append(
                     f"{output} holds {decimal(size.stored)} in {count(size.results, 'result')}, "
                     f"grows {decimal(size.a_night)} a night, and stops at {decimal(size.level)}"

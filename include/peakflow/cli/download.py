@@ -31,12 +31,17 @@ def _day(text: str) -> date:
 
 
 def _download(args: argparse.Namespace) -> None:
-    from peakflow.store.download import download, has_view
+    from peakflow.pipeline import result_kind
+    from peakflow.results.queries.download import download, has_view
 
     engines = ledgers.ledgers(args.conn_id)
-    engine = ledgers.the_one_with(engines, args.view, lambda each: has_view(each, args.view))
+    engine = ledgers.the_one_with(
+        engines, args.view, lambda each: has_view(each, args.view, result_kind)
+    )
     try:
-        written = download(engine, args.view, args.file, args.day, args.replace)
+        written = download(
+            engine, args.view, args.file, args.day, args.replace, find_kind=result_kind
+        )
     except OSError as error:
         raise InputError(f"Can't write {args.file}: {error.strerror or error}.") from None
     rows = count(written.rows, "row")

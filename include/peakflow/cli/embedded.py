@@ -11,8 +11,8 @@ from configparser import RawConfigParser
 from importlib.metadata import version
 from pathlib import Path
 
-from peakflow import __version__
-from peakflow.dag_folder import DAG_FOLDER
+from peakflow.core.dag_folder import DAG_FOLDER
+from peakflow.core.version import __version__
 from peakflow.errors import InputError
 
 # Written once, and the user's to edit from then on. Airflow expands the variables.

@@ -2,25 +2,26 @@
 
 from contextlib import closing
 
-from peakflow.flow import config, connections, kerberos, preflight
+from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
+from peakflow.flow import config, connections
 from peakflow.flow.airflow_internals import Submission, find_connection
-from peakflow.flow.storage import files_for
-from peakflow.flow.submit import cluster, launch, yarn
-from peakflow.flow.submit import yarn_environment as packs
-from peakflow.request import DEFAULT_SOURCE_CONN_ID
+from peakflow.flow.connections import kerberos
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.session import cluster, launch, preflight, yarn
+from peakflow.flow.session import yarn_environment as packs
 
 
 def login() -> str | None:
     """A site may have turned Kerberos on for other DAGs alone."""
-    is_needed = config.option("root").startswith("hdfs://") or _master() == "yarn"
+    is_needed = config.site().root.startswith("hdfs://") or _master() == "yarn"
     return kerberos.log_in() if kerberos.is_on() and is_needed else None
 
 
 def namenodes() -> str | None:
-    if not (root := config.option("root")).startswith("hdfs://"):
+    if not (root := config.site().root).startswith("hdfs://"):
         return None
     files_for(root)  # names a missing package or connection
-    from peakflow.flow.storage.webhdfs import check_failover
+    from peakflow.flow.connections.storage.webhdfs import check_failover
 
     return check_failover(connections.connection("webhdfs_default"), root)
 
@@ -30,7 +31,7 @@ def on_yarn() -> str | None:
         return None
     with closing(_submission()) as submission:
         _check(submission)
-        conf = cluster.login_conf(submission, []) | config.spark_conf()
+        conf = cluster.login_conf(submission, []) | config.site().spark_conf
         nodes = yarn.nodes(submission, conf, launch.spark_environment())
     return f"{nodes}; Python and Spark from {packs.find() or 'the nodes and each job: no pack'}"
 
@@ -45,7 +46,7 @@ def on_kubernetes() -> str | None:
 
 def _check(submission: Submission) -> None:
     databases = [DEFAULT_SOURCE_CONN_ID, connections.default_results_conn_id()]
-    cluster.check(submission, config.spark_conf(), [config.root()], databases)
+    cluster.check(submission, config.site().spark_conf, [config.root()], databases)
 
 
 def _submission() -> Submission:

@@ -19,14 +19,16 @@ def add_option(command: argparse.ArgumentParser) -> None:
 
 def ledgers(conn_id: str | None, must_reach_all: bool = False) -> dict[str, sa.Engine]:
     """Each results database, by the first connection that names it."""
-    from peakflow.flow import connections, history
-    from peakflow.store.migration import open_results
+    from peakflow.flow import connections
+    from peakflow.flow.metadata import history
+    from peakflow.pipeline import result_kind
+    from peakflow.results.migration import open_results
 
     conn_ids = [conn_id] if conn_id else history.results_conn_ids()
     engines: dict[str, sa.Engine] = {}
     for each in conn_ids:
         try:
-            engine = open_results(connections.url_of(each))
+            engine = open_results(connections.url_of(each), result_kind)
         except (connections.MissingConnectionError, sa.exc.OperationalError) as error:
             if len(conn_ids) == 1:
                 raise
@@ -47,7 +49,7 @@ def the_one_with(
     engines: dict[str, sa.Engine], name: str, holds: Callable[[sa.Connection], object]
 ) -> sa.Engine:
     """The database that `holds` what is named. If none does, one that can say what there is."""
-    from peakflow.store import outputs
+    from peakflow.results import outputs
 
     holding = _those(engines, holds)
     if len(holding) > 1:

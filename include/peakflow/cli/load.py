@@ -4,8 +4,8 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
+from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError
-from peakflow.request import DEFAULT_SOURCE_CONN_ID
 
 _DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from peakflow import __version__
 from peakflow.cli import demo, doctor, download, embedded, load, pack, results, run, show, ui
+from peakflow.core.version import __version__
 from peakflow.errors import InputError, error_line
 
 
@@ -82,7 +82,7 @@ def _airflow(arguments: list[str]) -> int:
         os.execv(sys.executable, command)
     status = subprocess.run(command).returncode
 
-    from peakflow.flow.history import paused_notices
+    from peakflow.flow.metadata.history import paused_notices
 
     for notice in paused_notices():  # of which Airflow says nothing
         print(notice, file=sys.stderr)

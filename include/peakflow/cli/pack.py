@@ -11,7 +11,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _pack(_: argparse.Namespace) -> None:
-    from peakflow.flow.submit import yarn_environment
+    from peakflow.flow.session import yarn_environment
 
     try:
         folder = yarn_environment.pack()

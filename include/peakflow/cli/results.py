@@ -27,9 +27,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    from peakflow.flow.history import paused_notices
-    from peakflow.store import ledger, outputs
-    from peakflow.store.ledger_tables import runs
+    from peakflow.flow.metadata.history import paused_notices
+    from peakflow.results import ledger, outputs
+    from peakflow.results.ledger_tables import runs
 
     results, known, used = [], set(), set()
     for conn_id, engine in ledgers.ledgers(args.conn_id).items():
@@ -71,9 +71,10 @@ def _list(args: argparse.Namespace) -> None:
 
 def _roll_back(args: argparse.Namespace) -> None:
     from peakflow.flow import config
-    from peakflow.flow.storage import files_for
-    from peakflow.store import ledger
-    from peakflow.store.parquet_results import write_index
+    from peakflow.flow.connections.storage import files_for
+    from peakflow.pipeline import result_kind
+    from peakflow.results import ledger
+    from peakflow.results.parquet import write_index
 
     engine = ledgers.the_one_with(
         ledgers.ledgers(args.conn_id, must_reach_all=True),
@@ -85,4 +86,4 @@ def _roll_back(args: argparse.Namespace) -> None:
     print(f"The latest is {latest.result_id}, for {latest.day}." if latest else "None is left.")
     if withdrawn.parquet_folder or (latest and latest.parquet_folder):
         root = withdrawn.root or config.root()
-        write_index(engine, files_for(root), root, withdrawn.output)
+        write_index(engine, files_for(root), root, withdrawn.output, result_kind)

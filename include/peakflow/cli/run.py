@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from peakflow.dag_folder import dag_ids
+from peakflow.core.dag_folder import dag_ids
 from peakflow.errors import InputError, choices
 
 

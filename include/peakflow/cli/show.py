@@ -24,8 +24,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _show(args: argparse.Namespace) -> None:
     from peakflow.flow import demo
-    from peakflow.flow.lookups import open_lookup
-    from peakflow.store.lookup import fitting, open_lookups
+    from peakflow.flow.metadata.lookups import open_lookup
+    from peakflow.pipeline import answer
+    from peakflow.results.queries.lookup import fitting, open_lookups
 
     text = " ".join(args.words)
     if not text.strip():
@@ -40,7 +41,7 @@ def _show(args: argparse.Namespace) -> None:
             outputs = sorted({each.result.output for each in lookups})
             how = f"--output: {choices(outputs)}" if len(outputs) > 1 else "--conn-id"
             raise InputError(f"{text!r} fits several outputs. Choose one with {how}.")
-        answer, result = own[0].answer(text), own[0].result
-    for line in answer.lines():
+        found, result = answer(own[0], text), own[0].result
+    for line in found.lines():
         print(escape_control_characters(line))
     print(f"From the output {result.output}, for {result.day}.")

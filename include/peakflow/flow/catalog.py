@@ -4,7 +4,7 @@ import runpy
 
 from airflow.sdk import DAG
 
-from peakflow.dag_folder import DAG_FOLDER, dag_ids
+from peakflow.core.dag_folder import DAG_FOLDER, dag_ids
 
 
 def load(dag_id: str) -> DAG:

@@ -3,34 +3,63 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 from airflow.sdk import conf
 from pendulum.tz.local_timezone import get_local_timezone
+from pydantic import BeforeValidator, Field, NonNegativeInt, create_model
 
 from peakflow.errors import InputError
-from peakflow.store.files import LOCATIONS
-from peakflow.store.object_location import object_location
+from peakflow.settings import Settings
+from peakflow.storage.files import LOCATIONS
+from peakflow.storage.object_location import object_location
 
-_DEFAULTS = {
-    "root": "",
-    "cache": "",
-    "pool": "default_pool",
-    "retries": "2",
-    "keep_file_days": "14",
-    "keep_result_days": "90",
-    "keep_recommendation_days": "",  # as long as their result
-    "partitions": "0",
-    "spark_conf": "{}",
-    "yarn_environment": "",
-    "yarn_packages": "",
-    "shared_folders": "false",
-}
+S = TypeVar("S", bound=Settings)
 
 
-def option(name: str) -> str:
-    """A value from the `[peakflow]` section."""
-    return conf.get("peakflow", name, fallback=None) or _DEFAULTS[name]
+def _spark_conf(text: Any) -> dict[str, str]:
+    try:
+        return as_spark_conf(dict(json.loads(text)))
+    except (ValueError, TypeError):
+        raise ValueError('must be a JSON object, such as {"spark.executor.memory": "4g"}') from None
+
+
+class SiteConfig(Settings):
+    """The section `[peakflow]`."""
+
+    root: str = ""
+    cache: str = ""
+    pool: str = "default_pool"
+    retries: NonNegativeInt = 2
+    keep_file_days: NonNegativeInt = 14
+    keep_result_days: NonNegativeInt = 90
+    keep_recommendation_days: NonNegativeInt | None = None  # None: as long as their result
+    partitions: NonNegativeInt = 0
+    spark_conf: Annotated[dict[str, str], BeforeValidator(_spark_conf)] = Field(default={})
+    yarn_environment: str = ""
+    yarn_packages: str = ""
+    shared_folders: bool = False
+
+
+def site() -> SiteConfig:
+    """The site's options. One that is not valid is refused, whichever of them is needed."""
+    return _read(SiteConfig)
+
+
+def retention_days(option: str | None) -> int | None:
+    """The value of one of a pipeline's `retention_options`, if the site has set it."""
+    if option is None:
+        return None
+    field: Any = {option: (NonNegativeInt | None, None)}
+    return getattr(_read(create_model("Retention", __base__=Settings, **field)), option)
+
+
+def _read(options: type[S]) -> S:
+    given = {name: conf.get("peakflow", name, fallback=None) for name in options.model_fields}
+    try:
+        return options.parse(given)
+    except InputError as error:
+        raise InputError(f"[peakflow] {error}") from None
 
 
 def timezone() -> str:
@@ -49,15 +78,6 @@ def param_defaults(dag_id: str) -> dict[str, Any]:
     return {name: conf.get(section, name) for name in names}
 
 
-def spark_conf() -> dict[str, str]:
-    try:
-        return as_spark_conf(dict(json.loads(option("spark_conf"))))
-    except (ValueError, TypeError):
-        raise InputError(
-            '[peakflow] spark_conf must be a JSON object, such as {"spark.executor.memory": "4g"}.'
-        ) from None
-
-
 def as_spark_conf(values: Mapping[str, Any]) -> dict[str, str]:
     """Spell numbers and booleans as Spark reads them."""
     return {
@@ -66,7 +86,7 @@ def as_spark_conf(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def root() -> str:
-    return check_root(option("root"), "[peakflow] root", "it, or AIRFLOW__PEAKFLOW__ROOT,")
+    return check_root(site().root, "[peakflow] root", "it, or AIRFLOW__PEAKFLOW__ROOT,")
 
 
 def check_root(location: str, name: str = "root", what_to_set: str = "it") -> str:

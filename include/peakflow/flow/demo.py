@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from airflow.providers.standard.operators.python import PythonOperator
 
+from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError
 from peakflow.flow import config, connections
-from peakflow.flow.run import fail_in_one_line, log
-from peakflow.request import DEFAULT_SOURCE_CONN_ID
+from peakflow.flow.tasks.run import fail_in_one_line, log
 from peakflow.store.database import connect
 
 # Each table's generator in `peakflow.samples`, and as many rows as run in about a minute.
@@ -29,7 +29,7 @@ def load_samples(*tables: str) -> PythonOperator:
         task_id="load_samples",
         python_callable=fail_in_one_line(connections_are_known=False)(load_tables),
         op_kwargs={"tables": tables, "replace": False},
-        retries=int(config.option("retries")),
+        retries=config.site().retries,
         max_active_tis_per_dag=1,  # or a backfill's runs would each make the table
     )
 

@@ -1,6 +1,6 @@
 """The friend groups as a DAG, and as a task group."""
 
-from peakflow.flow.builders import PipelineDag, PipelineTaskGroup
+from peakflow.flow.dag.builders import PipelineDag, PipelineTaskGroup
 from peakflow.friends.pipeline import FRIEND_GROUPS
 
 

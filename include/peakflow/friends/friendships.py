@@ -3,13 +3,13 @@
 import re
 from typing import Any
 
+from peakflow.core.names import fold
+from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
-from peakflow.names import fold
-from peakflow.request import Request
+from peakflow.sources.links import Links
+from peakflow.sources.period import Period
+from peakflow.sources.table import Keys, SourceTable
 from peakflow.store.column_types import DATE_KINDS
-from peakflow.store.links import Links
-from peakflow.store.period import Period
-from peakflow.store.table import Keys, SourceTable
 
 FRIENDSHIPS = "friendships"
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from peakflow.friends.reasons import SIMILAR
 from peakflow.report.wording import count, escape_control_characters, number, text_table
-from peakflow.store.lookup import Lookup
+from peakflow.results.queries.lookup import Lookup
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from peakflow.friends.lookup import UserAnswer, look_up_user
 from peakflow.friends.ranking_report import ranking_sentences, search_sentences
 from peakflow.friends.shown_columns import ShownColumn, shown_columns
 from peakflow.friends.summaries import CentersSummary, Group, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
 from peakflow.report.wording import count, number, percent, shorten, text_table
+from peakflow.results.queries.lookup import Lookup
 
 _MOST_PROFILE_CELLS = 8000  # keeps the page under 5 MB, whatever the groups and columns
 _LEAST_STABILITY = 0.6  # a mean Jaccard index; below it, resamples keep little of a group together
@@ -27,6 +29,9 @@ class FriendReport(ReportSection):
 
         centers = self.centers(findings)
         return {"graph": decision_graph(centers.graph)} if centers and centers.graph.id else {}
+
+    def look_up(self, lookup: Lookup, text: str) -> UserAnswer:
+        return look_up_user(lookup, text)
 
     def centers(self, findings: Findings) -> CentersSummary | None:
         return findings.summary(CentersSummary)
@@ -60,7 +65,7 @@ class FriendReport(ReportSection):
     def recall_by_night(self, findings: Findings) -> dict[str, list[float]]:
         """For each method, over the days of the history on which it was measured."""
         recalls = defaultdict(list)
-        for result in findings.standing.history if findings.standing else ():
+        for result in findings.status.history if findings.status else ():
             for method, recall in (result.metrics or {}).get("recall", {}).items():
                 recalls[method].append(recall)
         return {method: nights for method, nights in recalls.items() if len(nights) > 1}

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
+from peakflow.core.limits import MAX_FEATURES
+from peakflow.core.names import fold, match
 from peakflow.errors import InputError, choices
-from peakflow.limits import MAX_FEATURES
-from peakflow.names import fold, match
 from peakflow.settings import (
     ClusterCountSettings,
     IgnoreCase,

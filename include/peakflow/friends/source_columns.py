@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from peakflow.core.names import match
 from peakflow.friends.settings import FriendGroupsSettings
-from peakflow.names import match
-from peakflow.store.table import SourceTable
+from peakflow.sources.table import SourceTable
 
 # So many of a column's values are looked at. More would slow the start of each run.
 _SAMPLE = 1000

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from peakflow.friends.lookup import UserAnswer, look_up_user
 from peakflow.friends.summaries import MODEL, Group
-from peakflow.store.lookup import Lookup
 from peakflow.store.result_tables import IdType, ResultSchema, key_column
 from peakflow.summaries import Gate, ResultSummary
 
@@ -68,6 +66,3 @@ class FriendTables(ResultSchema):
         passes = now > 1 or settings.max_cluster_share == 1
         finding = f"the last result has {before} groups, and this one has {now}"
         return [Gate(name, "passed" if passes else "failed", finding, override)]
-
-    def look_up(self, lookup: Lookup, text: str) -> UserAnswer:
-        return look_up_user(lookup, text)

@@ -11,15 +11,15 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from peakflow.core.names import ID_NAME, fold
 from peakflow.errors import InputError, choices
 from peakflow.intake import dates, numbers
 from peakflow.intake.numbers import MISSING, all_match, any_match, matching
 from peakflow.intake.reading import InputFile, excerpt
-from peakflow.names import fold
 
 Convert = Callable[[pa.Array], pa.Array]
 
-ID_NAME = re.compile(r"(?i:(^|[\s_-])id)$|[a-z](Id|ID)$")
+
 _DATE_NAME = re.compile(r"(?i:(^|[\s_-])(date|day|at|created))$|[a-z](Date|At)$|日期|时间")
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,14})$"  # a double holds 15 digits exactly
 _NUMERIC_ID = r"^(0|0\.0|-?[1-9][\d.,\p{Zs}]*)$"  # (7) and 7e0 are other ids than -7 and 7

@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from peakflow.core.names import fold, match
 from peakflow.errors import InputError, choices
 from peakflow.intake.columns import ColumnProfile
 from peakflow.intake.formats import delimited, parquet, records, workbook
 from peakflow.intake.reading import BATCH_ROWS, MAX_LENGTH, Batch, InputFile, Options
 from peakflow.intake.target import check_names, existing_table, write_table
-from peakflow.names import fold, match
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from peakflow.pipeline import Pipeline
-from peakflow.request import Request
-from peakflow.store.files import Files
-from peakflow.store.standing import Standing
-from peakflow.store.summary_files import read_summary
-from peakflow.store.trend import is_rising
+from peakflow.clusters.trend import is_rising
+from peakflow.core.request import Request
+from peakflow.results.queries.status import ResultStatus
+from peakflow.storage.files import Files
+from peakflow.storage.summary_files import read_summary
 from peakflow.summaries import (
     Change,
     CheckSummary,
@@ -36,38 +35,45 @@ class ShownCluster:
 
 
 @dataclass(frozen=True)
+class Outline:
+    """What a pipeline calls things, and which steps it has."""
+
+    title: str
+    row_noun: str
+    cluster_noun: str
+    summaries: Sequence[type[Summary]]  # what a whole run saves, in order
+    publishes: bool
+
+
+@dataclass(frozen=True)
 class Findings:
     request: Request
+    pipeline: Outline
     summaries: list[Summary]
-    standing: Standing | None = None  # None if the ledger was not asked
+    status: ResultStatus | None = None  # None if the ledger was not asked
 
     @classmethod
-    def read(cls, request: Request, files: Files) -> "Findings":
+    def read(cls, request: Request, pipeline: Outline, files: Files) -> "Findings":
         """Stop where the run stopped: any later summary is left from an earlier attempt."""
         summaries: list[Summary] = []
-        for kind in request.pipeline.summaries:
-            if any(each.lacks(kind) for each in summaries):
-                continue
+        for kind in pipeline.summaries:
             summary = read_summary(files, request.output, kind)
             if summary is None or (kind is PublishSummary and not request.settings.publish):
                 break
             summaries.append(summary)
             if not summary.lets_run_continue:
                 break
-        return cls(request, summaries)
+        return cls(request, pipeline, summaries)
 
     def summary(self, kind: type[S]) -> S | None:
         return next((each for each in self.summaries if isinstance(each, kind)), None)
 
     @property
-    def pipeline(self) -> Pipeline:
-        return self.request.pipeline
-
-    @property
     def unfinished_step(self) -> str | None:
         finished = {summary.step for summary in self.summaries if summary.is_finished}
-        kinds = (k for k in self.pipeline.summaries if not any(s.lacks(k) for s in self.summaries))
-        return next((kind.step for kind in kinds if kind.step not in finished), None)
+        return next(
+            (kind.step for kind in self.pipeline.summaries if kind.step not in finished), None
+        )
 
     @property
     def export(self) -> ExportSummary | None:
@@ -88,7 +94,7 @@ class Findings:
     @property
     def publication(self) -> PublishSummary | None:
         """As the `changes` view has it now, where that is known."""
-        now = self.standing and self.standing.publication
+        now = self.status and self.status.publication
         return now or self.summary(PublishSummary)
 
     @property

@@ -10,12 +10,13 @@ from bokeh.embed import json_item
 from bokeh.resources import Resources
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from peakflow import __version__
+from peakflow.core.version import __version__
 from peakflow.report import wording
 from peakflow.report.charts import cluster_map, colors
 from peakflow.report.findings import Findings
+from peakflow.report.section import ReportSection
 from peakflow.report.verdict import doubts, headline, numbering, verdict
-from peakflow.store.gates import FEWEST_ROWS
+from peakflow.results.gates import FEWEST_ROWS
 
 _SHARED_TEMPLATES = Path(__file__).with_name("templates")
 
@@ -44,14 +45,14 @@ def templates(*folders: Path | None) -> Environment:
     return environment
 
 
-def render(findings: Findings) -> str:
-    template = templates(findings.pipeline.report.templates).get_template("report.html")
-    return template.render(contents(findings))
+def render(findings: Findings, section: ReportSection) -> str:
+    template = templates(section.templates).get_template("report.html")
+    return template.render(contents(findings, section))
 
 
-def contents(findings: Findings) -> dict[str, Any]:
+def contents(findings: Findings, section: ReportSection) -> dict[str, Any]:
     """The values that `report.html` is filled with."""
-    section, settings = findings.pipeline.report, findings.request.settings
+    settings = findings.request.settings
     plots = section.charts(findings)
     if findings.result and findings.result.map.x:
         plots["map"] = cluster_map(findings, findings.result.map)
@@ -59,9 +60,10 @@ def contents(findings: Findings) -> dict[str, Any]:
         "findings": findings,
         "request": findings.request,
         "pipeline": findings.pipeline,
+        "section": section,
         "headline": headline(findings),
         "verdict": verdict(findings),
-        "doubts": doubts(findings),
+        "doubts": doubts(findings, section),
         "fewest_rows_to_judge": FEWEST_ROWS,
         "colors": colors(findings),
         "written": datetime.now(UTC),
@@ -69,7 +71,7 @@ def contents(findings: Findings) -> dict[str, Any]:
         "listed": section.listed(findings.clusters),
         "settings": [
             (name, declared.title, _as_text(getattr(settings, name)))
-            for name, declared in findings.pipeline.settings.model_fields.items()
+            for name, declared in type(settings).model_fields.items()
         ],
         "charts": {name: json_item(plot) for name, plot in plots.items()},
         "bokeh": _bokeh_script() if plots else "",

@@ -1,18 +1,19 @@
 """The short summary that the command line prints."""
 
 from peakflow.report.findings import Findings
+from peakflow.report.section import ReportSection
 from peakflow.report.verdict import doubts, headline, numbering, verdict
 from peakflow.report.wording import count, escape_control_characters
 
 _MOST_CLUSTERS = 12  # so that the summary fits one screen
 
 
-def lines(findings: Findings) -> list[str]:
-    said = [headline(findings), *doubts(findings), *_clusters(findings)]
+def lines(findings: Findings, section: ReportSection) -> list[str]:
+    said = [headline(findings), *doubts(findings, section), *_clusters(findings, section)]
     if findings.reasons:
         reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in findings.reasons)
         said.append(f"Without a {findings.pipeline.cluster_noun}: {reasons}.")
-    said += findings.pipeline.report.remarks(findings)
+    said += section.remarks(findings)
     if findings.publication and (day := findings.publication.previous_day):
         said.append(
             f"Since {day}: {len(findings.new):,} new, {len(findings.rising):,} rising, "
@@ -22,9 +23,9 @@ def lines(findings: Findings) -> list[str]:
     return [escape_control_characters(line) for line in said]
 
 
-def _clusters(findings: Findings) -> list[str]:
+def _clusters(findings: Findings, section: ReportSection) -> list[str]:
     shown, pipeline = findings.clusters[:_MOST_CLUSTERS], findings.pipeline
-    rows = pipeline.report.lines(findings, shown) if shown else []
+    rows = section.lines(findings, shown) if shown else []
     if more := len(findings.clusters) - len(shown):
         rows.append(f"  and {count(more, f'more {pipeline.cluster_noun}')}")
     return rows

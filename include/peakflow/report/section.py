@@ -1,15 +1,15 @@
 """A pipeline's own part of the report."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import sqlalchemy as sa
+
+from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.wording import percent, text_table
-
-if TYPE_CHECKING:
-    from peakflow.report.findings import Findings, ShownCluster
+from peakflow.results.queries.lookup import Answer, Lookup
+from peakflow.results.tables import ResultTables
 
 
 class ReportSection:
@@ -41,6 +41,16 @@ class ReportSection:
     def remarks(self, findings: Findings) -> list[str]:
         """More lines on the result, for the terminal and for `own_section.html`."""
         return []
+
+    def history(
+        self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
+    ) -> dict[str, Any]:
+        """What it shows of the pipeline's own tables over these results, the oldest first."""
+        return {}
+
+    def look_up(self, lookup: Lookup, text: str) -> Answer:
+        """What a result says of the row with this id."""
+        return lookup.membership(text)
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         """The clusters, for the terminal."""

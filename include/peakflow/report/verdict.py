@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from peakflow.report.findings import Findings
+from peakflow.report.section import ReportSection
 from peakflow.report.wording import count
-from peakflow.store.ledger_tables import Status
+from peakflow.results.ledger_tables import Status
 
 _FATES = {
     Status.REPLACED: ("Replaced", "was replaced by a later run"),
@@ -45,7 +46,7 @@ def headline(findings: Findings) -> str:
 
 def verdict(findings: Findings) -> Verdict:
     request, step = findings.request, findings.unfinished_step
-    if findings.pipeline.results is None:
+    if not findings.pipeline.publishes:
         if step is None:
             return Verdict("Done", "good", f"Its files are in {request.output}.")
         return Verdict("Stopped", "bad", _stopped(step))
@@ -66,31 +67,31 @@ def verdict(findings: Findings) -> Verdict:
 
 
 def _since_publishing(findings: Findings, result_id: str) -> Verdict:
-    standing, day, views = findings.standing, findings.request.day, findings.request.settings.output
+    status, day, views = findings.status, findings.request.day, findings.request.settings.output
     published = f"Result {result_id} was published for {day}, in the views {views}_*."
-    if standing is None:
+    if status is None:
         return Verdict("Published", "good", published)
-    if standing.status is None:
+    if status.state is None:
         return Verdict("Unconfirmed", "neutral", f"{published} The ledger cannot confirm that now.")
-    same_day, latest = standing.same_day, standing.latest
+    same_day, latest = status.same_day, status.latest
     if latest is None:
         now = "The views are now empty."
     elif latest.result_id == result_id:
         now = "It is the latest."
     else:
         now = f"The latest is result {latest.result_id}, for {latest.day}."
-    if standing.status == Status.PUBLISHED:
+    if status.state == Status.PUBLISHED:
         return Verdict("Published", "good", f"{published} {now}")
     if latest and latest.day != day:
         held = f"result {same_day.result_id}" if same_day else "none"
         now = f"For its day the views hold {held}. {now}"
-    label, fate = _FATES[standing.status]
+    label, fate = _FATES[status.state]
     return Verdict(label, "neutral", f"Result {result_id}, for {day}, {fate}. {now}")
 
 
-def doubts(findings: Findings) -> list[str]:
+def doubts(findings: Findings, section: ReportSection) -> list[str]:
     """Reasons to look twice at a result, for the top of its report."""
-    found = findings.pipeline.report.doubts(findings)
+    found = section.doubts(findings)
     if findings.result and not findings.result.converged:
         found.append("The loop stopped at its limit, while its clusters were still changing.")
     if findings.result and not findings.request.settings.publish:

@@ -10,11 +10,11 @@ from typing import Any
 
 from pyspark import SparkConf, SparkContext
 
+from peakflow.core.failure import cause
+from peakflow.core.request import FAILED, REFUSED
 from peakflow.errors import InputError
-from peakflow.failure import cause
-from peakflow.request import FAILED, REFUSED
 from peakflow.spark.database_io import tasks_travel_safely
-from peakflow.storage_access import StorageAccess
+from peakflow.storage.access import StorageAccess
 
 _JARS = {"s3a": "hadoop-aws and the AWS SDK", "gs": "hadoop-gcp", "abfss": "hadoop-azure"}
 _MISSING_CLASS = re.compile(r"(?:ClassNotFoundException|NoClassDefFoundError): (?:Class )?(\S+)")

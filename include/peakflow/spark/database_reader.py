@@ -10,16 +10,18 @@ import pyarrow as pa
 import sqlalchemy as sa
 from pyspark.sql import DataFrame
 
-from peakflow.request import SOURCE_URL
+from peakflow.core.request import SOURCE_URL
+from peakflow.pipeline import plan_export
+from peakflow.sources import postgresql_copy
+from peakflow.sources.database_table import Batches, Source
+from peakflow.sources.export_plan import Extract
+from peakflow.sources.fields import Field, as_batches, schema_of
+from peakflow.sources.links import Spellings
+from peakflow.sources.table import SourceTable
 from peakflow.spark.database_io import most_connections, read_database
 from peakflow.spark.step import Step, log
-from peakflow.store import postgresql_copy, provider
+from peakflow.store import provider
 from peakflow.store.database import OWN_DIALECTS, connect
-from peakflow.store.export_plan import ExportPlan, Extract
-from peakflow.store.fields import Field, as_batches, schema_of
-from peakflow.store.links import Spellings
-from peakflow.store.source import Batches, Source
-from peakflow.store.table import SourceTable
 
 Connect = Callable[[], sa.Engine]
 
@@ -33,7 +35,7 @@ class DatabaseReader:
             provider.engine if self._on_driver else partial(connect, os.environ[SOURCE_URL])
         )
         self.engine = self._connect()
-        self.plan = ExportPlan.of(self.engine, step.request)
+        self.plan = plan_export(self.engine, step.request)
 
     @contextmanager
     def read(self, extract: Extract, fields: Sequence[Field]) -> Iterator[DataFrame]:

@@ -2,16 +2,16 @@
 
 from pyspark.sql import DataFrame
 
+from peakflow.core.lake_names import is_in_lake
 from peakflow.errors import InputError
+from peakflow.sources.export_plan import Extract
+from peakflow.sources.fields import Field
 from peakflow.spark.database_reader import DatabaseReader
 from peakflow.spark.exported_ids import check_ids, respelled, trailing_spaces_matter
 from peakflow.spark.lake_reader import LakeReader
 from peakflow.spark.step import Step, log
 from peakflow.store.column_types import NUMERIC_KINDS
-from peakflow.store.export_plan import Extract
-from peakflow.store.fields import Field
 from peakflow.store.ids import ID_KINDS
-from peakflow.store.table import is_in_lake
 from peakflow.summaries import ExportSummary
 
 Reader = DatabaseReader | LakeReader

@@ -20,14 +20,14 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from peakflow.attempt import Attempt
+from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.hadoop_files import HadoopFiles, pattern_for, qualified
 from peakflow.spark.submitter import submitter_is_gone
-from peakflow.store.fence import is_latest_try
-from peakflow.store.files import STATE
-from peakflow.store.object_location import object_location
-from peakflow.store.summary_files import S, read_summary, summary_location, write_summary
+from peakflow.storage.fence import is_latest_try
+from peakflow.storage.files import STATE
+from peakflow.storage.object_location import object_location
+from peakflow.storage.summary_files import S, read_summary, summary_location, write_summary
 from peakflow.summaries import Summary
 
 _ROWS_A_FILE = 250_000
@@ -79,12 +79,12 @@ class Folder:
 
     def read(self, name: str) -> DataFrame:
         """A table as it was written. Reading back is also what cuts Spark's lineage."""
-        manifest = self._whole(name)
+        manifest = self._verified_manifest(name)
         return self._parquet(f"{self.location}/{name}", StructType.fromJson(manifest["schema"]))
 
     def read_files(self, name: str) -> DataFrame:
         """A row with the `content` of each of a table's files."""
-        self._whole(name)
+        self._verified_manifest(name)
         files = self._spark.read.format("binaryFile").load(pattern_for(f"{self.location}/{name}"))
         return files.select("content")
 
@@ -107,12 +107,12 @@ class Folder:
 
     def read_small(self, name: str) -> pa.Table:
         """A table that fits on the driver, with no Spark job."""
-        parts = sorted(_visible(self._whole(name)["files"]))
+        parts = sorted(_visible(self._verified_manifest(name)["files"]))
         contents = (self._files.read(f"{self.location}/{name}/{part}") for part in parts)
         return pa.concat_tables(pq.ParquetFile(pa.BufferReader(each)).read() for each in contents)
 
     def rows(self, name: str) -> int:
-        return self._whole(name)["rows"]
+        return self._verified_manifest(name)["rows"]
 
     def put(self, name: str, content: bytes) -> None:
         """Write or replace a small file."""
@@ -121,7 +121,7 @@ class Folder:
         self._commit(name, draft, {})
 
     def get(self, name: str) -> bytes:
-        self._whole(name)
+        self._verified_manifest(name)
         return self._files.read(f"{self.location}/{name}")
 
     def clear(self, *patterns: str) -> None:
@@ -200,7 +200,7 @@ class Folder:
             )
         self._files.delete(location)
 
-    def _whole(self, name: str) -> dict[str, Any]:
+    def _verified_manifest(self, name: str) -> dict[str, Any]:
         manifest, location = self._manifest(name), f"{self.location}/{name}"
         sizes = self._files.sizes(location) if "files" in manifest else {}
         for late in sizes.keys() & manifest.get("uncommitted", ()):

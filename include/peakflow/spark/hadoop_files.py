@@ -5,8 +5,8 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from peakflow.store.files import draft_of
-from peakflow.store.object_location import object_location
+from peakflow.storage.files import draft_of
+from peakflow.storage.object_location import object_location
 
 
 class HadoopFiles:

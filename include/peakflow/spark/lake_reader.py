@@ -13,15 +13,17 @@ from pyspark.sql import Column, DataFrame, SparkSession, types
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from peakflow.core.lake_names import HIVE, is_hive_table, lake_name
+from peakflow.core.names import match
 from peakflow.errors import InputError
-from peakflow.names import match
+from peakflow.pipeline import plan_export
+from peakflow.sources.export_plan import Extract
+from peakflow.sources.fields import Field, schema_of
+from peakflow.sources.period import Period
+from peakflow.sources.table import SourceTable
 from peakflow.spark.hadoop_files import pattern_for
 from peakflow.spark.step import Step
 from peakflow.store.column_types import DATE_KINDS, ColumnType, decimal_kind
-from peakflow.store.export_plan import ExportPlan, Extract
-from peakflow.store.fields import Field, schema_of
-from peakflow.store.period import Period
-from peakflow.store.table import HIVE, SourceTable, is_hive_table, lake_name
 
 _KINDS = {
     types.IntegralType: "integer",
@@ -84,7 +86,7 @@ class LakeReader:
     def __init__(self, step: Step) -> None:
         self.engine = step.spark
         with self._ignoring_case():
-            self.plan = ExportPlan.of(self.engine, step.request, LakeTable)
+            self.plan = plan_export(self.engine, step.request, LakeTable)
 
     @contextmanager
     def read(self, extract: Extract, fields: Sequence[Field]) -> Iterator[DataFrame]:

@@ -10,9 +10,10 @@ from importlib import import_module
 
 from pyspark.sql import SparkSession
 
-from peakflow.attempt import Attempt
-from peakflow.failure import cause, refusal
-from peakflow.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.core.attempt import Attempt
+from peakflow.core.failure import cause, refusal
+from peakflow.core.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.pipeline import find_pipeline, load_request
 from peakflow.spark.buckets import grant_access
 from peakflow.spark.step import Step, log
 from peakflow.spark.submitter import exit_with_submitter
@@ -27,7 +28,7 @@ def run(
     attempt: Attempt | None = None,
 ) -> Summary:
     """Run one of the pipeline's jobs, and return the summary that it saved."""
-    job = request.pipeline.job(job_name)
+    job = find_pipeline(request.pipeline).job(job_name)
     return import_module(job.module).run(Step(spark, request, job, pass_number, attempt))
 
 
@@ -38,8 +39,8 @@ def start_session(job_name: str, request_json: str) -> tuple[SparkSession, Reque
     """
 
     def load() -> Request:
-        request = Request.load(json.loads(request_json))
-        import_module(request.pipeline.job(job_name).module)
+        request = load_request(json.loads(request_json))
+        import_module(find_pipeline(request.pipeline).job(job_name).module)
         return request
 
     with ThreadPoolExecutor(1) as meanwhile:

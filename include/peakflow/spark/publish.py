@@ -4,17 +4,18 @@ import os
 
 import sqlalchemy as sa
 
+from peakflow.core.request import RESULTS_URL
 from peakflow.errors import InputError
-from peakflow.request import RESULTS_URL
+from peakflow.pipeline import result_kind
+from peakflow.results.migration import open_results
+from peakflow.results.parts import write_part
+from peakflow.results.publication import Publication
 from peakflow.spark.database_io import MOST_CONNECTIONS, Parcels, write_database
 from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.spark.key_ranges import key_ranges, sorted_ranges
 from peakflow.spark.publish_parquet import publish_as_parquet
 from peakflow.spark.step import Step, log
-from peakflow.store.files import model_of
-from peakflow.store.migration import open_results
-from peakflow.store.parts import write_part
-from peakflow.store.publication import Publication
+from peakflow.storage.files import model_of
 from peakflow.summaries import ExportSummary, PublishSummary
 
 _ROWS_AN_INSERT = 65_536  # more would save calls, and hold more of them as Python's objects
@@ -22,16 +23,16 @@ _ROWS_AN_INSERT = 65_536  # more would save calls, and hold more of them as Pyth
 
 def run(step: Step) -> PublishSummary:
     url, request = os.environ[RESULTS_URL], step.request
-    export, result = step.upstream(ExportSummary), step.upstream(request.pipeline.result_summary)
+    export, result = step.upstream(ExportSummary), step.upstream(step.pipeline.result_summary)
     if step.input.rows("members") != export.rows:
         raise InputError("The export has changed since it was clustered. Clear the tasks after it.")
 
     step.begin()
-    engine = open_results(url)
+    engine = open_results(url, result_kind)
     # The fence is checked as each transaction commits too, since it may wait long for its lock.
     sa.event.listen(engine, "commit", lambda _: step.output.check_attempt())
     step.output.check_attempt()
-    publication = Publication.open(engine, request, export, result)
+    publication = Publication.open(engine, request, export, result, result_kind)
     if not publication.is_published():
         tables, as_parquet = publication.tables, request.settings.store_in == "parquet"
         # The views compare those with a trend from day to day, so the database needs them too.
@@ -50,7 +51,7 @@ def run(step: Step) -> PublishSummary:
 
 def _write(step: Step, url: str, publication: Publication, name: str) -> None:
     tables, result_id = publication.tables, publication.result_id
-    table, renamed = tables.rows[name], {"cluster": f"{tables.pipeline.cluster_noun}_id"}
+    table, renamed = tables.rows[name], {"cluster": f"{tables.kind.cluster_noun}_id"}
     columns = [renamed.get(each, each) for each in table.c.keys()[1:]]
     # In key order, rows fill the table's index from one end.
     key = renamed.get(first := table.primary_key.columns.keys()[1], first)

@@ -4,11 +4,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from peakflow.results.parquet import result_folder
+from peakflow.results.publication import Publication
 from peakflow.spark.folder import write_parquet
 from peakflow.spark.hadoop_files import HadoopFiles, pattern_for
 from peakflow.spark.step import Step, log
-from peakflow.store.parquet_results import result_folder
-from peakflow.store.publication import Publication
 from peakflow.summaries import ResultSummary
 
 
@@ -25,7 +25,7 @@ def _write_tables(
     step: Step, publication: Publication, result: ResultSummary, ids: list[int]
 ) -> None:
     tables = publication.tables
-    key = f"{tables.pipeline.cluster_noun}_id"
+    key = f"{tables.kind.cluster_noun}_id"
     folder = result_folder(step.request.root, tables.output, publication.result_id)
     HadoopFiles(step.spark).delete(folder)
     clusters = step.spark.createDataFrame(

@@ -12,14 +12,14 @@ from typing import Generic, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 
-from peakflow.attempt import Attempt
+from peakflow.core.attempt import Attempt
+from peakflow.core.names import match
+from peakflow.core.request import Request
 from peakflow.errors import InputError
-from peakflow.names import match
-from peakflow.pipeline import Job, Loop
-from peakflow.request import Request
+from peakflow.pipeline import Job, Loop, Pipeline, find_pipeline
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles
-from peakflow.store.files import locate, model_of
+from peakflow.storage.files import locate, model_of
 from peakflow.summaries import ExportSummary, LoopSummary, PreviousSummary, Summary
 
 Settings = TypeVar("Settings")
@@ -46,6 +46,10 @@ class Step(Generic[Settings]):
     job: Job
     pass_number: int = 1
     attempt: Attempt | None = None  # None outside Airflow, where nothing is retried
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return find_pipeline(self.request.pipeline)
 
     @property
     def settings(self) -> Settings:

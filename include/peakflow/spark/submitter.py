@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from peakflow.attempt import SUBMITTER
+from peakflow.core.attempt import SUBMITTER
 
 _POLL_SECONDS = 0.5  # only bounds wasted work: each commit checks for itself
 _CLOCK_SLACK_SECONDS = 2  # two processes can read one start time a second apart

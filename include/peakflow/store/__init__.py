@@ -1,1 +1,1 @@
-"""Where rows and files are kept. Nothing here imports Airflow or Spark."""
+"""Databases: connections, column types, bulk writes, and what a pipeline stores."""

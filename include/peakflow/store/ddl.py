@@ -5,10 +5,8 @@ take their own views with it.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.compiler import compiles
 
 
 def extend_tables(connection: sa.Connection, metadata: sa.MetaData) -> None:
@@ -32,7 +30,7 @@ def extend_views(
     stored = set(sa.inspect(connection).get_view_names())
     for name, query in views.items():
         if name not in stored:
-            connection.execute(_CreateView(name, query))
+            _define_view(connection, "CREATE", name, query)
             continue
         present, wanted = column_names(connection, name), query.selected_columns
         if added := [column for column in wanted.keys() if column not in present]:  # noqa: SIM118
@@ -42,7 +40,7 @@ def extend_views(
             is_replaced = connection.dialect.name != "sqlite"
             if not is_replaced:
                 drop_view(connection, name)
-            connection.execute(_CreateView(name, query, replace=is_replaced))
+            _define_view(connection, "CREATE OR REPLACE" if is_replaced else "CREATE", name, query)
 
 
 def drop_view(connection: sa.Connection, name: str) -> None:
@@ -56,13 +54,8 @@ def column_names(connection: sa.Connection, table: str) -> list[str]:
         return list(result.keys())
 
 
-class _CreateView(sa.schema.ExecutableDDLElement):
-    def __init__(self, name: str, query: sa.Select | sa.CompoundSelect, replace: bool = False):
-        self.name, self.query, self.replace = name, query, replace
-
-
-@compiles(_CreateView)
-def _create_view(view: _CreateView, compiler: Any, **_: Any) -> str:
-    query = compiler.sql_compiler.process(view.query, literal_binds=True)
-    verb = "CREATE OR REPLACE" if view.replace else "CREATE"
-    return f"{verb} VIEW {compiler.preparer.quote(view.name)} AS {query}"
+def _define_view(connection: sa.Connection, verb: str, name: str, query: sa.SelectBase) -> None:
+    """SQLAlchemy has `CreateView` only from 2.1, which Snowflake's provider does not allow."""
+    select = query.compile(connection, compile_kwargs={"literal_binds": True})
+    quote = connection.dialect.identifier_preparer.quote
+    connection.exec_driver_sql(f"{verb} VIEW {quote(name)} AS {select}")

@@ -1,6 +1,6 @@
 """The title topics as a DAG, and as a task group."""
 
-from peakflow.flow.builders import PipelineDag, PipelineTaskGroup
+from peakflow.flow.dag.builders import PipelineDag, PipelineTaskGroup
 from peakflow.titles.pipeline import TITLE_TOPICS
 
 

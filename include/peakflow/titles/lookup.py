@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.report.wording import count
-from peakflow.store.lookup import WHOLE_NUMBER, Lookup
+from peakflow.results.queries.lookup import WHOLE_NUMBER, Lookup
 
 
 @dataclass(frozen=True)

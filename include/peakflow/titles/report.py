@@ -4,10 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sa
+
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
 from peakflow.report.wording import count, shorten, text_table
+from peakflow.results.queries.lookup import Lookup
+from peakflow.results.tables import ResultTables
+from peakflow.titles.lookup import TitleAnswer, look_up_title
 from peakflow.titles.shown_stories import ShownStory, shown_stories
+from peakflow.titles.story_history import story_histories
 from peakflow.titles.summaries import DescribeSummary
 
 _MOST_ROUNDS_IN_A_TABLE = 6  # more are easier to take in as a chart
@@ -39,6 +45,14 @@ class TitleReport(ReportSection):
             f"{small} of {count(len(topics), 'topic')} have under {_SMALL_TOPIC} titles, "
             "so chance may have put them together."
         ]
+
+    def history(
+        self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
+    ) -> dict[str, Any]:
+        return {"stories": story_histories(connection, tables.rows["stories"], results)}
+
+    def look_up(self, lookup: Lookup, text: str) -> TitleAnswer:
+        return look_up_title(lookup, text)
 
     def stories(self, findings: Findings) -> list[ShownStory]:
         return shown_stories(findings)

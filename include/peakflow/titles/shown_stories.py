@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from peakflow.clusters.trend import is_rising
 from peakflow.report.findings import Findings
-from peakflow.store.standing import Standing
-from peakflow.store.trend import is_rising
+from peakflow.results.queries.status import ResultStatus
 from peakflow.titles.summaries import DescribedStory, StoriesSummary
 
 
@@ -17,9 +17,9 @@ class ShownStory:
 
 def shown_stories(findings: Findings) -> list[ShownStory]:
     """The rising ones first, and then the larger."""
-    summary, standing = findings.summary(StoriesSummary), findings.standing or Standing()
-    histories = {each.id: each.sizes for each in standing.own.get("stories", ())}
-    totals = [result.row_count for result in standing.history]
+    summary, status = findings.summary(StoriesSummary), findings.status or ResultStatus()
+    histories = {each.id: each.sizes for each in status.own.get("stories", ())}
+    totals = [result.row_count for result in status.history]
     stories = []
     for story in summary.largest if summary else ():
         sizes = histories.get(story.story_id, [])

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from peakflow.store.standing import ClusterHistory
+from peakflow.results.queries.status import ClusterHistory
 from peakflow.titles.summaries import SHOWN_STORIES
 
 

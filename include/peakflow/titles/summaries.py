@@ -15,10 +15,6 @@ class VectorizeSummary(StartSummary):
     step = "vectorize"
     distinct: int
     warm: bool = False
-    model_format: int = 1
-
-    def lacks(self, kind: type[Summary]) -> bool:
-        return kind is StoriesSummary and self.model_format == 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from peakflow.store.lookup import Lookup
-from peakflow.store.result_tables import IdType, ResultSchema, ResultTables, key_column
-from peakflow.titles.lookup import TitleAnswer, look_up_title
-from peakflow.titles.story_history import story_histories
+from peakflow.store.result_tables import IdType, ResultSchema, key_column
 from peakflow.titles.summaries import MODEL, DescribedTopic
 
 if TYPE_CHECKING:
@@ -58,11 +55,3 @@ class TitleTables(ResultSchema):
         from peakflow.titles.algorithm import matching  # numpy, which a DAG file does not need
 
         return matching.similarity(earlier, later)
-
-    def history(
-        self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
-    ) -> dict[str, Any]:
-        return {"stories": story_histories(connection, tables.rows["stories"], results)}
-
-    def look_up(self, lookup: Lookup, text: str) -> TitleAnswer:
-        return look_up_title(lookup, text)

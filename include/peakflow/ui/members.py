@@ -7,9 +7,9 @@ import pyarrow as pa
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from peakflow.store.download import csv_chunks
-from peakflow.store.members import PAGE_ROWS, Member, Members
-from peakflow.ui.pages import attachment, html_page, pipeline_run, published_lookup
+from peakflow.results.queries.download import csv_chunks
+from peakflow.results.queries.members import PAGE_ROWS, Member, Members
+from peakflow.ui.pages import attachment, html_page, pipeline_run, pipeline_values, published_lookup
 
 router = APIRouter()
 
@@ -41,7 +41,7 @@ def members(
         following = here | onward
     return html_page(
         "members.html",
-        pipeline=lookup.tables.pipeline,
+        **pipeline_values(lookup),
         result=lookup.result,
         noun=listing.noun,
         stable_id=cluster,

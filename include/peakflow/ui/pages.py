@@ -11,11 +11,11 @@ from fastapi.responses import HTMLResponse
 
 from peakflow.errors import InputError
 from peakflow.flow import airflow_internals
-from peakflow.flow.history import PipelineRun, group_of, prepare_tasks
-from peakflow.flow.lookups import open_lookup
-from peakflow.pipeline import Pipeline
+from peakflow.flow.metadata.history import PipelineRun, group_of, prepare_tasks
+from peakflow.flow.metadata.lookups import open_lookup
+from peakflow.pipeline import find_pipeline
 from peakflow.report import page
-from peakflow.store.lookup import Lookup, result_of_run
+from peakflow.results.queries.lookup import Lookup, result_of_run
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -35,15 +35,20 @@ def run_of_task(dag_id: str, run_id: str, prepare_id: str | None) -> PipelineRun
 @contextmanager
 def published_lookup(shown: PipelineRun) -> Iterator[Lookup]:
     """The run's own result. No address names an output: the ledger says which it is."""
-    if (run := shown.run) is None or run.request.pipeline.results is None:
+    if (run := shown.run) is None or run.pipeline.results is None:
         raise InputError("This run has published no result.")
     with run.results().connect() as connection:
         yield open_lookup(connection, result_of_run(connection, run.request))
 
 
+def pipeline_values(lookup: Lookup) -> dict[str, Any]:
+    pipeline = find_pipeline(lookup.tables.kind.pipeline)
+    return {"pipeline": pipeline.outline, "section": pipeline.report}
+
+
 def html_page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    pipeline: Pipeline | None = values.get("pipeline")
-    templates = page.templates(pipeline and pipeline.report.templates, _TEMPLATES)
+    section = values.get("section")
+    templates = page.templates(section and section.templates, _TEMPLATES)
     html = templates.get_template(template).render(values)
     return HTMLResponse(html, status, headers={"Cache-Control": "no-store"})
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
-# Airflow fills this in on a run's page, and leaves it as it is on the DAG's.
-RUN_PLACEHOLDER = "{RUN_ID}"
+from peakflow.ui import RUN_PLACEHOLDER
 
 
 async def _pages(scope: Any, receive: Any, send: Any) -> None:

@@ -11,14 +11,27 @@ from starlette.exceptions import HTTPException
 
 from peakflow.errors import InputError, error_line
 from peakflow.flow import airflow_internals
-from peakflow.flow.history import ListedRun, PipelineRun, group_of, prepare_tasks, recent_runs
-from peakflow.flow.run import PREPARE, log
+from peakflow.flow.metadata.history import (
+    ListedRun,
+    PipelineRun,
+    group_of,
+    prepare_tasks,
+    recent_runs,
+)
+from peakflow.flow.tasks.run import PREPARE, log
+from peakflow.pipeline import answer
 from peakflow.report import page
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import headline
-from peakflow.ui import members
-from peakflow.ui.pages import attachment, html_page, pipeline_run, published_lookup, run_of_task
-from peakflow.ui.plugin import RUN_PLACEHOLDER
+from peakflow.ui import RUN_PLACEHOLDER, members
+from peakflow.ui.pages import (
+    attachment,
+    html_page,
+    pipeline_run,
+    pipeline_values,
+    published_lookup,
+    run_of_task,
+)
 
 _NO_DATABASE = "A database does not answer."
 _REFUSALS = {
@@ -68,13 +81,14 @@ def tab(
             "progress.html",
             frame=frame,
             pipeline=findings and findings.pipeline,
+            section=shown.run and shown.run.pipeline.report,
             findings=findings,
             so_far=headline(findings) if findings and findings.summaries else None,
             paused=airflow_internals.is_paused(dag_id),
         )
-    if findings is None or not findings.summaries or _left_by_another(shown, findings):
+    if not (shown.run and findings and findings.summaries) or _left_by_another(shown, findings):
         return _notice(frame, "No report", _why_none(shown, findings))
-    return html_page("tab.html", frame=frame, **page.contents(findings))
+    return html_page("tab.html", frame=frame, **page.contents(findings, shown.run.pipeline.report))
 
 
 @app.get("/{dag_id}/download")
@@ -83,7 +97,7 @@ def download(dag_id: str, run_id: str, group: str | None = None) -> HTMLResponse
     if (run := shown.run) is None or shown.is_overwritten():
         raise HTTPException(404, "This run has no report.")
     name = f"{run.request.instance}-{run.request.day}.html"
-    return HTMLResponse(page.render(run.findings()), headers=attachment(name))
+    return HTMLResponse(page.render(run.findings(), run.pipeline.report), headers=attachment(name))
 
 
 @app.get("/{dag_id}/lookup")
@@ -95,12 +109,12 @@ def look_up(
 ) -> HTMLResponse:
     try:
         with published_lookup(pipeline_run(dag_id, run_id, group)) as lookup:
-            found = lookup.answer(text)
+            found = answer(lookup, text)
     except InputError as error:
         return html_page("refusal.html", message=error)
     except sa.exc.OperationalError:
         return html_page("refusal.html", message=_NO_DATABASE)
-    return html_page("answer.html", pipeline=lookup.tables.pipeline, found=found)
+    return html_page("answer.html", found=found, **pipeline_values(lookup))
 
 
 @app.exception_handler(InputError)
@@ -129,7 +143,7 @@ def _explain(_: object, error: HTTPException) -> HTMLResponse:
 def _left_by_another(shown: PipelineRun, findings: Findings) -> bool:
     """Runs of a step DAG may share an output folder."""
     has_failed = shown.dag_run.state == "failed" or shown.failed_task is not None
-    return shown.is_overwritten() or (has_failed and findings.pipeline.results is None)
+    return shown.is_overwritten() or (has_failed and not findings.pipeline.publishes)
 
 
 def _why_none(shown: PipelineRun, findings: Findings | None) -> str:

@@ -10,10 +10,11 @@ from peakflow import DensityPeaks
 from peakflow.errors import InputError
 from peakflow.friends.algorithm import grouping
 from peakflow.friends.pipeline import FRIEND_GROUPS
-from peakflow.store.export_plan import ExportPlan
-from peakflow.store.files import LocalFiles
-from peakflow.store.summary_files import write_summary
-from peakflow.store.warm_start import previous_result
+from peakflow.friends.settings import FRESH_START_SETTINGS
+from peakflow.pipeline import plan_export, result_kind
+from peakflow.results.warm_start import previous_result
+from peakflow.storage.files import LocalFiles
+from peakflow.storage.summary_files import write_summary
 from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers
 from tests.friends.algorithm.oracle import blobs
 from tests.friends.jobs.tables import JOBS, labels_of, load
@@ -47,7 +48,11 @@ def test_nights_keep_their_ids_and_changes_tells_a_split_and_a_merge(site):
     def night(day, places):
         request = load(site, PLACES[places] + OFFSETS, day=day, recommendations=0)
         with site.engine.connect() as connection:
-            previous = previous_result(connection, request, "users") if nights else None
+            previous = (
+                previous_result(connection, request, "users", FRESH_START_SETTINGS, result_kind)
+                if nights
+                else None
+            )
         if previous:
             write_summary(LocalFiles(), request.output, previous)
             request = replace(request, builds_on=previous.result_id)
@@ -94,7 +99,7 @@ def test_a_large_wide_table_gives_the_estimators_groups(site, monkeypatch):
 def test_an_unusable_column_is_refused_before_the_export(site, settings, message):
     site.load("users", customers()[0].assign(id=range(300)))
     with pytest.raises(InputError, match=message):
-        ExportPlan.of(site.engine, site.request(**settings))
+        plan_export(site.engine, site.request(**settings))
 
 
 @pytest.mark.parametrize(

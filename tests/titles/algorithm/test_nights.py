@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from peakflow import TitleTopics
-from peakflow.lineage import Lineage
+from peakflow.clusters.lineage import Lineage
 from peakflow.titles.algorithm import memory
 from peakflow.titles.algorithm.lineage import trace
 from peakflow.titles.algorithm.text import distinct

@@ -5,12 +5,14 @@ from dataclasses import replace
 import pandas as pd
 
 from peakflow import TitleTopics
+from peakflow.pipeline import result_kind
 from peakflow.report.findings import Findings
+from peakflow.results import ledger
+from peakflow.results.warm_start import previous_result
 from peakflow.spark.hadoop_files import HadoopFiles
-from peakflow.store import ledger
-from peakflow.store.standing import read_standing
-from peakflow.store.summary_files import write_summary
-from peakflow.store.warm_start import previous_result
+from peakflow.storage.summary_files import write_summary
+from peakflow.titles.pipeline import TITLE_TOPICS
+from peakflow.titles.settings import FRESH_START_SETTINGS
 from peakflow.titles.shown_stories import shown_stories
 from tests.report.test_page import Page
 from tests.titles.algorithm.headlines import event, headlines, one_offs
@@ -28,7 +30,9 @@ def publish(site, day, titles, partitions):
     request = site.request("title_topics", day=day, partitions=partitions)
     if day != min(NIGHTS):
         with site.engine.connect() as connection:
-            previous = previous_result(connection, request, "titles")
+            previous = previous_result(
+                connection, request, "titles", FRESH_START_SETTINGS, result_kind
+            )
         write_summary(HadoopFiles(site.spark), request.output, previous)
         request = replace(request, builds_on=previous.result_id)
     site.run(request, *JOBS)
@@ -60,10 +64,15 @@ def test_the_views_show_the_estimators_topics_and_stories_night_after_night(site
     assert sorted(site.query("SELECT name FROM title_topics_latest")) == sorted(
         (topic.name,) for topic in expected.topics_
     )
-    summaries = Findings.read(request, HadoopFiles(site.spark)).summaries
+    summaries = Findings.read(request, TITLE_TOPICS.outline, HadoopFiles(site.spark)).summaries
     with site.engine.connect() as connection:
         latest = ledger.published(connection, "title")[0]
-        findings = Findings(request, summaries, read_standing(connection, latest.result_id))
+        findings = Findings(
+            request,
+            TITLE_TOPICS.outline,
+            summaries,
+            TITLE_TOPICS.status(connection, latest.result_id),
+        )
     first, *_ = shown = shown_stories(findings)
     assert (first.sizes, first.is_rising) == ([4, 30], True)
     assert ([3, 4], False) in [(story.sizes, story.is_rising) for story in shown]

@@ -10,18 +10,19 @@ import pyarrow as pa
 import pytest
 from pyspark import TaskContext
 
-from peakflow.attempt import Attempt
+from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
-from peakflow.flow import preflight
-from peakflow.flow.storage import files_for
-from peakflow.flow.storage.bucket_access import access_to
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.connections.storage.bucket_access import access_to
+from peakflow.flow.session import preflight
+from peakflow.pipeline import result_kind
+from peakflow.results import retention
+from peakflow.results.migration import open_results
+from peakflow.results.parquet import write_index
 from peakflow.spark.buckets import grant_access
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles, pattern_for
-from peakflow.store import retention
-from peakflow.store.fence import record_try
-from peakflow.store.migration import open_results
-from peakflow.store.parquet_results import write_index
+from peakflow.storage.fence import record_try
 from tests.spark.test_publish import two_friends
 from tests.wide.cloud.servers import BUCKET
 
@@ -202,7 +203,10 @@ def test_retention_finishes_a_delete_that_stopped_and_spares_the_users_folder(
             raise OSError("The server went away.")
         remove(path)
 
-    run, engine = f"{place}/2026-01-10/run", open_results(f"sqlite:///{tmp_path}/results.db")
+    run, engine = (
+        f"{place}/2026-01-10/run",
+        open_results(f"sqlite:///{tmp_path}/results.db", result_kind),
+    )
     retention.touch(files, run)
     started(spark, run, 1).write_small("rows", pa.table({"id": [1]}))
     files.write(f"{place}/2026-01-10/notes/mine.txt", b"mine")
@@ -223,7 +227,7 @@ def test_retention_finishes_a_delete_that_stopped_and_spares_the_users_folder(
 def test_results_as_parquet_are_named_by_the_index(site, files, place):
     site.root = place
     site.run(two_friends(site, "integer", store_in="parquet"), "publish")
-    write_index(site.engine, files, place, "friend")
+    write_index(site.engine, files, place, "friend", result_kind)
     latest = json.loads(files.read(f"{place}/results/friend/published.json"))["latest"]
     assert site.spark.read.parquet(pattern_for(latest["tables"]["members"])).count() == 2
 

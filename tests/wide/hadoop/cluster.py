@@ -14,7 +14,7 @@ from tests.stack.services import CHECKOUT, SCRIPTS, Stack, family, free_port, wa
 from tests.wide.cloud.servers import Server
 
 INSTALLED = CHECKOUT / ".stack"
-REALM = "PEAKFLOW.TEST"
+REALM = "peakflow.TEST"
 NAMENODES = ("first", "second")
 # Most of a small job is the start of its JVMs.
 LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none -Djava.net.preferIPv4Stack=true"

@@ -59,7 +59,7 @@ class HadoopSite:
 
     def names(self, folder):
         return self.on_yarn.python(
-            "import json; from peakflow.flow.storage import files_for\n"
+            "import json; from peakflow.flow.connections.storage import files_for\n"
             f"print(json.dumps(files_for({folder!r}).names({folder!r})))"
         )
 

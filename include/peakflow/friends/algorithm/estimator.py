@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
@@ -22,7 +23,6 @@ from peakflow.friends.algorithm.features.scaling import largest_usable, no_usabl
 from peakflow.friends.algorithm.grouping import Grouping, Table
 from peakflow.friends.algorithm.nights.history import History
 from peakflow.friends.settings import FRESH_START_SETTINGS, GroupSettings
-from peakflow.parameters import python_values
 
 log = logging.getLogger("peakflow")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
-from peakflow.friends.algorithm.centers.peaks import Landscape, find_peaks, heaviest_first
+from peakflow.friends.algorithm.centers.peaks import DensityModel, find_peaks, heaviest_first
 from peakflow.friends.algorithm.description.names import name_groups
 from peakflow.friends.algorithm.description.stability import group_stability
 from peakflow.friends.algorithm.features.columns import Column
@@ -102,9 +102,9 @@ class Grouping:
         elif earlier and table.rows < _OUTGROWN * earlier.rows:
             self.warm = True
             labels, lasting = self._carry(earlier, table.rows)
-            peaks = self._landscape.peaks(labels)
+            peaks = self._density_model.peaks(labels)
         else:
-            peaks = self._landscape.peaks(heaviest_first(self._fresh.labels, weights))
+            peaks = self._density_model.peaks(heaviest_first(self._fresh.labels, weights))
             self.natural, self.origins = self._fresh.natural, [None] * len(peaks.centers)
         self.landmarks = Landmarks(self._scaling, self._points, weights, peaks, complete, chained)
         self.baseline = lasting or Baseline(
@@ -157,20 +157,22 @@ class Grouping:
         return labels, replace(earlier, labels=renumbered, nights=earlier.nights + 1)
 
     @cached_property
-    def _landscape(self) -> Landscape:
-        return Landscape(self._points, self._weights)
+    def _density_model(self) -> DensityModel:
+        return DensityModel(self._points, self._weights)
 
     @cached_property
     def _fresh(self) -> Choice:
         """Group by the telling columns. If those show one blob, the unrelated flags decide."""
-        telling = self._telling_axes
+        telling = self._informative_axes
         if telling.all() or not np.ptp(self._points[:, telling], axis=0).any():
             everything = np.ones_like(telling)
-            return self._beyond_codes(self._choose(everything, self._k), everything)
+            return self._recluster_without_categoricals(
+                self._choose(everything, self._k), everything
+            )
         chosen = self._choose(telling, None)
         if chosen.labels.any():
             if self._k is None:
-                return self._beyond_codes(chosen, telling)
+                return self._recluster_without_categoricals(chosen, telling)
             if self._k <= len(self._view(telling)[0]):
                 return self._choose(telling, self._k)
         combinations = EqualRows.of(self._points[:, ~telling]).of_row
@@ -180,7 +182,7 @@ class Grouping:
             return Choice(combinations, True)
         return chosen if self._k is None else self._choose(slice(None), self._k)
 
-    def _beyond_codes(self, chosen: Choice, axes: np.ndarray) -> Choice:
+    def _recluster_without_categoricals(self, chosen: Choice, axes: np.ndarray) -> Choice:
         """Groups that only repeat a flag or code are no news, so try the many other columns."""
         if self._k or self._scaling.scale != "auto":
             return chosen
@@ -197,7 +199,7 @@ class Grouping:
     @cached_property
     def _grouped_axes(self) -> np.ndarray:
         """Mark the telling axes, or all of them if the unrelated flags have made the groups."""
-        telling, labels = self._telling_axes, self.landmarks.peaks.labels
+        telling, labels = self._informative_axes, self.landmarks.peaks.labels
         if telling.all():
             return telling
         sets = EqualRows.of(self._points[:, ~telling])
@@ -211,7 +213,7 @@ class Grouping:
         return np.arange(len(self._columns)).repeat(widths)
 
     @cached_property
-    def _telling_axes(self) -> np.ndarray:
+    def _informative_axes(self) -> np.ndarray:
         """Mark the axes but for those of unrelated flags. A column with a weight always tells."""
         owners = self._owners
         if self._scaling.scale == "none":
@@ -225,7 +227,9 @@ class Grouping:
             return Choice(equal.of_row, True)
         same = np.array_equal(points, self._points) and np.array_equal(weights, self._weights)
         rounded = is_rounded(self._points[:, axes])
-        chosen = choose_groups(self._landscape if same else Landscape(points, weights), k, rounded)
+        chosen = choose_groups(
+            self._density_model if same else DensityModel(points, weights), k, rounded
+        )
         return replace(chosen, labels=chosen.labels[equal.of_row])
 
     def _view(self, axes: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray, EqualRows]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, clone
 from xxhash import xxh64_intdigest
 
+from peakflow.core.parameters import python_values
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.estimator import DensityPeaks
 from peakflow.friends.algorithm.features.sampling import SPARK_SEED
@@ -18,12 +19,11 @@ from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.learning import learn
 from peakflow.friends.algorithm.ranking.lists import COLUMNS, recommend, similarity
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_lists
-from peakflow.friends.algorithm.recommendation.approximate import ApproximateRings, mean_recall
-from peakflow.friends.algorithm.recommendation.rings import Rings
+from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
+from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
 from peakflow.friends.reasons import SIMILAR
 from peakflow.friends.settings import RecommendationSettings
 from peakflow.friends.summaries import NEAREST
-from peakflow.parameters import python_values
 
 _PAIR = ["id", "friend_id"]
 
@@ -92,12 +92,14 @@ class FriendRecommender(BaseEstimator):
         for group in range(groups.max() + 1):
             members = np.flatnonzero(groups == group)
             if self.grouping_.wide_:
-                rings = ApproximateRings(points[members], keys[members], count, nobody)
+                rings = ApproximateNeighbors(points[members], keys[members], count, nobody)
                 chunks = rings.share()
                 recalls.append((len(members), rings.recall))
             else:
                 everyone = np.ones(len(members), bool)
-                chunks = Rings(points[members], keys[members]).offers(everyone, count, nobody)
+                chunks = TieBreakingNeighbors(points[members], keys[members]).offers(
+                    everyone, count, nobody
+                )
             for each in chunks:
                 found = members[each.user], members[each.friend], each.position, each.distance
                 parts.append(pd.DataFrame(dict(zip(COLUMNS, found, strict=False))))

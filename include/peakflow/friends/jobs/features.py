@@ -10,11 +10,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from peakflow.core.names import match
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.features.columns import Column, choose_columns, numbers_only
 from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row, values_needed
 from peakflow.friends.jobs.survey import as_number, survey
-from peakflow.names import match
 from peakflow.spark.step import Step
 from peakflow.summaries import ExportSummary
 

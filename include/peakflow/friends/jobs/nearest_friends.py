@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StructType
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.recommendation.rings import Offers, Rings
+from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
 from peakflow.friends.jobs.space import PartitionedSpace
 
 
@@ -52,7 +52,9 @@ def _request(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[p
     for group in _parts(block, "group_id"):
         points = space.points(group)
         friends = pc.list_value_length(group["friends"]).to_numpy()
-        rows, needs, radii = Rings(points, group["key"].to_numpy()).reach(friends + (count + 1))
+        rows, needs, radii = TieBreakingNeighbors(points, group["key"].to_numpy()).reach(
+            friends + (count + 1)
+        )
         ring, blocks = space.blocks.within_radius(points[rows], radii)
         abroad = blocks != block["block"][0].as_py()
         ring, blocks = ring[abroad], blocks[abroad]
@@ -70,7 +72,7 @@ def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iter
         hosts = group.filter(group["origin"].is_null()).select(columns)
         if not 0 < len(hosts) < len(group):
             continue
-        rings = Rings(space.points(hosts), hosts["key"].to_numpy())
+        rings = TieBreakingNeighbors(space.points(hosts), hosts["key"].to_numpy())
         for asking in _parts(group.filter(group["origin"].is_valid()), "origin"):
             needs, radii = asking["need"].to_numpy(), asking["radius"].to_numpy()
             wanted = hosts.take(rings.wanted(space.points(asking), needs, radii))
@@ -80,12 +82,12 @@ def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iter
 
 def _offer(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
-        rings, ids = Rings(space.points(group), group["key"].to_numpy()), group["id"]
+        rings, ids = TieBreakingNeighbors(space.points(group), group["key"].to_numpy()), group["id"]
         for offers in rings.offers(group["resident"].to_numpy(), count, known_pairs(group)):
             yield offers_table(offers, ids)
 
 
-def offers_table(offers: Offers, ids: pa.ChunkedArray) -> pa.Table:
+def offers_table(offers: Recommendations, ids: pa.ChunkedArray) -> pa.Table:
     return pa.table(
         {
             "id": ids.take(offers.user),

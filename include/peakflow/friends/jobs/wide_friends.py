@@ -13,7 +13,7 @@ from pyspark import Accumulator, AccumulatorParam
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from peakflow.friends.algorithm.recommendation.approximate import ApproximateRings
+from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors
 from peakflow.friends.jobs.nearest_friends import known_pairs, offers_schema, offers_table
 from peakflow.friends.jobs.space import PartitionedSpace
 
@@ -55,7 +55,7 @@ def _offer(
     group: pa.Table,
 ) -> Iterator[pa.Table]:
     number, task = group["group_id"][0].as_py(), group["block"][0].as_py()
-    rings = ApproximateRings(
+    rings = ApproximateNeighbors(
         space.points(group), group["key"].to_numpy(), count, known_pairs(group)
     )
     recalls.add({number: (len(group), rings.recall)})

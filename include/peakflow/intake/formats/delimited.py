@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 
+from peakflow.core.names import fold
 from peakflow.intake.formats.grid import Grid, find_grid, grid_batches
 from peakflow.intake.formats.header import HEAD_ROWS, Row, is_figure
 from peakflow.intake.reading import MAX_LENGTH, Batch, InputFile
-from peakflow.names import fold
 
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"  # a separator that splits nothing

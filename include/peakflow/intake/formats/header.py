@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from statistics import median_high
 
+from peakflow.core.names import fold
 from peakflow.errors import InputError
 from peakflow.intake.numbers import MISSING, UNIT
 from peakflow.intake.reading import InputFile, excerpt
-from peakflow.names import fold
 
 Row = tuple[int, tuple[str, ...]]  # line, cells
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from peakflow.core.names import ID_NAME
 from peakflow.errors import InputError
-from peakflow.intake.columns import ID_NAME
 from peakflow.intake.reading import BATCH_ROWS, Batch, InputFile
 
 _BUFFER_BYTES = 1 << 20  # without a buffer, Arrow reads each column of a row group whole

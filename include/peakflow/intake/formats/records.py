@@ -10,9 +10,9 @@ from xml.parsers import expat
 
 import pyarrow as pa
 
+from peakflow.core.names import fold
 from peakflow.errors import InputError
 from peakflow.intake.reading import MAX_COLUMNS, MAX_LENGTH, Batch, InputFile, batched, excerpt
-from peakflow.names import fold
 
 Record = tuple[int, Mapping[str, str | None]]  # line, cells by column
 

@@ -14,11 +14,11 @@ from zipfile import BadZipFile, is_zipfile
 import openpyxl
 import xlrd
 
+from peakflow.core.names import match
 from peakflow.errors import InputError, choices
 from peakflow.intake.formats.grid import find_grid, grid_batches
 from peakflow.intake.formats.header import HEAD_ROWS
 from peakflow.intake.reading import Batch, InputFile
-from peakflow.names import match
 
 Cells = Iterable[tuple[Any, str]]  # the value and the number format of each cell in a row
 

@@ -15,9 +15,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from peakflow.continuity import continued
+from peakflow.clusters.matching import continued
+from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
-from peakflow.parameters import python_values
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap

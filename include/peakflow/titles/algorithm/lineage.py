@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from peakflow.lineage import Lineage
+from peakflow.clusters.lineage import Lineage
 
 # A cluster can continue an earlier one if they share this much of the smaller of the two. Less
 # keeps more ids, and lets an id drift further from its meaning.

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
+from peakflow.clusters.lineage import Lineage
 from peakflow.errors import InputError
-from peakflow.lineage import Lineage
 from peakflow.titles.algorithm.clustering.seeding import ISOLATION_COSINE
 from peakflow.titles.algorithm.description.topics import Topic
 from peakflow.titles.algorithm.lineage import trace

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark import Broadcast
 from pyspark.sql import functions as F
 
-from peakflow.lineage import Lineage
+from peakflow.clusters.lineage import Lineage
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout

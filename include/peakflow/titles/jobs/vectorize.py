@@ -19,7 +19,7 @@ from pyspark.sql import functions as F
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
-from peakflow.titles.algorithm.model import FORMAT_VERSION, TopicModel
+from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.distinct import text_keys
 from peakflow.titles.algorithm.text.markup import plain_text
@@ -66,7 +66,6 @@ def run(step: Step[TopicSettings]) -> VectorizeSummary:
             rows=rows,
             distinct=distinct,
             warm=earlier is not None,
-            model_format=FORMAT_VERSION,
         )
     )
 

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from peakflow.friends.algorithm.neighbors.cells import CellSearch
 from peakflow.friends.algorithm.recommendation import approximate, rings
-from peakflow.friends.algorithm.recommendation.approximate import ApproximateRings, mean_recall
+from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
 
 ROWS, NOBODY = 2000, np.empty((2, 0), int)
 RANDOM = np.random.default_rng(0)
@@ -43,7 +43,7 @@ def true_recall(offers, points, known=NOBODY):
 
 @pytest.mark.parametrize("points", TABLES.values(), ids=TABLES)
 def test_the_recall_is_enough_and_is_what_the_sample_says(points):
-    found = ApproximateRings(points, KEYS, 10, NOBODY)
+    found = ApproximateNeighbors(points, KEYS, 10, NOBODY)
     recall = true_recall(lists(found), points)
     assert recall >= 0.95
     assert found.recall == pytest.approx(recall, abs=0.02)
@@ -51,27 +51,27 @@ def test_the_recall_is_enough_and_is_what_the_sample_says(points):
 
 def test_friends_are_not_offered_even_to_a_user_who_knows_nearly_everyone():
     known = np.hstack([[[0] * 1980, range(1980)], RANDOM.integers(1, ROWS, (2, 9000))])
-    offers = lists(ApproximateRings(SHEET, KEYS, 10, known))
+    offers = lists(ApproximateNeighbors(SHEET, KEYS, 10, known))
     assert true_recall(offers, SHEET, known) >= 0.95
 
 
 def test_neither_the_order_of_the_rows_nor_the_shares_matter():
     points, order = TABLES["flags"], RANDOM.permutation(ROWS)
-    shuffled = lists(ApproximateRings(points[order], KEYS[order], 10, NOBODY), shares=3)
+    shuffled = lists(ApproximateNeighbors(points[order], KEYS[order], 10, NOBODY), shares=3)
     shuffled[["user", "friend"]] = order[shuffled[["user", "friend"]]]
-    expected = lists(ApproximateRings(points, KEYS, 10, NOBODY))
+    expected = lists(ApproximateNeighbors(points, KEYS, 10, NOBODY))
     assert shuffled.sort_values(["user", "position"], ignore_index=True).equals(expected)
 
 
 def test_a_small_group_is_searched_exactly():
-    found = ApproximateRings(NOISE[:500], KEYS[:500], 10, NOBODY)
+    found = ApproximateNeighbors(NOISE[:500], KEYS[:500], 10, NOBODY)
     assert (found.recall, true_recall(lists(found), NOISE[:500])) == (None, 1)
 
 
 def test_the_search_is_exact_where_no_number_of_cells_is_enough(monkeypatch):
     nearest = CellSearch.nearest
     monkeypatch.setattr(CellSearch, "nearest", lambda *given: nearest(*given[:3], probes=1))
-    found = ApproximateRings(NOISE, KEYS, 10, NOBODY)
+    found = ApproximateNeighbors(NOISE, KEYS, 10, NOBODY)
     assert (found.recall, true_recall(lists(found), NOISE)) == (None, 1)
 
 

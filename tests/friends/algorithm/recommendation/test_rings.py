@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from peakflow.friends.algorithm.recommendation.rings import Rings
+from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
 from tests.friends.algorithm.oracle import check_recommendations, counts
 
 
@@ -12,7 +12,9 @@ def offers(points, count, known=(), keys=None):
         keys = np.random.default_rng(0).integers(2**63, size=len(points))
     pairs = np.array(known, dtype=np.intp).reshape(-1, 2).T
     everyone = np.ones(len(points), dtype=bool)
-    chunks = Rings(points, keys).offers(everyone, count, np.hstack([pairs, pairs[::-1]]))
+    chunks = TieBreakingNeighbors(points, keys).offers(
+        everyone, count, np.hstack([pairs, pairs[::-1]])
+    )
     table = pd.concat(pd.DataFrame(vars(chunk)) for chunk in chunks)
     return table.rename(columns={"user": "id", "friend": "friend_id"})
 

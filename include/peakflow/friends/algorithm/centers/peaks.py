@@ -50,7 +50,7 @@ class Peaks:
     """The distance to the 8th nearest other point, or to the farthest if there are fewer."""
 
 
-class Landscape:
+class DensityModel:
     """The density of two or more distinct, finite points. `weights` counts each one's rows."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
@@ -101,9 +101,9 @@ def find_peaks(
     if len(points) == 1:
         zero = np.zeros(1, dtype=np.intp)
         return Peaks(zero, np.ones(1, dtype=bool), zero, np.ones(1), np.zeros(1), np.zeros(1))
-    landscape = Landscape(points, weights)
-    labels = landscape.groups(k) if centers is None else landscape.groups_around(centers)
-    return landscape.peaks(heaviest_first(labels, weights), centers)
+    density_model = DensityModel(points, weights)
+    labels = density_model.groups(k) if centers is None else density_model.groups_around(centers)
+    return density_model.peaks(heaviest_first(labels, weights), centers)
 
 
 def _normalize(points: np.ndarray) -> tuple[np.ndarray, float]:

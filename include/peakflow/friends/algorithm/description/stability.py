@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from peakflow.friends.algorithm.centers.peaks import Landscape
+from peakflow.friends.algorithm.centers.peaks import DensityModel
 from peakflow.friends.algorithm.features.sampling import take_sample
 from peakflow.friends.algorithm.segments.sample import SegmentSample
 
@@ -30,7 +30,7 @@ def group_stability(
         if len(kept) < count:
             continue
         if natural or len(kept) < 2 * count:
-            again = Landscape(points[kept], drawn).groups(count)
+            again = DensityModel(points[kept], drawn).groups(count)
         else:
             again = SegmentSample(points[kept], drawn).segments(count)
         both = np.bincount(labels[kept] * count + again, drawn, count**2).reshape(count, count)

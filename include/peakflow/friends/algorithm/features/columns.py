@@ -3,12 +3,12 @@
 Spark and pandas each count the `Contents` of the columns. What follows from them is decided here.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from peakflow.core.limits import MAX_FEATURES
+from peakflow.core.names import ID_NAME
 from peakflow.errors import InputError, choices
-from peakflow.limits import MAX_FEATURES
 
 # A category keeps its commonest levels, each of which costs an axis. If they cover under half the
 # rows, the text is names or sentences.
@@ -18,7 +18,6 @@ NUMBER_PATTERN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 DATE_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?$"
 # The code of a level that the column did not have when it was surveyed.
 OTHER_LEVEL = -1.0
-_KEY_NAME = re.compile(r"(^|[_ ])(?i:id)$|[a-z]I[Dd]$")
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def choose_columns(
             if insisted:
                 raise unusable_column(named_in or "feature_columns", name, column)
             left_out[name] = column
-        elif not insisted and _KEY_NAME.search(name):
+        elif not insisted and ID_NAME.search(name):
             left_out[name] = "is named as a key"
         elif not insisted and any_varies and not contents.varies:
             left_out[name] = "has one value"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from peakflow.continuity import continued
+from peakflow.clusters.lineage import Lineage
+from peakflow.clusters.matching import continued
 from peakflow.friends.algorithm.nights.baseline import Baseline
-from peakflow.lineage import Lineage
 
 # A group split from, or merged into, the one that had or has this share of its members.
 _MOST = 0.5

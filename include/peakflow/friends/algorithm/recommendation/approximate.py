@@ -8,7 +8,7 @@ import numpy as np
 
 from peakflow.friends.algorithm.neighbors.cells import CellSearch
 from peakflow.friends.algorithm.neighbors.search import ROUNDING_SLACK, Pairs
-from peakflow.friends.algorithm.recommendation.rings import Offers, Rings
+from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
 
 # Up to this many distinct rows, comparing all pairs is as quick.
 EXACT_ROWS = 5_000
@@ -16,7 +16,7 @@ EXACT_ROWS = 5_000
 _SAMPLE, _RECALL = 600, 0.965
 
 
-class ApproximateRings(Rings):
+class ApproximateNeighbors(TieBreakingNeighbors):
     """Members of one whole group, each to be offered `count` friends outside the `known` pairs.
 
     `recall` is the share of a sample's offers that are as near as exact ones, or None if all are
@@ -29,7 +29,7 @@ class ApproximateRings(Rings):
         self._probes = 0  # the cells that a user searches; 0 for an exact search
         self.recall = self._calibrate() if len(self._points) > EXACT_ROWS else None
 
-    def share(self, number: int = 0, shares: int = 1) -> Iterator[Offers]:
+    def share(self, number: int = 0, shares: int = 1) -> Iterator[Recommendations]:
         """Yield one share of the offers. Together, any number of `shares` give the same."""
         everyone = np.ones(len(self._keys), dtype=bool)
         return self.offers(everyone, self._count, self._known, slice(number, None, shares))

@@ -7,19 +7,19 @@ the user enters at a place given by its key. So thousands of equal users get dif
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.neighbors.search import ROUNDING_SLACK, NeighborSearch, Pairs
+from peakflow.friends.algorithm.ranking.graph import slices_by_cost
 
 # The candidates that are held at once. More would save calls and cost memory.
 _CANDIDATES_A_CHUNK = 500_000
 
 
 @dataclass(frozen=True)
-class Offers:
+class Recommendations:
     """Recommendations, user by user and nearest first. Users and friends are row numbers."""
 
     user: np.ndarray
@@ -28,7 +28,7 @@ class Offers:
     distance: np.ndarray
 
 
-class Rings:
+class TieBreakingNeighbors:
     """Members of one group, given by their points and non-negative keys."""
 
     def __init__(self, points: np.ndarray, keys: np.ndarray) -> None:
@@ -44,7 +44,7 @@ class Rings:
         """
         needs = np.maximum.reduceat(needs[self._rings.order], self._rings.starts)
         radii = np.empty(len(needs))
-        for chunk in _chunks(needs):
+        for chunk in slices_by_cost(needs, _CANDIDATES_A_CHUNK):
             pairs = self._search.nearest_with_ties(self._points[chunk], needs[chunk])
             radii[chunk] = np.maximum.reduceat(pairs.distance, pairs.starts)
         return self._rings.firsts, needs, np.where(needs > len(self._keys), np.inf, radii)
@@ -52,14 +52,14 @@ class Rings:
     def wanted(self, points: np.ndarray, needs: np.ndarray, radii: np.ndarray) -> np.ndarray:
         """Return the rows that users at `points` could be offered, given each one's `reach`."""
         wanted = np.zeros(len(self._points), dtype=bool)
-        for chunk in _chunks(needs):
+        for chunk in slices_by_cost(needs, _CANDIDATES_A_CHUNK):
             pairs = self._search.nearest_with_ties(points[chunk], needs[chunk])
             wanted[pairs.point[pairs.distance <= radii[chunk][pairs.query] * ROUNDING_SLACK]] = True
         return np.flatnonzero(wanted[self._rings.of_row])
 
     def offers(
         self, asking: np.ndarray, count: int, known: np.ndarray, chunks: slice = slice(None)
-    ) -> Iterator[Offers]:
+    ) -> Iterator[Recommendations]:
         """Yield `count` friends for each row marked as `asking`, a chunk of users at a time.
 
         `known` has shape (2, pairs), and holds the (user, friend) pairs that must not be offered.
@@ -69,14 +69,16 @@ class Rings:
         needs = count + 1 + np.bincount(known[0], minlength=size)[rings.order[places]]
         needs = np.minimum(needs, size)
         barred = np.append(np.sort(known[0] * size + known[1]), size * size)
-        for chunk in _chunks(needs)[chunks]:
+        for chunk in list(slices_by_cost(needs, _CANDIDATES_A_CHUNK))[chunks]:
             user, friend, distance = self._candidates(places[chunk], needs[chunk])
             pair = user * size + friend
             allowed = np.flatnonzero((user != friend) & (barred[barred.searchsorted(pair)] != pair))
             starts = np.flatnonzero(np.diff(user[allowed], prepend=-1))
             position = _count_up(np.diff(starts, append=len(allowed))) + 1
             taken = allowed[position <= count]
-            yield Offers(user[taken], friend[taken], position[position <= count], distance[taken])
+            yield Recommendations(
+                user[taken], friend[taken], position[position <= count], distance[taken]
+            )
 
     def _nearest(self, rings: np.ndarray, needs: np.ndarray) -> Pairs:
         return self._search.nearest_with_ties(self._points[rings], needs)
@@ -117,8 +119,3 @@ def _tier_starts(pairs: Pairs) -> np.ndarray:
 def _count_up(lengths: np.ndarray) -> np.ndarray:
     """Concatenate `arange(length)` for each of the lengths."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-
-
-def _chunks(needs: np.ndarray) -> list[slice]:
-    starts = np.flatnonzero(np.diff(np.cumsum(needs) // _CANDIDATES_A_CHUNK, prepend=-1))
-    return [slice(start, stop) for start, stop in pairwise([*starts, len(needs)])]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from peakflow.friends.algorithm.centers.peaks import Landscape
+from peakflow.friends.algorithm.centers.peaks import DensityModel
 from peakflow.friends.algorithm.features.kinds import FEW_AXES
 from peakflow.friends.algorithm.segments.sample import GROUP_COST, SegmentSample
 
@@ -31,13 +31,13 @@ class Choice:
     natural: bool
 
 
-def choose_groups(landscape: Landscape, k: int | None, rounded: bool) -> Choice:
+def choose_groups(density_model: DensityModel, k: int | None, rounded: bool) -> Choice:
     """Label the points. They are `rounded` if their columns repeat values, as a table's do."""
-    natural = landscape.groups(None)
-    peaks = natural if k in (None, natural.max() + 1) else landscape.groups(k)
-    if landscape.weights.sum() < _FEWEST_ROWS or len(peaks) < 2 * _ROWS_A_SEGMENT or k == 1:
+    natural = density_model.groups(None)
+    peaks = natural if k in (None, natural.max() + 1) else density_model.groups(k)
+    if density_model.weights.sum() < _FEWEST_ROWS or len(peaks) < 2 * _ROWS_A_SEGMENT or k == 1:
         return Choice(peaks, True)
-    contest = _Contest(landscape, natural, rounded)
+    contest = _Contest(density_model, natural, rounded)
     segments = contest.better_segments() if k is None else contest.better_k_segments(peaks)
     return Choice(peaks, True) if segments is None else Choice(segments, False)
 
@@ -46,7 +46,7 @@ def choose_groups(landscape: Landscape, k: int | None, rounded: bool) -> Choice:
 class _Contest:
     """Looks for segments that beat the `natural` groups."""
 
-    landscape: Landscape
+    density_model: DensityModel
     natural: np.ndarray
     rounded: bool
 
@@ -55,15 +55,25 @@ class _Contest:
             return None
         sample, natural = self._sample, self.natural
         most = min(MOST_SEGMENTS, len(sample.rows) // _ROWS_A_SEGMENT)
-        segments = max(map(sample.segments, range(2, most + 1)), key=sample.merit, default=natural)
+        segments = max(
+            map(sample.segments, range(2, most + 1)), key=sample.selection_score, default=natural
+        )
         finer = segments.max() >= natural.max()
-        if finer and sample.evidence(segments) < sample.evidence(natural) + _LEAST_GAIN:
+        if (
+            finer
+            and sample.penalized_log_likelihood(segments)
+            < sample.penalized_log_likelihood(natural) + _LEAST_GAIN
+        ):
             return None
         if not natural.any():
             return None if sample.is_flat(segments) else segments
         # Valleys vouch for the natural groups, so these pay half the cost.
         refund = GROUP_COST / 2 * min(natural.max() + 1, MOST_SEGMENTS)
-        return segments if sample.merit(segments) > sample.merit(natural) + refund else None
+        return (
+            segments
+            if sample.selection_score(segments) > sample.selection_score(natural) + refund
+            else None
+        )
 
     def better_k_segments(self, peaks: np.ndarray) -> np.ndarray | None:
         """Return as many segments as `peaks` has groups, if they are better."""
@@ -74,13 +84,17 @@ class _Contest:
             return None
         segments = sample.segments(k)
         # Evidence favours round groups. In few axes, a shape's own borders can be trusted more.
-        if self._few_axes and sample.leak(segments) >= sample.leak(peaks):
+        if self._few_axes and sample.conductance(segments) >= sample.conductance(peaks):
             return None
-        return segments if sample.evidence(segments) > sample.evidence(peaks) else None
+        return (
+            segments
+            if sample.penalized_log_likelihood(segments) > sample.penalized_log_likelihood(peaks)
+            else None
+        )
 
     def _natural_groups_stand(self) -> bool:
         """Tell whether they can be neither unions of groups, nor slices of a lattice."""
-        sizes = np.bincount(self.natural, self.landscape.weights)
+        sizes = np.bincount(self.natural, self.density_model.weights)
         if len(sizes) == 1:
             return False
         dominant = sizes.max() > _DOMINANT * sizes.sum()
@@ -88,7 +102,7 @@ class _Contest:
         doubted = self.rounded and (dominant or enough)
         if (self._few_axes or enough) and not doubted:
             return True
-        clean = self._sample.leak(self.natural) < _CLEAN
+        clean = self._sample.conductance(self.natural) < _CLEAN
         compact = self._sample.silhouette(self.natural) > _COMPACT
         if enough:
             return compact or (clean and (self._few_axes or len(sizes) <= MOST_SEGMENTS))
@@ -96,8 +110,8 @@ class _Contest:
 
     @property
     def _few_axes(self) -> bool:
-        return self.landscape.points.shape[1] <= FEW_AXES
+        return self.density_model.points.shape[1] <= FEW_AXES
 
     @cached_property
     def _sample(self) -> SegmentSample:
-        return SegmentSample(self.landscape.points, self.landscape.weights)
+        return SegmentSample(self.density_model.points, self.density_model.weights)

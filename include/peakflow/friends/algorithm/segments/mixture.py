@@ -64,7 +64,9 @@ class Mixture:
         densities = logsumexp(self._log_joint(self._squares(points)), axis=1)
         return float(np.average(densities, weights=weights))
 
-    def evidence(self, points: np.ndarray, weights: np.ndarray, rows: float) -> float:
+    def penalized_log_likelihood(
+        self, points: np.ndarray, weights: np.ndarray, rows: float
+    ) -> float:
         """Return `log_likelihood`, less what the parameters would gain by chance on so many `rows`.
 
         Means and shares cost what they do in BIC. Covariances cost what they do in AIC, for the

@@ -53,18 +53,20 @@ class SegmentSample:
         starved = len(np.unique(mixed[self.rows])) < k
         return plain if starved else mixed
 
-    def leak(self, labels: np.ndarray) -> float:
+    def conductance(self, labels: np.ndarray) -> float:
         """Return the groups' mean conductance: the share of a group's links that leave it."""
         inside, total = self._links(labels)
         return float(np.mean(1 - inside / total))
 
-    def merit(self, labels: np.ndarray) -> float:
+    def selection_score(self, labels: np.ndarray) -> float:
         """Score a grouping by its modularity, its silhouette and its evidence."""
         inside, total = self._links(labels)
         return float(
             (inside - total**2).sum()
             + _SILHOUETTE_WORTH * self.silhouette(labels)
-            + _EVIDENCE_WORTH * self.evidence(labels) / np.sqrt(self.points.shape[1])
+            + _EVIDENCE_WORTH
+            * self.penalized_log_likelihood(labels)
+            / np.sqrt(self.points.shape[1])
             - GROUP_COST * labels.max()
         )
 
@@ -93,10 +95,10 @@ class SegmentSample:
     def _distances(self) -> np.ndarray:
         return squareform(pdist(self.points))
 
-    def evidence(self, labels: np.ndarray) -> float:
+    def penalized_log_likelihood(self, labels: np.ndarray) -> float:
         """Return how well one bell-shaped cloud for each group explains a row, in nats."""
         rows = min(self.weights.sum(), _SAMPLE)
-        return self._mixture(labels).evidence(self.points, self.weights, rows)
+        return self._mixture(labels).penalized_log_likelihood(self.points, self.weights, rows)
 
     def is_flat(self, labels: np.ndarray) -> bool:
         """Tell whether one even patch explains the points better than these groups do."""

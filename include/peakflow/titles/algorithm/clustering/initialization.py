@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from peakflow.core.limits import MAX_K
 from peakflow.errors import InputError
-from peakflow.limits import MAX_K
 from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
 from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k

@@ -1,12 +1,12 @@
 """A 2-D picture of topics: similar topics lie close, and titles lie around their own."""
 
 import numpy as np
+from sklearn.manifold import smacof
 
 from peakflow.titles.algorithm.vectors.space import Centers, SimilaritySpace, TitleBlock
 
 # More steps of scaling fit the distances better, each in time quadratic in the topics.
 _STEPS = 100
-_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 # A higher power keeps titles at their own topic; a lower one shows more of what else they resemble.
 _ATTRACTION_POWER = 8
 # How far the titles that fit poorly lie from their topic. More overlaps the topics; less piles up
@@ -14,8 +14,7 @@ _ATTRACTION_POWER = 8
 _SCATTER = 0.6
 # A title's hash picks one of this many directions, enough to look continuous.
 _DIRECTIONS = 4096
-# These prevent divisions by zero.
-_LEAST_SIMILARITY, _LEAST_GAP = 1e-6, 1e-9
+_LEAST_SIMILARITY = 1e-6  # prevents a division by zero
 
 
 class Layout:
@@ -36,10 +35,7 @@ class Layout:
 
 
 def _multidimensional_scaling(distances: np.ndarray) -> np.ndarray:
-    """Embed the distances in a plane by stress majorisation, starting from a sunflower spiral."""
-    turns = np.arange(len(distances))
-    places = np.sqrt(turns) * np.exp(1j * _GOLDEN_ANGLE * turns)
-    for _ in range(_STEPS):
-        gaps = places[:, None] - places
-        places = (distances * gaps / np.abs(gaps).clip(_LEAST_GAP)).mean(axis=1)
-    return np.column_stack([places.real, places.imag])
+    if len(distances) < 2:
+        return np.zeros((len(distances), 2))
+    symmetric = (distances + distances.T) / 2
+    return smacof(symmetric, n_init=1, max_iter=_STEPS, random_state=0, eps=0)[0]

@@ -1,0 +1,1 @@
+"""Days, names, and what an operator and a job tell each other."""

@@ -1,0 +1,20 @@
+"""The names of Hive tables and Parquet folders."""
+
+HIVE = "hive:"
+
+
+def is_in_lake(name: str) -> bool:
+    """Whether this is a Hive table or a Parquet folder, which Spark reads by itself."""
+    return is_hive_table(name) or name.startswith("/") or "://" in name
+
+
+def is_hive_table(name: str) -> bool:
+    return name.lower().startswith(HIVE)
+
+
+def lake_name(wanted: str) -> str:
+    """The one spelling of a lake table's name, by which it owns an output."""
+    if not is_hive_table(wanted):
+        return wanted.rstrip("/")
+    database, _, table = wanted[len(HIVE) :].strip("/ ").lower().rpartition(".")
+    return f"{HIVE}{database or 'default'}.{table}"

@@ -1,0 +1,26 @@
+"""Finding the table or column that a user means."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from peakflow.errors import InputError, choices
+
+ID_NAME = re.compile(r"(?i:(^|[\s_-])id)$|[a-z](Id|ID)$")  # such as `user_id` or `userId`
+
+
+def fold(name: str) -> str:
+    """`UpVotes`, `up_votes` and `Up Votes` are one name."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def match(wanted: str, available: Sequence[str], kind: str, place: str) -> str:
+    """Return the `available` name that `wanted` stands for. An exact spelling wins."""
+    if wanted in available:
+        return wanted
+    alike = [name for name in available if fold(name) == fold(wanted)]
+    if len(alike) == 1:
+        return alike[0]
+    if alike:
+        raise InputError(f"{wanted!r} fits several {kind}s in {place}: {choices(alike)}.")
+    raise InputError(f"No {kind} {wanted!r} in {place}. Its {kind}s: {choices(available)}.")

@@ -1,0 +1,99 @@
+"""Small files in object storage, through the file system that an Airflow provider registers."""
+
+import hashlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from airflow.sdk.io import attach, has_fs
+
+from peakflow.errors import InputError, error_line
+from peakflow.flow.connections import connection
+from peakflow.flow.connections.storage.bucket_access import hadoop_settings
+from peakflow.storage.files import STATE
+from peakflow.storage.object_location import AZURE, GCS, S3, ObjectLocation, object_location
+
+_PACKAGES = {
+    S3: "peakflow's `s3` extra",
+    GCS: "apache-airflow-providers-google",
+    AZURE: "apache-airflow-providers-microsoft-azure",
+}
+_DELETES_AT_ONCE = 8  # within the clients' pools of connections
+
+
+class ObjectFiles:
+    def __init__(self, place: ObjectLocation) -> None:
+        self._place = place
+        self._system = _file_system(place)
+
+    def read(self, location: str) -> bytes:
+        with self._reaching(location) as path:
+            return self._system.cat_file(path)
+
+    def write(self, location: str, content: bytes) -> None:
+        """An object appears whole, so it needs no draft."""
+        try:
+            with self._reaching(location) as path:
+                self._system.pipe_file(path, content)
+        except FileNotFoundError:
+            raise InputError(f"There is no bucket {self._place.bucket!r}. Create it.") from None
+
+    def names(self, location: str) -> list[str]:
+        with suppress(FileNotFoundError), self._reaching(location) as path:
+            listed = {name.rstrip("/") for name in self._system.ls(path, detail=False)}
+            return sorted(name.removeprefix(f"{path}/") for name in listed - {path})
+        return []
+
+    def delete(self, location: str) -> None:
+        """One object at a time, since fsspec's `rm` would take `*` and `[` for a pattern.
+
+        Summaries go last: if this stops half way, retention still knows the folder for a run's.
+        """
+        with suppress(FileNotFoundError), self._reaching(location) as path:
+            found = self._system.find(path, withdirs=True, detail=True)
+            folders = {name for name, each in found.items() if each["type"] == "directory"}
+            summaries = {name for name in found if name.rpartition("/")[0].endswith(f"/{STATE}")}
+            with ThreadPoolExecutor(_DELETES_AT_ONCE) as pool:
+                list(pool.map(self._remove, found.keys() - folders - summaries))
+                list(pool.map(self._remove, summaries - folders))
+            for folder in sorted(folders, reverse=True):  # some servers have real folders
+                self._remove(f"{folder.rstrip('/')}/")
+
+    def _remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self._system.rm_file(path)
+
+    @contextmanager
+    def _reaching(self, location: str) -> Iterator[str]:
+        """Yield the location's path, and name the connection in any error."""
+        place = object_location(location)
+        assert place is not None
+        try:
+            yield f"{place.bucket.partition('@')[0]}/{place.key}".rstrip("/")
+        except FileNotFoundError:
+            raise FileNotFoundError(location) from None
+        except Exception as error:  # each client has errors of its own
+            kind = PermissionError if isinstance(error, PermissionError) else OSError
+            raise kind(
+                f"The connection {place.conn_id!r} failed on {place.uri}: {error_line(error)}"
+            ) from error
+
+
+def _file_system(place: ObjectLocation) -> Any:
+    service = place.service
+    missing = InputError(f"{place.uri} is in {service.name}: install {_PACKAGES[service]}.")
+    if not has_fs(service.scheme):
+        raise missing
+    # A provider would take a missing connection, or half a key, for the machine's own identity.
+    found = connection(place.conn_id)
+    hadoop_settings(place, found)
+    # Airflow keeps a file system for the life of the process, which a changed key must not outlast.
+    fields = service.scheme, found.conn_id, found.host, found.login, found.password, found.extra
+    alias = f"peakflow-{hashlib.sha256(repr(fields).encode()).hexdigest()}"
+    try:
+        system = attach(service.scheme, place.conn_id, alias).fs
+    except ImportError:
+        raise missing from None
+    system.dircache.use_listings_cache = False  # other machines write here too
+    return system

@@ -1,0 +1,1 @@
+"""Building a DAG or a task group from a pipeline and its arguments."""

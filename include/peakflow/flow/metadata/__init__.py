@@ -1,0 +1,1 @@
+"""What Airflow remembers of runs, for the command and the Report tab."""

@@ -1,0 +1,129 @@
+"""What Airflow remembers of a pipeline's runs, for the command and the Report tab."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from peakflow.flow import airflow_internals, config, connections
+from peakflow.flow.airflow_internals import DagRunRecord
+from peakflow.flow.tasks.prepare import RESULTS_CONN_ID, PreparePipeline
+from peakflow.flow.tasks.run import CAUSE, PREPARE, Run
+from peakflow.pipeline import load_request
+from peakflow.report.wording import count
+
+_RETURN_VALUE = "return_value"
+_RECENT_RUNS = 30  # a month of nights
+_AT_WORK = ("queued", "running", "up_for_retry", "up_for_reschedule", "scheduled")
+
+
+@dataclass(frozen=True)
+class PipelineRun:
+    """One pipeline's part in a DAG run."""
+
+    dag_run: DagRunRecord
+    prepare_id: str
+
+    @cached_property
+    def run(self) -> Run | None:
+        """None until `prepare` has succeeded."""
+        prepared = _prepared(self.dag_run.dag_id, self.dag_run.run_id, self.prepare_id)
+        return Run(load_request(prepared)) if prepared else None
+
+    @property
+    def tasks(self) -> dict[str, str | None]:
+        prefix = self.prepare_id.removesuffix(PREPARE)
+        return {
+            name: state for name, state in self.dag_run.tasks.items() if name.startswith(prefix)
+        }
+
+    @property
+    def is_going(self) -> bool:
+        """Whether it has work to come. Its last tasks, and the rest of the DAG, may take longer."""
+        unfinished = any(state in (None, *_AT_WORK) for state in self.tasks.values())
+        return self.dag_run.state in ("queued", "running") and unfinished and not self.failed_task
+
+    @property
+    def current_task(self) -> str | None:
+        return next((task for task, state in self.dag_run.tasks.items() if state in _AT_WORK), None)
+
+    @property
+    def failed_task(self) -> str | None:
+        """Its own task that failed, or else one upstream that kept it from starting."""
+        never_started = self.dag_run.tasks.get(self.prepare_id) in ("upstream_failed", "skipped")
+        tasks = self.dag_run.tasks if never_started else self.tasks
+        return next((task for task, state in tasks.items() if state == "failed"), None)
+
+    @property
+    def cause(self) -> str | None:
+        """Why a task refused its input, or why `prepare` skipped."""
+        return cause_of(self.dag_run, self.failed_task or self.prepare_id)
+
+    def is_overwritten(self) -> bool:
+        """Whether a later run has been given the same output folder, as a step DAG's may be."""
+        if self.run is None or (output := self.run.request.output) == self.run.folder:
+            return False
+        dag_id, run_id = self.dag_run.dag_id, self.dag_run.run_id
+        history = airflow_internals.xcom_history(dag_id, self.prepare_id, _RETURN_VALUE, run_id)
+        return any(later["output"] == output for later in history[1:])
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    run_id: str
+    state: str
+    day: str
+    label: str
+
+
+def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
+    """The newest day first, each with what it read and wrote, where that is settled."""
+    listed, zone = [], ZoneInfo(config.timezone())
+    for run in airflow_internals.recent_runs(dag_id, _RECENT_RUNS):
+        prepared = _prepared(dag_id, run.run_id, prepare_id) or {}
+        day = (
+            prepared.get("day") or f"{(run.logical_date or datetime.now(UTC)).astimezone(zone):%F}"
+        )
+        names = (prepared.get("settings", {}).get(name) for name in ("table", "output"))
+        parts = day, " → ".join(filter(None, names)), run.run_type.replace("_", " "), run.state
+        listed.append(ListedRun(run.run_id, run.state, day, " · ".join(filter(None, parts))))
+    return sorted(listed, key=lambda each: each.day, reverse=True)
+
+
+def group_of(prepare_id: str) -> str:
+    return prepare_id.removesuffix(PREPARE).removesuffix(".")
+
+
+def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any] | None:
+    return airflow_internals.xcom(dag_id, run_id, prepare_id, _RETURN_VALUE)
+
+
+def prepare_tasks(dag_id: str) -> list[str]:
+    """The first task of each pipeline in a DAG."""
+    return airflow_internals.tasks_of_type(dag_id, PreparePipeline.__name__)
+
+
+def cause_of(dag_run: DagRunRecord, task_id: str) -> str | None:
+    return airflow_internals.xcom(dag_run.dag_id, dag_run.run_id, task_id, CAUSE)
+
+
+def results_conn_ids() -> list[str]:
+    """The connection that results go to by default, and each that a pipeline last used."""
+    has_runs = airflow_internals.has_database()
+    used = airflow_internals.latest_xcoms(RESULTS_CONN_ID) if has_runs else []
+    default = connections.default_results_conn_id()
+    exists = not used or airflow_internals.find_connection(default)
+    return list(dict.fromkeys([*([default] if exists else []), *sorted(used)]))
+
+
+def paused_notices() -> list[str]:
+    """A line for each paused DAG that has runs waiting."""
+    if not airflow_internals.has_database():
+        return []
+    waiting = airflow_internals.runs_waiting_on_paused_dags(PreparePipeline.__name__)
+    return [
+        f"{dag_id} is paused, with {count(runs, 'run')} waiting. "
+        f"Run `peakflow airflow dags unpause {dag_id}`."
+        for dag_id, runs in waiting.items()
+    ]

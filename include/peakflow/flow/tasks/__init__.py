@@ -1,0 +1,1 @@
+"""The operators and callables that a run is made of."""

@@ -1,0 +1,75 @@
+"""Getting a run's rows: from the database, or from the folder of an earlier step."""
+
+from datetime import UTC, datetime, timedelta
+
+from airflow.sdk import Context, get_current_context
+
+from peakflow.errors import InputError
+from peakflow.flow import config
+from peakflow.flow.assets import source_asset
+from peakflow.flow.connections.sources import source_secrets
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.session.hive import hive_conf
+from peakflow.flow.tasks.prepare import run_times
+from peakflow.flow.tasks.run import Run, fail_in_one_line, log
+from peakflow.flow.tasks.spark_step import SparkStep
+from peakflow.results import outputs
+from peakflow.storage.summary_files import read_summary
+from peakflow.store.ids import check_id_kind
+from peakflow.summaries import ExportSummary
+
+
+class Export(SparkStep):
+    """Copies the table."""
+
+    def secrets(self, run: Run) -> dict[str, str]:
+        return source_secrets(run.request)
+
+    def run_job(self, run: Run, context: Context) -> None:
+        request = run.request
+        # Cleared days later, this task would file today's rows as history.
+        run_times(context).check(request.day, bool(request.settings.date_column))
+        self.inlets = [source_asset(request.source_conn_id, request.settings.table)]
+        own_conf = self.conf or {}
+        self.conf = hive_conf(request, config.site().spark_conf | own_conf) | own_conf
+        super().run_job(run, context)
+        if run.pipeline.results and request.settings.publish:
+            _check_ids_fit_the_output(run)
+
+
+def _check_ids_fit_the_output(run: Run) -> None:
+    """Publishing would refuse them too, but only after all the clustering."""
+    output = run.request.settings.output
+    with run.results().connect() as connection:
+        if outputs.has_results(connection, output) and (owner := outputs.owner(connection, output)):
+            check_id_kind(output, owner.id_kind, run.summary(ExportSummary))
+
+
+@fail_in_one_line()
+def has_rows() -> bool:
+    run = Run.of(get_current_context())
+    export = run.summary(ExportSummary)
+    if not export.rows:
+        log.info("Table %s has no rows for %s: nothing to publish.", export.table, run.request.day)
+    return export.rows > 0
+
+
+@fail_in_one_line()
+def input_is_there() -> bool:
+    """Whether `input_path` holds the earlier step's whole output. It has `wait_minutes` to."""
+    context = get_current_context()
+    run = Run.of(context)
+    request, earlier = run.request, run.pipeline.follows
+    assert earlier is not None
+    summary = read_summary(files_for(request.input), request.input, earlier.jobs[-1].summary)
+    if isinstance(summary, ExportSummary) and not summary.rows:
+        raise InputError(f"The table that was copied to {request.input} has no rows.")
+    is_there = summary is not None and summary.is_finished
+    started = context["dag_run"].start_date or context["dag_run"].run_after
+    deadline = started + timedelta(minutes=request.settings.wait_minutes)
+    if not is_there and datetime.now(UTC) >= deadline:
+        raise InputError(
+            f"input_path {request.input} holds no output of {earlier.name}. "
+            "Run that DAG first, with this folder as its output_path."
+        )
+    return is_there

@@ -1,0 +1,245 @@
+"""A run's first task, which settles what the run is for and checks that it can work."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import available_timezones
+
+from airflow.sdk import BaseOperator, Context
+from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
+
+from peakflow.core.day import RunTimes
+from peakflow.core.request import Request
+from peakflow.errors import InputError, choices
+from peakflow.flow import config, connections
+from peakflow.flow.connections.sources import find_source
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.session import preflight
+from peakflow.flow.tasks.report_link import ReportLink
+from peakflow.flow.tasks.run import CAUSE, DONE, PREPARE, Run, fail_in_one_line, log, nearest_task
+from peakflow.flow.tasks.spark_step import SparkStep
+from peakflow.pipeline import Pipeline, result_kind
+from peakflow.results import outputs
+from peakflow.results.retention import touch
+from peakflow.results.warm_start import previous_result
+from peakflow.settings import (
+    InputFolderSettings,
+    OutputFolderSettings,
+    SourceSettings,
+    WarmStartSettings,
+)
+from peakflow.storage.files import locate
+from peakflow.storage.summary_files import write_summary
+
+RESULTS_CONN_ID = "peakflow_results_conn_id"  # the XCom by which the command finds every ledger
+
+_BY_TIMETABLE = ("scheduled", "backfill")
+_BETWEEN_LOOKS = timedelta(seconds=30)  # at an earlier day; each look is a task run
+
+
+class PreparePipeline(BaseOperator):
+    """Resolves the settings, the day, the connections and the folders once, for all tasks.
+
+    Only what the DAG's author wrote is rendered. A Param's value, or what a template yields, is
+    never taken for a template.
+    """
+
+    template_fields = ("templates", "places")
+    operator_extra_links = (ReportLink(),)
+
+    def __init__(
+        self,
+        *,
+        pipeline: Pipeline,
+        values: dict[str, Any],
+        templates: dict[str, Any],
+        places: dict[str, Any],
+        group_path: str,
+        has_form: bool,
+        is_set_up: bool,
+        **kwargs: Any,
+    ) -> None:
+        # Native rendering would turn a table named 1e3 into a number.
+        super().__init__(
+            render_template_as_native_obj=False, do_xcom_push=True, multiple_outputs=False, **kwargs
+        )
+        self.pipeline, self.values = pipeline, values
+        self.templates, self.places = templates, places
+        self.group_path, self.has_form, self.is_set_up = group_path, has_form, is_set_up
+
+    def render_template_fields(self, context: Context, jinja_env: Any = None) -> None:
+        environment = context["dag"].get_template_env(force_sandboxed=True)
+        super().render_template_fields(context, environment.overlay(finalize=_as_typed))
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        with fail_in_one_line(connections_are_known=False):
+            run = Run(self._request(context))
+            request, previous = run.request, None
+            if isinstance(request.settings, SourceSettings):
+                table = self._check_source(run, context)
+                if isinstance(request.settings, WarmStartSettings) and request.settings.warm_start:
+                    _wait_for_earlier_days(context)
+                    with run.results().connect() as connection:
+                        previous = previous_result(
+                            connection,
+                            request,
+                            table,
+                            self.pipeline.fresh_start_settings,
+                            result_kind,
+                        )
+            for option in (
+                self.pipeline.results.retention_options.values() if self.pipeline.results else ()
+            ):
+                config.retention_days(option)  # or a wrong one would fail after publishing
+            preflight.java()
+            preflight.spark_home()
+            _any_job(context["task"]).check_cluster(self.places["spark_conn_id"], request)
+            preflight.setting_files(request)
+            if request.output == run.folder:
+                run.files.delete(run.folder)  # a reprocessed run keeps its id, but no file
+                touch(run.files, run.folder)
+            preflight.storage(request.output)
+            _any_job(context["task"]).check_storage(self.places["spark_conn_id"], request)
+            if previous:
+                write_summary(run.files, request.output, previous)
+                request = replace(request, builds_on=previous.result_id)
+        if request.results_conn_id:
+            context["ti"].xcom_push(RESULTS_CONN_ID, request.results_conn_id)
+        return request.dump()
+
+    def _request(self, context: Context) -> Request:
+        settings = self.pipeline.settings.parse(self._values(context))
+        times, own_root = run_times(context), self.places["root"]
+        root = config.check_root(own_root) if own_root else config.root()
+        day = getattr(settings, "day", None) or times.day
+        request = Request(
+            pipeline=self.pipeline.name,
+            settings=settings,
+            dag_id=self.dag_id,
+            run_id=context["run_id"],
+            task_group=self.group_path,
+            day=day,
+            is_past_day=times.is_past(day),
+            timezone=times.timezone,
+            source_conn_id=self.places["source_conn_id"],
+            results_conn_id=self._results_conn_id(root, settings),
+            root=root,
+            has_own_root=bool(own_root),
+            input="",
+            output="",
+            partitions=config.site().partitions or None,
+        )
+        source = target = Run(request).folder
+        if isinstance(settings, InputFolderSettings):
+            source = locate(root, settings.input_path)
+        if isinstance(settings, OutputFolderSettings):
+            target = locate(root, settings.output_path)
+        return replace(request, input=source, output=target)
+
+    def _values(self, context: Context) -> dict[str, Any]:
+        """The DAG's own settings, and over them those that this run was triggered with."""
+        own = self.values | self.templates
+        if not self.has_form:
+            return own
+        settings, params = self.pipeline.settings, context["dag"].params
+        given = {**context["params"], **(context["dag_run"].conf or {})}
+        if unknown := [name for name in given if name not in params]:
+            raise InputError(f"Unknown Param {unknown[0]!r}. Choose from: {choices(params)}.")
+        typed = settings.parse_each({n: v for n, v in given.items() if n in settings.model_fields})
+        return own | {n: v for n, v in typed.items() if v is not None or n not in self.templates}
+
+    def _results_conn_id(self, root: str, settings: Any) -> str | None:
+        if not self.pipeline.results:
+            return None
+        if named := self.places["results_conn_id"]:
+            return named
+        conn_id = connections.default_results_conn_id(self.places["source_conn_id"])
+        folder, _, marker = connections.results_marker(root, settings.output).rpartition("/")
+        if conn_id != connections.DEFAULT_RESULTS_CONN_ID and marker in files_for(root).names(
+            folder
+        ):
+            raise ConnectionError(
+                f"The output {settings.output!r} publishes to the connection "
+                f"{connections.DEFAULT_RESULTS_CONN_ID!r}, which Airflow cannot find now. If its "
+                f"results are to go beside the source from now on, delete {folder}/{marker}."
+            )
+        return conn_id
+
+    def _check_source(self, run: Run, context: Context) -> str:
+        """Check the table, its columns, the day and the output. Returns the table's own name."""
+        request = run.request
+        try:
+            table = find_source(request)
+        except InputError as error:
+            if not self._is_unwanted(run, context):
+                raise
+            reason = (
+                f"Skipped, as nobody has set {self.dag_id} up yet. {error} Name your table and "
+                f"columns in Airflow's configuration, under [peakflow_{self.dag_id}]."
+            )
+            log.info("%s", reason)
+            context["ti"].xcom_push(CAUSE, reason)
+            raise AirflowSkipException(reason) from None
+        run_times(context).check(request.day, bool(request.settings.date_column))
+        if self.pipeline.results and request.settings.publish:
+            with run.results().connect() as connection:
+                outputs.check(connection, request, table, result_kind)
+        return table
+
+    def _is_unwanted(self, run: Run, context: Context) -> bool:
+        """Whether the schedule alone started this run, of a DAG that has never been put to use."""
+        dag_run = context["dag_run"]
+        if self.is_set_up or dag_run.conf or dag_run.run_type not in _BY_TIMETABLE:
+            return False
+        if not self.pipeline.results:
+            return True
+        with run.results().connect() as connection:
+            return not outputs.has_results(connection, run.request.settings.output)
+
+
+def _any_job(prepare: Any) -> SparkStep:
+    """All of a pipeline's jobs are submitted alike, so any one speaks for them."""
+    return next(
+        task
+        for task in prepare.get_flat_relatives(upstream=False)
+        if isinstance(task, SparkStep) and nearest_task(task, PREPARE).task_id == prepare.task_id
+    )
+
+
+def _wait_for_earlier_days(context: Context) -> None:
+    """A backfill starts several days at once, but each is to build on the one before.
+
+    It waits only for a run that is going. A queued one may be waiting for this run's slot.
+    """
+    ti, run_type = context["ti"], context["dag_run"].run_type
+    earlier = ti.get_previous_dagrun(state="running") if run_type in _BY_TIMETABLE else None
+    if earlier and earlier.run_type == run_type:
+        done = nearest_task(context["task"], DONE).task_id
+        states = ti.get_task_states(ti.dag_id, task_ids=[done], run_ids=[earlier.run_id])
+        if states.get(earlier.run_id, {}).get(done, "removed") is None:
+            log.info("Waiting for the run %s, whose result this one builds on.", earlier.run_id)
+            raise AirflowRescheduleException(datetime.now(UTC) + _BETWEEN_LOOKS)
+
+
+def run_times(context: Context) -> RunTimes:
+    dag_run = context["dag_run"]
+    # For a manual run, Airflow makes up the last interval that has ended.
+    interval_end = dag_run.data_interval_end if dag_run.run_type in _BY_TIMETABLE else None
+    return RunTimes(datetime.now(UTC), _timezone(context), dag_run.logical_date, interval_end)
+
+
+def _timezone(context: Context) -> str:
+    """Where the DAG's days begin: its timetable's zone, or else its start_date's or the site's."""
+    dag = context["dag"]
+    timetable = getattr(dag.timetable, "timetable", dag.timetable)  # inside AssetOrTimeSchedule
+    zone = getattr(timetable, "timezone", dag.timezone)
+    name = str(getattr(zone, "name", zone))
+    return name if name in available_timezones() else config.timezone()
+
+
+def _as_typed(value: Any) -> Any:
+    """Write a template's value as a user would type it: nothing for None, and a list as JSON."""
+    if isinstance(value, list | tuple):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else value

@@ -1,0 +1,120 @@
+"""What every task of a run shares: its request, its summaries, and how it fails."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from airflow.sdk import Context, get_current_context
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+
+from peakflow.core.request import Request
+from peakflow.errors import InputError, error_line
+from peakflow.flow import connections
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.tasks import workers
+from peakflow.pipeline import Pipeline, find_pipeline, load_request, result_kind
+from peakflow.report.findings import Findings
+from peakflow.results import ledger
+from peakflow.results.migration import open_results
+from peakflow.results.queries.status import ResultStatus
+from peakflow.storage.files import Files, run_folder
+from peakflow.storage.summary_files import read_summary
+from peakflow.store.database import exclusive
+from peakflow.summaries import Summary
+
+S = TypeVar("S", bound=Summary)
+
+PREPARE, DONE = "prepare", "done"  # the first task of a pipeline, and the last of it or of a loop
+CAUSE = "cause"  # the XCom that says why a task refused its input, or skipped
+
+log = logging.getLogger("peakflow")
+
+
+@dataclass
+class Run:
+    request: Request
+
+    @classmethod
+    def of(cls, context: Context) -> "Run":
+        """The run as its first task prepared it."""
+        prepare = nearest_task(context["task"], PREPARE)
+        prepared = context["ti"].xcom_pull(task_ids=prepare.task_id)
+        if prepared is None:
+            raise AirflowSkipException("The run was never prepared.")
+        request = load_request(prepared)
+        workers.check_shared(request)
+        return cls(request)
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return find_pipeline(self.request.pipeline)
+
+    @property
+    def folder(self) -> str:
+        """Its own folder under the root. All steps of a pipeline that publishes write there."""
+        request = self.request
+        return run_folder(request.root, request.instance, str(request.day), request.run_id)
+
+    @cached_property
+    def files(self) -> Files:
+        return files_for(self.request.output)
+
+    def summary(self, kind: type[S]) -> S:
+        summary = read_summary(self.files, self.request.output, kind)
+        if summary is None:
+            raise InputError(f"{self.request.output} holds no output of the {kind.step} step.")
+        return summary
+
+    def findings(self) -> Findings:
+        """What its summaries say, and what has become of its result since."""
+        findings = Findings.read(self.request, self.pipeline.outline, self.files)
+        if findings.publication is None:
+            return findings
+        try:
+            with self.results().connect() as connection:
+                status = self.pipeline.status(connection, findings.publication.result_id)
+        except (InputError, ConnectionError, sa.exc.DBAPIError):
+            status = ResultStatus()
+        return replace(findings, status=status)
+
+    def results_url(self) -> str:
+        conn_id = self.request.results_conn_id or connections.default_results_conn_id()
+        return connections.url_of(conn_id)
+
+    def results(self) -> sa.Engine:
+        return open_results(self.results_url(), result_kind)
+
+    def abandon_unfinished_result(self) -> None:
+        with exclusive(self.results()) as connection:
+            ledger.abandon(connection, self.request)
+
+
+def nearest_task(task: Any, name: str) -> Any:
+    """The task with this name in a task's own group, or else in the groups around it."""
+    group = task.task_group
+    while group.child_id(name) not in group.children:
+        group = group.parent_group
+    return group.get_child_by_label(name)
+
+
+@contextmanager
+def fail_in_one_line(connections_are_known: bool = True) -> Iterator[None]:
+    """Make any error one line, for callbacks and mails. Bad input is not retried.
+
+    A connection that `prepare` found and that is now missing is taken for a passing fault.
+    """
+    try:
+        yield
+    except AirflowException:
+        raise
+    except InputError as error:
+        if connections_are_known and isinstance(error, connections.MissingConnectionError):
+            raise AirflowException(error_line(error)) from None
+        get_current_context()["ti"].xcom_push(CAUSE, error_line(error))
+        raise AirflowFailException(error_line(error)) from None
+    except Exception as error:
+        raise AirflowException(error_line(error)) from error

@@ -1,0 +1,1 @@
+"""The ledger and the result tables: publishing, gates, retention and migration."""

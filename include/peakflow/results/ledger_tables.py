@@ -1,0 +1,108 @@
+"""The tables that all outputs share. Together they are the ledger."""
+
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
+from peakflow.errors import InputError
+
+# Raised once in each release that changes a stored table or view. See `migration`.
+SCHEMA_VERSION = 3
+
+# Any text, compared exactly, whatever the server's defaults.
+MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
+RESULT_ID = sa.String(32)
+
+
+class Status(StrEnum):
+    WRITING = "writing"
+    PUBLISHED = "published"  # the only one that the views show
+    REPLACED = "replaced"  # by a later result for its day; a rollback brings it back
+    WITHDRAWN = "withdrawn"
+    ABANDONED = "abandoned"  # its attempt never finished
+    EXPIRED = "expired"
+
+
+metadata = sa.MetaData()
+
+versions = sa.Table(
+    "peakflow_schema",
+    metadata,
+    sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+)
+outputs = sa.Table(
+    "peakflow_outputs",
+    metadata,
+    sa.Column("output", sa.String(64), primary_key=True),
+    sa.Column("pipeline", sa.String(250), nullable=False),
+    sa.Column("source_table", sa.String(255), nullable=False),
+    sa.Column("id_kind", sa.String(16), nullable=False),
+    sa.Column("next_cluster_id", sa.BigInteger, nullable=False),
+    sa.Column(
+        "source_conn_id", sa.String(250), nullable=False, server_default=DEFAULT_SOURCE_CONN_ID
+    ),
+    **MYSQL_OPTIONS,
+)
+runs = sa.Table(
+    "peakflow_runs",
+    metadata,
+    sa.Column("result_id", RESULT_ID, primary_key=True),
+    sa.Column("dag_id", sa.String(250), nullable=False),
+    sa.Column("run_id", sa.String(250), nullable=False),
+    sa.Column("output", sa.String(64), nullable=False),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("row_count", sa.BigInteger, nullable=False),
+    sa.Column("cluster_count", sa.Integer, nullable=False),
+    sa.Column("unclustered_count", sa.BigInteger, nullable=False),
+    sa.Column("rounds", sa.Integer, nullable=False),
+    sa.Column("converged", sa.Boolean, nullable=False),
+    sa.Column("version", sa.String(32), nullable=False),
+    sa.Column("folder", sa.Text, nullable=False),
+    sa.Column("stamp", sa.String(32), nullable=False),  # of the files that it was published from
+    sa.Column("replaces", RESULT_ID),
+    sa.Column("started_at", sa.DateTime, nullable=False),  # UTC, as is the next
+    sa.Column("changed_at", sa.DateTime, nullable=False),
+    sa.Column("task_group", sa.String(250), nullable=False, server_default=""),
+    sa.Column("root", sa.Text),  # the storage root, unless it is the site's
+    sa.Column("metrics", sa.JSON),
+    sa.Column("builds_on", RESULT_ID),
+    sa.Column("parquet_folder", sa.Text),  # of its rows, unless they are in this database
+    sa.Column("removed_tables", sa.JSON),  # the names of those that retention took early
+    sa.Index("peakflow_runs_by_day", "output", "status", "day"),
+    **MYSQL_OPTIONS,
+)
+parts = sa.Table(
+    "peakflow_parts",
+    metadata,
+    sa.Column("result_id", RESULT_ID, primary_key=True),
+    sa.Column("name", sa.String(32), primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),
+    **MYSQL_OPTIONS,
+)
+
+
+def version_of(connection: sa.Connection) -> int | None:
+    """The ledger's schema version, if there is a ledger. One from a later release is refused."""
+    if not sa.inspect(connection).has_table(versions.name):
+        return None
+    version = connection.scalar(sa.select(versions.c.version))
+    if version is not None and version > SCHEMA_VERSION:
+        raise InputError(
+            f"The result tables have schema version {version}, and this peakflow reads version "
+            f"{SCHEMA_VERSION}. Upgrade peakflow."
+        )
+    return version
+
+
+def exists(connection: sa.Connection) -> bool:
+    return version_of(connection) is not None
+
+
+def create(connection: sa.Connection) -> None:
+    if not exists(connection):
+        metadata.create_all(connection)
+        connection.execute(versions.insert().values(version=SCHEMA_VERSION))

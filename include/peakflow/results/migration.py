@@ -1,0 +1,54 @@
+"""Opening a results database, and upgrading one that an earlier release wrote.
+
+Every step looks before it acts. MySQL commits each change of a table by itself, so an upgrade
+that was cut short must be able to run again.
+"""
+
+import logging
+
+import sqlalchemy as sa
+
+from peakflow.errors import InputError
+from peakflow.results import ledger_tables, outputs
+from peakflow.results.ledger_tables import SCHEMA_VERSION, versions
+from peakflow.results.tables import FindKind
+from peakflow.store import ddl
+from peakflow.store.database import connect, exclusive
+
+log = logging.getLogger("peakflow")
+
+
+def open_results(url: str, find_kind: FindKind) -> sa.Engine:
+    """An engine for the results, whose tables are in this release's schema."""
+    engine = connect(url)
+    with engine.connect() as connection:
+        is_old = _is_old(connection)
+    if is_old:
+        with exclusive(engine) as connection:
+            if _is_old(connection):  # or another process was first
+                _upgrade(connection, find_kind)
+    return engine
+
+
+def _is_old(connection: sa.Connection) -> bool:
+    return ledger_tables.version_of(connection) not in (None, SCHEMA_VERSION)
+
+
+def _upgrade(connection: sa.Connection, find_kind: FindKind) -> None:
+    log.info("Upgrading the result tables to schema version %s.", SCHEMA_VERSION)
+    if "dag_id" in ddl.column_names(connection, ledger_tables.outputs.name):
+        _rename_owner_column(connection)
+    ddl.extend_tables(connection, ledger_tables.metadata)
+    for output in outputs.names(connection):
+        try:
+            tables = outputs.tables_of(connection, output, find_kind)
+        except InputError as error:  # its pipeline is elsewhere, and extends it when it publishes
+            log.warning("%s", error)
+        else:
+            tables.create(connection)
+    connection.execute(versions.update().values(version=SCHEMA_VERSION))
+
+
+def _rename_owner_column(connection: sa.Connection) -> None:
+    """In schema 1 each pipeline was one DAG, whose id is now the pipeline's name."""
+    connection.exec_driver_sql("ALTER TABLE peakflow_outputs RENAME COLUMN dag_id TO pipeline")

@@ -1,0 +1,30 @@
+"""Writing one part of a table's rows to the database, exactly once."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from peakflow.results.ledger_tables import parts
+from peakflow.store.bulk import insert_batch
+from peakflow.store.database import connect
+
+
+def write_part(
+    url: str,
+    table: sa.Table,
+    result_id: str,
+    name: str,
+    part: int,
+    batches: Iterable[pa.RecordBatch],
+) -> None:
+    """The rows commit together with the part's number, which a second attempt finds taken."""
+    with connect(url).connect() as connection:
+        try:
+            connection.execute(parts.insert().values(result_id=result_id, name=name, part=part))
+        except sa.exc.IntegrityError:
+            return
+        for batch in batches:
+            results = pa.repeat(result_id, len(batch))
+            insert_batch(connection, table, batch.add_column(0, "result_id", results))
+        connection.commit()

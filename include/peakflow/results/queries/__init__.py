@@ -1,0 +1,1 @@
+"""Questions to published results: lookups, members, downloads and sizes."""

@@ -1,0 +1,176 @@
+"""Asking a published result about one row. Each pipeline words its own answer."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+
+from peakflow.core.request import Request
+from peakflow.errors import InputError, choices
+from peakflow.results import ledger, outputs
+from peakflow.results.ledger import Result
+from peakflow.results.ledger_tables import Status
+from peakflow.results.tables import FindKind
+from peakflow.sources.texts import SourceTexts
+
+WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,38} *")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not decode
+
+
+class Answer(Protocol):
+    def lines(self) -> Iterator[str]:
+        """What `peakflow show` prints, and the Report tab shows for want of an `answer.html`."""
+
+
+@dataclass(frozen=True)
+class Membership:
+    """The answer of a pipeline that has no more to say than a row's cluster."""
+
+    sentence: str
+
+    def lines(self) -> Iterator[str]:
+        yield self.sentence
+
+
+class Lookup:
+    """One published result, open for questions."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        result: Result,
+        read_model: Callable[[Result], bytes],
+        connect_source: Callable[[str], sa.Engine] | None = None,
+        *,
+        find_kind: FindKind,
+    ) -> None:
+        self.connection, self.result = connection, result
+        self._read_model, self._connect_source = read_model, connect_source
+        self.tables = outputs.tables_of(connection, result.output, find_kind)
+
+    @cached_property
+    def texts(self) -> SourceTexts | None:
+        """None if the pipeline's rows have no text, or the source cannot be read from here."""
+        setting, owner = (
+            self.tables.schema.text_setting,
+            outputs.owner(self.connection, self.result.output),
+        )
+        if not (setting and owner and self._connect_source):
+            return None
+        columns = self.result.settings["id_column"], self.result.settings[setting]
+        try:
+            engine = self._connect_source(owner.source_conn_id)
+            return SourceTexts(engine, owner.source_table, *columns, owner.id_kind)
+        except (InputError, ConnectionError, sa.exc.DBAPIError):
+            return None
+
+    def rows(
+        self, table: sa.Table, *conditions: sa.ColumnElement[bool], limit: int | None = None
+    ) -> list[sa.Row[Any]]:
+        """This result's rows of one of its tables, in key order."""
+        query = table.select().where(table.c.result_id == self.result.result_id, *conditions)
+        return list(self.connection.execute(query.order_by(*table.primary_key).limit(limit)))
+
+    def require(self, name: str) -> None:
+        """Refuse a question that needs a table whose rows the database does not have."""
+        if absence := self.tables.absence(self.result, name):
+            raise InputError(absence)
+
+    def find_member(self, text: str) -> sa.Row[Any] | None:
+        members = self.tables.members
+        key = as_key(text, members.c.id.type)
+        return None if key is None else next(iter(self.rows(members, members.c.id == key)), None)
+
+    def member(self, text: str) -> sa.Row[Any]:
+        self.require("members")
+        if (member := self.find_member(text)) is None:
+            raise InputError(f"No row has the id {text!r} in the result for {self.result.day}.")
+        return member
+
+    def cluster(self, number: int | None) -> sa.Row[Any] | None:
+        clusters = self.tables.clusters
+        return next(iter(self.rows(clusters, clusters.c.cluster == number)), None)
+
+    def model(self) -> bytes:
+        """The `model_file` that was kept with the result."""
+        return self._read_model(self.result)
+
+    def membership(self, text: str) -> Membership:
+        member, kind = self.member(text), self.tables.kind
+        name, noun = f"{kind.row_noun.capitalize()} {member.id}", kind.cluster_noun
+        if (cluster := self.cluster(member.cluster)) is None:
+            return Membership(f"{name} has no {noun}.")
+        return Membership(f"{name} is in {noun} {cluster.stable_id}, of {cluster.size:,}.")
+
+
+def result_of_run(connection: sa.Connection, request: Request) -> Result:
+    """The result that a run published, while the views still show it."""
+    results = ledger.results(connection, ledger.of_run(request))
+    if not results:
+        raise InputError("This run has published no result.")
+    result = next((each for each in results if each.status == Status.PUBLISHED), None)
+    if result is None:
+        raise InputError(f"This run's result is {results[0].status}, so the views don't show it.")
+    return result
+
+
+def open_lookups(
+    connections: Sequence[sa.Connection],
+    output: str | None,
+    day: date | None,
+    open_lookup: Callable[[sa.Connection, Result], Lookup],
+) -> list[Lookup]:
+    """One result of each output, or of this output alone: the day's, or else the latest."""
+    known = sorted(name for connection in connections for name in outputs.names(connection))
+    if output and output not in known:
+        raise InputError(f"No output {output!r}. Outputs: {choices(known)}.")
+    lookups: list[Lookup] = []
+    days: set[date] = set()
+    for connection in connections:
+        for name in [output] if output else outputs.names(connection):
+            published = ledger.published(connection, name)
+            days.update(each.day for each in published)
+            if result := next((each for each in published if day in (None, each.day)), None):
+                lookups.append(open_lookup(connection, result))
+    if not days:
+        raise InputError("Nothing is published yet. Run a pipeline first, with `peakflow run`.")
+    if not lookups:
+        listed = choices(sorted(days, reverse=True))
+        raise InputError(f"Nothing is published for {day}. Published days: {listed}.")
+    return lookups
+
+
+def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
+    """Return the results that contain this id, or accept free text.
+
+    An id wins over free text, and a result that knows only ids wins over one that takes both.
+    """
+    take_text = [each for each in lookups if each.tables.schema.places_text]
+    for candidates in ([each for each in lookups if each not in take_text], take_text):
+        if holding := [each for each in candidates if each.find_member(text)]:
+            return holding
+    if take_text and not WHOLE_NUMBER.fullmatch(text):
+        return take_text
+    places = choices(f"{each.result.output} ({each.result.day})" for each in lookups)
+    absences = filter(None, (each.tables.absence(each.result, "members") for each in lookups))
+    raise InputError(" ".join([f"No row has the id {text!r} in: {places}.", *absences]))
+
+
+def as_key(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
+    """The text as a value of the id column, or None if the column can't hold it."""
+    if isinstance(kind, sa.Integer):
+        return int(text) if WHOLE_NUMBER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
+    if isinstance(kind, sa.Numeric):
+        return Decimal(text) if WHOLE_NUMBER.fullmatch(text) else None
+    if isinstance(kind, sa.Uuid):
+        try:
+            return str(uuid.UUID(text.strip()))
+        except ValueError:
+            return None
+    return None if _UNSTORABLE.search(text) else text

@@ -1,0 +1,95 @@
+"""What the results database says of a result now, and of the days before it.
+
+A run's own files say what was true when it ran. A later run or a rollback changes that.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow.results import ledger, outputs
+from peakflow.results.ledger import Result
+from peakflow.results.ledger_tables import Status, runs
+from peakflow.results.publication import publish_summary
+from peakflow.results.tables import FindKind, ResultTables
+from peakflow.summaries import PublishSummary
+
+HISTORY_DAYS = 30
+
+
+@dataclass(frozen=True)
+class ClusterHistory:
+    id: int
+    name: str
+    sizes: list[int]  # one for each day of the history
+    events: list[str]
+
+
+@dataclass(frozen=True)
+class ResultStatus:
+    """With no `state`, the ledger could not be read or does not know the result."""
+
+    state: Status | None = None
+    same_day: Result | None = None  # what the views show for its day
+    latest: Result | None = None
+    publication: PublishSummary | None = None  # as the `changes` view has it now
+    history: Sequence[Result] = ()  # the published days up to its own, oldest first
+    clusters: Sequence[ClusterHistory] = ()
+    own: dict[str, Any] = field(default_factory=dict)  # from `ReportSection.history`
+
+
+def read_status(connection: sa.Connection, result_id: str, find_kind: FindKind) -> ResultStatus:
+    if not (found := ledger.results(connection, runs.c.result_id == result_id)):
+        return ResultStatus()
+    result, status = found[0], Status(found[0].status)
+    published = ledger.published(connection, result.output)
+    same_day = next((each for each in published if each.day == result.day), None)
+    latest = published[0] if published else None
+    if status == Status.EXPIRED:
+        return ResultStatus(status, same_day, latest)
+    tables = outputs.tables_of(connection, result.output, find_kind)
+    earlier = [each for each in published if each.day < result.day][: HISTORY_DAYS - 1]
+    history = [*reversed(earlier), result]
+    return ResultStatus(
+        status,
+        same_day,
+        latest,
+        publish_summary(connection, tables, result_id),
+        history,
+        _cluster_histories(connection, tables, history),
+    )
+
+
+def _cluster_histories(
+    connection: sa.Connection, tables: ResultTables, history: Sequence[Result]
+) -> list[ClusterHistory]:
+    """Those that live on first, and the larger first."""
+    places = {result.day: at for at, result in enumerate(history)}
+    changes = tables.changes(runs.c.result_id.in_([result.result_id for result in history]))
+    by_id = defaultdict(list)
+    for change in sorted(connection.execute(changes), key=lambda change: change.day):
+        by_id[change[1]].append(change)
+    clusters = []
+    for cluster_id, own in by_id.items():
+        sizes = [0] * len(history)
+        for change in own:
+            sizes[places[change.day]] = change.size
+        events = [f"{what} on {change.day}" for change in own if (what := _event(change, own))]
+        clusters.append(ClusterHistory(cluster_id, own[-1].name or "", sizes, events))
+    return sorted(clusters, key=lambda each: (-each.sizes[-1], -max(each.sizes), each.id))
+
+
+def _event(change: sa.Row[Any], all_changes: Sequence[sa.Row[Any]]) -> str | None:
+    """After a warm start, a cluster can miss some days and come back with its id."""
+    if change.status == "ended":
+        if change is not all_changes[-1]:
+            return "quiet"
+        return f"merged into {change.merged_into}" if change.merged_into else "ended"
+    if change.status == "new" and change.previous_day:
+        if change is not all_changes[0]:
+            return "back"
+        return f"split from {change.split_from}" if change.split_from else "new"
+    return None

@@ -1,0 +1,33 @@
+"""Choosing the earlier result that a run builds on."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from peakflow.core.request import Request
+from peakflow.results import ledger, outputs
+from peakflow.results.tables import FindKind
+from peakflow.summaries import PreviousSummary
+
+
+def previous_result(
+    connection: sa.Connection,
+    request: Request,
+    table: str,
+    fresh_start_settings: Sequence[str],
+    find_kind: FindKind,
+) -> PreviousSummary | None:
+    """The output's nearest earlier result, unless it is of another table or other settings."""
+    output = request.settings.output
+    earlier = (each for each in ledger.published(connection, output) if each.day < request.day)
+    if (result := next(earlier, None)) is None:
+        return None
+    owner, settings = outputs.owner(connection, output), request.settings.model_dump(mode="json")
+    if not owner or (owner.pipeline, owner.source_table) != (request.pipeline, table):
+        return None  # a trial with publish off may name an output that is not its own
+    if any(result.settings.get(name) != settings[name] for name in fresh_start_settings):
+        return None
+    clusters = outputs.tables_of(connection, output, find_kind).clusters
+    ids = sa.select(clusters.c.cluster, clusters.c.stable_id).filter_by(result_id=result.result_id)
+    stable_ids = {row.cluster: row.stable_id for row in connection.execute(ids)}
+    return PreviousSummary(result_id=result.result_id, day=result.day, stable_ids=stable_ids)

@@ -1,0 +1,1 @@
+"""The tables that a run reads, and the plan of its export."""

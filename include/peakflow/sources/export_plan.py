@@ -1,0 +1,43 @@
+"""What a run will copy, checked against the tables that are there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from peakflow.core.request import Request
+from peakflow.errors import InputError
+from peakflow.sources.links import Links
+from peakflow.sources.period import Period
+from peakflow.sources.table import SourceTable
+
+
+@dataclass(frozen=True)
+class Extract:
+    """Some columns of a table."""
+
+    source: SourceTable
+    columns: list[str]
+    period: Period | None = None
+
+
+@dataclass(frozen=True)
+class ExportPlan:
+    rows: Extract
+    id_column: str
+    links: dict[str, Links]  # by the name that each is exported under
+
+
+def rows_to_export(request: Request, source: SourceTable, needed: Sequence[str] | None) -> Extract:
+    """The id and the needed columns, or else all, of the request's period."""
+    settings = request.settings
+    key = source.column(settings.id_column)
+    wanted = [source.column(name) for name in (source.declared if needed is None else needed)]
+    if repeated := [name for name in wanted if wanted.count(name) > 1]:
+        raise InputError(
+            f"The column {repeated[0]!r} of table {source.name} is named twice. "
+            "Name each column once."
+        )
+    period = None
+    if settings.date_column:
+        dated = source.column(settings.date_column)
+        period = Period.of(request, "date_column", dated, settings.window_days)
+    return Extract(source, wanted if key in wanted else [key, *wanted], period)

@@ -1,0 +1,61 @@
+"""The days whose rows a run reads."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from peakflow.core.request import Request
+from peakflow.errors import InputError
+from peakflow.store.column_types import ColumnType
+
+# How MySQL and PostgreSQL write "no date". Their dumps carry it into text columns.
+_UNDATED = re.compile(r"(0000-\d\d-\d\d|\d{4}-00-\d\d|\d{4}-\d\d-00)\b.*|[-+]?infinity|")
+
+
+@dataclass(frozen=True)
+class Period:
+    """The rows dated from `start`, if there is one, up to but not including `end`."""
+
+    setting: str  # the one that names the column
+    column: str
+    start: datetime | None
+    end: datetime
+
+    @classmethod
+    def of(cls, request: Request, setting: str, column: str, days: int | None = None) -> "Period":
+        """Up to the end of the run's day, and no more than `days` back."""
+        end = datetime.combine(request.day + timedelta(days=1), time(), ZoneInfo(request.timezone))
+        return cls(setting, column, end - timedelta(days=days) if days else None, end)
+
+    def condition(
+        self, column: sa.ColumnElement[Any], declared: ColumnType
+    ) -> sa.ColumnElement[bool]:
+        def bound(moment: datetime) -> date:
+            if declared.kind == "date":
+                return moment.date()
+            if declared.kind == "timestamp":  # it has no zone, so it is the site's wall clock
+                return moment.replace(tzinfo=None)
+            # MySQL takes no zone with a value; its sessions are set to UTC.
+            return moment if declared.dialect == "postgresql" else moment.astimezone(UTC)
+
+        before_end = declared.is_dated(column) & (column < bound(self.end))
+        return before_end & (column >= bound(self.start)) if self.start else before_end
+
+    def holds(self, value: object) -> bool:
+        """The same test for a date kept as text, which no database orders by instant."""
+        text = "" if value is None else str(value).strip()
+        if _UNDATED.fullmatch(text):
+            return False
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            raise InputError(
+                f"{self.setting} {self.column!r} holds {value!r}, which is not a date such as "
+                "2026-01-31 or 2026-01-31 23:59:00."
+            ) from None
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=self.end.tzinfo)
+        return moment < self.end and (self.start is None or moment >= self.start)

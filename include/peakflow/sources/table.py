@@ -1,0 +1,51 @@
+"""A table that a run reads, in a database or in a lake."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from peakflow.core.names import match
+from peakflow.store.column_types import ColumnType
+
+
+@dataclass(frozen=True)
+class Keys:
+    primary: list[str]
+    foreign: dict[str, tuple[str, str]]  # the table and the column that a column refers to
+
+
+@dataclass(frozen=True)
+class SourceTable(ABC):
+    """A table that exists, with the types that its columns are declared to have.
+
+    Its methods take the engine that reads it: SQLAlchemy's, or for a lake the Spark session.
+    """
+
+    schema: str | None
+    table: str
+    declared: dict[str, ColumnType]
+
+    @classmethod
+    @abstractmethod
+    def find(cls, engine: Any, wanted: str) -> Self:
+        """The table that a user means by this name."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.schema}.{self.table}" if self.schema else self.table
+
+    def column(self, wanted: str) -> str:
+        return match(wanted, list(self.declared), "column", f"table {self.name}")
+
+    def keys(self, engine: Any) -> Keys:
+        """The primary key, and the foreign keys of one column."""
+        return Keys([], {})
+
+    def kinds(self, engine: Any, columns: Sequence[str]) -> dict[str, str]:
+        """The kind of each column's values. `ColumnType` lists the kinds."""
+        return {name: self.declared[name].kind for name in columns}
+
+    def first_values(self, engine: Any, column: str, count: int) -> Sequence[Any] | None:
+        """Some values that are not NULL. None if the table is empty, or slow to ask."""
+        return None

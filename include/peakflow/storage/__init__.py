@@ -1,0 +1,1 @@
+"""Files on the storage root: their places, their summaries, and the fence."""

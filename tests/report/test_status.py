@@ -1,0 +1,104 @@
+"""A report says how its result stands now, and agrees with the views."""
+
+from dataclasses import replace
+from datetime import date
+
+from peakflow.report.findings import Findings
+from peakflow.report.verdict import verdict
+from peakflow.results import ledger
+from peakflow.results.queries.status import ResultStatus
+from peakflow.store.database import connect
+from peakflow.titles.pipeline import TITLE_TOPICS
+from tests.report.test_page import Page
+from tests.results.results import Draft, publish, query, write_rows
+from tests.results.test_warm_start import night
+
+
+def found_now(draft):
+    request, *summaries = draft.arguments
+    with connect(draft.url).connect() as connection:
+        status = TITLE_TOPICS.status(connection, draft.id)
+    return Findings(
+        request, TITLE_TOPICS.outline, [*summaries, draft.publication.summary()], status
+    )
+
+
+def test_a_result_that_was_replaced_or_rolled_back_is_not_shown_as_published(database_url):
+    monday = publish(database_url, "2026-01-01", ["a"])
+    first = publish(database_url, "2026-01-02", ["a"])
+    assert verdict(found_now(first)).sentence.endswith("It is the latest.")
+    assert f"The latest is result {first.id}, for 2026-01-02" in verdict(found_now(monday)).sentence
+
+    second = publish(database_url, "2026-01-02", ["a"])
+    replaced = verdict(found_now(first))
+    assert (replaced.label, replaced.tone) == ("Replaced", "neutral")
+    assert second.id in replaced.sentence
+
+    ledger.roll_back(connect(database_url), second.id, None)
+    assert [verdict(found_now(each)).label for each in (first, second)] == [
+        "Published",
+        "Withdrawn",
+    ]
+    ledger.roll_back(connect(database_url), first.id, None)
+    assert "For its day the views hold none." in verdict(found_now(first)).sentence
+    assert verdict(replace(found_now(monday), status=ResultStatus())).label == "Unconfirmed"
+
+
+def test_since_follows_a_rollback_as_the_changes_view_does(database_url):
+    publish(database_url, "2026-01-01", ["a"])
+    between = publish(database_url, "2026-01-02", ["b"])
+    last = publish(database_url, "2026-01-03", ["b"])
+    stored = found_now(last)
+    ledger.roll_back(connect(database_url), between.id, None)
+
+    text = Page(replace(stored, status=found_now(last).status)).text
+    [(day,)] = query(database_url, "SELECT DISTINCT previous_day FROM title_changes_latest")
+    assert f"Since {day}" in text and str(day) == "2026-01-01"
+    assert "This file was written on" in text
+
+
+def test_history_has_sizes_births_splits_merges_and_ends(database_url):
+    night(database_url, "2026-01-01", sport={"size": 9}, cars={"size": 5}, rain={"size": 2})
+    second = {"sport": {"continues": 1, "size": 12, "absorbed": [2]}, "film": {"size": 3}}
+    night(database_url, "2026-01-02", **second)
+    third = {"sport": {"continues": 1, "size": 7}, "golf": {"split_from": 1, "size": 6}}
+    findings = found_now(night(database_url, "2026-01-04", **third))
+
+    assert [(each.name, each.sizes, each.events) for each in findings.status.clusters] == [
+        ("sport", [9, 12, 7], []),
+        ("golf", [0, 0, 6], ["split from 1 on 2026-01-04"]),
+        ("cars", [5, 0, 0], ["merged into 1 on 2026-01-02"]),
+        ("film", [0, 3, 0], ["new on 2026-01-02", "ended on 2026-01-04"]),
+        ("rain", [2, 0, 0], ["ended on 2026-01-02"]),
+    ]
+    assert "Ended 4 film had 3 titles" in Page(findings).text
+
+    later = found_now(night(database_url, "2026-01-05", rain={"continues": 3, "size": 4}))
+    assert later.status.clusters[0].events == ["quiet on 2026-01-02", "back on 2026-01-05"]
+
+
+def test_the_history_has_the_stories_that_ended_too(database_url):
+    first_days = {1: 1, 2: 1, 3: 1, 4: 2, 5: 3}
+    nights = [  # each story's size, the story that it split from, and those that it absorbed
+        {1: (9, None, None), 2: (5, None, None), 3: (4, None, None)},
+        {1: (20, None, "2, 77"), 4: (3, None, None)},
+        {1: (7, None, None), 5: (6, 1, None)},
+    ]
+    for day, stories in enumerate(nights, 1):
+        draft = Draft(database_url, f"2026-01-0{day}", ["a"]).write()
+        rows = [
+            (story, 0, size, date(2026, 1, first_days[story]), f"Day {day}", "", *lineage)
+            for story, (size, *lineage) in stories.items()
+        ]
+        write_rows(database_url, draft.publication, "stories", rows)
+        draft.publish()
+    findings = found_now(draft)
+
+    assert [(s.id, s.name, s.sizes, s.events) for s in findings.status.own["stories"]] == [
+        (1, "Day 2", [9, 20, 7], []),
+        (5, "Day 3", [0, 0, 6], ["split from 1 on 2026-01-03"]),
+        (2, "Day 1", [5, 0, 0], ["merged into 1 on 2026-01-02"]),
+        (3, "Day 1", [4, 0, 0], ["ended on 2026-01-02"]),
+        (4, "Day 2", [0, 3, 0], ["new on 2026-01-02", "ended on 2026-01-03"]),
+    ]
+    assert "3 Day 1 4 0 ended on 2026-01-02" in Page(findings).text

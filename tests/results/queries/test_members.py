@@ -1,0 +1,105 @@
+"""Opening a cluster, and what became of a result."""
+
+import uuid
+from datetime import date
+
+import pytest
+import sqlalchemy as sa
+
+from peakflow.errors import InputError
+from peakflow.pipeline import answer, result_kind
+from peakflow.results import ledger
+from peakflow.results.queries.lookup import Lookup
+from peakflow.results.queries.members import PAGE_ROWS, Members
+from peakflow.store.database import connect
+from tests.results.results import Draft, write_rows
+
+ROWS = 5 * PAGE_ROWS
+IDS = {
+    "integer": (sa.BigInteger, int),
+    "text": (sa.String(20), "编号 '{:04}'".format),
+    "uuid": (
+        sa.Uuid(as_uuid=False).with_variant(sa.String(36), "sqlite", "mysql"),
+        lambda at: str(uuid.UUID(int=at)),
+    ),
+}
+
+
+def open_result(url, kind, connection):
+    """Even rows are in topic 1 and odd ones in topic 2, but for the last, which has none."""
+    id_type, id_of = IDS[kind]
+    source = sa.Table(
+        "titles", sa.MetaData(), sa.Column("id", id_type), sa.Column("title", sa.Text)
+    )
+    with connect(url).begin() as writer:
+        source.create(writer)
+        rows = [{"id": id_of(at), "title": f"Story {at}% 标题"} for at in range(1, ROWS)]
+        writer.execute(source.insert(), rows)
+    draft = Draft(url, "2026-01-01", ["a", "b"], kind=kind)
+    members = [(id_of(at), at % 2 if at < ROWS - 1 else None) for at in range(ROWS)]
+    write_rows(url, draft.publication, "members", members)
+    draft.publish()
+    [result] = ledger.published(connection, "title")
+    return Lookup(connection, result, None, lambda _: connect(url), find_kind=result_kind)
+
+
+@pytest.mark.parametrize("kind", IDS)
+def test_a_cluster_is_paged_and_searched_with_its_texts(database_url, kind):
+    def ids(*numbers):
+        return [str(IDS[kind][1](at)) for at in numbers]
+
+    with connect(database_url).connect() as connection:
+        lookup = open_result(database_url, kind, connection)
+        evens = Members(lookup, 1)
+        first = evens.page(None)
+        assert [(each.id, each.text) for each in first[:2]] == [
+            (*ids(0), None),  # which has left the source
+            (*ids(2), "Story 2% 标题"),
+        ]
+        assert evens.page(first[-1].id)[0].id == ids(2 * PAGE_ROWS)[0]
+        assert [each.id for batch in evens.all() for each in batch] == ids(*range(0, ROWS, 2))
+
+        assert [each.id for each in evens.search("STORY 48", 0)] == ids(48, *range(480, 490, 2))
+        assert [each.id for each in evens.search("y 4%", 0)] == ids(4)
+        assert [each.id for each in evens.search("标题", 2 * PAGE_ROWS)] == ids(
+            *range(402, ROWS, 2)
+        )
+        assert [each.id for each in evens.search(*ids(0), 0)][:1] == ids(0)
+        assert evens.search("' OR 1=1 --", 0) == evens.search("Story 3%", 0) == []
+        assert [each.id for each in Members(lookup, None).page(None)] == ids(ROWS - 1)
+        assert "  Text:           Story 7% 标题" in answer(lookup, *ids(7)).lines()
+        with pytest.raises(InputError, match="has no topic 9"):
+            Members(lookup, 9)
+
+
+def test_a_story_opens_to_its_titles_in_every_topic(database_url):
+    draft = Draft(database_url, "2026-01-01", ["a", "b"])
+    titles = [(at, at % 2, 0.5, None, 7 if at < 3 else None) for at in range(5)]
+    write_rows(database_url, draft.publication, "members", titles)
+    write_rows(database_url, draft.publication, "stories", [(7, 0, 3, date(2026, 1, 1), "News")])
+    draft.publish()
+    with connect(database_url).connect() as connection:
+        lookup = Lookup(
+            connection, *ledger.published(connection, "title"), None, None, find_kind=result_kind
+        )
+        story = Members(lookup, 7, "story_id")
+        assert (story.noun, story.cluster.size) == ("story", 3)
+        assert [each.id for each in story.page(after="0")] == ["1", "2"]
+        with pytest.raises(InputError, match="has no story 8"):
+            Members(lookup, 8, "story_id")
+        with pytest.raises(InputError, match="cannot be listed by 'reason'"):
+            Members(lookup, 7, "reason")
+
+
+@pytest.mark.databases("sqlite")
+def test_a_page_reads_only_its_own_part_of_an_index(database_url):
+    statements = []
+    with connect(database_url).connect() as connection:
+        members = Members(open_result(database_url, "integer", connection), 1)
+        sa.event.listen(connection, "before_cursor_execute", lambda *a: statements.append(a[2:4]))
+        members.page("100")
+        sql, parameters = statements[0]
+        plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", parameters).all()
+    assert [step[-1].partition("USING ")[2] for step in plan] == [
+        "COVERING INDEX peakflow_title_members_by_cluster (result_id=? AND cluster=? AND id>?)"
+    ]

@@ -1,0 +1,70 @@
+"""Small made-up topic results, published without Spark."""
+
+import uuid
+
+import pyarrow as pa
+
+from peakflow.pipeline import result_kind
+from peakflow.results.parts import write_part
+from peakflow.results.publication import Publication
+from peakflow.store.database import connect
+from peakflow.summaries import ExportSummary
+from peakflow.titles.summaries import DescribedTopic, DescribeSummary
+from tests.runs import new_request
+
+
+def exported(table, id_kind="integer", rows=1):
+    return ExportSummary(table=table, rows=rows, columns=[], id_column="id", id_kind=id_kind)
+
+
+def write_rows(url, publication, name, rows):
+    """Write tuples as one part. Columns past their end are NULL."""
+    table = publication.tables.rows[name]
+    names = table.c.keys()[1:]
+    columns = {n: [(*row, *[None] * len(names))[at] for row in rows] for at, n in enumerate(names)}
+    write_part(url, table, publication.result_id, name, 0, [pa.record_batch(columns)])
+
+
+class Draft:
+    """A result with one topic a word, and one title in each."""
+
+    def __init__(
+        self, url, day, words, output="title", table="titles", run_id=None, kind="integer"
+    ):
+        self.url, self.output = url, output
+        self.clusters = [
+            DescribedTopic(
+                cluster=at, size=1, signature={w: 1}, representative=w, keywords=[w], samples=[]
+            )
+            for at, w in enumerate(words)
+        ]
+        self.arguments = (
+            new_request("title_topics", day=day, run_id=run_id, output=output, table=table),
+            exported(table, kind, len(words)),
+            DescribeSummary(rows=len(words), clusters=self.clusters, stamp=uuid.uuid4().hex),
+        )
+        self.publication = Publication.open(connect(url), *self.arguments, result_kind)
+        self.id = self.publication.result_id
+
+    def write(self):
+        rows = [(at, at, 1.0) for at in range(len(self.clusters))]
+        write_rows(self.url, self.publication, "members", rows)
+        return self
+
+    def publish(self, warm=False):
+        self.publication.publish(self.clusters, warm)
+        return self
+
+
+def publish(url, day, words, **options):
+    return Draft(url, day, words, **options).write().publish()
+
+
+def query(url, sql):
+    with connect(url).begin() as connection:
+        result = connection.exec_driver_sql(sql)
+        return sorted(map(tuple, result)) if result.returns_rows else None
+
+
+def topics(url, view="title_topics_latest"):
+    return dict(query(url, f"SELECT keywords, topic_id FROM {view}"))

@@ -1,0 +1,109 @@
+"""Results that the released code wrote, opened by today's."""
+
+import os
+import subprocess
+import sys
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+from peakflow.errors import InputError
+from peakflow.pipeline import result_kind
+from peakflow.results import ledger, ledger_tables, outputs
+from peakflow.results.migration import open_results
+from peakflow.store import ddl
+from peakflow.store.database import connect
+from tests.released import SCHEMA_1, check_out
+from tests.results.results import publish, query, topics
+
+PUBLISH = """
+import os
+from tests.store.results import publish
+from tests.store.test_lookup import Results
+
+publish(os.environ["URL"], "2026-01-01", ["a", "b"])
+publish(os.environ["URL"], "2026-01-02", ["c", "a"])
+Results(os.environ["URL"], "").users()
+"""
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return check_out(SCHEMA_1, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture
+def url(release, database_url):
+    environment = os.environ | {"URL": database_url, "PYTHONPATH": f"{release}/include"}
+    subprocess.run([sys.executable, "-c", PUBLISH], cwd=release, env=environment, check=True)
+    return database_url
+
+
+def contents(url):
+    """Each view's and the ledger's rows, as dictionaries."""
+    engine = connect(url)
+    names = [*sa.inspect(engine).get_view_names(), "peakflow_runs"]
+    with engine.connect() as connection:
+        rows = {name: connection.exec_driver_sql(f"SELECT * FROM {name}").all() for name in names}
+    return {name: sorted(map(tuple, each), key=repr) for name, each in rows.items()}
+
+
+def grants(url, reader):
+    if url.startswith("postgresql"):
+        privileges = "information_schema.role_table_grants"
+        return query(url, f"SELECT table_name FROM {privileges} WHERE grantee = '{reader}'")
+    return query(url, f"SHOW GRANTS FOR {reader}")
+
+
+def test_schema_1_opens_whole_with_the_users_index_grants_and_view(url):
+    query(url, "CREATE INDEX mine ON peakflow_title_clusters (size)")
+    query(url, "CREATE VIEW my_report AS SELECT topic_id, status FROM title_changes_latest")
+    reader, has_grants = f"reader_{uuid.uuid4().hex[:8]}", not url.startswith("sqlite")
+    if has_grants:
+        query(url, f"CREATE USER {reader}")
+        for name in ("title_topics_latest", "title_changes", "peakflow_title_clusters"):
+            query(url, f"GRANT SELECT ON {name} TO {reader}")
+    before, granted = contents(url), has_grants and grants(url, reader)
+
+    engine = open_results(url, result_kind)
+
+    after = contents(url)
+    for name, rows in before.items():  # old columns keep their places, and new ones follow
+        assert rows and [row[: len(rows[0])] for row in after[name]] == rows, name
+    assert (has_grants and grants(url, reader)) == granted
+    indexes = sa.inspect(engine).get_indexes("peakflow_title_clusters")
+    assert [index["name"] for index in indexes] == ["mine"]
+    with engine.connect() as connection:
+        assert ledger_tables.version_of(connection) == ledger_tables.SCHEMA_VERSION
+        for output in ("friend", "title"):
+            for name, view in outputs.tables_of(connection, output, result_kind).views():
+                assert {*ddl.column_names(connection, name)} == {*view.selected_columns.keys()}
+
+    publish(url, "2026-01-03", ["d", "c"])
+    assert topics(url) == {"c": 3, "d": 4}
+    assert query(url, "SELECT * FROM my_report") == [(1, "ended"), (3, "continued"), (4, "new")]
+    assert str(ledger.roll_back(engine, "title", None)[1].day) == "2026-01-02"
+
+
+def test_an_upgrade_that_is_cut_short_runs_again(url, monkeypatch):
+    def lose_the_connection(*_):
+        raise ConnectionError
+
+    with monkeypatch.context() as fault, pytest.raises(ConnectionError):
+        fault.setattr(ddl, "extend_views", lose_the_connection)
+        open_results(url, result_kind)
+
+    open_results(url, result_kind)
+    assert query(url, "SELECT DISTINCT trend FROM title_changes") == [("steady",)]
+
+
+def test_a_new_view_never_takes_the_place_of_the_users(database_url):
+    """As when a release adds a table to a pipeline, and the user has a view of that name."""
+    publish(database_url, "2026-01-01", ["a"])
+    with connect(database_url).begin() as connection:
+        connection.execute(ledger_tables.outputs.update().values(pipeline="friend_groups"))
+    query(database_url, "CREATE VIEW title_recommendations AS SELECT 7 AS mine")
+    with connect(database_url).begin() as connection, pytest.raises(InputError, match="Rename"):
+        outputs.tables_of(connection, "title", result_kind).create(connection)
+    assert query(database_url, "SELECT * FROM title_recommendations") == [(7,)]

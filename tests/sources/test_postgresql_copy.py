@@ -1,0 +1,110 @@
+"""COPY gives what the driver would, and readers that share a snapshot give each row once."""
+
+import uuid
+
+import psycopg
+import pyarrow as pa
+import pytest
+import sqlalchemy as sa
+
+from peakflow.sources import postgresql_copy
+from peakflow.sources.database_table import Source
+from peakflow.sources.fields import Field, as_batches
+from peakflow.sources.postgresql_copy import Share, read_share, shared_snapshot
+from peakflow.store.database import connect
+from tests.spark.site import Site
+from tests.store.sql import execute
+
+pytestmark = pytest.mark.databases("postgresql")
+ROWS = 5000
+FILL = f"INSERT INTO users SELECT generate_series(1, {ROWS})"
+TABLES = {
+    "plain": f"CREATE TABLE users (id int); {FILL}",
+    "partitioned": f"""CREATE TABLE users (id int) PARTITION BY RANGE (id);
+        CREATE TABLE few PARTITION OF users FOR VALUES FROM (0) TO (100);
+        CREATE TABLE many PARTITION OF users DEFAULT; {FILL}""",
+}
+
+
+@pytest.fixture(autouse=True)
+def small_shares(monkeypatch):
+    monkeypatch.setattr(postgresql_copy, "_PAGES_A_READER", 2)
+
+
+def read(url, *shares):
+    source = Source.find(connect(url), "users")
+    columns = list(source.declared)
+    fields = [Field(*each) for each in source.kinds(connect(url), columns).items()]
+    reads = (read_share(connect(url), source, columns, None, fields, each) for each in shares)
+    copied = pa.Table.from_batches(batch for batches in reads for batch in batches)
+    return copied, as_batches(source.stream(connect(url), columns), fields)
+
+
+def shares_of(url):
+    return shared_snapshot(connect(url), Source.find(connect(url), "users"), 3)
+
+
+def test_values_are_those_of_the_driver(database_url, monkeypatch):
+    monkeypatch.setattr(postgresql_copy, "_CHUNK_BYTES", 1)  # so that each row starts a chunk
+    execute(
+        database_url,
+        f"""ALTER DATABASE {sa.make_url(database_url).database} SET timezone = 'Asia/Shanghai';
+        CREATE TABLE users ("100%% text" text, n bigint, f real, d double precision, yes boolean,
+            day date, clock timestamp, instant timestamptz, u uuid, c char(4), exact numeric);
+        INSERT INTO users VALUES
+        (E'\\uFEFFa,"b"\\r\\n\\\\.', -9223372036854775808, 0.1, '-infinity', true, '0001-01-01',
+            '2026-01-02 03:04:05.678', '2026-01-03 01:00+08', gen_random_uuid(), 'ab', 1e-9),
+        ('', 1, 1e30, 1.0 / 3, false, 'infinity', '9999-12-31', '1900-01-01', NULL, '', 'NaN');
+        INSERT INTO users DEFAULT VALUES""",
+    )
+    copied, streamed = read(database_url, Share())
+    assert copied == pa.Table.from_batches(streamed)
+    assert copied[0].to_pylist() == ['\ufeffa,"b"\r\n\\.', "", None]
+
+
+def test_a_lone_null_is_a_row(database_url):
+    execute(database_url, "CREATE TABLE users (id int); INSERT INTO users VALUES (NULL), (1)")
+    assert read(database_url, Share())[0]["id"].to_pylist() == [None, 1]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_readers_see_one_moment_of_a_table_that_is_being_written_to(database_url, table):
+    execute(database_url, TABLES[table])
+    with shares_of(database_url) as shares:
+        execute(database_url, f"UPDATE users SET id = id + 1; {FILL}")
+        copied, _ = read(database_url, *shares)
+    assert len(shares) == 3
+    assert sorted(copied["id"].to_pylist()) == list(range(1, ROWS + 1))
+
+
+@pytest.mark.parametrize(
+    ("limit", "grant"), [("CONNECTION LIMIT 3", "SELECT"), ("", "SELECT (id)")]
+)
+def test_a_login_that_cannot_share_reads_alone(database_url, limit, grant):
+    name = f"reader_{uuid.uuid4().hex[:8]}"
+    execute(
+        database_url,
+        f"""{TABLES["plain"]}; CREATE USER {name} PASSWORD 'reads' {limit};
+        GRANT {grant} ON users TO {name}""",
+    )
+    url = sa.make_url(database_url).set(username=name, password="reads").render_as_string(False)
+    with shares_of(url) as shares:
+        assert shares == [Share()]
+
+
+def test_an_error_half_way_is_not_taken_for_the_end(database_url):
+    execute(
+        database_url,
+        "CREATE VIEW users AS SELECT 1 / (n - 900) AS id FROM generate_series(1, 999) AS n",
+    )
+    with pytest.raises(psycopg.errors.DivisionByZero):
+        read(database_url, Share())
+
+
+def test_the_export_reads_in_parallel(spark, database_url, tmp_path, monkeypatch):
+    execute(database_url, TABLES["plain"])
+    site = Site(spark, database_url, str(tmp_path), monkeypatch)
+    request = site.request("db_to_hdfs")
+    site.run(request, "export")
+    assert len(list(tmp_path.rglob("rows/*.parquet"))) == 2
+    assert sorted(site.table(request, "rows")["id"]) == list(range(1, ROWS + 1))
