@@ -39,7 +39,7 @@ bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
 
 reference: install
-	$(BIN)/python docs/reference.py
+	$(BIN)/python docs/reference/params.py
 
 lock:
 	{ grep '^#' requirements.txt; \

@@ -1,5 +1,5 @@
 # Airflow, a Spark cluster, HDFS, MariaDB as the source and PostgreSQL for the results, with
-# sample data. See docs/deployment.md.
+# sample data. See docs/guides/deployment.md.
 
 x-environment: &environment
   STACK_BIND: 0.0.0.0  # inside the container; what is published is on the host's loopback

@@ -1,4 +1,4 @@
-"""Measure, and write the tables of docs/benchmarks.md: `make bench`, or `make bench ONLY=lsh`."""
+"""Measure, and write the tables of docs/benchmarks/: `make bench`, or `make bench ONLY=lsh`."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from peakflow.cli.embedded import activate
 
-PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
+PAGES = Path(__file__).parents[1] / "docs/benchmarks"
 # Each takes the folder of public data, and returns Markdown.
 SECTIONS = {
     "points": "quality_points:measure",
@@ -45,8 +45,9 @@ def measure(name: str, data: Path) -> None:
     tables = getattr(import_module(f"benchmarks.{module}"), function)(data).strip()
     print(tables, end="\n\n", flush=True)
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
-    before, _, rest = PAGE.read_text().partition(opening)
-    PAGE.write_text(f"{before}{opening}\n{tables}\n{closing}{rest.partition(closing)[2]}")
+    page = next(each for each in PAGES.glob("*.md") if opening in each.read_text())
+    before, _, rest = page.read_text().partition(opening)
+    page.write_text(f"{before}{opening}\n{tables}\n{closing}{rest.partition(closing)[2]}")
 
 
 def main() -> None:

@@ -78,6 +78,6 @@ def test_a_spark_connection_as_uri_or_json_names_one_master(peakflow):
 
 
 def test_the_reference_page_is_current(peakflow):
-    docs = Path(__file__).parents[2] / "docs"
-    code = f"import json, runpy; print(json.dumps(runpy.run_path('{docs}/reference.py')['page']()))"
-    assert peakflow.python(code) == (docs / "reference.md").read_text(), "run `make reference`"
+    page = Path(__file__).parents[2] / "docs/reference/params"
+    code = f"import json, runpy; print(json.dumps(runpy.run_path('{page}.py')['page']()))"
+    assert peakflow.python(code) == page.with_suffix(".md").read_text(), "run `make reference`"

@@ -44,7 +44,7 @@ def _reach(location: str, hadoop_conf: Any) -> None:
             raise InputError(
                 f"Spark needs {_JARS[location.partition(':')[0]]} for {location}, and has no class "
                 f"{missing[1].replace('/', '.')}. Name the jars as spark.jars in [peakflow] "
-                "spark_conf: see docs/object-storage.md."
+                "spark_conf: see docs/guides/object-storage.md."
             ) from None
         raise
 

@@ -1,4 +1,4 @@
-"""The `peakflow` command, set up for the secure cluster as docs/hadoop.md says."""
+"""The `peakflow` command, set up for the secure cluster as docs/guides/hadoop.md says."""
 
 import json
 from urllib.parse import quote

@@ -132,7 +132,7 @@ def _refuse(found: Connection, *extras: str) -> None:
     if used := [name for name in extras if found.extra_dejson.get(name)]:
         raise InputError(
             f"The connection {found.conn_id!r} logs in with {used[0]}, which Spark cannot be "
-            "given. docs/object-storage.md lists the ways that it can."
+            "given. docs/guides/object-storage.md lists the ways that it can."
         )
 
 

@@ -1,4 +1,4 @@
-"""Writes reference.md from the DAGs' forms and the result views: `make reference`."""
+"""Writes params.md from the DAGs' forms and the result views: `make reference`."""
 
 import os
 import tempfile
