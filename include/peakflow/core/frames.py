@@ -1,0 +1,21 @@
+"""Take any library's table as pandas' own, so that the estimators read one kind of input."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import pyarrow as pa
+
+
+def as_pandas(data: Any) -> Any:
+    """Convert an Arrow or polars table or column. Return anything else as it is.
+
+    Whole numbers with a NULL among them stay whole, since a float would round a long id.
+    """
+    if isinstance(data, pa.RecordBatch):
+        data = pa.table(data)
+    native = nw.from_native(data, allow_series=True, pass_through=True)
+    if native is data or native.implementation.is_pandas():
+        return data
+    if isinstance(native, nw.LazyFrame):
+        native = native.collect()
+    return native.to_arrow().to_pandas(integer_object_nulls=True)
