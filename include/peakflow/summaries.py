@@ -46,6 +46,7 @@ class ExportSummary(Summary):
     odd_ids: dict[str, str] | None = None
     trailing_spaces_matter: bool = False  # whether two ids differ in nothing else
     links: dict[str, int] = field(default_factory=dict)  # the rows of each linked table
+    left_out: dict[str, str] = field(default_factory=dict)  # why a column was not copied
 
     @property
     def lets_run_continue(self) -> bool:

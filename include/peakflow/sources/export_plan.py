@@ -1,7 +1,7 @@
 """What a run will copy, checked against the tables that are there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from peakflow.core.request import Request
 from peakflow.errors import InputError
@@ -24,6 +24,7 @@ class ExportPlan:
     rows: Extract
     id_column: str
     links: dict[str, Links]  # by the name that each is exported under
+    left_out: dict[str, str] = field(default_factory=dict)  # why a column is not copied
 
 
 def rows_to_export(request: Request, source: SourceTable, needed: Sequence[str] | None) -> Extract:

@@ -50,6 +50,7 @@ def run(step: Step) -> ExportSummary:
             odd_ids=odd_ids,
             trailing_spaces_matter=id_kind == "text" and trailing_spaces_matter(ids),
             links=links,
+            left_out=plan.left_out,
         )
     )
 
