@@ -9,7 +9,7 @@ from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError
 
 # Raised once in each release that changes a stored table or view. See `migration`.
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 
 # Any text, compared exactly, whatever the server's defaults.
 MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import count
 from typing import Any
 
 import sqlalchemy as sa
@@ -151,27 +152,18 @@ class Publication:
         # A warm start has said what continues. It can only learn ids from its own day or later.
         if warm and nearest and nearest.day < self.day:
             nearest = None
-        kept = {at: each.continues for at, each in enumerate(clusters) if each.continues}
-        if len(set(kept.values())) < len(kept):
-            raise RuntimeError("Two clusters of the result claim one stable id.")
-        earlier = _clusters_of(connection, self.tables, nearest.result_id) if nearest else []
-        free = [each for each in earlier if each.stable_id not in kept.values()]
-        if free and (unmatched := [at for at in range(len(clusters)) if at not in kept]):
-            from peakflow.clusters.matching import (
-                continued,  # scipy, which a DAG file does not need
-            )
+        from peakflow.clusters.ids import KnownClusters, stable_ids  # scipy: not for a DAG file
 
-            similarity = self.tables.schema.similarity(
-                [json.loads(each.signature) for each in free],
-                [clusters[at].signature for at in unmatched],
-            )
-            kept |= {unmatched[n]: free[old].stable_id for n, old in continued(similarity).items()}
+        earlier = _clusters_of(connection, self.tables, nearest.result_id) if nearest else []
+        known = KnownClusters(
+            [each.stable_id for each in earlier], [json.loads(each.signature) for each in earlier]
+        )
         mine, counter = output_table.c.output == self.tables.output, output_table.c.next_cluster_id
-        first = connection.execute(sa.select(counter).where(mine)).scalar_one()
-        fresh = range(first, first + len(clusters) - len(kept))
-        connection.execute(output_table.update().where(mine).values(next_cluster_id=fresh.stop))
-        unused = iter(fresh)
-        return [kept.get(at) or next(unused) for at in range(len(clusters))]
+        unused = count(connection.execute(sa.select(counter).where(mine)).scalar_one())
+        continues, signatures = [c.continues for c in clusters], [c.signature for c in clusters]
+        ids = stable_ids(continues, signatures, [known], self.tables.schema.similarity, unused)
+        connection.execute(output_table.update().where(mine).values(next_cluster_id=next(unused)))
+        return ids
 
     def _row(self, cluster: Cluster, stable_id: int) -> tuple[Any, ...]:
         signature = json.dumps(cluster.signature, ensure_ascii=False)

@@ -5,9 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from peakflow import TitleTopics
-from peakflow.clusters.lineage import Lineage
 from peakflow.titles.algorithm import memory
-from peakflow.titles.algorithm.lineage import trace
 from peakflow.titles.algorithm.text import distinct
 from tests.titles.algorithm.headlines import event, headlines, one_offs
 
@@ -81,16 +79,6 @@ def test_memory_is_bounded_in_age_and_size(monkeypatch):
 
     assert remembered.titles == ["t9", "daily", "t8", "t7", "t6", "t5", "t4"]
     assert remembered.for_tomorrow().titles == ["t9", "daily", "t8"]
-
-
-def test_lineage_records_a_split_and_a_merge():
-    earlier, later = np.array([7, 7, 7, 8, 8, 9, -1]), np.array([0, 0, 1, 2, 2, 2, 3])
-    assert trace(earlier, later, 4) == [
-        Lineage(7),
-        Lineage(None, 7),
-        Lineage(8, None, [9]),
-        Lineage(),
-    ]
 
 
 def test_an_event_is_one_story_across_nights_and_a_one_off_has_none():

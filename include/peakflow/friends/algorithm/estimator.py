@@ -108,8 +108,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         groups = self._classify(landmarks, points, equal.sizes, schedule)
         self.labels_ = np.full(len(values), -1)
         self.labels_[usable] = groups[equal.of_row]
-        self._history = history.after(grouping, basis, frame.index, self.labels_)
-        self.stable_labels_ = np.append(self._history.stable_ids, -1)[self.labels_]
+        self._history = history.after(grouping, basis, frame.index, values, self.labels_)
+        self.stable_labels_ = np.append(self._history.registry.ids, -1)[self.labels_]
         self.max_threshold_ = schedule[-1]
         self._grouping = grouping
         self._members = points[groups >= 0], groups[groups >= 0]

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
-from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -15,14 +14,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from peakflow.clusters.matching import continued
+from peakflow.clusters.ids import IdRegistry
 from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap
 from peakflow.titles.algorithm.matching import similarity
-from peakflow.titles.algorithm.memory import Memory
 from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
 from peakflow.titles.algorithm.stories.finding import find_stories
 from peakflow.titles.algorithm.text import distinct
@@ -109,13 +107,11 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         topics = describe(model.space, model.dictionary, samples)
         stories, memory = find_stories(model.memory, last.memory.next_story_id if last else 1)
         model, _ = replace(model, topics=topics, memory=memory).remembering()
-        model = replace(model, memory=_with_stable_ids(model, last, bool(is_warm)))
+        model = _with_stable_ids(model, last.registry if last else IdRegistry())
         batches = (texts[at : at + BATCH_TITLES] for at in range(0, len(texts), BATCH_TITLES))
         story_ids = [stories.place(segment(batch, model.dictionary))[0] for batch in batches]
         self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
-        self.stable_labels_ = np.array([*model.memory.topic_ids[: len(topics)], NO_TOPIC])[
-            self.labels_
-        ]
+        self.stable_labels_ = np.array([*model.registry.ids, NO_TOPIC])[self.labels_]
         self.story_labels_, self._shaping = np.concatenate(story_ids)[titles.places], shaping
         return self._keep(model)
 
@@ -203,17 +199,11 @@ def _start(
     )
 
 
-def _with_stable_ids(model: TopicModel, last: TopicModel | None, is_warm: bool) -> Memory:
-    """Give each topic its id, as publishing does. After a fresh start, topics match by words."""
-    ids = model.memory.topic_ids[: len(model.topics)]
-    earlier = last.memory if last else Memory()
-    if last and earlier.topic_ids and not is_warm:
-        alike = similarity(*([topic.terms for topic in each.topics] for each in (last, model)))
-        for new, old in continued(alike).items():
-            ids[new] = earlier.topic_ids[old]
-    unused = count(max([earlier.next_topic_id, *(id + 1 for id in earlier.topic_ids if id)]))
-    memory = model.memory.with_stable_ids({at: id or next(unused) for at, id in enumerate(ids)})
-    return replace(memory, next_topic_id=next(unused))
+def _with_stable_ids(model: TopicModel, registry: IdRegistry) -> TopicModel:
+    continues = model.memory.topic_ids[: len(model.topics)]
+    registry = registry.after(continues, [topic.terms for topic in model.topics], similarity)
+    memory = model.memory.with_stable_ids(dict(enumerate(registry.ids)))
+    return replace(model, memory=memory, registry=registry)
 
 
 def _topic_samples(

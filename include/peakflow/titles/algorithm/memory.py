@@ -32,9 +32,7 @@ class Memory:
     stories: list[int] = field(default_factory=list)
     embeddings: list[bytes] = field(default_factory=list)  # empty without an embedding model
     topic_ids: list[int | None] = field(default_factory=list)
-    # The ids that `TitleTopics` hands out next. A pipeline has its own source of ids.
-    next_topic_id: int = 1
-    next_story_id: int = 1
+    next_story_id: int = 1  # the one that `TitleTopics` hands out next
 
     def __len__(self) -> int:
         return len(self.titles)

@@ -5,14 +5,15 @@ import json
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from peakflow.clusters.lineage import Lineage
+from peakflow.clusters.ids import IdRegistry, KnownClusters
+from peakflow.clusters.lineage import Lineage, trace
 from peakflow.errors import InputError
 from peakflow.titles.algorithm.clustering.seeding import ISOLATION_COSINE
 from peakflow.titles.algorithm.description.topics import Topic
-from peakflow.titles.algorithm.lineage import trace
 from peakflow.titles.algorithm.memory import Memory
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.segmentation import segment
@@ -21,7 +22,7 @@ from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC, Centers, SimilaritySpace, assign
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The titles that are encoded or tallied at once. More would save calls and cost memory.
 BATCH_TITLES = 10_000
 
@@ -39,6 +40,7 @@ class TopicModel:
     anchors: list[list[int]] = field(default_factory=list)
     least_size: int = 1  # the rows that make a topic
     memory: Memory = field(default_factory=Memory)
+    registry: IdRegistry = field(default_factory=IdRegistry)  # the topics' stable ids
 
     def encode(self, texts: list[str], embeddings: np.ndarray | None = None) -> np.ndarray:
         """Encode cleaned titles as points. Pass their embeddings if they are at hand."""
@@ -110,6 +112,7 @@ class TopicModel:
             "anchors": self.anchors,
             "least_size": self.least_size,
             "memory": vars(replace(self.memory, embeddings=[])),
+            "registry": asdict(self.registry),
         }
         arrays = {"header": np.frombuffer(json.dumps(header).encode(), "u1"), **vars(self.space)}
         if self.memory.embeddings:
@@ -135,6 +138,8 @@ class TopicModel:
                 f"up to {FORMAT_VERSION}. Fit it again, or use the peakflow that wrote it."
             )
         embeddings = [row.tobytes() for row in arrays.pop("remembered_embeddings", ())]
+        if version < 3:
+            _add_registry(header)
         lists = header["dictionary"]
         synonyms = tuple((source, target) for source, target in lists["synonyms"])
         return cls(
@@ -155,4 +160,15 @@ class TopicModel:
             header.get("anchors", []),
             header.get("least_size", 1),
             Memory(**header.get("memory", {}) | {"embeddings": embeddings}),
+            IdRegistry.from_dict(header["registry"]),
         )
+
+
+def _add_registry(header: dict[str, Any]) -> None:
+    """Format 2 has only the last night's ids, in its memory, and format 1 has none."""
+    memory = header.get("memory", {})
+    ids, terms = memory.get("topic_ids", []), [topic["terms"] for topic in header["topics"]]
+    next_id = max([memory.pop("next_topic_id", 1), *(id + 1 for id in ids if id)])
+    own = ids[: len(terms)]
+    nights = [KnownClusters(own, terms)] if own and all(own) else []
+    header["registry"] = asdict(IdRegistry(nights, next_id))

@@ -1,14 +1,15 @@
 """The estimator's stand-in for the ledger: last night's baseline, and the stable ids."""
 
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from peakflow.clusters.ids import IdRegistry
 from peakflow.friends.algorithm.grouping import Grouping
-from peakflow.friends.algorithm.matching import SKETCH_SIZE
+from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature, similarity
 from peakflow.friends.algorithm.nights.baseline import Baseline
 from peakflow.friends.algorithm.nights.lineage import trace_lineage
 
@@ -17,15 +18,19 @@ from peakflow.friends.algorithm.nights.lineage import trace_lineage
 class History:
     baseline: Baseline | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # those that the baseline was made with
-    stable_ids: list[int] = field(default_factory=list)  # by group number
-    next_id: int = 1
+    registry: IdRegistry = field(default_factory=IdRegistry)
 
     def start(self, settings: dict[str, Any]) -> Baseline | None:
         """Return the baseline to build on, unless the settings have changed."""
         return self.baseline if settings == self.settings else None
 
     def after(
-        self, grouping: Grouping, settings: dict[str, Any], ids: pd.Index, labels: np.ndarray
+        self,
+        grouping: Grouping,
+        settings: dict[str, Any],
+        ids: pd.Index,
+        values: np.ndarray,
+        labels: np.ndarray,
     ) -> "History":
         """Return the history with one more night, in which the rows `ids` got these labels."""
         keys = pd.util.hash_pandas_object(ids.to_flat_index()).to_numpy()
@@ -39,8 +44,14 @@ class History:
             origins = [
                 each.continues for each in trace_lineage(self.baseline, now_in, sizes, origins)
             ]
-        unused = count(self.next_id)
-        stable_ids = [next(unused) if old is None else self.stable_ids[old] for old in origins]
+        columns = [column.name for column in grouping.baseline.columns]
+        takes_logs = grouping.landmarks.scaling.takes_logs
+        signatures = [
+            signature(size, members[group] >> 1, values[labels == group], columns, takes_logs)
+            for group, size in enumerate(sizes)
+        ]
+        continues = [None if old is None else self.registry.ids[old] for old in origins]
+        registry = self.registry.after(continues, signatures, similarity)
         sketches = [each[:SKETCH_SIZE].tolist() for each in members]
         baseline = replace(grouping.baseline, sizes=sizes, sketches=sketches)
-        return History(baseline, settings, stable_ids, next(unused))
+        return History(baseline, settings, registry)

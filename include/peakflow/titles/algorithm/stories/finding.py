@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from peakflow.clusters.lineage import Lineage
-from peakflow.titles.algorithm.lineage import trace
+from peakflow.clusters.lineage import Lineage, trace
 from peakflow.titles.algorithm.memory import NO_STORY, Memory
 from peakflow.titles.algorithm.stories.linkage import (
     average_linkage,
