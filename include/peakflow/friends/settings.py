@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from peakflow.core.limits import MAX_FEATURES
 from peakflow.core.names import fold, match
 from peakflow.errors import InputError, choices
+from peakflow.friends.recommendation_settings import RecommendationSettings
 from peakflow.settings import (
     ClusterCountSettings,
     IgnoreCase,
@@ -150,41 +151,6 @@ class GroupSettings(ThresholdSettings, CenterSettings):
     """All that decides the groups."""
 
 
-class RecommendationSettings(Settings):
-    recommendations: int = setting(
-        10,
-        "Friends per user",
-        "How many friends each user is offered.",
-        "Recommendations",
-        ge=0,
-        le=100,
-    )
-    friends_table: str | None = setting(
-        None,
-        "Existing friends",
-        "A table of pairs of friends. Recommendations are learnt from them, and never repeat one.",
-        "Recommendations",
-    )
-    friend_columns: Names | None = setting(
-        None,
-        "Columns of the pairs",
-        "The two columns of `friends_table` that hold users. Empty: told from its keys and names.",
-        "Recommendations",
-    )
-    friends_date_column: str | None = setting(
-        None,
-        "Date column of the pairs",
-        "Read only the pairs of `friends_table` that are dated up to the end of the day. Without "
-        "it, pairs only exclude on days before yesterday.",
-        "Recommendations",
-    )
-
-    def check(self) -> None:
-        super().check()
-        if (self.friend_columns or self.friends_date_column) and not self.friends_table:
-            raise InputError("friend_columns and friends_date_column need friends_table.")
-
-
 # The form lists the settings of the last base class first.
 class FriendGroupsSettings(
     ResultSettings, RecommendationSettings, WarmStartSettings, GroupSettings, SourceSettings
@@ -198,8 +164,14 @@ class FriendGroupsSettings(
     )
 
     @property
+    def other_columns(self) -> list[str]:
+        """The columns that are read, but are no features."""
+        names = filter(None, [*(self.profile_columns or ()), self.eligible_column])
+        return list({fold(name): name for name in names}.values())
+
+    @property
     def tables(self) -> list[str]:
-        return [self.table, *filter(None, [self.friends_table])]
+        return [self.table, *filter(None, [self.friends_table, self.exclude_table])]
 
     def check(self) -> None:
         super().check()
@@ -208,6 +180,11 @@ class FriendGroupsSettings(
             raise InputError(
                 f"{both[0]!r} is in feature_columns, so the profiles have it already. "
                 "Leave it out of one of the two."
+            )
+        if self.eligible_column and fold(self.eligible_column) in features:
+            raise InputError(
+                f"eligible_column {self.eligible_column!r} is no feature. "
+                "Leave it out of feature_columns."
             )
 
 

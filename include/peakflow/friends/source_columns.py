@@ -11,10 +11,10 @@ _SAMPLE = 1000
 
 
 def columns_to_export(settings: FriendGroupsSettings) -> list[str] | None:
-    """The feature and profile columns, or None for all."""
+    """The columns that the settings name, or None for all."""
     if settings.takes_all_columns:
         return None
-    return [*settings.feature_columns, *(settings.profile_columns or ())]
+    return [*settings.feature_columns, *settings.other_columns]
 
 
 def refuse_unusable_columns(

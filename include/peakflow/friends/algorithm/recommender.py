@@ -22,7 +22,7 @@ from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
 from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
 from peakflow.friends.reasons import SIMILAR
-from peakflow.friends.settings import RecommendationSettings
+from peakflow.friends.recommendation_settings import RecommendationSettings
 from peakflow.friends.summaries import NEAREST
 
 _PAIR = ["id", "friend_id"]

@@ -83,9 +83,9 @@ def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
     """Return the feature columns, and why `*` leaves out each of the others."""
     settings, export = step.settings, step.upstream(ExportSummary)
     if settings.takes_all_columns:
-        # The `find_centers` DAG makes no profiles, and so has no such setting.
-        profiled = exported_names(step, getattr(settings, "profile_columns", None) or ())
-        names = [name for name in export.columns if name not in (export.id_column, *profiled)]
+        # The `find_centers` DAG makes no profiles or lists, and so has no such settings.
+        others = exported_names(step, getattr(settings, "other_columns", ()))
+        names = [name for name in export.columns if name not in (export.id_column, *others)]
     else:
         names = exported_names(step, settings.feature_columns)
         if twice := [name for name in names if names.count(name) > 1]:

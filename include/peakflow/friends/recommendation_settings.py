@@ -1,0 +1,65 @@
+"""The settings of the friend recommendations."""
+
+from peakflow.errors import InputError
+from peakflow.settings import Names, Settings, setting
+
+
+class RecommendationSettings(Settings):
+    recommendations: int = setting(
+        10,
+        "Friends per user",
+        "How many friends each user is offered.",
+        "Recommendations",
+        ge=0,
+        le=100,
+    )
+    friends_table: str | None = setting(
+        None,
+        "Existing friends",
+        "A table of pairs of friends. Recommendations are learnt from them, and never repeat one.",
+        "Recommendations",
+    )
+    friend_columns: Names | None = setting(
+        None,
+        "Columns of the pairs",
+        "The two columns of `friends_table` that hold users. Empty: told from its keys and names.",
+        "Recommendations",
+    )
+    friends_date_column: str | None = setting(
+        None,
+        "Date column of the pairs",
+        "When each pair was made. Recent pairs count for more, and those after the day are not "
+        "read. Empty: the table's one obvious creation date, if it has one.",
+        "Recommendations",
+    )
+    directed: bool = setting(
+        False,
+        "Pairs are follows",
+        "Read a pair as: the first user follows the second. A follower can then be offered.",
+        "Recommendations",
+    )
+    exclude_table: str | None = setting(
+        None,
+        "Never offer",
+        "A table of pairs, such as blocks and dismissals, who are never offered to each other.",
+        "Recommendations",
+    )
+    eligible_column: str | None = setting(
+        None,
+        "Who may be offered",
+        "A flag of the users. Where it is false or NULL, the user gets a list but is in none.",
+        "Recommendations",
+    )
+    max_exposure: int | None = setting(
+        None,
+        "Most lists per user",
+        "The most lists that one user may be in. Empty: no limit.",
+        "Recommendations",
+        ge=1,
+    )
+
+    def check(self) -> None:
+        super().check()
+        for name in ("friend_columns", "friends_date_column", "directed"):
+            if getattr(self, name) and not self.friends_table:
+                raise InputError(f"{name} needs friends_table.")
