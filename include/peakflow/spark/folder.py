@@ -8,8 +8,9 @@ rename is a slow copy that can stop half way, so there the manifest is written l
 import io
 import json
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -17,20 +18,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
+from peakflow.spark.arrow_rows import ArrowRows, Batches
 from peakflow.spark.hadoop_files import HadoopFiles, pattern_for, qualified
+from peakflow.spark.parquet_files import ROWS_A_FILE, read_files, write_files
 from peakflow.spark.submitter import submitter_is_gone
 from peakflow.storage.fence import is_latest_try
-from peakflow.storage.files import STATE
+from peakflow.storage.files import STATE, local_path
 from peakflow.storage.object_location import object_location
 from peakflow.storage.summary_files import S, read_summary, summary_location, write_summary
 from peakflow.summaries import Summary
 
-_ROWS_A_FILE = 250_000
 # Sites on S3 often choose version 2, which keeps the files of a task that failed as it committed.
 _COMMITTER = {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
 
@@ -67,15 +69,34 @@ class Folder:
             raise self._taken_over()
         self._check_fence()
 
-    def write(self, name: str, frame: DataFrame) -> int:
+    def write(self, name: str, rows: DataFrame | ArrowRows) -> int:
         """Write or replace a Parquet table, and return its number of rows."""
         draft = self._draft()
-        counter = Observation()
-        counted = frame.observe(counter, F.count(F.lit(1)).alias("rows"))
-        write_parquet(counted, draft)
-        rows = counter.get["rows"]
-        self._commit(name, draft, {"rows": rows, "schema": frame.schema.jsonValue()})
-        return rows
+        if isinstance(rows, ArrowRows) and local_path(draft):
+            count = self._write_in_tasks(rows, draft)
+        else:
+            frame, counter = rows.frame() if isinstance(rows, ArrowRows) else rows, Observation()
+            write_parquet(frame.observe(counter, F.count(F.lit(1)).alias("rows")), draft)
+            count = counter.get["rows"]
+        self._commit(name, draft, {"rows": count, "schema": rows.schema.jsonValue()})
+        return count
+
+    def scan(self, name: str, columns: Sequence[str] = ()) -> ArrowRows:
+        """A table, or some of its columns, for functions on batches."""
+        manifest = self._verified_manifest(name)
+        whole = StructType.fromJson(manifest["schema"])
+        schema = StructType([whole[each] for each in columns or whole.names])
+        if not (folder := local_path(f"{self.location}/{name}")):
+            return ArrowRows.of(self.read(name).select(*schema.names))
+        paths = [f"{folder}/{each}" for each in sorted(_visible(manifest["files"]))]
+        most = int(str(self._spark.conf.get("spark.sql.shuffle.partitions")))
+        tasks, arrow_schema = max(1, min(most, len(paths))), to_arrow_schema(schema)
+
+        def read(numbers: Batches) -> Batches:
+            shares = (paths[at::tasks] for each in numbers for at in each["id"].to_pylist())
+            return read_files((path for share in shares for path in share), arrow_schema)
+
+        return ArrowRows(self._spark.range(tasks, numPartitions=tasks), read, schema)
 
     def read(self, name: str) -> DataFrame:
         """A table as it was written. Reading back is also what cuts Spark's lineage."""
@@ -147,6 +168,17 @@ class Folder:
     def drop_summary(self, kind: type[Summary]) -> None:
         self.check_attempt()
         self._files.delete(summary_location(self.location, kind))
+
+    def _write_in_tasks(self, rows: ArrowRows, draft: str) -> int:
+        """A task may run twice, so only the files that Spark reports are taken into the draft."""
+        scratch, schema = self._draft(), to_arrow_schema(rows.schema)
+        self._files.write(f"{scratch}/empty.parquet", _as_parquet(schema.empty_table()))
+        tasks = rows.gather(partial(write_files, str(local_path(scratch)), schema))
+        files = {name: count for task in tasks for name, count in task.items()}
+        for number, name in enumerate(files or ["empty.parquet"]):
+            self._files.rename(f"{scratch}/{name}", f"{draft}/part-{number:05}-{name}")
+        self._files.delete(scratch)
+        return sum(files.values())
 
     def _check_fence(self) -> None:
         if self._attempt and not is_latest_try(self._files, self.location, self._attempt):
@@ -230,7 +262,7 @@ def write_parquet(frame: DataFrame, location: str) -> None:
     # A dictionary of ids or measurements takes a quarter of the time, and saves little space.
     numbers = (name for name, kind in frame.dtypes if kind in ("bigint", "double"))
     options = {f"parquet.enable.dictionary#{name}": "false" for name in numbers} | _COMMITTER
-    frame.write.options(maxRecordsPerFile=_ROWS_A_FILE, **options).parquet(qualified(location))
+    frame.write.options(maxRecordsPerFile=ROWS_A_FILE, **options).parquet(qualified(location))
 
 
 def _as_parquet(table: pa.Table) -> bytes:

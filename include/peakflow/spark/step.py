@@ -17,12 +17,14 @@ from peakflow.core.names import match
 from peakflow.core.request import Request
 from peakflow.errors import InputError
 from peakflow.pipeline import Job, Loop, Pipeline, find_pipeline
+from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.folder import Folder
 from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.storage.files import locate, model_of
 from peakflow.summaries import ExportSummary, LoopSummary, PreviousSummary, Summary
 
 Settings = TypeVar("Settings")
+T = TypeVar("T")
 S = TypeVar("S", bound=Summary)
 L = TypeVar("L", bound=LoopSummary)
 
@@ -104,9 +106,18 @@ class Step(Generic[Settings]):
             return None
         return PreviousResult(chosen.day, model, chosen.stable_ids)
 
+    @property
+    def cores(self) -> int:
+        """How many tasks can run at once."""
+        return self.spark.sparkContext.defaultParallelism
+
+    def share(self, value: T) -> Shared[T]:
+        """A large value, such as a model, for functions in tasks to read as `.value`."""
+        return Shared(value)
+
     def size_for(self, rows: int) -> int:
         """Choose the number of partitions for so many rows, and shuffle into as many."""
-        cores = self.spark.sparkContext.defaultParallelism
+        cores = self.cores
         waves = math.ceil(rows / _ROWS_A_PARTITION / cores)
         needed = max(1, min(waves * cores, rows // _ROWS_WORTH_A_CORE))
         partitions = self.request.partitions or needed

@@ -49,6 +49,11 @@ class LocalFiles:
             _path(location).unlink(missing_ok=True)
 
 
+def local_path(location: str) -> Path | None:
+    """None for a location that is not in the machines' own file system."""
+    return _path(location) if location.startswith(("/", "file://")) else None
+
+
 def _path(location: str) -> Path:
     return Path(location.removeprefix("file://"))
 

@@ -68,7 +68,6 @@ def test_the_jobs_equal_the_estimator_for_any_partitioning(site, partitions, set
 def test_above_the_sample_cap_the_jobs_still_equal_the_estimator(site, monkeypatch):
     monkeypatch.setattr(distinct, "SAMPLE_CAP", 150)
     monkeypatch.setattr(points, "SAMPLE_CAP", 150)
-    monkeypatch.setattr(kmeans, "_TALLIES_AT_ONCE", 2)
     request = load(site, TITLES, partitions=4, k=4)
     site.run(request, *START, "kmeans")
 

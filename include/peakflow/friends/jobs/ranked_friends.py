@@ -33,8 +33,7 @@ def write_ranked(
     step: Step, shards: DataFrame, users: int, schema: StructType
 ) -> tuple[int, Ranking]:
     """Write `recommendations`, and return their number and how they were ranked."""
-    cores = step.spark.sparkContext.defaultParallelism
-    tasks = step.request.partitions or min(step.size_for(users), cores)
+    tasks = step.request.partitions or min(step.size_for(users), step.cores)
     shards = shards.persist(StorageLevel.DISK_ONLY)
     try:
         with small_batches(step.spark):

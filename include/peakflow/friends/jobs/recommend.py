@@ -23,7 +23,7 @@ from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, o
 from peakflow.friends.jobs.nights import link_nights
 from peakflow.friends.jobs.ranked_friends import write_ranked
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.friends.jobs.wide_friends import ByGroup, Recalls, wide_friends
+from peakflow.friends.jobs.wide_friends import wide_friends
 from peakflow.friends.reasons import SIMILAR
 from peakflow.friends.summaries import (
     MOST_PAIRS,
@@ -51,7 +51,7 @@ def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
     groups = link_nights(step, members, groups)
 
     count, ranking, exclusion = step.settings.recommendations, None, None
-    search = _Search(step, space, [group.size for group in groups])
+    search = _Search(space, [group.size for group in groups])
     if not count:
         nobody = to_arrow_schema(_schema(members)).empty_table()
         written = step.output.write_small("recommendations", nobody)
@@ -82,20 +82,22 @@ def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
 class _Search:
     """Finds the nearest members in groups of these `sizes`."""
 
-    def __init__(self, step: Step, space: PartitionedSpace, sizes: list[int]) -> None:
+    def __init__(self, space: PartitionedSpace, sizes: list[int]) -> None:
         self.space, self._sizes = space, sizes
-        self._recalls = step.spark.sparkContext.accumulator(Recalls(), ByGroup())
-
-    @property
-    def recall(self) -> float | None:
-        """What the tasks that have run measured, or None if they searched exactly."""
-        return mean_recall(list(self._recalls.value.values()))
+        self.recall: float | None = None  # as measured, where the search is not exact
 
     @contextmanager
     def nearest(self, members: DataFrame, count: int) -> Iterator[DataFrame]:
         members = members.selectExpr("*", f"{KEY} AS key")
         if not self.space.chained:
-            yield wide_friends(self.space, members, count, self._sizes, self._recalls)
+            found = wide_friends(self.space, members, count, self._sizes)
+            found.persist(StorageLevel.DISK_ONLY)
+            try:
+                recalls = found.where("id IS NULL").select("size", "recall").collect()
+                self.recall = mean_recall([(size, recall) for size, recall in recalls])
+                yield found.where("id IS NOT NULL").drop("size", "recall")
+            finally:
+                found.unpersist()
             return
         if self.space.blocks.count > 1:  # they are read three times
             members = self.space.address(members).persist(StorageLevel.DISK_ONLY)

@@ -9,55 +9,41 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
-from pyspark import Accumulator, AccumulatorParam
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors
 from peakflow.friends.jobs.nearest_friends import known_pairs, offers_schema, offers_table
 from peakflow.friends.jobs.space import PartitionedSpace
 
-Recalls = dict[int, tuple[int, float | None]]  # each group's size and recall
-
-
-class ByGroup(AccumulatorParam[Recalls]):
-    """Gathers the recalls. A group that is reported twice, as after a retry, counts once."""
-
-    def zero(self, value: Recalls) -> Recalls:
-        return {}
-
-    def addInPlace(self, value1: Recalls, value2: Recalls) -> Recalls:
-        return value1 | value2
-
 
 def wide_friends(
-    space: PartitionedSpace,
-    members: DataFrame,
-    count: int,
-    sizes: Sequence[int],
-    recalls: Accumulator[Recalls],
+    space: PartitionedSpace, members: DataFrame, count: int, sizes: Sequence[int]
 ) -> DataFrame:
-    """`members` has `id`, the features, `group_id`, `key` and a list of `friends`."""
+    """`members` has `id`, the features, `group_id`, `key` and a list of `friends`.
+
+    Among the offers is a row for each group with no `id`, but its `size` and the search's `recall`.
+    """
     tasks, total = [], 0
     for size in sizes:
         shares = math.ceil(space.blocks.count * size / sum(sizes))
         tasks.append(list(range(total, total := total + shares)))
     copies = members.withColumn("block", F.explode(F.get(F.lit(tasks), "group_id")))
-    work = partial(_offer, space, count, tasks, recalls)
-    return space.in_blocks([copies], work, offers_schema(members), total)
+    schema = offers_schema(members).add("size", "long").add("recall", "double")
+    work = partial(_offer, space, count, tasks, to_arrow_schema(schema))
+    return space.in_blocks([copies], work, schema, total)
 
 
 def _offer(
-    space: PartitionedSpace,
-    count: int,
-    tasks: list[list[int]],
-    recalls: Accumulator[Recalls],
-    group: pa.Table,
+    space: PartitionedSpace, count: int, tasks: list[list[int]], schema: pa.Schema, group: pa.Table
 ) -> Iterator[pa.Table]:
     number, task = group["group_id"][0].as_py(), group["block"][0].as_py()
     rings = ApproximateNeighbors(
         space.points(group), group["key"].to_numpy(), count, known_pairs(group)
     )
-    recalls.add({number: (len(group), rings.recall)})
+    if task == tasks[number][0]:
+        yield pa.Table.from_pylist([{"size": len(group), "recall": rings.recall}], schema)
     for offers in rings.share(tasks[number].index(task), len(tasks[number])):
-        yield offers_table(offers, group["id"])
+        both = [schema.empty_table(), offers_table(offers, group["id"])]
+        yield pa.concat_tables(both, promote_options="default")

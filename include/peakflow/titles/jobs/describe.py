@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
-from pyspark import Broadcast
 from pyspark.sql import functions as F
 
 from peakflow.clusters.lineage import Lineage
+from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
@@ -24,7 +24,6 @@ from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.distinct import first_of_each
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.stories import STORIES_MODEL
 from peakflow.titles.summaries import (
     MODEL,
@@ -74,7 +73,7 @@ def run(step: Step) -> DescribeSummary:
 def _topic_samples(step: Step, model: TopicModel, sizes: list[int]) -> list[TopicSample]:
     titles, cap = step.input.read("points"), topic_sample_cap(len(sizes))
     candidates = titles.mapInArrow(
-        partial(_first_members, broadcast(step.spark, model), cap),
+        partial(_first_members, step.share(model), cap),
         titles.withColumn("topic_id", F.lit(0).cast("long")).schema,
     )
     members = points.first_of_each(candidates, "topic_id", cap).toArrow().sort_by("rank")
@@ -87,7 +86,7 @@ def _topic_samples(step: Step, model: TopicModel, sizes: list[int]) -> list[Topi
 
 
 def _first_members(
-    model: Broadcast[TopicModel], cap: int, batches: Iterator[pa.RecordBatch]
+    model: Shared[TopicModel], cap: int, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         block = points.to_block(batch)

@@ -9,19 +9,19 @@ from __future__ import annotations
 import math
 import operator
 import time
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from peakflow.spark.arrow_rows import Batches
 from peakflow.spark.step import Step, log
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.members import topics_of, write_members
 from peakflow.titles.jobs.vectorize import START_MODEL
 from peakflow.titles.summaries import KMeansRound, KMeansSummary, VectorizeSummary
@@ -30,11 +30,6 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.titles.settings import TopicSettings
 
 FITTED_MODEL = "fitted.npz"
-
-# Up to this many partitions, their tallies go straight to the driver. More are added up in a tree,
-# whose every level spares the driver's memory and costs a Spark stage.
-_TALLIES_AT_ONCE = 16
-_TREE_DEPTH = 3
 
 
 def run(step: Step[TopicSettings]) -> KMeansSummary:
@@ -49,35 +44,30 @@ def run(step: Step[TopicSettings]) -> KMeansSummary:
     loop = _Loop(step, upstream, len(summary.rounds))
     most = step.settings.max_iterations
     last_of_pass = min(most, math.ceil(most / step.passes) * step.pass_number)
-    try:
-        while len(summary.rounds) < last_of_pass and not summary.converged:
-            rounds = [*summary.rounds, loop.run_round(len(summary.rounds) + 1)]
-            summary = replace(summary, rounds=rounds, converged=loop.centers == loop.previous)
-            summary = step.checkpoint(summary, upstream)
-        if summary.converged or len(summary.rounds) == most:
-            summary = loop.finish(summary)
-            ending = "stand still" if summary.converged else "still move, at max_iterations"
-            log.info(f"The centres {ending} after {len(summary.rounds)} rounds")
-        return step.checkpoint(summary, upstream)
-    finally:
-        loop.blocks.unpersist()
+    while len(summary.rounds) < last_of_pass and not summary.converged:
+        rounds = [*summary.rounds, loop.run_round(len(summary.rounds) + 1)]
+        summary = replace(summary, rounds=rounds, converged=loop.centers == loop.previous)
+        summary = step.checkpoint(summary, upstream)
+    if summary.converged or len(summary.rounds) == most:
+        summary = loop.finish(summary)
+        ending = "stand still" if summary.converged else "still move, at max_iterations"
+        log.info(f"The centres {ending} after {len(summary.rounds)} rounds")
+    return step.checkpoint(summary, upstream)
 
 
 class _Loop:
-    """The titles stay on the executors as cached blocks; only centres and tallies travel."""
+    """The titles stay with the executors; only centres and tallies travel."""
 
     def __init__(self, step: Step, upstream: VectorizeSummary, rounds_done: int) -> None:
         self._step, self._rows = step, upstream.rows
         self._model = TopicModel.from_bytes(step.input.get(START_MODEL))
-        self._space = broadcast(step.spark, self._model.space)
+        self._space = step.share(self._model.space)
         self._sample = cache(self._read_sample)
         self._last: tuple[Centers, Tally] | None = None
         self.previous = self._centers_after(rounds_done - 1)
         self.centers = self._centers_after(rounds_done)
-        titles = step.input.read("points").select("key", "weight", "point")
-        packed = titles.mapInArrow(_pack, "batch binary")
-        spread = packed.coalesce(step.size_for(upstream.rows))
-        self.blocks = spread.rdd.map(_unpack).cache()
+        step.size_for(upstream.rows)
+        self._titles = step.input.scan("points", ["key", "weight", "point"])
 
     def run_round(self, number: int) -> KMeansRound:
         started = time.monotonic()
@@ -95,7 +85,7 @@ class _Loop:
         sizes = (self._last[1] if self._last and counted else self._tally([])).sizes
         model = self._model.with_centers(self.centers, sizes)
         self._step.output.put(FITTED_MODEL, model.to_bytes())
-        shared = broadcast(self._step.spark, model.without_memory())
+        shared = self._step.share(model.without_memory())
         reasons = write_members(self._step, topics_of(self._step, shared), self._rows)
         if model.centers != self.centers:  # the topics gain rows from the centres that are none
             self.centers = model.centers + model.dormant
@@ -107,10 +97,13 @@ class _Loop:
 
     def _tally(self, previous: Centers) -> Tally:
         space, centers = self._space, self.centers
-        tallies = self.blocks.map(lambda block: tally(space.value, block, centers, previous))
-        if tallies.getNumPartitions() <= _TALLIES_AT_ONCE:
-            return tallies.reduce(operator.add)
-        return tallies.treeReduce(operator.add, depth=_TREE_DEPTH)
+
+        def tally_task(batches: Batches) -> list[Tally]:
+            blocks = map(points.to_block, batches)
+            tallies = [tally(space.value, block, centers, previous) for block in blocks]
+            return [reduce(operator.add, tallies)] if tallies else []
+
+        return reduce(operator.add, chain.from_iterable(self._titles.gather(tally_task)))
 
     def _centers_after(self, number: int) -> Centers:
         if number <= 0:
@@ -119,16 +112,3 @@ class _Loop:
 
     def _read_sample(self) -> TitleBlock:
         return points.to_block(points.by_priority(self._step.input.read("points")).toArrow())
-
-
-def _pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Pack each batch into one value, so that the JVM handles no single rows."""
-    for batch in batches:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write(batch)
-        yield pa.record_batch({"batch": [sink.getvalue().to_pybytes()]})
-
-
-def _unpack(row: tuple[bytes]) -> TitleBlock:
-    return points.to_block(pa.ipc.open_stream(row[0]).read_all())

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Broadcast
 from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
+from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.step import Step
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.normalization import normalize
@@ -26,7 +26,7 @@ TOPIC_COLUMNS = "key long, topic_id int, similarity double, reason string"
 _SIMILARITY_DIGITS = 4
 
 
-def topics_of(step: Step, model: Broadcast[TopicModel]) -> DataFrame:
+def topics_of(step: Step, model: Shared[TopicModel]) -> DataFrame:
     """Each distinct title's key, with its topic or the reason why it has none."""
     return step.input.read("points").mapInArrow(partial(_place, model), TOPIC_COLUMNS)
 
@@ -43,7 +43,7 @@ def write_members(step: Step, topics: DataFrame, rows: int) -> dict[str, int]:
 
 
 def _place(
-    model: Broadcast[TopicModel], batches: Iterator[pa.RecordBatch]
+    model: Shared[TopicModel], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         yield pa.record_batch(topic_columns(model.value, batch))

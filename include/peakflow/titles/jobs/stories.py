@@ -10,10 +10,10 @@ from datetime import date
 from functools import partial
 
 import pyarrow as pa
-from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.step import Step, log
 from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
 from peakflow.titles.algorithm.memory import NO_STORY
@@ -23,7 +23,6 @@ from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP
 from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.jobs.kmeans import FITTED_MODEL
 from peakflow.titles.jobs.members import TOPIC_COLUMNS, topic_columns, write_members
 from peakflow.titles.summaries import SHOWN_STORIES, DescribedStory, KMeansSummary, StoriesSummary
@@ -58,7 +57,7 @@ def run(step: Step) -> StoriesSummary:
     step.size_for(rows)
     model = TopicModel.from_bytes(step.input.get(FITTED_MODEL))
     stories, memory = find_stories(model.memory, int(f"{step.request.day:%Y%m%d}") * _IDS_A_DAY + 1)
-    place = partial(_place, broadcast(step.spark, (model.without_memory(), stories)))
+    place = partial(_place, step.share((model.without_memory(), stories)))
     columns = f"{TOPIC_COLUMNS}, story_id long, cosine double, weight long, title string"
     titles = step.input.read("points").mapInArrow(place, columns).persist()
     try:
@@ -77,7 +76,7 @@ def run(step: Step) -> StoriesSummary:
 
 
 def _place(
-    shared: Broadcast[tuple[TopicModel, Stories]], batches: Iterator[pa.RecordBatch]
+    shared: Shared[tuple[TopicModel, Stories]], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     model, stories = shared.value
     for batch in batches:

@@ -12,10 +12,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark import Broadcast
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
@@ -27,7 +27,6 @@ from peakflow.titles.algorithm.text.normalization import MAX_CHARACTERS
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.broadcast import broadcast
 from peakflow.titles.summaries import VectorizeSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
@@ -109,7 +108,7 @@ def _sample(titles: pa.Table, dictionary: Dictionary, rows: int) -> Sample:
 
 def _encode(step: Step, titles: DataFrame, model: TopicModel) -> DataFrame:
     point = "point string" if isinstance(model.space, TermSpace) else "point binary"
-    encode = partial(_with_points, broadcast(step.spark, model))
+    encode = partial(_with_points, step.share(model))
     return titles.mapInArrow(encode, _plus(titles.drop("embedding"), point))
 
 
@@ -124,7 +123,7 @@ def _with_embeddings(model_name: str, dictionary: Dictionary, batches: Batches) 
         yield batch.append_column("embedding", points.to_arrow(embeddings))
 
 
-def _with_points(model: Broadcast[TopicModel], batches: Batches) -> Batches:
+def _with_points(model: Shared[TopicModel], batches: Batches) -> Batches:
     for batch in batches:
         embeddings = points.from_arrow(batch["embedding"]) if model.value.embedding_model else None
         texts = _texts(batch, model.value.dictionary.clean)
