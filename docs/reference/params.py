@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy.dialects import postgresql
 
-from peakflow.pipeline import find_pipeline
+from peakflow.pipeline import find_pipeline, result_kind
 from peakflow.results import ledger_tables
 from peakflow.results.tables import ResultTables
 
@@ -61,7 +61,9 @@ def _views() -> Iterator[str]:
     yield from ("", "## Views", "", "Each has a twin, `<view>_latest`, for the newest day.", "")
     yield from ("| View, with the default `output` | Columns |", "|---|---|")
     for pipeline in map(find_pipeline, PUBLISHING):
-        tables = ResultTables(pipeline.settings().output, pipeline, "integer", postgresql.dialect())
+        tables = ResultTables(
+            pipeline.settings().output, result_kind(pipeline.name), "integer", postgresql.dialect()
+        )
         for name, query in tables.views():
             if not name.endswith("_latest"):
                 yield f"| `{name}` | {_names(query.selected_columns.keys())} |"
