@@ -14,8 +14,8 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "load",
         help="put a file into the database",
-        description="Put a CSV, TSV, Excel, Parquet, JSON, Stack Exchange XML or plain text "
-        "file (a title a line) into the database. Text may be compressed, as in users.csv.gz. "
+        description="Put a CSV, TSV, Excel, Parquet, JSON, Stack Exchange XML, edge list or plain "
+        "text file (a title a line) into the database. Text may be compressed, as in users.csv.gz. "
         "A load that fails changes nothing.",
     )
     parser.set_defaults(run=_load)
@@ -23,7 +23,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--table", required=True, metavar="NAME", help="the table to make")
     parser.add_argument("--replace", action="store_true", help="replace the table if it exists")
     add = parser.add_argument_group("where the file leaves a doubt").add_argument
-    add("--format", choices=["csv", "excel", "parquet", "jsonl", "text", "xml"])
+    add("--format", choices=["csv", "excel", "parquet", "jsonl", "text", "edges", "xml"])
     add("--encoding", default="utf-8-sig", help="such as gb18030 (default: UTF-8)")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--separator", type=_separator, metavar="CHAR", help="one character, or `tab`")

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from peakflow.core.names import fold, match
 from peakflow.errors import InputError, choices
 from peakflow.intake.columns import ColumnProfile
-from peakflow.intake.formats import delimited, parquet, records, workbook
+from peakflow.intake.formats import delimited, edges, parquet, records, workbook
 from peakflow.intake.reading import BATCH_ROWS, MAX_LENGTH, Batch, InputFile, Options
 from peakflow.intake.target import check_names, existing_table, write_table
 
@@ -29,6 +29,7 @@ _FORMATS: dict[str, tuple[Callable[[InputFile], Iterator[Batch]], tuple[str, ...
     "parquet": (parquet.read_parquet, (".parquet", ".pq")),
     "jsonl": (records.read_json, (".jsonl", ".ndjson", ".json")),
     "text": (records.read_titles, (".txt",)),
+    "edges": (edges.read_edges, (".edges",)),
     "xml": (records.read_xml, (".xml",)),
 }
 
@@ -86,15 +87,19 @@ def load_rows(
 
 def _read(file: InputFile) -> Iterator[Batch]:
     suffix = Path(file.path.stem if file.compression else file.name).suffix.lower()
-    for name, (read, suffixes) in _FORMATS.items():
-        if name == file.options.format or (not file.options.format and suffix in suffixes):
-            if file.compression and name in ("excel", "parquet"):
-                raise InputError(f"{file.name} is compressed, and is not text. Unpack it.")
-            return read(file)
-    raise InputError(
-        f"Can't tell the format of {file.name}. Unpack it if it is an archive, or pass --format "
-        f"with one of: {choices(_FORMATS)}."
-    )
+    by_suffix = next((name for name, (_, own) in _FORMATS.items() if suffix in own), None)
+    name = file.options.format or by_suffix
+    may_be_edges = name == "text" if name else file.name.startswith("out.")  # as KONECT's are
+    if may_be_edges and not file.options.format and edges.is_edge_list(file):
+        name = "edges"
+    if name not in _FORMATS:
+        raise InputError(
+            f"Can't tell the format of {file.name}. Unpack it if it is an archive, or pass "
+            f"--format with one of: {choices(_FORMATS)}."
+        )
+    if file.compression and name in ("excel", "parquet"):
+        raise InputError(f"{file.name} is compressed, and is not text. Unpack it.")
+    return _FORMATS[name][0](file)
 
 
 class _TableProfile:
