@@ -10,8 +10,8 @@ from peakflow.flow.assets import source_asset
 from peakflow.flow.connections.sources import source_secrets
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session.hive import hive_conf
-from peakflow.flow.tasks.prepare import run_times
 from peakflow.flow.tasks.run import Run, fail_in_one_line, log
+from peakflow.flow.tasks.run_times import run_times
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.results import outputs
 from peakflow.storage.summary_files import read_summary
@@ -28,7 +28,7 @@ class Export(SparkStep):
     def run_job(self, run: Run, context: Context) -> None:
         request = run.request
         # Cleared days later, this task would file today's rows as history.
-        run_times(context).check(request.day, bool(request.settings.date_column))
+        run_times(context, request.settings).check(request.day, bool(request.settings.date_column))
         self.inlets = [source_asset(request.source_conn_id, request.settings.table)]
         own_conf = self.conf or {}
         self.conf = hive_conf(request, config.site().spark_conf | own_conf) | own_conf

@@ -4,12 +4,10 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from zoneinfo import available_timezones
 
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
-from peakflow.core.day import RunTimes
 from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
 from peakflow.flow import config, connections
@@ -18,6 +16,7 @@ from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session import preflight
 from peakflow.flow.tasks.report_link import ReportLink
 from peakflow.flow.tasks.run import CAUSE, DONE, PREPARE, Run, fail_in_one_line, log, nearest_task
+from peakflow.flow.tasks.run_times import BY_TIMETABLE, run_times
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.pipeline import Pipeline, result_kind
 from peakflow.results import outputs
@@ -34,7 +33,6 @@ from peakflow.storage.summary_files import write_summary
 
 RESULTS_CONN_ID = "peakflow_results_conn_id"  # the XCom by which the command finds every ledger
 
-_BY_TIMETABLE = ("scheduled", "backfill")
 _BETWEEN_LOOKS = timedelta(seconds=30)  # at an earlier day; each look is a task run
 
 
@@ -110,7 +108,7 @@ class PreparePipeline(BaseOperator):
 
     def _request(self, context: Context) -> Request:
         settings = self.pipeline.settings.parse(self._values(context))
-        times, own_root = run_times(context), self.places["root"]
+        times, own_root = run_times(context, settings), self.places["root"]
         root = config.check_root(own_root) if own_root else config.root()
         day = getattr(settings, "day", None) or times.day
         request = Request(
@@ -181,7 +179,7 @@ class PreparePipeline(BaseOperator):
             log.info("%s", reason)
             context["ti"].xcom_push(CAUSE, reason)
             raise AirflowSkipException(reason) from None
-        run_times(context).check(request.day, bool(request.settings.date_column))
+        run_times(context, request.settings).check(request.day, bool(request.settings.date_column))
         if self.pipeline.results and request.settings.publish:
             with run.results().connect() as connection:
                 outputs.check(connection, request, table, result_kind)
@@ -190,7 +188,7 @@ class PreparePipeline(BaseOperator):
     def _is_unwanted(self, run: Run, context: Context) -> bool:
         """Whether the schedule alone started this run, of a DAG that has never been put to use."""
         dag_run = context["dag_run"]
-        if self.is_set_up or dag_run.conf or dag_run.run_type not in _BY_TIMETABLE:
+        if self.is_set_up or dag_run.conf or dag_run.run_type not in BY_TIMETABLE:
             return False
         if not self.pipeline.results:
             return True
@@ -213,29 +211,13 @@ def _wait_for_earlier_days(context: Context) -> None:
     It waits only for a run that is going. A queued one may be waiting for this run's slot.
     """
     ti, run_type = context["ti"], context["dag_run"].run_type
-    earlier = ti.get_previous_dagrun(state="running") if run_type in _BY_TIMETABLE else None
+    earlier = ti.get_previous_dagrun(state="running") if run_type in BY_TIMETABLE else None
     if earlier and earlier.run_type == run_type:
         done = nearest_task(context["task"], DONE).task_id
         states = ti.get_task_states(ti.dag_id, task_ids=[done], run_ids=[earlier.run_id])
         if states.get(earlier.run_id, {}).get(done, "removed") is None:
             log.info("Waiting for the run %s, whose result this one builds on.", earlier.run_id)
             raise AirflowRescheduleException(datetime.now(UTC) + _BETWEEN_LOOKS)
-
-
-def run_times(context: Context) -> RunTimes:
-    dag_run = context["dag_run"]
-    # For a manual run, Airflow makes up the last interval that has ended.
-    interval_end = dag_run.data_interval_end if dag_run.run_type in _BY_TIMETABLE else None
-    return RunTimes(datetime.now(UTC), _timezone(context), dag_run.logical_date, interval_end)
-
-
-def _timezone(context: Context) -> str:
-    """Where the DAG's days begin: its timetable's zone, or else its start_date's or the site's."""
-    dag = context["dag"]
-    timetable = getattr(dag.timetable, "timetable", dag.timetable)  # inside AssetOrTimeSchedule
-    zone = getattr(timetable, "timezone", dag.timezone)
-    name = str(getattr(zone, "name", zone))
-    return name if name in available_timezones() else config.timezone()
 
 
 def _as_typed(value: Any) -> Any:
