@@ -8,7 +8,12 @@ from pathlib import Path
 import peakflow
 
 PACKAGE = Path(peakflow.__file__).parent
-PUBLIC_AIRFLOW = {"airflow.sdk", "airflow.providers", "airflow.plugins_manager"}
+PUBLIC_AIRFLOW = {
+    "airflow.sdk",
+    "airflow.providers",
+    "airflow.plugins_manager",
+    "airflow.listeners",
+}
 
 
 def imports(file):

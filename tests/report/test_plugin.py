@@ -6,7 +6,7 @@ PLUGIN_FILE = Path(__file__).parents[2] / "plugins/peakflow_plugin.py"
 
 SCRIPT = """
 import importlib.metadata, runpy, sys
-import airflow.plugins_manager
+import airflow.listeners, airflow.plugins_manager
 
 before = set(sys.modules)
 import peakflow.ui.plugin

@@ -305,6 +305,17 @@ def fail_run(dag_id: str, run_id: str) -> None:
             run.set_state(DagRunState.FAILED)
 
 
+def fail_skipped_ends(dag_run: Any, task_type: str) -> None:
+    """Turn the skipped leaves after such a task to `upstream_failed`, in the run's transaction."""
+    dag, session = dag_run.dag, sa.inspect(dag_run).session
+    firsts = (task for task in dag.tasks if task.task_type == task_type)
+    after = {each for task in firsts for each in task.get_flat_relative_ids(upstream=False)}
+    tasks = dag_run.get_task_instances(session=session) if after else []
+    for leaf in dag_run._tis_for_dagrun_state(dag=dag, tis=tasks):
+        if leaf.task_id in after and leaf.state == "skipped":
+            leaf.set_state("upstream_failed", session=session)
+
+
 def xcom_history(dag_id: str, task_id: str, key: str, since_run: str) -> list[Any]:
     """What a task pushed in that run and after it, oldest first."""
     from airflow.models.xcom import XComModel
