@@ -78,6 +78,42 @@ def test_readers_see_one_moment_of_a_table_that_is_being_written_to(database_url
 
 
 @pytest.mark.parametrize(
+    ("table", "joining"),
+    [
+        ("plain", "ALTER TABLE late INHERIT users"),
+        ("partitioned", "ALTER TABLE users ATTACH PARTITION late FOR VALUES FROM (-9999) TO (0)"),
+    ],
+)
+def test_a_table_that_joins_during_the_export_is_left_out(database_url, table, joining):
+    execute(
+        database_url,
+        f"""{TABLES[table].replace("DEFAULT", "FOR VALUES FROM (100) TO (MAXVALUE)")};
+        CREATE TABLE late AS SELECT -id AS id FROM users""",
+    )
+    with shares_of(database_url) as shares:
+        execute(database_url, joining)
+        copied, _ = read(database_url, *shares)
+    assert len(shares) == 3
+    assert sorted(copied["id"].to_pylist()) == list(range(1, ROWS + 1))
+
+
+@pytest.mark.parametrize("more", ["1", "interval '1 day 02:00'"])
+def test_a_sites_output_settings_change_no_value(database_url, more):
+    settings = "extra_float_digits = 0", "IntervalStyle = iso_8601", "DateStyle = German"
+    alter = f"ALTER DATABASE {sa.make_url(database_url).database} SET"
+    execute(
+        database_url,
+        f"""CREATE TABLE users AS SELECT CAST(1234567.5 AS real) AS f, float8 '0.1' + 0.2 AS d,
+        date '2026-01-02' AS day, {more} AS more""",
+    )
+    expected, _ = read(database_url, Share())
+    execute(database_url, ";".join(f"{alter} {each}" for each in settings))
+    copied, streamed = read(database_url, Share())
+    assert copied == pa.Table.from_batches(streamed) == expected
+    assert (copied["f"][0].as_py(), copied["d"][0].as_py()) == (1234567.5, 0.1 + 0.2)
+
+
+@pytest.mark.parametrize(
     ("limit", "grant"), [("CONNECTION LIMIT 3", "SELECT"), ("", "SELECT (id)")]
 )
 def test_a_login_that_cannot_share_reads_alone(database_url, limit, grant):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -51,6 +52,18 @@ def test_rows_around_midnight_fall_in_their_own_day(database_url, spelling):
     create(database_url, "users", rows, id=sa.Integer, at=kind)
     assert [row[0] for row in read(database_url, date_column="at", window_days=1)] == [2, 3]
     assert [row[0] for row in read(database_url, date_column="at")] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("spelling", ["wall clock", "text"])
+def test_a_period_can_keep_the_rows_without_a_date(database_url, spelling):
+    kind, spell = SPELLINGS[spelling]
+    rows = [(0, spell(AROUND_MIDNIGHT[0])), (1, spell(AROUND_MIDNIGHT[-1])), (2, None)]
+    create(database_url, "users", rows, id=sa.Integer, at=kind)
+    request = new_request("db_to_hdfs", day="2026-01-02", date_column="at")
+    rows = plan_export(connect(database_url), request).rows
+    period = replace(rows.period, keeps_undated=True)
+    batches = rows.source.stream(connect(database_url), ["id"], period)
+    assert sorted(row[0] for batch in batches for row in batch) == [0, 2]
 
 
 def test_a_date_that_is_not_one_is_named(database_url):

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from peakflow.errors import InputError
-from peakflow.flow.connections.sources import check_metastore, find_source, hive_conf
+from peakflow.flow.connections.sources import find_source
+from peakflow.flow.session.hive import check_metastore, hive_conf
 from peakflow.spark import lake_reader
 from tests.runs import new_request
 from tests.stack.services import free_port

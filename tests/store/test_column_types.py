@@ -54,6 +54,19 @@ def test_bits_give_their_values(database_url):
     assert read(database_url) == [(1, 1, 0, 300, str(Decimal(2**64 - 1)))]
 
 
+@on_mysql
+def test_a_float_keeps_its_digits_and_a_sites_limit_cuts_no_rows(database_url):
+    execute(
+        database_url,
+        """CREATE TABLE users (id int, f float); INSERT INTO users VALUES (1, 1234567.5), (2, 0);
+        SET GLOBAL sql_select_limit = 1""",
+    )
+    try:
+        assert read(database_url) == [(1, 1234567.5), (2, 0)]
+    finally:
+        execute(database_url, "SET GLOBAL sql_select_limit = DEFAULT")
+
+
 def test_a_date_that_is_no_day_leaves_its_row_undated(database_url):
     if database_url.startswith("postgresql"):
         odd = ["infinity", "-infinity", "0044-03-15 BC", "12026-01-01"]

@@ -20,6 +20,11 @@ _BATCH = 1_000  # rows in memory at once: few, since each may be wide, at a roun
 # A standby cancels a statement, or drops its connection, with a serialization failure or a
 # deadlock. The driver has no state if it finds the connection gone before it reads why.
 _RECOVERY_CONFLICTS = ("40001", "40P01", None)
+# A site may have set others, which round floats or spell values in ways that no driver reads.
+_EXACT_OUTPUT = (
+    "SET LOCAL extra_float_digits = 3; SET LOCAL DateStyle = ISO; "
+    "SET LOCAL IntervalStyle = postgres"
+)
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,16 @@ class Source(SourceTable):
             def stored(names: list[str]) -> list[str]:
                 return [stored_name(connection.dialect, name) for name in names]
 
+            def listed(names: list[str]) -> list[str]:
+                is_prefixed = schema and engine.dialect.name == "bigquery"  # as `dataset.table`
+                return [each.partition(".")[2] if is_prefixed else each for each in stored(names)]
+
             prefix, _, name = wanted.rpartition(".")
             schemas = stored(inspector.get_schema_names()) if prefix else []
             schema = next((each for each in (prefix, *stored([prefix])) if each in schemas), None)
             name = name if schema else wanted
-            views = stored(inspector.get_view_names(schema))
-            names = {*stored(inspector.get_table_names(schema)), *views}
+            views = listed(inspector.get_view_names(schema))
+            names = {*listed(inspector.get_table_names(schema)), *views}
             if engine.dialect.name == "postgresql" and isinstance(inspector, PGInspector):
                 names.update(inspector.get_materialized_view_names(schema))
                 names.update(inspector.get_foreign_table_names(schema))
@@ -73,8 +82,10 @@ class Source(SourceTable):
         ladder = ("integer", "float", "text", "binary")
         return {name: ladder[step or 0] for name, step in zip(columns, found, strict=True)}
 
-    def first_values(self, engine: sa.Engine, column: str, count: int) -> Sequence[Any] | None:
-        if engine.dialect.name not in OWN_DIALECTS:  # a warehouse may bill each query as a scan
+    def first_values(
+        self, engine: sa.Engine, column: str, count: int, costly: bool = False
+    ) -> Sequence[Any] | None:
+        if not costly and engine.dialect.name not in OWN_DIALECTS:
             return None
         query = self.query([column]).limit(count)
         with engine.connect() as connection:
@@ -119,7 +130,8 @@ def quoted(name: str) -> sa.ColumnClause[Any]:
 def stream_query(engine: sa.Engine, query: sa.Select[Any]) -> Batches:
     """A query's rows, in batches that fit in memory."""
     with engine.connect() as connection:
-        yield from stream_rows(connection, query)
+        stream = _stream_blocks if engine.dialect.name == "clickhousedb" else stream_rows
+        yield from stream(connection, query)
 
 
 def stream_rows(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
@@ -127,12 +139,23 @@ def stream_rows(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
         yield from connection.execution_options(yield_per=_BATCH).execute(query).partitions()
 
 
+def _stream_blocks(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
+    """Through ClickHouse's own client, since its cursor would hold all the rows."""
+    compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
+    # The client undoes the doubling of each % only if it is given parameters.
+    statement = str(compiled) if compiled.params else str(compiled) % ()
+    cursor: Any = connection.connection.cursor()
+    with cursor.client.query_row_block_stream(statement, compiled.params) as blocks:
+        yield from blocks
+
+
 @contextmanager
 def long_read(connection: sa.Connection) -> Iterator[None]:
-    """Say what to do if a PostgreSQL standby cuts the reading short."""
-    on_standby = connection.dialect.name == "postgresql" and connection.scalar(
-        sa.select(sa.func.pg_is_in_recovery())
-    )
+    """On PostgreSQL, ask for exact values, and say what to do if a standby cuts the read short."""
+    on_standby = False
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(_EXACT_OUTPUT)
+        on_standby = bool(connection.scalar(sa.select(sa.func.pg_is_in_recovery())))
     try:
         yield
     except (sa.exc.OperationalError, connection.dialect.loaded_dbapi.OperationalError) as error:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,7 @@ class Period:
     column: str
     start: datetime | None
     end: datetime
+    keeps_undated: bool = False  # whether it also holds the rows that have no date
 
     @classmethod
     def of(cls, request: Request, setting: str, column: str, days: int | None = None) -> "Period":
@@ -34,22 +35,16 @@ class Period:
     def condition(
         self, column: sa.ColumnElement[Any], declared: ColumnType
     ) -> sa.ColumnElement[bool]:
-        def bound(moment: datetime) -> date:
-            if declared.kind == "date":
-                return moment.date()
-            if declared.kind == "timestamp":  # it has no zone, so it is the site's wall clock
-                return moment.replace(tzinfo=None)
-            # MySQL takes no zone with a value; its sessions are set to UTC.
-            return moment if declared.dialect == "postgresql" else moment.astimezone(UTC)
-
-        before_end = declared.is_dated(column) & (column < bound(self.end))
-        return before_end & (column >= bound(self.start)) if self.start else before_end
+        within = declared.is_dated(column) & (column < declared.bound(self.end))
+        if self.start:
+            within &= column >= declared.bound(self.start)
+        return within | declared.value(column).is_(None) if self.keeps_undated else within
 
     def holds(self, value: object) -> bool:
         """The same test for a date kept as text, which no database orders by instant."""
         text = "" if value is None else str(value).strip()
         if _UNDATED.fullmatch(text):
-            return False
+            return self.keeps_undated
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:

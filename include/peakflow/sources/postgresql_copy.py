@@ -20,16 +20,18 @@ _CHUNK_BYTES = 4 * 2**20  # of text, parsed at once
 # Besides these, COPY spells booleans, dates and floats as the driver would read them.
 _TEXTS = ("text", "varchar", "bpchar", "citext", "uuid", "numeric")
 
-# The pages of the table, or of its largest partition. None unless all of it is stored here, and
-# the login may read the column `ctid`.
+# The table and all its partitions and heirs, with their pages. It is NULL for one that is not
+# stored here, and if the login may not read the columns `ctid` and `tableoid`.
 _PAGES = sa.text("""
-    WITH source AS (
-        SELECT CAST(concat_ws('.', quote_ident(:schema), quote_ident(:table)) AS regclass) AS id)
-    SELECT max(pg_relation_size(oid)) / CAST(current_setting('block_size') AS int)
-    FROM pg_class, source
-    WHERE (oid = id OR oid IN (SELECT relid FROM pg_partition_tree(id)))
-        AND has_table_privilege(id, 'SELECT')
-    HAVING bool_and(relkind IN ('r', 'p', 'm'))
+    WITH RECURSIVE tree (root, member) AS (
+        SELECT id, CAST(id AS oid)
+        FROM CAST(concat_ws('.', quote_ident(:schema), quote_ident(:table)) AS regclass) AS id
+        UNION
+        SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = member
+    )
+    SELECT oid, CASE WHEN relkind IN ('r', 'p', 'm') AND has_table_privilege(root, 'SELECT')
+        THEN pg_relation_size(oid) / CAST(current_setting('block_size') AS int) END
+    FROM tree JOIN pg_class ON oid = member
 """)
 
 
@@ -38,12 +40,16 @@ class Share:
     """What one reader reads: some pages of the table in a snapshot, or else all of it."""
 
     snapshot: str | None = None
+    tables: tuple[int, ...] = ()  # the table's and its partitions' oids, as of the snapshot
     first_page: int = 0
     end_page: int | None = None
 
     def restrict(self, query: sa.Select[Any]) -> sa.Select[Any]:
         if self.snapshot:
+            # The planner ignores the snapshot, and would take in a partition attached since.
+            tables = ", ".join(map(str, self.tables))
             query = query.where(sa.text(f"ctid >= '({self.first_page},0)'"))
+            query = query.where(sa.text(f"tableoid IN ({tables})"))
         if self.end_page is not None:
             query = query.where(sa.text(f"ctid < '({self.end_page},0)'"))
         return query
@@ -74,7 +80,8 @@ def _shares(holder: sa.Connection, source: Source, most_readers: int) -> list[Sh
     if (holder.dialect.server_version_info or ()) < _FIRST_WITH_PAGE_SCANS:
         return []
     holder.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-    pages = holder.scalar(_PAGES, {"schema": source.schema, "table": source.table}) or 0
+    tables = _pages_by_table(holder, source)
+    pages = 0 if None in tables.values() else max(tables.values())
     readers = min(most_readers, pages // _PAGES_A_READER)
     if readers < 2:
         return []
@@ -82,8 +89,17 @@ def _shares(holder: sa.Connection, source: Source, most_readers: int) -> list[Sh
     # The lock comes first: to a snapshot from before a TRUNCATE, the table looks empty.
     holder.execute(source.select(sa.literal(1)).limit(1))
     snapshot = holder.scalar(sa.select(sa.func.pg_export_snapshot()))
+    if _pages_by_table(holder, source).keys() != tables.keys():
+        return []  # the snapshot may or may not hold the partition that came or went
     starts = [pages * reader // readers for reader in range(readers)]
-    return [Share(snapshot, first or 0, end) for first, end in pairwise([*starts, None])]
+    return [
+        Share(snapshot, (*tables,), first or 0, end) for first, end in pairwise([*starts, None])
+    ]
+
+
+def _pages_by_table(holder: sa.Connection, source: Source) -> dict[int, Any]:
+    rows = holder.execute(_PAGES, {"schema": source.schema, "table": source.table})
+    return {oid: pages for oid, pages in rows}
 
 
 def _all_can_connect(engine: sa.Engine, shares: Sequence[Share]) -> bool:
@@ -128,7 +144,6 @@ def _copy(connection: sa.Connection, query: sa.Select[Any]) -> Generator[bytearr
     """
     import psycopg
 
-    connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
     driver: Any = connection.connection.driver_connection
     compiled = query.compile(connection)
     select = psycopg.ClientCursor(driver).mogrify(str(compiled), compiled.params)

@@ -46,6 +46,11 @@ class SourceTable(ABC):
         """The kind of each column's values. `ColumnType` lists the kinds."""
         return {name: self.declared[name].kind for name in columns}
 
-    def first_values(self, engine: Any, column: str, count: int) -> Sequence[Any] | None:
-        """Some values that are not NULL. None if the table is empty, or slow to ask."""
+    def first_values(
+        self, engine: Any, column: str, count: int, costly: bool = False
+    ) -> Sequence[Any] | None:
+        """Some values that are not NULL. None if the table is empty.
+
+        Unless `costly`, also None where each query is a job, or may be billed as a scan.
+        """
         return None

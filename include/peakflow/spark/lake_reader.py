@@ -72,14 +72,17 @@ class LakeTable(SourceTable):
             values = self.rows.select(dated).distinct().take(_MOST_PARTITION_DAYS + 1)
             if len(values) > _MOST_PARTITION_DAYS:
                 return F.udf(period.holds, "boolean")(dated)
-            return dated.isin([value for (value,) in values if period.holds(value)])
+            held = dated.isin([value for (value,) in values if period.holds(value)])
+            return held | dated.isNull() if period.keeps_undated else held
 
         def bound(moment: datetime) -> Column:
             text = (moment if kind == "instant" else moment.replace(tzinfo=None)).isoformat()
             return F.lit(text).cast(_DATE_TYPES[kind])
 
-        before_end = dated < bound(period.end)
-        return before_end & (dated >= bound(period.start)) if period.start else before_end
+        held = dated < bound(period.end)
+        if period.start:
+            held &= dated >= bound(period.start)
+        return held | dated.isNull() if period.keeps_undated else held
 
 
 class LakeReader:

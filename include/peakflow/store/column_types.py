@@ -5,6 +5,7 @@ through PostgreSQL's domains, and on a MySQL view it needs a privilege that read
 """
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -45,6 +46,30 @@ _REFLECTED_KINDS = {
     sa.BINARY: "binary",
     sa.VARBINARY: "binary",
     sa.Uuid: "uuid",
+}
+# By the name of the dialect's class, where its family says too little or the wrong thing.
+_WAREHOUSE_KINDS = {
+    "bigquery": {"TIMESTAMP": "instant"},
+    "clickhousedb": {
+        **dict.fromkeys(("DateTime", "DateTime64"), "instant"),
+        **dict.fromkeys(("UInt64", "Int128", "UInt128", "Int256", "UInt256"), "number"),
+        "FixedString": "binary",
+        "UUID": "uuid",
+    },
+    "mssql": {"DATETIMEOFFSET": "instant"},
+    "oracle": {"RAW": "binary"},
+    "snowflake": {
+        **dict.fromkeys(("TIMESTAMP_TZ", "TIMESTAMP_LTZ"), "instant"),
+        "TIMESTAMP_NTZ": "timestamp",
+    },
+}
+# These would drop a parameter's zone, or take it for a type that an instant cannot be compared to.
+_INSTANT_LITERALS = {
+    "bigquery": "TIMESTAMP '{}+00:00'",
+    "clickhousedb": "toDateTime64('{}', 0, 'UTC')",
+    "mssql": "CAST('{} +00:00' AS DATETIMEOFFSET)",
+    "oracle": "TIMESTAMP '{} +00:00'",
+    "snowflake": "CAST('{} +00:00' AS TIMESTAMP_TZ)",
 }
 
 _POSTGRESQL_COLUMNS = sa.text("""
@@ -91,7 +116,13 @@ class ColumnType:
             return sa.case((self.is_dated(column), in_utc))
         if self.kind in DATE_KINDS and self.dialect == "mysql":
             return sa.case((self.is_dated(column), column))
+        if self.kind == "instant" and self.dialect == "oracle":  # its driver drops the zone
+            return sa.func.sys_extract_utc(column)
+        if self.kind == "instant" and self.dialect == "clickhousedb":
+            return sa.func.toTimeZone(column, sa.literal_column("'UTC'"))
         match self.dialect, self.name:
+            case "mysql", "float":  # the server would send six digits of it
+                return column.op("+")(sa.literal_column("0e0"))
             case "mysql", "bit":
                 return column.op("+")(sa.literal_column("0"))
             case "postgresql", "money":
@@ -101,6 +132,17 @@ class ColumnType:
             case "postgresql", "_date" | "_timestamp" | "_timestamptz":
                 return sa.func.to_json(column)
         return column
+
+    def bound(self, moment: datetime) -> Any:
+        """A whole second of the site's clock, as this column of dates can be compared to it."""
+        if self.kind == "date":
+            return moment.date()
+        if self.kind == "timestamp":  # it has no zone, so it is the site's wall clock
+            return moment.replace(tzinfo=None)
+        in_utc = moment.astimezone(UTC)  # MySQL takes no zone, and its sessions are set to UTC
+        if literal := _INSTANT_LITERALS.get(self.dialect):
+            return sa.literal_column(literal.format(f"{in_utc:%Y-%m-%d %H:%M:%S}"))
+        return in_utc
 
     def is_dated(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
         """False for `infinity`, `0000-00-00`, `2026-01-00` and the like."""
@@ -177,9 +219,12 @@ def _mysql_type(
 
 
 def _reflected_type(dialect: str, declared: sa.types.TypeEngine[Any]) -> ColumnType:
+    if named := _WAREHOUSE_KINDS.get(dialect, {}).get(type(declared).__name__):
+        return ColumnType(dialect, named)
     kinds = (kind for family, kind in _REFLECTED_KINDS.items() if isinstance(declared, family))
     kind = next(kinds, "text")
-    if kind == "timestamp" and getattr(declared, "timezone", False):
+    is_zoned = any(getattr(declared, flag, False) for flag in ("timezone", "local_timezone"))
+    if kind == "timestamp" and is_zoned:
         kind = "instant"
     is_exact = isinstance(declared, sa.Numeric) and not isinstance(declared, sa.Float)
     if is_exact and dialect != "sqlite":

@@ -14,6 +14,10 @@ OWN_DIALECTS = ("sqlite", "postgresql", "mysql")
 
 _CONNECT_TIMEOUT = 20  # seconds, unless the URL has its own
 _LOCK = 0x7065616B  # "peak"
+# A site's own `sql_select_limit` would cut a table short without a word.
+_MYSQL_SESSION = (
+    f"SET time_zone = '+00:00', net_write_timeout = 3600, sql_select_limit = {2**64 - 1}"
+)
 
 
 def connect(url: str) -> sa.Engine:
@@ -31,7 +35,7 @@ def connect(url: str) -> sa.Engine:
                 **timeout,
                 **tls_arguments(address.query),
                 "charset": "utf8mb4",
-                "init_command": "SET time_zone = '+00:00', net_write_timeout = 3600",
+                "init_command": _MYSQL_SESSION,
             }
             if address.password:
                 options["password"] = address.password.encode()  # PyMySQL would try Latin-1

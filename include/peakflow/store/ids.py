@@ -30,7 +30,7 @@ def as_id(value: Any, kind: str) -> int | str | None:
             return None if raw is None else raw.hex()
         return str(uuid.UUID(bytes=raw)) if len(raw) == 16 else None
     if isinstance(value, bytes):
-        value = value.decode(errors="replace")
+        value = value.decode(errors="backslashreplace")
     if kind == "integer":
         whole = value if type(value) is int else _whole(value)
         return whole if whole is not None and whole in _INTEGERS else None
