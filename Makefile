@@ -26,6 +26,7 @@ test-lowest: java
 	uv venv --quiet --clear --python $(PYTHON) .venv-lowest
 	uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
 	  --requirements pyproject.toml --extra postgres --extra mysql --extra dev --editable . \
+	  --extra delta --extra iceberg \
 	  "$$(grep '^hdfs==' requirements.txt)"
 	.venv-lowest/bin/pytest $(TESTS)
 
@@ -44,7 +45,8 @@ reference: install
 lock:
 	{ grep '^#' requirements.txt; \
 	  uv pip compile pyproject.toml --quiet --no-header --no-annotate --python-version 3.11 \
-	    --extra hdfs --extra postgres --extra mysql --extra dev --constraint requirements.txt \
+	    --extra hdfs --extra postgres --extra mysql --extra delta --extra iceberg \
+	    --extra dev --constraint requirements.txt \
 	    $(addprefix --no-emit-package ,pyspark-client gssapi krb5 pyspnego requests-kerberos); \
 	} > requirements.new && mv requirements.new requirements.txt
 

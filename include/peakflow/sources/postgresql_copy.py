@@ -99,7 +99,7 @@ def _shares(holder: sa.Connection, source: Source, most_readers: int) -> list[Sh
 
 def _pages_by_table(holder: sa.Connection, source: Source) -> dict[int, Any]:
     rows = holder.execute(_PAGES, {"schema": source.schema, "table": source.table})
-    return {oid: pages for oid, pages in rows}
+    return dict(rows.all())
 
 
 def _all_can_connect(engine: sa.Engine, shares: Sequence[Share]) -> bool:
