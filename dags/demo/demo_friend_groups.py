@@ -8,11 +8,11 @@ The first run generates the tables `demo_users` and `demo_friendships`, in the d
 """
 
 from peakflow import FriendGroupsDag
-from peakflow.flow.demo import load_samples
+from peakflow.flow.demo import load_samples, on_demand
 
 with FriendGroupsDag(
     "demo_friend_groups",
-    schedule="0 0 * * *",
+    schedule=on_demand(),
     table="demo_users",
     date_column="created_at",
     friends_table="demo_friendships",

@@ -6,12 +6,13 @@ PLUGIN_FILE = Path(__file__).parents[2] / "plugins/peakflow_plugin.py"
 
 SCRIPT = """
 import importlib.metadata, runpy, sys
-import airflow.listeners, airflow.plugins_manager
+import airflow.listeners, airflow.plugins_manager, airflow.timetables.interval
 
 before = set(sys.modules)
 import peakflow.ui.plugin
 assert set(sys.modules) - before == {
-    "peakflow", "peakflow.core", "peakflow.core.version", "peakflow.ui", "peakflow.ui.plugin"
+    "peakflow", "peakflow.core", "peakflow.core.version", "peakflow.ui", "peakflow.ui.plugin",
+    "peakflow.flow", "peakflow.flow.timetable",
 }
 
 assert "PeakflowPlugin" not in runpy.run_path(sys.argv[1])

@@ -4,12 +4,12 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from peakflow.samples import friendships, titles, users
+from peakflow.samples import friendships, news, titles, users
 
 LAST_DAY = date(2026, 3, 2)
 
 
-@pytest.mark.parametrize("sample", [users, titles])
+@pytest.mark.parametrize("sample", [users, titles, news])
 def test_a_seed_fixes_the_rows(sample):
     assert sample(300, 1, LAST_DAY) == sample(300, 1, LAST_DAY) != sample(300, 2, LAST_DAY)
     assert sample(1, 1, LAST_DAY)["id"].to_pylist() == [1]

@@ -1,16 +1,20 @@
 """`peakflow demo`: sample data through both pipelines."""
 
 import argparse
+from datetime import timedelta
 
-_Runs = list[tuple[str, dict[str, str]]]
-_EMBEDDED: _Runs = [("demo_friend_groups", {}), ("demo_title_topics", {})]
+_Dag = tuple[str, dict[str, str]]
+_EMBEDDED: list[_Dag] = [("demo_friend_groups", {}), ("demo_title_topics", {})]
 # An Airflow that has added peakflow's DAGs with `catalog.dags()` lacks the demo's.
-_IN_ANOTHER_AIRFLOW: _Runs = [
+_IN_ANOTHER_AIRFLOW: list[_Dag] = [
     (
         "friend_groups",
         {"table": "demo_users", "friends_table": "demo_friendships", "output": "demo_friend"},
     ),
-    ("title_topics", {"table": "demo_titles", "output": "demo_title"}),
+    (
+        "title_topics",
+        {"table": "demo_titles", "date_column": "created_at", "k": "8", "output": "demo_title"},
+    ),
 ]
 
 
@@ -30,7 +34,9 @@ def _demo(args: argparse.Namespace) -> None:
     demo.load_tables(demo.TABLES, replace=True)
     if args.load_only:
         return
-    for dag_id, params in _IN_ANOTHER_AIRFLOW if args.airflow_home else _EMBEDDED:
+    friends, (topics, settings) = _IN_ANOTHER_AIRFLOW if args.airflow_home else _EMBEDDED
+    yesterday = {"day": str(demo.today() - timedelta(days=1))}  # for today's stories to rise from
+    for dag_id, params in (friends, (topics, settings | yesterday), (topics, settings)):
         print()
         run_dag(dag_id, params)
     print("\nNext: `peakflow ui` shows these runs in Airflow; `peakflow load` takes your own file.")

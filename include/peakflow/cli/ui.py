@@ -16,7 +16,12 @@ from pathlib import Path
 from peakflow.errors import InputError
 
 # `airflow standalone` would also open log servers on every interface.
-_SERVICES = {"api-server": [], "scheduler": ["--skip-serve-logs"], "dag-processor": []}
+_SERVICES = {
+    "api-server": [],
+    "scheduler": ["--skip-serve-logs"],
+    "dag-processor": [],
+    "triggerer": ["--skip-serve-logs"],  # for your own DAGs; without one, the home page shows red
+}
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:

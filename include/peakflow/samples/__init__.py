@@ -1,7 +1,7 @@
 """Generated tables for the demo, the tests and the benchmarks. A seed fixes every value."""
 
 from peakflow.samples.community import users
-from peakflow.samples.newsroom import titles
+from peakflow.samples.newsroom import news, titles
 from peakflow.samples.social_graph import friendships
 
-__all__ = ["friendships", "titles", "users"]
+__all__ = ["friendships", "news", "titles", "users"]

@@ -1,5 +1,6 @@
 """The headlines of a made-up Chinese news site."""
 
+from dataclasses import replace
 from datetime import date
 from string import Formatter
 
@@ -7,12 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.samples.month import creation_times
+from peakflow.samples.events import EVENTS
+from peakflow.samples.month import DAYS, creation_times, times_on
 from peakflow.samples.sections import SECTIONS, SHARED_WORDS, Section
 
 _REPEATED = 0.03  # the share of headlines that are reprints
 _REPRINT_REACH = 50  # a reprint follows its original by fewer rows than this
 _ROWS_PER_BLANK = 1000
+
+_EVENTS_A_SECTION = 5
+_COURSE = (6, 14, 6, 3, 1)  # the attention that an event gets on each of its days
+_TRICKLE = 0.7  # and that a running one gets on every day
+_LAST_BREAKS = np.array([0, 0, 1, 1])  # days ago, so that the last day has news to lead with
 
 
 def titles(rows: int, seed: int, last_day: date) -> pa.Table:
@@ -46,6 +53,41 @@ def labelled_titles(rows: int, seed: int, last_day: date) -> pa.Table:
     )
 
 
+def news(rows: int, seed: int, last_day: date) -> pa.Table:
+    """Generate id, title and created_at, where each title tells of one of a few dozen events.
+
+    Most events break on a day of their own, peak on the next and then fade.
+    """
+    random, sections = np.random.default_rng(seed), {each.name: each for each in SECTIONS}
+    events = [
+        (name, own[turn]) for turn in range(_EVENTS_A_SECTION) for name, own in EVENTS.items()
+    ]
+    attention = _attention(len(events), running=len(EVENTS))
+    counts = random.multinomial(rows, attention.ravel() / attention.sum()).reshape(attention.shape)
+    composed = pa.concat_arrays(
+        [
+            _headlines(replace(sections[name], leads=leads), count, random)
+            for (name, leads), count in zip(events, counts.sum(axis=1), strict=True)
+        ]
+    )
+    days_ago = np.repeat(np.tile(np.arange(DAYS)[::-1], len(events)), counts.ravel())
+    times = times_on(last_day, days_ago, random)
+    order = np.argsort(times)
+    return pa.table(
+        {"id": np.arange(1, rows + 1), "title": composed.take(order), "created_at": times[order]}
+    )
+
+
+def _attention(events: int, running: int) -> np.ndarray:
+    """How much is written of each event on each day. The first few run all month."""
+    attention = np.zeros((events, DAYS + len(_COURSE)))
+    attention[:running] = _TRICKLE
+    breaks = np.linspace(0, DAYS - 1, events - running - len(_LAST_BREAKS), endpoint=False)
+    for event, day in enumerate([*breaks.astype(int), *(DAYS - 1 - _LAST_BREAKS)], running):
+        attention[event, day : day + len(_COURSE)] = _COURSE
+    return attention[:, :DAYS]
+
+
 def _headlines(section: Section, count: int, random: np.random.Generator) -> pa.Array:
     words = {slot: pa.array(text.split()) for slot, text in (SHARED_WORDS | section.words).items()}
     lead, tail = (_clauses(each, words, count, random) for each in (section.leads, section.tails))
@@ -64,7 +106,7 @@ def _clauses(
 def _fill(
     template: str, words: dict[str, pa.Array], count: int, random: np.random.Generator
 ) -> pa.Array:
-    parts = []
+    parts = [pa.repeat("", count)]  # a template may have no slot
     # A slot that occurs twice takes two different words: no team plays itself.
     picks: dict[str, np.ndarray] = {}
     for text, slot, _, _ in Formatter().parse(template):

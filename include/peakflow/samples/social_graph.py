@@ -11,7 +11,7 @@ _CIRCLE = 120  # users in a circle, on average
 _WITHIN_CIRCLE = 0.75  # the share of invitations that stay in the circle
 _TAIL = 1.6  # the Pareto index of how sociable users are; real sites have about 1 to 2
 _SPARE_INVITATIONS = 1.8  # since many repeat a pair
-_DAYS_TO_MEET = 1.0  # the mean time from the later user's joining to the friendship
+_SPELL_DAYS = 2.0  # the mean time from the start of a user's sociable spell to a friendship
 
 
 def friendships(rows: int, seed: int, last_day: date, pairs_a_user: float = 6) -> pa.Table:
@@ -25,11 +25,24 @@ def friendships(rows: int, seed: int, last_day: date, pairs_a_user: float = 6) -
     codes = random.permutation(codes[np.diff(codes, prepend=-1) != 0])[:wanted]
     earlier, later = np.divmod(np.sort(codes), rows)  # ids rise with the time of joining
 
-    waits = (random.exponential(_DAYS_TO_MEET * 86_400, len(codes))).astype("timedelta64[s]")
-    last_second = np.datetime64(last_day, "D") + np.timedelta64(86_399, "s")
-    made = np.minimum(people["created_at"].to_numpy()[later] + waits, last_second)
+    end = np.datetime64(last_day, "D") + np.timedelta64(86_399, "s")
+    ages = (end - people["created_at"].to_numpy()).astype(float)
+    made = end - _ages_of_pairs(ages, earlier, later, random).astype("timedelta64[s]")
     ids = people["id"].to_numpy()
     return pa.table({"id": ids[earlier], "friend_id": ids[later], "created_at": made})
+
+
+def _ages_of_pairs(
+    ages: np.ndarray, earlier: np.ndarray, later: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """In seconds, as the users' `ages` are. A pair is made in a sociable spell of one of its users.
+
+    So who was active lately, and whose circle was, tells who will make friends next.
+    """
+    spells = random.uniform(0, ages)
+    inviter = np.where(spells[earlier] < ages[later], earlier, later)
+    drawn = spells[inviter] - random.exponential(_SPELL_DAYS * 86_400, len(later))
+    return np.where(drawn >= 0, drawn, random.uniform(0, ages[later]))  # none is in the future
 
 
 def _invitations(

@@ -1,4 +1,4 @@
-"""The Airflow plugin. Every Airflow process loads it, so it imports nothing more."""
+"""The Airflow plugin. Every Airflow process loads it, so it imports little."""
 
 import os
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from airflow.listeners import hookimpl
 from airflow.plugins_manager import AirflowPlugin
 
+from peakflow.flow.timetable import BackfillOnlyTimetable
 from peakflow.ui import RUN_PLACEHOLDER
 
 
@@ -56,6 +57,7 @@ _EMBEDDED = [{"name": "one writer at a time", "middleware": _single_writer}]
 
 class PeakflowPlugin(AirflowPlugin):
     name = "peakflow"
+    timetables = [BackfillOnlyTimetable]  # noqa: RUF012
     external_views = _TABS
     fastapi_apps = _APPS
     listeners = _LISTENERS
