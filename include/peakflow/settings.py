@@ -129,18 +129,23 @@ class SourceSettings(Settings):
         "Parquet folder as a URI or an absolute path. To filter rows, name a view.",
     )
     id_column: str = setting("id", "Id column", "The unique key: integers, text, UUIDs or bytes.")
-    day: Day | None = setting(
-        None, "Day", "The day that the result is filed under. Empty: the day of the run."
-    )
     date_column: str | None = setting(
         None,
         "Date column",
-        "Read only rows dated up to the end of the day. Needed for days before yesterday.",
+        "Only rows dated up to the end of **Day** are read. Needed for days before yesterday.",
+    )
+    day: Day | None = setting(
+        None,
+        "Day",
+        "The day that the result is filed under. It wins over Airflow's **Logical Date**. "
+        "Empty: the day of that date, or today if there is none.",
+        "Days",
     )
     window_days: int | None = setting(
         None,
         "Window, in days",
-        "With a date column, read only this many days, ending with the day.",
+        "Read only this many days, ending with **Day**. Needs **Date column**. Empty: all days.",
+        "Days",
         ge=1,
         le=36500,
     )
@@ -197,16 +202,17 @@ class ResultSettings(Settings):
     )
     min_volume: float = setting(
         0.5,
-        "Least volume",
-        "Publish only with at least this share of the last result's rows. 0 opens the gate.",
+        "Fewest rows",
+        "As a share of the last result's rows. With fewer, nothing is published. "
+        "0.5 asks for half as many, and 0 for none.",
         "Gates",
         ge=0,
         le=1,
     )
     max_unclustered: float = setting(
         0.5,
-        "Most without a cluster",
-        "Publish only if at most this share of rows has no cluster. 1 opens the gate.",
+        "Most rows without a cluster",
+        "As a share of all rows. With more, nothing is published. 0.5 allows half, and 1 all.",
         "Gates",
         ge=0,
         le=1,
@@ -214,7 +220,8 @@ class ResultSettings(Settings):
     max_cluster_share: float = setting(
         0.95,
         "Largest cluster",
-        "Publish only if none of several clusters holds more than this share. 1 opens the gate.",
+        "As a share of the rows. If one of several clusters is larger, nothing is published. "
+        "0.95 allows 95%, and 1 any size.",
         "Gates",
         ge=0,
         le=1,

@@ -22,13 +22,14 @@ class RecommendationSettings(Settings):
     friend_columns: Names | None = setting(
         None,
         "Columns of the pairs",
-        "The two columns of `friends_table` that hold users. Empty: told from its keys and names.",
+        "The two columns of **Existing friends** that hold users. Empty: told from its keys and "
+        "names.",
         "Recommendations",
     )
     friends_date_column: str | None = setting(
         None,
         "Date column of the pairs",
-        "When each pair was made. Recent pairs count for more, and those after the day are not "
+        "When each pair was made. Recent pairs count for more, and those after **Day** are not "
         "read. Empty: the table's one obvious creation date, if it has one.",
         "Recommendations",
     )

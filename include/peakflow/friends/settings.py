@@ -43,7 +43,6 @@ class CenterSettings(ClusterCountSettings):
         ("reputation", "up_votes", "down_votes", "views"),
         "Feature columns",
         f"The columns that describe a user, {MAX_FEATURES} at most. `*`: all usable columns.",
-        "Clustering",
     )
     scale: Annotated[Literal["auto", "log", "standard", "none"], IgnoreCase] = setting(
         "auto",
@@ -55,7 +54,8 @@ class CenterSettings(ClusterCountSettings):
     column_kinds: Names | None = setting(
         None,
         "Kinds of columns",
-        f"Such as `region:category`, in place of what `auto` finds. The kinds: {', '.join(KINDS)}.",
+        f"Such as `region:category`, in place of what **Scale** `auto` finds. "
+        f"The kinds: {', '.join(KINDS)}.",
         "Clustering",
     )
     column_weights: Names | None = setting(
@@ -160,7 +160,6 @@ class FriendGroupsSettings(
         None,
         "Profile columns",
         "Columns that describe the groups and take no part in finding them, such as churn.",
-        "Result",
     )
 
     @property

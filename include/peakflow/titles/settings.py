@@ -29,9 +29,7 @@ _FILE = "A UTF-8 file on the storage root"
 
 
 class TopicSettings(ClusterCountSettings):
-    text_column: str = setting(
-        "title", "Text column", "The column that holds the titles.", "Clustering"
-    )
+    text_column: str = setting("title", "Text column", "The column that holds the titles.")
     similarity: Annotated[Literal["semantic", "terms"], IgnoreCase] = setting(
         "semantic",
         "Similarity",
@@ -49,7 +47,7 @@ class TopicSettings(ClusterCountSettings):
     density_threshold: float = setting(
         0.75,
         "Density threshold",
-        "For `terms`: the similarity at which two titles are neighbours.",
+        "Where **Similarity** is `terms`: how similar two titles must be to be neighbours.",
         "Clustering",
         ge=0,
         le=1,
