@@ -39,7 +39,7 @@ def _seconds(url: str, size: int) -> float:
             lookup = Lookup(connection, result, None, lambda _: connect(url), find_kind=result_kind)
             page = Members(lookup, 1).page(after=str(size // 2))
         times.append(time.perf_counter() - started)
-        assert len(page) == 100 and page[0].text
+        assert len(page) == 100 and page[0]["text"]
     return median(times)
 
 

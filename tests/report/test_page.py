@@ -46,7 +46,8 @@ def test_friends_page_names_segments_and_says_how_each_column_was_treated(tmp_pa
         "These are segments, not natural groups",
         "<b>many views 6,000 60.0%",
         "90.0%",
-        "free 75.0%",
+        "plan free",
+        "75.0%",
         "views amount <b>bio left out: it is empty",
     ):
         assert part in page.text
@@ -55,14 +56,18 @@ def test_friends_page_names_segments_and_says_how_each_column_was_treated(tmp_pa
 def test_the_columns_asked_for_come_first_and_then_those_that_set_the_groups_apart(tmp_path):
     summaries = friends()
     for at, group in enumerate(summaries["recommend"]["clusters"]):
-        group["shares"] = {"Churn": {"no": 0.9}, "plan": {"free": 1 - at / 10}}
+        group["shares"] = {
+            "Churn": {"no": 0.9 - at / 10, "yes": 0.1 + at / 10},
+            "plan": {"free": 1 - at / 10},
+        }
         group["profile"] = {
             "age": {"low": 20, "median": 40, "high": 60, "mean": 40},
             "paid": {"low": 0, "median": 0, "high": 1, "mean": at / 4},
             "spend": {"low": at, "median": at, "high": at, "mean": at},
         }
     page = Page(write_run(tmp_path, "friend_groups", summaries, profile_columns="churn"))
-    assert "Group Name Users Share Change Churn spend paid plan age Centre" in page.text
+    assert "Group Name Users Share Change Churn yes spend paid plan free age Centre" in page.text
+    assert "new 30.0% 2 2 to 2" in page.text
     assert "0 to 0 0 mean" in page.text
 
 
@@ -81,7 +86,7 @@ def test_friends_page_has_every_part(tmp_path):
         "2 0.5 90 10",
         "too far 10 0.1%",
         "Largest cluster passed",
-        "Rising 12 1,500 → 3,000 users New 13 990 users Ended 5 had 700 users",
+        "Rising 12 1,500 → 3,000 users New 13 990 users 1 ended Ended 5 had 700 users",
         "k 3",
     ):
         assert part in page.text
@@ -130,7 +135,7 @@ def test_users_text_adds_no_element_and_nothing_is_fetched(tmp_path):
         assert HOSTILE in page.text
         assert "<script>window.hacked" not in page.html
         links = [each.get("src") or each.get("href") for _, each in page.tags]
-        assert set(links) == {None, "data:,"}
+        assert {each for each in links if each and each[0] != "#"} == {"data:,"}
 
 
 def test_the_largest_results_stay_under_5_mb(tmp_path):
@@ -154,6 +159,6 @@ def test_titles_page_shows_stories_and_what_was_set_aside_as_text(tmp_path):
     news["describe"] |= {"marked_up": 1200, "boilerplate": {"<i>the bugle": 3400}}
     page = Page(write_run(tmp_path, "title_topics", news))
 
-    listed = f"2026030100001 40 2026-03-01 {HOSTILE} <i>more"
+    listed = f"2026030100001 {HOSTILE} <i>more 40 2026-03-01"
     for part in (listed, "mentions 1,200", "<i>the bugle 3,400"):
         assert part in page.text

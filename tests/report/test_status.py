@@ -53,7 +53,7 @@ def test_since_follows_a_rollback_as_the_changes_view_does(database_url):
 
     text = Page(replace(stored, status=found_now(last).status)).text
     [(day,)] = query(database_url, "SELECT DISTINCT previous_day FROM title_changes_latest")
-    assert f"Since {day}" in text and str(day) == "2026-01-01"
+    assert f"Topics since {day}" in text and str(day) == "2026-01-01"
     assert "This file was written on" in text
 
 
@@ -102,3 +102,29 @@ def test_the_history_has_the_stories_that_ended_too(database_url):
         (4, "Day 2", [0, 3, 0], ["new on 2026-01-02", "ended on 2026-01-03"]),
     ]
     assert "3 Day 1 4 0 ended on 2026-01-02" in Page(findings).text
+
+
+def test_a_withdrawn_page_does_not_count_its_day_as_published(database_url):
+    *_, last = (publish(database_url, f"2026-01-0{day}", ["a"]) for day in (1, 2, 3))
+    assert "on 3 published days, from 2026-01-01 to 2026-01-03." in Page(found_now(last)).text
+    ledger.roll_back(connect(database_url), last.id, None)
+    told = "on 2 published days, from 2026-01-01 to 2026-01-02. This result is not among them."
+    assert told in Page(found_now(last)).text
+
+
+def with_stories(url, day, *stories):
+    """A night of 500 titles. A story is its id, size, first day and headline."""
+    draft = Draft(url, f"2026-01-0{day}", ["a"]).write()
+    rows = [(story, 0, size, date(2026, 1, first), text) for story, size, first, text in stories]
+    write_rows(url, draft.publication, "stories", rows)
+    query(url, "UPDATE peakflow_runs SET row_count = 500")
+    return found_now(draft.publish())
+
+
+def test_the_page_leads_with_the_rising_stories_and_then_the_new_ones(database_url):
+    with_stories(database_url, 1, (1, 90, 1, "Steady"), (2, 3, 1, "Quake"))
+    later = (1, 91, 1, "Steady"), (2, 33, 1, "Quake"), (3, 40, 2, "Flood"), (4, 3, 2, "Fair")
+    findings = with_stories(database_url, 2, *later)
+    page = Page(findings)
+    lead = "new, rising Flood 40 titles rising Quake 3 → 33 titles new Fair 3 titles Topics since"
+    assert f"Rising and new stories, since 2026-01-01 {lead}" in page.text

@@ -221,6 +221,20 @@ def pool_slots(name: str) -> int | None:
     return pool.slots if pool else None
 
 
+def full_pool(dag_id: str, run_id: str, task_id: str) -> tuple[str, list[str]] | None:
+    """A task's pool, and the same DAG's runs that hold slots of it, if it has none free."""
+    from airflow.models import Pool
+    from airflow.models import TaskInstance as Task
+
+    own = sa.select(Task.pool).filter_by(dag_id=dag_id, run_id=run_id, task_id=task_id)
+    pool = next((Pool.get_pool(row.pool) for row in _rows(own)), None)
+    if pool is None or pool.open_slots() > 0:
+        return None
+    at_work = Task.pool == pool.pool, Task.state.in_(["queued", "running"])
+    holders = _rows(sa.select(Task.run_id).filter_by(dag_id=dag_id).where(*at_work).distinct())
+    return str(pool.pool), [row.run_id for row in holders]
+
+
 def scheduler_is_alive() -> bool:
     from airflow.jobs.job import most_recent_job
 
@@ -233,6 +247,22 @@ def requires_permission_to_read_dag() -> Any:
     from airflow.api_fastapi.core_api.security import requires_access_dag
 
     return requires_access_dag("GET")
+
+
+def logged_in_user() -> Any:
+    """A FastAPI dependency."""
+    from airflow.api_fastapi.core_api.security import get_user
+
+    return get_user
+
+
+def may_edit_dag(user: Any, dag_id: str) -> bool:
+    from airflow.api_fastapi.app import get_auth_manager
+    from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
+    from airflow.models import DagModel
+
+    dag = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
+    return get_auth_manager().is_authorized_dag(method="PUT", details=dag, user=user)
 
 
 # The metadata database: runs

@@ -1,10 +1,12 @@
 """The friend groups' part of the report."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from peakflow.core.names import fold
 from peakflow.friends.lookup import UserAnswer, look_up_user
 from peakflow.friends.ranking_report import ranking_sentences, search_sentences
 from peakflow.friends.shown_columns import ShownColumn, shown_columns
@@ -32,6 +34,13 @@ class FriendReport(ReportSection):
 
     def look_up(self, lookup: Lookup, text: str) -> UserAnswer:
         return look_up_user(lookup, text)
+
+    def member_columns(self, lookup: Lookup) -> list[str]:
+        """The profile columns, and then those that the groups were found by."""
+        profiles = (json.loads(each.profile) for each in lookup.rows(lookup.tables.clusters))
+        names = dict.fromkeys(name for profile in profiles for name in profile)
+        first = set(map(fold, lookup.result.settings.get("profile_columns") or ()))
+        return sorted(names, key=lambda name: fold(name) not in first)
 
     def centers(self, findings: Findings) -> CentersSummary | None:
         return findings.summary(CentersSummary)

@@ -3,7 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from peakflow.core.names import fold
 from peakflow.friends.summaries import Group
+
+_SHARE_DIGITS = 6  # so that rounding does not choose between the two levels of a yes-or-no column
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,15 @@ class ShownColumn:
     name: str
     kind: str  # number, flag or category
     contrast: float  # how far apart the groups are in it, from 0 to 1
+    level: str = ""  # of a category: the one whose share is shown for every group
+    has_many_levels: bool = False  # so that this share does not tell what the others are
+
+    def share(self, group: Group) -> tuple[float, float]:
+        """The least and the most that the level's share can be. A group keeps only a few levels."""
+        kept = group.shares[self.name]
+        if self.level in kept:
+            return kept[self.level], kept[self.level]
+        return 0, round(min([*kept.values(), max(1 - sum(kept.values()), 0)]), _SHARE_DIGITS)
 
 
 def shown_columns(groups: Sequence[Group], asked_for: Collection[str] = ()) -> list[ShownColumn]:
@@ -19,8 +31,8 @@ def shown_columns(groups: Sequence[Group], asked_for: Collection[str] = ()) -> l
     categories = dict.fromkeys(name for group in groups for name in group.shares)
     columns = [_number(name, groups) for name in numbers]
     columns += [_category(name, groups) for name in categories]
-    first = {name.casefold() for name in asked_for}
-    return sorted(columns, key=lambda each: (each.name.casefold() not in first, -each.contrast))
+    first = set(map(fold, asked_for))
+    return sorted(columns, key=lambda each: (fold(each.name) not in first, -each.contrast))
 
 
 def _number(name: str, groups: Sequence[Group]) -> ShownColumn:
@@ -34,10 +46,17 @@ def _number(name: str, groups: Sequence[Group]) -> ShownColumn:
 
 
 def _category(name: str, groups: Sequence[Group]) -> ShownColumn:
-    shares = [group.shares.get(name, {}) for group in groups]
-    levels = {level for each in shares for level in each}
-    gaps = (_spread([each.get(level, 0) for each in shares]) for level in levels)
-    return ShownColumn(name, "category", max(gaps, default=0))
+    """Its level is the one that differs most between the groups. Of two such, it is the rarer."""
+    holders = [group for group in groups if name in group.shares]
+
+    def rank(level: str) -> tuple[float, float]:
+        shares = [group.shares[name].get(level, 0) for group in holders]
+        rows = sum(share * group.size for share, group in zip(shares, holders, strict=True))
+        return round(_spread(shares), _SHARE_DIGITS), -rows
+
+    levels = sorted({level for group in holders for level in group.shares[name]})
+    level = max(levels, key=rank, default="")
+    return ShownColumn(name, "category", rank(level)[0], level, len(levels) > 2)
 
 
 def _spread(values: Collection[float]) -> float:

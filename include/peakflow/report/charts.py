@@ -59,7 +59,8 @@ def cluster_map(findings: Findings, sample: Map) -> Plot:
             "cluster": [str(each or "none") for each in shown[first]],
             "color": [palette.get(each, _GREY) for each in shown[first]],
             "label": [shorten(sample.label[at], _LONGEST_LABEL) for at in first],
-        }
+        },
+        name="dots",
     )
     plot = new_plot(TALL)
     plot.axis.visible = plot.grid.visible = False

@@ -16,7 +16,8 @@ class ReportSection:
     """As it stands, this lists the clusters' sizes. A pipeline overrides what it can add to.
 
     Files in the folder `templates` take the place of the shared ones with the same name:
-    `clusters.html`, `own_section.html`, `own_charts.html`, `rounds.html` and `answer.html`.
+    `lead.html`, `clusters.html`, `own_section.html`, `own_charts.html`, `rounds.html` and
+    `answer.html`.
     """
 
     templates: Path | None = None
@@ -29,6 +30,9 @@ class ReportSection:
     def listed(self, clusters: list[ShownCluster]) -> list[ShownCluster]:
         """As many of the clusters, largest first, as keep the page under 5 MB."""
         return clusters
+
+    def name(self, cluster: ShownCluster) -> str:
+        return cluster.details.name or self.caption(cluster)
 
     def caption(self, cluster: ShownCluster) -> str:
         """A few words that tell a cluster from the others."""
@@ -51,6 +55,10 @@ class ReportSection:
     def look_up(self, lookup: Lookup, text: str) -> Answer:
         """What a result says of the row with this id."""
         return lookup.membership(text)
+
+    def member_columns(self, lookup: Lookup) -> list[str]:
+        """The columns of the source table that a list of members shows beside their ids."""
+        return []
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         """The clusters, for the terminal."""

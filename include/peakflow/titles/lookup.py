@@ -1,13 +1,14 @@
 """What a published result says about one of its titles, or about any headline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
 from peakflow.report.wording import count
 from peakflow.results.queries.lookup import WHOLE_NUMBER, Lookup
+from peakflow.results.queries.source_rows import SourceRow
 
 
 @dataclass(frozen=True)
@@ -17,31 +18,38 @@ class TitleAnswer:
     topic: sa.Row[Any] | None
     similarity: float | None
     reason: str | None
-    title: str | None = None  # for an id, as the source has it now
+    story: sa.Row[Any] | None = None
+    source: SourceRow = field(default_factory=SourceRow)  # for an id
 
     def lines(self) -> Iterator[str]:
         name = f"Title {self.text}" if self.is_id else f"The headline “{self.text}”"
-        text = [f"  Text:           {self.title}"] if self.title else []
         if (topic := self.topic) is None:
             yield f"{name} has no topic: {self.reason}."
-            yield from text
-            return
-        yield f"{name} belongs to topic {topic.stable_id}, of {count(topic.size, 'title')}."
-        yield from text
-        if topic.name:
-            yield f"  Name:           {topic.name}"
-        yield f"  Similarity:     {self.similarity:.2f}"
-        yield f"  Keywords:       {topic.keywords}"
-        yield f"  Representative: {topic.representative}"
+        else:
+            yield f"{name} belongs to topic {topic.stable_id}, of {count(topic.size, 'title')}."
+        yield from (f"  {label + ':':16}{value}" for label, value in self.facts())
+        if story := self.story:
+            yield f"Its story is {story.story_id}, of {count(story.size, 'title')}."
+            yield f"  Representative: {story.representative}"
+
+    def facts(self) -> Iterator[tuple[str, str]]:
+        if self.source.text or self.source.note:
+            yield "Text", self.source.text or f"({self.source.note})"
+        if topic := self.topic:
+            if topic.name:
+                yield "Name", topic.name
+            yield "Similarity", f"{self.similarity:.2f}"
+            yield "Keywords", topic.keywords
+            yield "Representative", topic.representative
 
 
 def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
     """A bare number is always taken for an id."""
     member = lookup.member(text) if WHOLE_NUMBER.fullmatch(text) else lookup.find_member(text)
     if member:
-        topic = lookup.cluster(member.cluster)
-        title = lookup.texts.of([member.id]).get(str(member.id)) if lookup.texts else None
-        return TitleAnswer(str(member.id), True, topic, member.similarity, member.reason, title)
+        topic, [source] = lookup.cluster(member.cluster), lookup.source.of([member])
+        placed = topic, member.similarity, member.reason, _story(lookup, member.story_id)
+        return TitleAnswer(str(member.id), True, *placed, source)
 
     from peakflow.titles.algorithm.estimator import TitleTopics  # slow, and ids don't need it
 
@@ -49,3 +57,8 @@ def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
     if topic := lookup.cluster(int(clusters[0])):
         return TitleAnswer(text, False, topic, float(similarities[0]), None)
     return TitleAnswer(text, False, None, None, "it has too little in common with any topic")
+
+
+def _story(lookup: Lookup, story_id: int | None) -> sa.Row[Any] | None:
+    stories = lookup.tables.rows["stories"]
+    return next(iter(lookup.rows(stories, stories.c.story_id == story_id)), None)

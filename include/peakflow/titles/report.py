@@ -12,7 +12,7 @@ from peakflow.report.wording import count, shorten, text_table
 from peakflow.results.queries.lookup import Lookup
 from peakflow.results.tables import ResultTables
 from peakflow.titles.lookup import TitleAnswer, look_up_title
-from peakflow.titles.shown_stories import ShownStory, shown_stories
+from peakflow.titles.shown_stories import ShownStory, is_compared, rising_stories, shown_stories
 from peakflow.titles.story_history import story_histories
 from peakflow.titles.summaries import DescribeSummary
 
@@ -25,7 +25,7 @@ _MOST_LINES = 6  # of stories, and of what was set aside; the page lists more
 
 class TitleReport(ReportSection):
     templates = Path(__file__).with_name("templates")
-    lookup_prompt = "Any headline, or a title's id, for its topic"
+    lookup_prompt = "Any headline, or a title's id, for its topic and story"
 
     def charts(self, findings: Findings) -> dict[str, Any]:
         from peakflow.titles.charts import moves  # Bokeh is slow to import
@@ -49,13 +49,19 @@ class TitleReport(ReportSection):
     def history(
         self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
     ) -> dict[str, Any]:
-        return {"stories": story_histories(connection, tables.rows["stories"], results)}
+        return {
+            "stories": story_histories(connection, tables.rows["stories"], results),
+            "rising": rising_stories(connection, tables, results),
+        }
 
     def look_up(self, lookup: Lookup, text: str) -> TitleAnswer:
         return look_up_title(lookup, text)
 
     def stories(self, findings: Findings) -> list[ShownStory]:
         return shown_stories(findings)
+
+    def compares_stories(self, findings: Findings) -> bool:
+        return is_compared(findings)
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         rows = [
@@ -75,12 +81,7 @@ class TitleReport(ReportSection):
 
 def _story_lines(findings: Findings) -> list[str]:
     rows = [
-        [
-            story.details.story_id,
-            f"{story.details.size:,}",
-            "rising" if story.is_rising else "",
-            shorten(story.details.representative, _LONGEST_TITLE),
-        ]
+        [story.id, f"{story.size:,}", story.mark, shorten(story.representative, _LONGEST_TITLE)]
         for story in shown_stories(findings)[:_MOST_LINES]
     ]
     words = ["trend", "representative"]

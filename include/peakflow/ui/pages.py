@@ -26,7 +26,7 @@ def pipeline_run(dag_id: str, run_id: str, group: str | None) -> PipelineRun:
 
 
 def run_of_task(dag_id: str, run_id: str, prepare_id: str | None) -> PipelineRun:
-    dag_run = airflow_internals.find_run(dag_id, run_id=run_id)
+    dag_run = airflow_internals.find_run(dag_id, run_id=run_id) if run_id.isprintable() else None
     if dag_run is None or prepare_id is None:
         raise HTTPException(404, "There is no such run.")
     return PipelineRun(dag_run, prepare_id)

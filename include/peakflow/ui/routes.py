@@ -6,6 +6,7 @@ from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import Depends, FastAPI, Query
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
@@ -18,6 +19,7 @@ from peakflow.flow.metadata.history import (
     prepare_tasks,
     recent_runs,
 )
+from peakflow.flow.metadata.waits import wait_of
 from peakflow.flow.tasks.run import PREPARE, log
 from peakflow.pipeline import answer
 from peakflow.report import page
@@ -72,7 +74,10 @@ def tab(
     if run_id == RUN_PLACEHOLDER:
         if not (recent := recent_runs(dag_id, tasks[group])):
             return _notice(Frame(), "No report yet", "Trigger this DAG to get one.")
-        run_id = run or min(recent, key=lambda each: each.state != "running").run_id
+        run_id = (
+            run
+            or min(recent, key=lambda each: (each.state != "running", each.is_superseded)).run_id
+        )
     shown = run_of_task(dag_id, run_id, tasks[group])
     frame = Frame(shown, recent, list(tasks))
     findings = shown.run.findings() if shown.run else None
@@ -84,7 +89,7 @@ def tab(
             section=shown.run and shown.run.pipeline.report,
             findings=findings,
             so_far=headline(findings) if findings and findings.summaries else None,
-            paused=airflow_internals.is_paused(dag_id),
+            wait=wait_of(shown),
         )
     if not (shown.run and findings and findings.summaries) or _left_by_another(shown, findings):
         return _notice(frame, "No report", _why_none(shown, findings))
@@ -119,7 +124,20 @@ def look_up(
 
 @app.exception_handler(InputError)
 def _refuse(_: object, error: InputError) -> HTMLResponse:
-    return _notice(Frame(), "No report", str(error))
+    return _notice(Frame(), "Nothing to show", str(error), HTTPStatus.NOT_FOUND)
+
+
+@app.exception_handler(RequestValidationError)
+def _correct(_: object, error: RequestValidationError) -> HTMLResponse:
+    first = error.errors()[0]
+    text = f"The {first['loc'][-1]} in this address is wrong: {first['msg'].lower()}."
+    return _notice(Frame(), "No such page", text, HTTPStatus.BAD_REQUEST)
+
+
+@app.exception_handler(Exception)
+def _own_up(_: object, error: Exception) -> HTMLResponse:
+    text = "This page could not be drawn. The API server's log says why."
+    return _notice(Frame(), "No report", text, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
 @app.exception_handler(sa.exc.OperationalError)
@@ -137,7 +155,7 @@ def _blame_the_storage(_: object, error: OSError) -> HTMLResponse:
 @app.exception_handler(HTTPException)
 def _explain(_: object, error: HTTPException) -> HTMLResponse:
     status = HTTPStatus(error.status_code)
-    return _notice(Frame(), *_REFUSALS.get(status, ("No report", error.detail)), status)
+    return _notice(Frame(), *_REFUSALS.get(status, ("No such page", error.detail)), status)
 
 
 def _left_by_another(shown: PipelineRun, findings: Findings) -> bool:
@@ -159,4 +177,7 @@ def _why_none(shown: PipelineRun, findings: Findings | None) -> str:
 
 
 def _notice(frame: Frame, title: str, text: str, status: int = HTTPStatus.OK) -> HTMLResponse:
-    return html_page("notice.html", status, frame=frame, title=title, text=text)
+    is_astray = status in (HTTPStatus.NOT_FOUND, HTTPStatus.BAD_REQUEST)
+    return html_page(
+        "notice.html", status, frame=frame, title=title, text=text, is_astray=is_astray
+    )

@@ -11,8 +11,9 @@ from peakflow.pipeline import answer, result_kind
 from peakflow.results import ledger
 from peakflow.results.queries.lookup import Lookup
 from peakflow.results.queries.members import PAGE_ROWS, Members
+from peakflow.results.queries.source_rows import GONE, UNREADABLE
 from peakflow.store.database import connect
-from tests.results.results import Draft, write_rows
+from tests.results.results import Draft, query, write_rows
 
 ROWS = 5 * PAGE_ROWS
 IDS = {
@@ -28,17 +29,22 @@ IDS = {
 def open_result(url, kind, connection):
     """Even rows are in topic 1 and odd ones in topic 2, but for the last, which has none."""
     id_type, id_of = IDS[kind]
-    source = sa.Table(
-        "titles", sa.MetaData(), sa.Column("id", id_type), sa.Column("title", sa.Text)
-    )
+    columns = sa.Column("id", id_type), sa.Column("title", sa.Text), sa.Column("note", sa.Integer)
+    source = sa.Table("titles", sa.MetaData(), *columns)
     with connect(url).begin() as writer:
         source.create(writer)
-        rows = [{"id": id_of(at), "title": f"Story {at}% 标题"} for at in range(1, ROWS)]
+        rows = [
+            {"id": id_of(at), "title": f"École {at}% 标题", "note": -at} for at in range(1, ROWS)
+        ]
         writer.execute(source.insert(), rows)
     draft = Draft(url, "2026-01-01", ["a", "b"], kind=kind)
     members = [(id_of(at), at % 2 if at < ROWS - 1 else None) for at in range(ROWS)]
     write_rows(url, draft.publication, "members", members)
     draft.publish()
+    return look_into(url, connection)
+
+
+def look_into(url, connection):
     [result] = ledger.published(connection, "title")
     return Lookup(connection, result, None, lambda _: connect(url), find_kind=result_kind)
 
@@ -46,30 +52,53 @@ def open_result(url, kind, connection):
 @pytest.mark.parametrize("kind", IDS)
 def test_a_cluster_is_paged_and_searched_with_its_texts(database_url, kind):
     def ids(*numbers):
-        return [str(IDS[kind][1](at)) for at in numbers]
+        return [IDS[kind][1](at) for at in numbers]
+
+    def found(members, search, **options):
+        return [each["id"] for each in members.find(search, **options).page]
 
     with connect(database_url).connect() as connection:
         lookup = open_result(database_url, kind, connection)
         evens = Members(lookup, 1)
         first = evens.page(None)
-        assert [(each.id, each.text) for each in first[:2]] == [
-            (*ids(0), None),  # which has left the source
-            (*ids(2), "Story 2% 标题"),
+        assert [(each["id"], each["text"], each["note"]) for each in first[:2]] == [
+            (*ids(0), None, GONE),
+            (*ids(2), "École 2% 标题", None),
         ]
-        assert evens.page(first[-1].id)[0].id == ids(2 * PAGE_ROWS)[0]
-        assert [each.id for batch in evens.all() for each in batch] == ids(*range(0, ROWS, 2))
+        assert evens.page(str(first[-1]["id"]))[0]["id"] == ids(2 * PAGE_ROWS)[0]
+        assert [each["id"] for batch in evens.all() for each in batch] == ids(*range(0, ROWS, 2))
 
-        assert [each.id for each in evens.search("STORY 48", 0)] == ids(48, *range(480, 490, 2))
-        assert [each.id for each in evens.search("y 4%", 0)] == ids(4)
-        assert [each.id for each in evens.search("标题", 2 * PAGE_ROWS)] == ids(
-            *range(402, ROWS, 2)
-        )
-        assert [each.id for each in evens.search(*ids(0), 0)][:1] == ids(0)
-        assert evens.search("' OR 1=1 --", 0) == evens.search("Story 3%", 0) == []
-        assert [each.id for each in Members(lookup, None).page(None)] == ids(ROWS - 1)
-        assert "  Text:           Story 7% 标题" in answer(lookup, *ids(7)).lines()
+        assert found(evens, " 标题　４８% éCOLE ") == ids(48, 148, 248, 348, 448)
+        assert evens.find("标题").count == ROWS // 2 - 1
+        assert found(evens, "标题", skip=2 * PAGE_ROWS) == ids(*range(402, ROWS, 2))
+        assert found(evens, f" {ids(0)[0]}\t")[:1] == ids(0)
+        assert found(evens, "' OR 1=1 --") == found(evens, "3%") == []
+        assert [each["id"] for each in Members(lookup, None).page(None)] == ids(ROWS - 1)
+        assert "  Text:           École 7% 标题" in answer(lookup, f"{ids(7)[0]} ").lines()
         with pytest.raises(InputError, match="has no topic 9"):
             Members(lookup, 9)
+        with pytest.raises(InputError, match="is no id"):
+            evens.page("\0")
+
+
+def test_members_are_sorted_across_pages_by_a_column_of_the_source(database_url):
+    with connect(database_url).connect() as connection:
+        evens = Members(open_result(database_url, "integer", connection), 1, None, ["note"])
+        assert evens.columns[:3] == ["id", "text", "source.note"]
+        for descending in (False, True):
+            pages = (evens.find("", "source.note", descending, skip) for skip in (0, 100, 200))
+            values = [each["source.note"] for found in pages for each in found.page]
+            assert values == [*sorted(range(-2, -ROWS, -2), reverse=descending), None]
+        with pytest.raises(InputError, match="cannot be sorted by 'spend'"):
+            evens.find(order="spend")
+
+
+def test_a_source_that_cannot_be_read_is_not_taken_for_an_empty_one(database_url):
+    with connect(database_url).connect() as connection:
+        lookup = open_result(database_url, "integer", connection)
+        query(database_url, "DROP TABLE titles")
+        assert {each["note"] for each in Members(lookup, 1).page(None)} == {UNREADABLE}
+        assert f"  Text:           ({UNREADABLE})" in answer(lookup, "7").lines()
 
 
 def test_a_story_opens_to_its_titles_in_every_topic(database_url):
@@ -79,12 +108,11 @@ def test_a_story_opens_to_its_titles_in_every_topic(database_url):
     write_rows(database_url, draft.publication, "stories", [(7, 0, 3, date(2026, 1, 1), "News")])
     draft.publish()
     with connect(database_url).connect() as connection:
-        lookup = Lookup(
-            connection, *ledger.published(connection, "title"), None, None, find_kind=result_kind
-        )
+        lookup = look_into(database_url, connection)
+        assert "Its story is 7, of 3 titles." in answer(lookup, "2").lines()
         story = Members(lookup, 7, "story_id")
         assert (story.noun, story.cluster.size) == ("story", 3)
-        assert [each.id for each in story.page(after="0")] == ["1", "2"]
+        assert [each["id"] for each in story.page(after="0")] == [1, 2]
         with pytest.raises(InputError, match="has no story 8"):
             Members(lookup, 8, "story_id")
         with pytest.raises(InputError, match="cannot be listed by 'reason'"):

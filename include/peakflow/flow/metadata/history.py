@@ -1,21 +1,28 @@
 """What Airflow remembers of a pipeline's runs, for the command and the Report tab."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import sqlalchemy as sa
+
+from peakflow.errors import InputError
 from peakflow.flow import airflow_internals, config, connections
 from peakflow.flow.airflow_internals import DagRunRecord
 from peakflow.flow.tasks.prepare import RESULTS_CONN_ID, PreparePipeline
 from peakflow.flow.tasks.run import CAUSE, PREPARE, Run
 from peakflow.pipeline import load_request
 from peakflow.report.wording import count
+from peakflow.results import ledger
+from peakflow.results.ledger_tables import Status
 
 _RETURN_VALUE = "return_value"
 _RECENT_RUNS = 30  # a month of nights
 _AT_WORK = ("queued", "running", "up_for_retry", "up_for_reschedule", "scheduled")
+_SUPERSEDED = (Status.EXPIRED, Status.REPLACED, Status.WITHDRAWN)
 
 
 @dataclass(frozen=True)
@@ -75,20 +82,41 @@ class ListedRun:
     state: str
     day: str
     label: str
+    is_superseded: bool  # whether its result was published, and has left the views
 
 
 def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
-    """The newest day first, each with what it read and wrote, where that is settled."""
+    """The newest day first, each with what it read and wrote, and what became of its result."""
     listed, zone = [], ZoneInfo(config.timezone())
-    for run in airflow_internals.recent_runs(dag_id, _RECENT_RUNS):
-        prepared = _prepared(dag_id, run.run_id, prepare_id) or {}
+    runs = airflow_internals.recent_runs(dag_id, _RECENT_RUNS)
+    requests = {run.run_id: _prepared(dag_id, run.run_id, prepare_id) or {} for run in runs}
+    statuses = _result_statuses(list(filter(None, requests.values())))
+    for run in runs:
+        prepared, status = requests[run.run_id], statuses.get(run.run_id)
         day = (
             prepared.get("day") or f"{(run.logical_date or datetime.now(UTC)).astimezone(zone):%F}"
         )
         names = (prepared.get("settings", {}).get(name) for name in ("table", "output"))
-        parts = day, " → ".join(filter(None, names)), run.run_type.replace("_", " "), run.state
-        listed.append(ListedRun(run.run_id, run.state, day, " · ".join(filter(None, parts))))
+        outcome = status or run.state
+        parts = day, outcome, " → ".join(filter(None, names)), run.run_type.replace("_", " ")
+        label, is_superseded = " · ".join(filter(None, parts)), status in _SUPERSEDED
+        listed.append(ListedRun(run.run_id, run.state, day, label, is_superseded))
     return sorted(listed, key=lambda each: each.day, reverse=True)
+
+
+def _result_statuses(prepared: list[dict[str, Any]]) -> dict[str, str]:
+    """By run id, for the runs that have published. A ledger that cannot be read tells of none."""
+    statuses: dict[str, str] = {}
+    for one in {each.get("results_conn_id"): each for each in prepared}.values():
+        with suppress(InputError, ConnectionError, sa.exc.DBAPIError):
+            if (run := Run(load_request(one))).pipeline.results is None:
+                continue
+            with run.results().connect() as connection:
+                of_runs = (replace(run.request, run_id=each["run_id"]) for each in prepared)
+                results = ledger.results(connection, sa.or_(*map(ledger.of_run, of_runs)))
+            for status in (*_SUPERSEDED, Status.PUBLISHED):  # a cleared run may have several
+                statuses |= {each.run_id: each.status for each in results if each.status == status}
+    return statuses
 
 
 def group_of(prepare_id: str) -> str:

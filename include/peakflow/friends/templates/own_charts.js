@@ -1,7 +1,5 @@
 // The chosen centres live in the text box, which the graph shows and a click edits.
-const REACH = 14; // pixels from a click to a row that it may pick
-const DRAG = 4; // pixels that a pointer may move and still count as a click
-const graph = Bokeh.index.roots.find((view) => view.el.parentElement.id === "graph");
+const graph = viewOf("graph");
 
 if (graph) {
   const box = document.getElementById("centers");
@@ -17,6 +15,7 @@ if (graph) {
   };
 
   const draw = () => {
+    place.centers = box.value;
     const places = chosen().map((id) => rows.id.indexOf(id)).filter((at) => at >= 0);
     picks.data = {
       density: places.map((at) => rows.density[at]),
@@ -31,23 +30,12 @@ if (graph) {
     draw();
   };
 
-  const nearest = ({ clientX, clientY }) => {
-    const { left, top } = graph.canvas_view.el.getBoundingClientRect();
-    const { x_scale, y_scale, bbox } = graph.frame;
-    const [x, y] = [clientX - left, clientY - top];
-    const distances = rows.id.map((_, at) =>
-      Math.hypot(x_scale.compute(rows.density[at]) - x, y_scale.compute(rows.separation[at]) - y));
-    const least = Math.min(...distances);
-    return bbox.contains(x, y) && least <= REACH ? rows.id[distances.indexOf(least)] : null;
-  };
-
-  let pressed;
-  graph.el.addEventListener("pointerdown", (event) => (pressed = event), true);
-  graph.el.addEventListener("pointerup", (event) => {
-    const moved = pressed ? Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) : Infinity;
-    const [id, ids] = [moved <= DRAG ? nearest(event) : null, chosen()];
-    if (id !== null) choose(ids.includes(id) ? ids.filter((each) => each !== id) : [...ids, id]);
-  }, true);
+  onDot(graph, rows.density, rows.separation, (at) => {
+    const [id, ids] = [rows.id[at], chosen()];
+    choose(ids.includes(id) ? ids.filter((each) => each !== id) : [...ids, id]);
+    document.getElementById("picked").textContent = `${ids.includes(id) ? "Removed" : "Added"} ${id}.`;
+  });
   box.addEventListener("input", draw);
-  choose(rows.id.filter((_, at) => rows.center[at]));
+  box.value = place.centers ?? "";
+  choose("centers" in place ? chosen() : rows.id.filter((_, at) => rows.center[at]));
 }

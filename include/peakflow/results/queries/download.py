@@ -1,6 +1,7 @@
 """Writing one day of a result view to a CSV or Parquet file."""
 
 import codecs
+import csv
 import io
 import uuid
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ _ARROW_TYPES = {
     str: pa.string(),
 }
 _FORMULA = r"^([\t\r\n]|[\s\p{Z}]*[-=+@－＝＋＠])"
-_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
+_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?(e[-+]\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,9 @@ def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.RecordBa
 def csv_chunks(names: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[bytes]:
     """A CSV file that is safe to open in a spreadsheet."""
     yield codecs.BOM_UTF8  # without it, Excel reads the local code page
-    yield f"{','.join(names)}\n".encode()
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(_inert(pa.array(names)).to_pylist())
+    yield header.getvalue().encode()
     options = pyarrow.csv.WriteOptions(include_header=False)
     for batch in batches:
         chunk = io.BytesIO()

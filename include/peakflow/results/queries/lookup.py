@@ -16,10 +16,10 @@ from peakflow.errors import InputError, choices
 from peakflow.results import ledger, outputs
 from peakflow.results.ledger import Result
 from peakflow.results.ledger_tables import Status
+from peakflow.results.queries.source_rows import SourceRows
 from peakflow.results.tables import FindKind
-from peakflow.sources.texts import SourceTexts
 
-WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,38} *")
+WHOLE_NUMBER = re.compile(r"\s*-?[0-9]{1,38}\s*")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not decode
 
 
@@ -46,7 +46,7 @@ class Lookup:
         connection: sa.Connection,
         result: Result,
         read_model: Callable[[Result], bytes],
-        connect_source: Callable[[str], sa.Engine] | None = None,
+        connect_source: Callable[[str], sa.Engine],
         *,
         find_kind: FindKind,
     ) -> None:
@@ -55,20 +55,11 @@ class Lookup:
         self.tables = outputs.tables_of(connection, result.output, find_kind)
 
     @cached_property
-    def texts(self) -> SourceTexts | None:
-        """None if the pipeline's rows have no text, or the source cannot be read from here."""
-        setting, owner = (
-            self.tables.schema.text_setting,
-            outputs.owner(self.connection, self.result.output),
-        )
-        if not (setting and owner and self._connect_source):
-            return None
-        columns = self.result.settings["id_column"], self.result.settings[setting]
-        try:
-            engine = self._connect_source(owner.source_conn_id)
-            return SourceTexts(engine, owner.source_table, *columns, owner.id_kind)
-        except (InputError, ConnectionError, sa.exc.DBAPIError):
-            return None
+    def source(self) -> SourceRows:
+        owner, settings = outputs.owner(self.connection, self.result.output), self.result.settings
+        assert owner is not None
+        text_column = settings.get(self.tables.schema.text_setting)
+        return SourceRows(self._connect_source, owner, settings["id_column"], text_column)
 
     def rows(
         self, table: sa.Table, *conditions: sa.ColumnElement[bool], limit: int | None = None
@@ -82,10 +73,14 @@ class Lookup:
         if absence := self.tables.absence(self.result, name):
             raise InputError(absence)
 
-    def find_member(self, text: str) -> sa.Row[Any] | None:
+    def find_member(self, text: str, *conditions: sa.ColumnElement[bool]) -> sa.Row[Any] | None:
+        """By the id as it is typed, or else without the spaces around it."""
         members = self.tables.members
-        key = as_key(text, members.c.id.type)
-        return None if key is None else next(iter(self.rows(members, members.c.id == key)), None)
+        for typed in dict.fromkeys([text, text.strip()]):
+            key = as_key(typed, members.c.id.type)
+            if key is not None and (found := self.rows(members, members.c.id == key, *conditions)):
+                return found[0]
+        return None
 
     def member(self, text: str) -> sa.Row[Any]:
         self.require("members")
@@ -164,10 +159,11 @@ def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
 
 def as_key(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
     """The text as a value of the id column, or None if the column can't hold it."""
+    number = int(text.strip()) if WHOLE_NUMBER.fullmatch(text) else None
     if isinstance(kind, sa.Integer):
-        return int(text) if WHOLE_NUMBER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
+        return number if number is not None and -(2**63) <= number < 2**63 else None
     if isinstance(kind, sa.Numeric):
-        return Decimal(text) if WHOLE_NUMBER.fullmatch(text) else None
+        return None if number is None else Decimal(number)
     if isinstance(kind, sa.Uuid):
         try:
             return str(uuid.UUID(text.strip()))

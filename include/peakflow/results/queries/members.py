@@ -1,36 +1,47 @@
-"""A cluster's members: a page of them, those that fit a search, or all."""
+"""A cluster's members: a page of them by id, a page of a search or of another order, or all."""
 
-from collections.abc import Iterator
+import heapq
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from decimal import Decimal
+from itertools import chain, count
 from typing import Any
 
 import sqlalchemy as sa
 
-from peakflow.errors import InputError
+from peakflow.core.text_digest import TEXT_DIGEST
+from peakflow.errors import InputError, choices
 from peakflow.results.queries.lookup import Lookup, as_key
 
 PAGE_ROWS = 100
-_BATCH_ROWS = 1000  # of a download; their ids fit one query on the source
+ID, TEXT, NOTE = "id", "text", "note"
+_BATCH_ROWS = 1000  # their ids fit one query on any source
+
+Member = dict[str, Any]  # a value for each of `Members.columns`
 
 
 @dataclass(frozen=True)
-class Member:
-    id: str
-    values: dict[str, Any]  # the pipeline's own columns
-    text: str | None
+class Found:
+    page: list[Member]
+    count: int  # on all pages
 
 
 class Members:
     """The members of the cluster with this stable id. None stands for the rows without one.
 
     With `by`, such as `story_id`, they are those that have this id in that column.
+    Each comes with its `source_columns`. Where the source cannot give them, its `note` says why.
     """
 
-    def __init__(self, lookup: Lookup, stable_id: int | None, by: str | None = None) -> None:
-        lookup.require("members")
+    def __init__(
+        self,
+        lookup: Lookup,
+        stable_id: int | None,
+        by: str | None = None,
+        source_columns: Sequence[str] = (),
+    ) -> None:
         tables, self._lookup, self._table = lookup.tables, lookup, lookup.tables.members
-        self.columns = self._table.c.keys()[3:]
         if by and (by not in tables.subcluster_tables or stable_id is None):
             raise InputError(f"Members cannot be listed by {by!r}.")
         self.noun = by.removesuffix("_id") if by else tables.kind.cluster_noun
@@ -44,41 +55,84 @@ class Members:
         column = by or "cluster"
         self._of_cluster = self._table.c[column] == getattr(self.cluster, column, None)
 
-    def page(self, after: str | None, rows: int = PAGE_ROWS) -> list[Member]:
+        self.has_texts = lookup.source.text_column is not None
+        self.stored = [name for name in self._table.c.keys()[3:] if name != TEXT_DIGEST]
+        taken = {ID, TEXT, NOTE, *self.stored}
+        self.sourced = {f"source.{n}" if n in taken else n: n for n in source_columns}
+        self.columns = [ID, *[TEXT] * self.has_texts, *self.sourced, *self.stored, NOTE]
+
+    def page(self, after: str | None) -> list[Member]:
         """The next by id. It reads as many entries of an index as it returns."""
+        key = None if after is None else as_key(after, self._table.c.id.type)
+        if after is not None and key is None:
+            raise InputError(f"{after!r} is no id of this result.")
+        return self._described(self._after(key, PAGE_ROWS))
+
+    def all(self) -> Iterator[list[Member]]:
+        key = None
+        while rows := self._after(key, _BATCH_ROWS):
+            yield self._described(rows)
+            key = rows[-1].id
+
+    def find(
+        self, search: str = "", order: str = ID, descending: bool = False, skip: int = 0
+    ) -> Found:
+        """A page of those that have this id, or all these words in their text. It reads all."""
+        if order not in self.columns:
+            raise InputError(f"Members cannot be sorted by {order!r}: {choices(self.columns)}.")
+        counter = count()
+        counted = (member for member, _ in zip(self._matching(search), counter, strict=False))
+        first = heapq.nlargest if descending else heapq.nsmallest
+        page = first(skip + PAGE_ROWS, counted, key=_sort_key(order, descending))[skip:]
+        return Found(page, next(counter))
+
+    def _matching(self, search: str) -> Iterator[Member]:
+        members, words = chain.from_iterable(self.all()), _folded(search).split()
+        if not words:
+            return members
+        row = self._lookup.find_member(search, self._of_cluster)
+        by_id = self._described([row] if row else [])
+        if not self.has_texts:
+            return iter(by_id)
+        by_words = (each for each in members if _holds(each[TEXT] or "", words))
+        return chain(by_id, (each for each in by_words if not row or each[ID] != row.id))
+
+    def _after(self, key: Any, rows: int) -> list[sa.Row[Any]]:
+        self._lookup.require("members")
         ids = self._table.c.id
-        later = [] if after is None else [ids > as_key(after, ids.type)]
+        later = [] if key is None else [ids > key]
         of_result = self._table.c.result_id == self._lookup.result.result_id
         # Asked for whole rows at once, SQLite walks the primary key past every other cluster.
         keys = sa.select(ids).where(of_result, self._of_cluster, *later).order_by(ids).limit(rows)
-        found = self._lookup.rows(self._table, ids.in_(self._lookup.connection.scalars(keys).all()))
-        texts = self._lookup.texts.of([row.id for row in found]) if self._lookup.texts else {}
-        return [self._member(row, texts) for row in found]
+        return self._lookup.rows(self._table, ids.in_(self._lookup.connection.scalars(keys).all()))
 
-    def all(self) -> Iterator[list[Member]]:
-        after = None
-        while batch := self.page(after, _BATCH_ROWS):
-            yield batch
-            after = batch[-1].id
+    def _described(self, rows: Sequence[sa.Row[Any]]) -> list[Member]:
+        found = self._lookup.source.of(rows, list(self.sourced.values()))
+        return [
+            {ID: row.id, TEXT: source.text, NOTE: source.note}
+            | {label: source.values.get(name) for label, name in self.sourced.items()}
+            | {name: getattr(row, name) for name in self.stored}
+            for row, source in zip(rows, found, strict=True)
+        ]
 
-    def search(self, words: str, skip: int) -> list[Member]:
-        """A page of the members that have this id, or these words in their text."""
-        return list(islice(self._matching(words), skip, skip + PAGE_ROWS))
 
-    def _matching(self, words: str) -> Iterator[Member]:
-        source = self._lookup.texts
-        by_id = self._among([words])
-        for row in by_id:
-            yield self._member(row, source.of([row.id]) if source else {})
-        for texts in source.search(words) if source else ():
-            rows = self._among(list(texts))
-            yield from (self._member(row, texts) for row in rows if row not in by_id)
+def _folded(text: str) -> str:
+    """Without letter case, and without the difference between full-width and plain letters."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
-    def _among(self, ids: list[str]) -> list[sa.Row[Any]]:
-        column = self._table.c.id
-        keys = [key for each in ids if (key := as_key(each, column.type)) is not None]
-        return self._lookup.rows(self._table, self._of_cluster, column.in_(keys))
 
-    def _member(self, row: sa.Row[Any], texts: dict[str, str]) -> Member:
-        values = {name: getattr(row, name) for name in self.columns}
-        return Member(str(row.id), values, texts.get(str(row.id)))
+def _holds(text: str, words: Sequence[str]) -> bool:
+    folded = _folded(text)
+    return all(word in folded for word in words)
+
+
+def _sort_key(column: str, descending: bool) -> Callable[[Member], tuple[int, Any]]:
+    """Numbers by size, then anything else as text. What is missing comes last in either order."""
+
+    def key(member: Member) -> tuple[int, Any]:
+        value = member[column]
+        if value is None or value != value:  # NaN
+            return (-1 if descending else 2), 0
+        return (0, value) if isinstance(value, int | float | Decimal) else (1, _folded(str(value)))
+
+    return key

@@ -51,8 +51,7 @@ def read_status(connection: sa.Connection, result_id: str, find_kind: FindKind) 
     if status == Status.EXPIRED:
         return ResultStatus(status, same_day, latest)
     tables = outputs.tables_of(connection, result.output, find_kind)
-    earlier = [each for each in published if each.day < result.day][: HISTORY_DAYS - 1]
-    history = [*reversed(earlier), result]
+    history = [each for each in published if each.day <= result.day][:HISTORY_DAYS][::-1]
     return ResultStatus(
         status,
         same_day,

@@ -2,8 +2,22 @@ const form = document.getElementById("lookup");
 const answer = document.getElementById("answer");
 const button = form.querySelector("button");
 
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
+// Each cluster or story of this result opens to its own page.
+function addressOf(which) {
+  const { run_id, group } = form.elements;
+  return `members?${new URLSearchParams({ run_id: run_id.value, group: group.value, ...which })}`;
+}
+
+function link(part) {
+  for (const each of part.querySelectorAll("[data-members]")) {
+    const { members: cluster, by } = each.dataset;
+    const href = addressOf(by ? { cluster, by } : { cluster });
+    if (each.matches("a")) each.href = href;
+    else each.replaceChildren(Object.assign(document.createElement("a"), { href, textContent: each.textContent.trim() }));
+  }
+}
+
+async function lookUp() {
   answer.textContent = "Looking…";
   button.disabled = true;
   try {
@@ -11,22 +25,24 @@ form.addEventListener("submit", async (event) => {
     if ([401, 403].includes(response.status)) throw new Error("your login has expired");
     if (!response.ok) throw new Error(`Airflow answered ${response.status}`);
     answer.innerHTML = await response.text(); // escaped by the server
+    link(answer);
+    place.asked = form.elements.text.value;
   } catch (error) {
     answer.textContent = `The lookup failed: ${error.message}. Reload the page and try again.`;
   } finally {
     button.disabled = false;
   }
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  lookUp();
 });
-
-// Each cluster or story of this result opens to its members.
-function linkTo(text, which = {}) {
-  const place = { run_id: form.elements.run_id.value, group: form.elements.group.value };
-  const query = new URLSearchParams({ ...place, ...which });
-  return Object.assign(document.createElement("a"), { href: `members?${query}`, textContent: text });
+form.elements.text.addEventListener("input", () => delete place.asked);
+if (place.asked) {
+  form.elements.text.value = place.asked;
+  lookUp();
 }
 
-for (const size of document.querySelectorAll("[data-members]")) {
-  const { members: cluster, by } = size.dataset;
-  size.replaceChildren(linkTo(size.textContent.trim(), by ? { cluster, by } : { cluster }));
-}
-document.querySelector("#reasons table")?.after(linkTo("List them"));
+link(document);
+document.querySelector("#reasons table")?.after(Object.assign(document.createElement("a"), { href: addressOf({}), textContent: "List them" }));

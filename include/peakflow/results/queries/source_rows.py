@@ -1,0 +1,98 @@
+"""Members' values, read from the source table by id. A result stores only the ids."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow.core.text_digest import DIGESTED_CHARACTERS, TEXT_DIGEST, text_digest
+from peakflow.errors import InputError, error_line
+from peakflow.sources.database_table import Source, quoted
+from peakflow.store.database import OWN_DIALECTS
+from peakflow.store.ids import as_bytes, as_id
+
+GONE = "no longer in the source"
+CHANGED = "changed in the source since this result"
+UNREADABLE = "the source cannot be read"
+
+log = logging.getLogger("peakflow")
+
+
+@dataclass(frozen=True)
+class SourceRow:
+    text: str | None = None
+    values: dict[str, Any] = field(default_factory=dict)
+    note: str | None = None  # why it has neither
+
+
+@dataclass
+class SourceRows:
+    """`owner` is the output's row of the ledger, which names the source."""
+
+    connect: Callable[[str], sa.Engine]
+    owner: sa.Row[Any]
+    id_column: str
+    text_column: str | None
+    is_unreadable: bool = False  # once it has failed, it is not waited for again
+
+    def of(self, members: Sequence[sa.Row[Any]], columns: Sequence[str] = ()) -> list[SourceRow]:
+        """For each row of `members`, its text and these columns as the source has them now."""
+        if not members or not (columns or self.text_column):
+            return [SourceRow()] * len(members)
+        if not self.is_unreadable:
+            try:
+                found = self._read([each.id for each in members], columns)
+                return [self._checked(each, found.get(str(each.id))) for each in members]
+            except (InputError, OSError, sa.exc.SQLAlchemyError) as error:
+                log.warning("%s cannot be read: %s", self.owner.source_table, error_line(error))
+                self.is_unreadable = True
+        return [SourceRow(note=UNREADABLE)] * len(members)
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        return self.connect(self.owner.source_conn_id)
+
+    @cached_property
+    def _table(self) -> Source:
+        return Source.find(self._engine, self.owner.source_table)
+
+    def _read(self, ids: Sequence[Any], columns: Sequence[str]) -> dict[str, SourceRow]:
+        kind = self.owner.id_kind
+        keys = [as_bytes(each) if kind == "binary" else each for each in ids]
+        # Without a type, each database takes a value for the column's own kind.
+        wanted = sa.bindparam("ids", keys, sa.types.NullType(), expanding=True)
+        selected = self._value(self.id_column), self._text(), *map(self._value, columns)
+        query = self._table.select(*(each.label(f"c{at}") for at, each in enumerate(selected)))
+        with self._engine.connect() as connection:
+            key = quoted(self._table.column(self.id_column))
+            rows: Sequence[Any] = connection.execute(query.where(key.in_(wanted))).all()
+        return {
+            str(as_id(row_id, kind)): SourceRow(
+                self.text_column and str("" if text is None else text)[:DIGESTED_CHARACTERS],
+                dict(zip(columns, values, strict=True)),
+            )
+            for row_id, text, *values in rows
+        }
+
+    def _value(self, wanted: str) -> sa.ColumnElement[Any]:
+        name = self._table.column(wanted)
+        return self._table.declared[name].value(quoted(name))
+
+    def _text(self) -> sa.ColumnElement[Any]:
+        if not self.text_column:
+            return sa.null()
+        text = self._value(self.text_column)
+        if self._engine.dialect.name not in OWN_DIALECTS:  # SQL has no one word for a cut
+            return text
+        return sa.func.substr(sa.cast(text, sa.Text), 1, DIGESTED_CHARACTERS)
+
+    @staticmethod
+    def _checked(member: sa.Row[Any], row: SourceRow | None) -> SourceRow:
+        """An id may have come to mean another text, as when a table is loaded again."""
+        if row is None:
+            return SourceRow(note=GONE)
+        is_same = getattr(member, TEXT_DIGEST, None) in (None, text_digest(row.text))
+        return row if is_same else SourceRow(note=CHANGED)
