@@ -6,7 +6,7 @@ readable, so a new field needs a default.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from typing import Any, ClassVar, Literal
 
 
@@ -32,6 +32,8 @@ class PreviousSummary(Summary):
     result_id: str
     day: date
     stable_ids: dict[int, int]  # by cluster number
+    read_at: datetime | None = None  # when the oldest rows that this run takes over were read
+    notice: str | None = None  # why the run started afresh after all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,7 @@ class ExportSummary(Summary):
     columns: list[str]
     id_column: str
     id_kind: str
+    read_at: datetime | None = None  # in UTC; retention counts from here
     # For each kind of id that cannot hold all these ids, the first that it cannot.
     odd_ids: dict[str, str] | None = None
     trailing_spaces_matter: bool = False  # whether two ids differ in nothing else
@@ -113,6 +116,7 @@ class ResultSummary(Summary):
     converged: bool = True
     map: Map = field(default_factory=Map)
     warm: bool = False  # whether it was built on the previous result
+    quiet: list[int] = field(default_factory=list)  # stable ids that it keeps, with no rows tonight
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -162,3 +166,6 @@ class PublishSummary(Summary):
     ids: dict[int, int]  # each cluster's stable id, by its number
     previous_day: date | None
     changes: list[Change]
+    # The subclusters whose stable id is not the one in the run's other files, by that one.
+    renumbered: dict[int, int] = field(default_factory=dict)
+    notice: str | None = None  # why it could not build on the result before it

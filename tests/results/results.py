@@ -26,22 +26,26 @@ def write_rows(url, publication, name, rows):
 
 
 class Draft:
-    """A result with one topic a word, and one title in each."""
+    """A result with one topic a word, and one title in each. A word may map to its own fields."""
 
     def __init__(
-        self, url, day, words, output="title", table="titles", run_id=None, kind="integer"
+        self, url, day, words, output="title", table="titles", run_id=None, kind="integer", **result
     ):
         self.url, self.output = url, output
+        fields = words if isinstance(words, dict) else {word: {} for word in words}
         self.clusters = [
             DescribedTopic(
-                cluster=at, size=1, signature={w: 1}, representative=w, keywords=[w], samples=[]
+                **{"size": 1, "signature": {w: 1}, "representative": w, "keywords": [w]}
+                | {"cluster": at, "samples": []}
+                | fields[w]
             )
             for at, w in enumerate(words)
         ]
+        rows = sum(each.size for each in self.clusters)
         self.arguments = (
             new_request("title_topics", day=day, run_id=run_id, output=output, table=table),
-            exported(table, kind, len(words)),
-            DescribeSummary(rows=len(words), clusters=self.clusters, stamp=uuid.uuid4().hex),
+            exported(table, kind, rows),
+            DescribeSummary(rows=rows, clusters=self.clusters, stamp=uuid.uuid4().hex, **result),
         )
         self.publication = Publication.open(connect(url), *self.arguments, result_kind)
         self.id = self.publication.result_id
@@ -51,8 +55,8 @@ class Draft:
         write_rows(self.url, self.publication, "members", rows)
         return self
 
-    def publish(self, warm=False):
-        self.publication.publish(self.clusters, warm)
+    def publish(self):
+        self.publication.publish()
         return self
 
 

@@ -31,7 +31,7 @@ def test_old_results_go_but_not_the_latest_nor_a_backfilled_day(database_url, tm
         files.write(model_of(root, result.id), b"model")
 
     assert (
-        retention.expire_results(connect(database_url), files, root, "title", 90, result_kind) == 2
+        retention.expire_results(connect(database_url), files, root, "title", 95, result_kind) == 2
     )
 
     writing.publish()
@@ -51,7 +51,7 @@ def test_old_folders_go_but_not_the_latest_nor_the_users(database_url, tmp_path,
     retention.touch(files, f"{dag}/2020-01-01/backfilled")
     files.write(f"{dag}/notes/mine/keep.txt", b"")
 
-    assert retention.expire_folders(engine, files, str(dag), 14) == 2
+    assert retention.expire_folders(engine, files, str(dag), 14, 120) == 2
 
     left = sorted(path.relative_to(dag) for path in dag.glob("*/*"))
     assert left == [Path("2020-01-01/backfilled"), Path("2026-01-02/latest"), Path("notes/mine")]

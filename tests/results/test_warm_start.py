@@ -1,34 +1,26 @@
 """What a night takes from the nights before it, and what `changes` then says."""
 
-from dataclasses import replace
-
 import pytest
 
 from peakflow.clusters.trend import is_falling, is_rising
 from peakflow.pipeline import result_kind
-from peakflow.results.ledger_tables import runs
 from peakflow.results.warm_start import previous_result
 from peakflow.store.database import connect
-from tests.results.results import Draft, publish, query, topics
+from tests.results.results import publish, query, topics
 from tests.runs import new_request
 
 
-def night(url, day, warm=True, **clusters):
+def night(url, day, quiet=(), **clusters):
     """A result with a topic for each keyword argument, which holds its fields."""
-    draft = Draft(url, day, list(clusters))
-    fields = zip(draft.clusters, clusters.items(), strict=True)
-    draft.clusters = [replace(each, name=name, **more) for each, (name, more) in fields]
-    with connect(url).begin() as connection:
-        rows = sum(each.size for each in draft.clusters)
-        connection.execute(runs.update().filter_by(result_id=draft.id).values(row_count=rows))
-    return draft.publish(warm)
+    named = {name: {"name": name} | fields for name, fields in clusters.items()}
+    return publish(url, day, named, quiet=list(quiet))
 
 
 def test_a_run_builds_on_the_nearest_earlier_result_of_its_table_and_settings(database_url):
     def chosen(day, table="titles", **settings):
         request = new_request("title_topics", day=day, **settings)
         with connect(database_url).connect() as connection:
-            return previous_result(connection, request, table, ["k"], result_kind)
+            return previous_result(connection, request, table, ["k"], result_kind, 90)
 
     assert chosen("2026-01-05") is None
     publish(database_url, "2026-01-01", ["a"])
@@ -54,19 +46,18 @@ def test_a_warm_result_keeps_the_ids_that_it_claims_and_records_splits_and_merge
     assert query(database_url, changes) == [
         (1, "continued", "x", None, None),
         (2, "ended", "b", None, 1),
-        (3, "ended", "c", None, None),
+        (3, "continued", "c", None, None),
         (4, "new", "y", 1, None),
-        (5, "new", "c", None, None),
     ]
     night(database_url, "2026-01-02", **clusters)  # a rerun hands out no new id
-    assert topics(database_url) == {"x": 1, "y": 4, "c": 5}
+    assert topics(database_url) == {"x": 1, "y": 4, "c": 3}
 
 
 def test_the_trend_knows_3_to_4_from_9_to_34(database_url):
     before = {"small": 3, "story": 9, "fading": 60, "rest": 3_000_000_000}
     after = {"small": 4, "story": 34, "fading": 20, "rest": 3_000_100_000}
     for day, sizes in (("2026-01-01", before), ("2026-01-02", after)):
-        night(database_url, day, warm=False, **{name: {"size": n} for name, n in sizes.items()})
+        night(database_url, day, **{name: {"size": n} for name, n in sizes.items()})
 
     trends = dict(query(database_url, "SELECT name, trend FROM title_changes_latest"))
     assert trends == {"small": "steady", "story": "rising", "fading": "falling", "rest": "steady"}

@@ -13,7 +13,6 @@ from peakflow.results import ledger, retention
 from peakflow.results.parquet import write_index
 from peakflow.results.queries.download import download
 from peakflow.results.queries.lookup import Lookup
-from peakflow.spark import publish_parquet
 from peakflow.storage.files import LocalFiles
 from tests.spark.test_publish import two_friends
 
@@ -57,22 +56,6 @@ def test_the_files_are_what_the_views_would_show(site, tmp_path):
         download(site.engine, "friend_members", tmp_path / "members.csv", find_kind=result_kind)
     ledger.roll_back(site.engine, "friend", None)
     assert index(site)["latest"] == earlier
-
-
-def test_ids_are_matched_again_if_a_nearer_day_was_published_meanwhile(site, monkeypatch):
-    write, written = publish_parquet._write_tables, []
-
-    def write_while_another_day_publishes(*arguments):
-        written.append(arguments[-1])
-        write(*arguments)
-        if len(written) == 1:
-            publish(site, 1, "database")
-
-    monkeypatch.setattr(publish_parquet, "_write_tables", write_while_another_day_publishes)
-    stable_id = publish(site, 2)["ids"][0]
-
-    assert written == [[1], [stable_id]]
-    assert [row["group_id"] for row in rows(index(site)["latest"], "members")] == [stable_id] * 2
 
 
 def test_recommendations_may_go_before_their_result(site, monkeypatch):

@@ -40,13 +40,18 @@ def publish(site, request, summary):
     """Publish the exported ids as one group."""
     ids = site.table(request, "rows")["id"].tolist()
     group = Group(cluster=0, size=1, signature={}, center_id=str(ids[0]), profile={})
-    result = RecommendSummary(rows=len(ids), clusters=[], recommendations=0, stamp=uuid.uuid4().hex)
+    is_first = "friend_groups" not in sa.inspect(site.engine).get_view_names()
+    result = RecommendSummary(
+        rows=len(ids),
+        clusters=[group] if is_first else [],
+        recommendations=0,
+        stamp=uuid.uuid4().hex,
+    )
     publication = Publication.open(
         site.engine, request, ExportSummary(**summary), result, result_kind
     )
     write_rows(site.url, publication, "members", [(each, 0) for each in ids])
-    is_first = not execute(site.url, "SELECT * FROM peakflow_friend_clusters")
-    publication.publish([group] if is_first else [])
+    publication.publish()
 
 
 @pytest.mark.parametrize(

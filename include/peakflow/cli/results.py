@@ -1,4 +1,4 @@
-"""`peakflow runs` and `peakflow rollback`: the ledger from the command line."""
+"""`peakflow runs`, `rollback` and `name`: the ledger from the command line."""
 
 import argparse
 from datetime import date
@@ -24,6 +24,19 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     rollback.add_argument("--day", type=date.fromisoformat, help="with an output: this day's")
     ledgers.add_option(rollback)
     rollback.set_defaults(run=_roll_back)
+
+    name = commands.add_parser(
+        "name",
+        help="pin a name to a group or topic",
+        description="The name shows in every view and page, on every day that has the id.",
+    )
+    name.add_argument("output", help="such as friend or title")
+    name.add_argument("id", type=int, help="a group_id or topic_id")
+    which = name.add_mutually_exclusive_group(required=True)
+    which.add_argument("name", nargs="?")
+    which.add_argument("--clear", action="store_true", help="show the run's own name again")
+    ledgers.add_option(name)
+    name.set_defaults(run=_name)
 
 
 def _list(args: argparse.Namespace) -> None:
@@ -65,6 +78,9 @@ def _list(args: argparse.Namespace) -> None:
         print("No results yet.")
     if len(results) > len(rows):
         print(f"... and {len(results) - len(rows):,} more; --limit shows them.")
+    for each, _ in results[: args.limit]:
+        if each.notice:
+            print(f"Result {each.result_id}: {each.notice}")
     for notice in paused_notices():
         print(notice)
 
@@ -74,7 +90,7 @@ def _roll_back(args: argparse.Namespace) -> None:
     from peakflow.flow.connections.storage import files_for
     from peakflow.pipeline import result_kind
     from peakflow.results import ledger
-    from peakflow.results.parquet import write_index
+    from peakflow.results.parquet import parquet_results, write_index
 
     engine = ledgers.the_one_with(
         ledgers.ledgers(args.conn_id, must_reach_all=True),
@@ -84,6 +100,22 @@ def _roll_back(args: argparse.Namespace) -> None:
     withdrawn, latest = ledger.roll_back(engine, args.result, args.day)
     print(f"Withdrew result {withdrawn.result_id} of {withdrawn.output} for {withdrawn.day}.")
     print(f"The latest is {latest.result_id}, for {latest.day}." if latest else "None is left.")
-    if withdrawn.parquet_folder or (latest and latest.parquet_folder):
-        root = withdrawn.root or config.root()
+    with engine.connect() as connection:
+        as_files = parquet_results(connection, withdrawn.output)
+    for root in {each.root or config.root() for each in as_files}:
         write_index(engine, files_for(root), root, withdrawn.output, result_kind)
+
+
+def _name(args: argparse.Namespace) -> None:
+    from peakflow.pipeline import result_kind
+    from peakflow.results import outputs
+    from peakflow.results.names import pin_name
+
+    engine = ledgers.the_one_with(
+        ledgers.ledgers(args.conn_id, must_reach_all=True),
+        args.output,
+        lambda connection: outputs.owner(connection, args.output),
+    )
+    pin_name(engine, args.output, args.id, args.name, result_kind)
+    subject = f"Id {args.id} of {args.output}"
+    print(f"{subject} has no pinned name." if args.clear else f"{subject} is now {args.name!r}.")

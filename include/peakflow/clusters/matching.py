@@ -15,7 +15,7 @@ def match(similarity: Any, origins: Sequence[int | None] | None = None) -> list[
     `similarity` may be sparse. `origins` are matches that are settled already.
     """
     pairs = sparse.coo_array(similarity)
-    matches = [None] * pairs.shape[1] if origins is None else list(origins)
+    matches = list([None] * pairs.shape[1] if origins is None else origins)
     taken = set(matches)
     alike = np.flatnonzero(pairs.data >= ALIKE)
     alike = alike[np.argsort(-pairs.data[alike], kind="stable")]
@@ -24,3 +24,15 @@ def match(similarity: Any, origins: Sequence[int | None] | None = None) -> list[
             matches[new] = old
             taken.add(old)
     return matches
+
+
+def shared_keywords(earlier: Sequence[list[str]], later: Sequence[list[str]]) -> sparse.csr_array:
+    """Return the cosines of lists of keywords, in which the n-th weighs 1 / √n."""
+    lists = [*earlier, *later]
+    numbers: dict[str, int] = {}
+    columns = [numbers.setdefault(word, len(numbers)) for words in lists for word in words]
+    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    squares = 1 / np.array([rank for words in lists for rank in range(1, len(words) + 1)])
+    weights = np.sqrt(squares / np.bincount(rows, squares)[rows])
+    vectors = sparse.csr_array((weights, (rows, columns)), (len(lists), len(numbers)))
+    return vectors[: len(earlier)] @ vectors[len(earlier) :].T

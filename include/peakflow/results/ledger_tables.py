@@ -43,6 +43,7 @@ outputs = sa.Table(
     sa.Column(
         "source_conn_id", sa.String(250), nullable=False, server_default=DEFAULT_SOURCE_CONN_ID
     ),
+    sa.Column("schema_version", sa.Integer),  # of its own tables and views; NULL is 3 or less
     **MYSQL_OPTIONS,
 )
 runs = sa.Table(
@@ -64,7 +65,7 @@ runs = sa.Table(
     sa.Column("folder", sa.Text, nullable=False),
     sa.Column("stamp", sa.String(32), nullable=False),  # of the files that it was published from
     sa.Column("replaces", RESULT_ID),
-    sa.Column("started_at", sa.DateTime, nullable=False),  # UTC, as is the next
+    sa.Column("started_at", sa.DateTime, nullable=False),  # when its rows were read, in UTC
     sa.Column("changed_at", sa.DateTime, nullable=False),
     sa.Column("task_group", sa.String(250), nullable=False, server_default=""),
     sa.Column("root", sa.Text),  # the storage root, unless it is the site's
@@ -72,6 +73,7 @@ runs = sa.Table(
     sa.Column("builds_on", RESULT_ID),
     sa.Column("parquet_folder", sa.Text),  # of its rows, unless they are in this database
     sa.Column("removed_tables", sa.JSON),  # the names of those that retention took early
+    sa.Column("notice", sa.Text),  # why it could not build on the result before it
     sa.Index("peakflow_runs_by_day", "output", "status", "day"),
     **MYSQL_OPTIONS,
 )
@@ -81,6 +83,14 @@ parts = sa.Table(
     sa.Column("result_id", RESULT_ID, primary_key=True),
     sa.Column("name", sa.String(32), primary_key=True),
     sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),
+    **MYSQL_OPTIONS,
+)
+pinned_names = sa.Table(
+    "peakflow_names",
+    metadata,
+    sa.Column("output", sa.String(64), primary_key=True),
+    sa.Column("stable_id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, nullable=False),
     **MYSQL_OPTIONS,
 )
 

@@ -45,7 +45,7 @@ def _upgrade(connection: sa.Connection, find_kind: FindKind) -> None:
         except InputError as error:  # its pipeline is elsewhere, and extends it when it publishes
             log.warning("%s", error)
         else:
-            tables.create(connection)
+            outputs.bring_up_to_date(connection, tables)
     connection.execute(versions.update().values(version=SCHEMA_VERSION))
 
 

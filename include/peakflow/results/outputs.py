@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
 from peakflow.results import ledger_tables
-from peakflow.results.ledger_tables import Status, outputs, runs
+from peakflow.results.ledger_tables import SCHEMA_VERSION, Status, outputs, pinned_names, runs
 from peakflow.results.tables import FindKind, ResultTables
 from peakflow.store.ids import check_id_kind, upgrade_id_columns
 from peakflow.summaries import ExportSummary
@@ -74,6 +74,14 @@ def _check_owner(row: sa.Row, request: Request, table: str) -> None:
         )
 
 
+def bring_up_to_date(connection: sa.Connection, tables: ResultTables) -> None:
+    """Create an output's tables and views, or upgrade those of an earlier release."""
+    mine = outputs.c.output == tables.output
+    version = connection.scalar(sa.select(outputs.c.schema_version).where(mine))
+    tables.create(connection, redefine_views=version != SCHEMA_VERSION)
+    connection.execute(outputs.update().where(mine).values(schema_version=SCHEMA_VERSION))
+
+
 def claim(
     connection: sa.Connection, request: Request, export: ExportSummary, find_kind: FindKind
 ) -> ResultTables:
@@ -93,13 +101,13 @@ def claim(
     elif row and any(getattr(row, name) != value for name, value in claimant.items()):
         # Whoever came first never published, so the name is free again.
         tables_of(connection, output, find_kind).drop(connection)
-        connection.execute(runs.delete().where(runs.c.output == output))
-        connection.execute(outputs.delete().where(outputs.c.output == output))
+        for table in (runs, pinned_names, outputs):
+            connection.execute(table.delete().where(table.c.output == output))
         row = None
     if row is None:
         connection.execute(outputs.insert().values(output=output, next_cluster_id=1, **claimant))
     tables = tables_of(connection, output, find_kind)
-    tables.create(connection)
+    bring_up_to_date(connection, tables)
     if export.trailing_spaces_matter:
         for table in tables.metadata.tables.values():
             upgrade_id_columns(connection, table)

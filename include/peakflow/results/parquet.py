@@ -5,6 +5,7 @@ Each result has a folder of its own, which never changes. It appears, whole, whe
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -21,12 +22,17 @@ def result_folder(root: str, output: str, result_id: str) -> str:
     return f"{output_folder(root, output)}/{result_id}"
 
 
+def parquet_results(connection: sa.Connection, output: str) -> Sequence[ledger.Result]:
+    """The output's results that were stored as Parquet, whatever has become of them."""
+    return ledger.results(connection, runs.c.output == output, runs.c.parquet_folder != "")
+
+
 def write_index(
     engine: sa.Engine, files: Files, root: str, output: str, find_kind: FindKind
 ) -> None:
     """Bring `published.json` up to the ledger, if the output has ever been stored as Parquet."""
     with engine.connect() as connection:
-        if not ledger.results(connection, runs.c.output == output, runs.c.parquet_folder != ""):
+        if not parquet_results(connection, output):
             return
     with exclusive(engine) as connection:  # so that the last to write has read the last change
         names = outputs.tables_of(connection, output, find_kind).parquet_names

@@ -4,8 +4,6 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
-from itertools import count
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,20 +12,13 @@ from peakflow.core.request import Request
 from peakflow.core.version import __version__
 from peakflow.results import ledger, outputs
 from peakflow.results.ledger_tables import Status, parts, runs
-from peakflow.results.ledger_tables import outputs as output_table
 from peakflow.results.parquet import result_folder
+from peakflow.results.stable_ids import cluster_ids, subcluster_ids
+from peakflow.results.summary import publish_summary
 from peakflow.results.tables import FindKind, ResultTables
 from peakflow.store.bulk import insert_rows
 from peakflow.store.database import exclusive
-from peakflow.summaries import Change, Cluster, ExportSummary, PublishSummary, ResultSummary
-
-
-@dataclass(frozen=True)
-class ReservedIds:
-    """Stable ids handed out before publishing. They hold while the nearest result is the same."""
-
-    ids: list[int]
-    nearest: str | None
+from peakflow.summaries import Cluster, ExportSummary, PublishSummary, ResultSummary
 
 
 @dataclass
@@ -35,7 +26,6 @@ class Publication:
     engine: sa.Engine
     tables: ResultTables
     result_id: str
-    day: date
 
     @classmethod
     def open(
@@ -45,20 +35,24 @@ class Publication:
         export: ExportSummary,
         result: ResultSummary,
         find_kind: FindKind,
+        notice: str | None = None,
     ) -> "Publication":
-        """Enter a result that no view shows yet, and abandon those of earlier attempts."""
+        """Enter a result that no view shows yet, and give its clusters their stable ids.
+
+        The results of the run's earlier attempts are abandoned.
+        """
         output = request.settings.output
         with exclusive(engine) as connection:
             tables = outputs.claim(connection, request, export, find_kind)
             for shown in ledger.published(connection, output):
                 if shown.stamp == result.stamp:  # an attempt died just after it published
-                    return cls(engine, tables, shown.result_id, request.day)
+                    return cls(engine, tables, shown.result_id)
             ledger.abandon(connection, request)
             result_id, folder = secrets.token_hex(6), None
             if request.settings.store_in == "parquet":
                 folder = result_folder(request.root, output, result_id)
-                # Retention finds the results that have rows by their parts.
-                connection.execute(parts.insert().values(result_id=result_id, name="", part=0))
+            # Retention finds the results that have rows by their parts.
+            connection.execute(parts.insert().values(result_id=result_id, name="", part=0))
             connection.execute(
                 runs.insert().values(
                     result_id=result_id,
@@ -81,15 +75,39 @@ class Publication:
                     folder=request.output,
                     parquet_folder=folder,
                     stamp=result.stamp,
-                    started_at=ledger.now(),
+                    started_at=export.read_at or ledger.now(),
                     changed_at=ledger.now(),
+                    notice=notice,
                 )
             )
-        return cls(engine, tables, result_id, request.day)
+            publication = cls(engine, tables, result_id)
+            publication._add_clusters(connection, result)
+        return publication
+
+    def add_subclusters(self, rows: Sequence[dict[str, Any]]) -> dict[int, int]:
+        """Store the subclusters under their stable ids. Returns the run's ids that changed."""
+        table = self.tables.subclusters
+        assert table is not None
+        key = table.c[1].name
+        with exclusive(self.engine) as connection:
+            own = self._own(connection)
+            ids = subcluster_ids(connection, table, own, rows)
+            stored = (
+                row
+                | {"result_id": self.result_id, key: id}
+                # An id that a later day gave first names that day.
+                | {"first_day": min(row["first_day"], own.day)}
+                for row, id in zip(rows, ids, strict=True)
+            )
+            insert_rows(connection, table, (_in_column_order(row, table) for row in stored))
+            renumbered = {row[key]: id for row, id in zip(rows, ids, strict=True) if row[key] != id}
+            pairs = ((self.result_id, *each) for each in renumbered.items())
+            insert_rows(connection, self.tables.renumbered, pairs)
+        return renumbered
 
     def is_published(self) -> bool:
         with self.engine.connect() as connection:
-            return bool(ledger.results(connection, self._mine, runs.c.status == Status.PUBLISHED))
+            return self._own(connection).status == Status.PUBLISHED
 
     def count(self, name: str) -> int:
         table = self.tables.rows[name]
@@ -97,109 +115,60 @@ class Publication:
             query = sa.select(sa.func.count()).where(table.c.result_id == self.result_id)
             return connection.execute(query).scalar_one()
 
-    def reserve_ids(self, clusters: Sequence[Cluster], warm: bool) -> ReservedIds:
-        """For rows that no view can translate, and so must be written with their stable ids."""
+    def publish(self) -> None:
+        """Swap the result in for its day."""
         with exclusive(self.engine) as connection:
-            nearest = self._nearest(connection)
-            ids = self._stable_ids(connection, clusters, nearest, warm)
-            return ReservedIds(ids, nearest.result_id if nearest else None)
-
-    def publish(
-        self, clusters: Sequence[Cluster], warm: bool = False, reserved: ReservedIds | None = None
-    ) -> bool:
-        """Hand out stable ids, and swap the result in for its day.
-
-        Returns False, and does nothing, if the reserved ids no longer hold.
-        """
-        with exclusive(self.engine) as connection:
-            nearest = self._nearest(connection)
-            if reserved and reserved.nearest != (nearest.result_id if nearest else None):
-                return False
-            replaced = nearest.result_id if nearest and nearest.day == self.day else None
-            still_mine = self._mine, runs.c.status == Status.WRITING
+            shown = ledger.find_published(connection, self.tables.output, self._own(connection).day)
+            replaced = shown.result_id if shown else None
+            still_mine = runs.c.result_id == self.result_id, runs.c.status == Status.WRITING
             if not ledger.mark(connection, Status.PUBLISHED, *still_mine, replaces=replaced):
                 raise RuntimeError(f"A newer attempt has taken over from result {self.result_id}.")
             if replaced:
                 ledger.mark(connection, Status.REPLACED, runs.c.result_id == replaced)
-            ids = (
-                reserved.ids if reserved else self._stable_ids(connection, clusters, nearest, warm)
-            )
-            insert_rows(connection, self.tables.clusters, map(self._row, clusters, ids))
-            merges = {old: new for c, new in zip(clusters, ids, strict=True) for old in c.absorbed}
-            rows = [(self.result_id, old, new) for old, new in merges.items()]
-            insert_rows(connection, self.tables.merges, rows)
-        return True
 
     def summary(self) -> PublishSummary:
         with self.engine.connect() as connection:
             return publish_summary(connection, self.tables, self.result_id)
 
-    @property
-    def _mine(self) -> sa.ColumnElement[bool]:
-        return runs.c.result_id == self.result_id
+    def _own(self, connection: sa.Connection) -> ledger.Result:
+        return connection.execute(runs.select().filter_by(result_id=self.result_id)).one()
 
-    def _nearest(self, connection: sa.Connection) -> ledger.Result | None:
-        others = ledger.published(connection, self.tables.output)
-        return min(others, key=lambda r: (abs(r.day - self.day), r.day), default=None)
+    def _add_clusters(self, connection: sa.Connection, result: ResultSummary) -> None:
+        tables, clusters = self.tables, result.clusters
+        ids = cluster_ids(connection, tables, self._own(connection), clusters)
+        insert_rows(connection, tables.clusters, map(self._row, clusters, ids))
+        merges = {old: new for c, new in zip(clusters, ids, strict=True) for old in c.absorbed}
+        merged = ((self.result_id, old, new) for old, new in merges.items() if old not in ids)
+        insert_rows(connection, tables.merges, merged)
+        self._add_quiet(connection, sorted({*result.quiet} - {*ids}))
 
-    def _stable_ids(
-        self,
-        connection: sa.Connection,
-        clusters: Sequence[Cluster],
-        nearest: ledger.Result | None,
-        warm: bool,
-    ) -> list[int]:
-        # A warm start has said what continues. It can only learn ids from its own day or later.
-        if warm and nearest and nearest.day < self.day:
-            nearest = None
-        from peakflow.clusters.ids import KnownClusters, stable_ids  # scipy: not for a DAG file
-
-        earlier = _clusters_of(connection, self.tables, nearest.result_id) if nearest else []
-        known = KnownClusters(
-            [each.stable_id for each in earlier], [json.loads(each.signature) for each in earlier]
+    def _add_quiet(self, connection: sa.Connection, ids: list[int]) -> None:
+        """A quiet cluster is a row of size 0 with a negative number, under its last name."""
+        table = self.tables.clusters
+        named = (
+            sa.select(table.c.stable_id, table.c.name)
+            .join(runs, runs.c.result_id == table.c.result_id)
+            .where(table.c.stable_id.in_(ids), runs.c.day < self._own(connection).day)
+            .order_by(runs.c.day, runs.c.started_at)
         )
-        mine, counter = output_table.c.output == self.tables.output, output_table.c.next_cluster_id
-        unused = count(connection.execute(sa.select(counter).where(mine)).scalar_one())
-        continues, signatures = [c.continues for c in clusters], [c.signature for c in clusters]
-        ids = stable_ids(continues, signatures, [known], self.tables.schema.similarity, unused)
-        connection.execute(output_table.update().where(mine).values(next_cluster_id=next(unused)))
-        return ids
+        names = {row.stable_id: row.name for row in connection.execute(named)}
+        same = {"result_id": self.result_id, "size": 0, "signature": "null"}
+        rows = (
+            same | {"cluster": -at, "stable_id": id, "name": name}
+            for at, (id, name) in enumerate(names.items(), 1)
+        )
+        insert_rows(connection, table, (_in_column_order(row, table) for row in rows))
 
     def _row(self, cluster: Cluster, stable_id: int) -> tuple[Any, ...]:
         signature = json.dumps(cluster.signature, ensure_ascii=False)
         value_of = self.tables.schema.cluster_value
         described = (value_of(cluster, column.name) for column in self.tables.described)
         key, name = (self.result_id, cluster.cluster), cluster.name.replace("\0", "") or None
-        return *key, stable_id, cluster.size, signature, *described, name, cluster.split_from
+        # Of two parts, the one that the warm start gave the id to may have had to yield it.
+        split_from = cluster.continues or cluster.split_from
+        origin = None if split_from == stable_id else split_from
+        return *key, stable_id, cluster.size, signature, *described, name, origin
 
 
-def publish_summary(
-    connection: sa.Connection, tables: ResultTables, result_id: str
-) -> PublishSummary:
-    """A result's stable ids, and what changed since the published day before it."""
-    changes = connection.execute(tables.changes(runs.c.result_id == result_id)).all()
-    return PublishSummary(
-        result_id=result_id,
-        ids={each.cluster: each.stable_id for each in _clusters_of(connection, tables, result_id)},
-        previous_day=changes[0].previous_day if changes else None,
-        changes=[
-            Change(
-                id=getattr(each, f"{tables.kind.cluster_noun}_id"),
-                status=each.status,
-                size=each.size,
-                previous_size=each.previous_size,
-                name=each.name,
-                split_from=each.split_from,
-                merged_into=each.merged_into,
-            )
-            for each in changes
-        ],
-    )
-
-
-def _clusters_of(
-    connection: sa.Connection, tables: ResultTables, result_id: str
-) -> Sequence[sa.Row[Any]]:
-    table = tables.clusters
-    query = table.select().where(table.c.result_id == result_id).order_by(table.c.cluster)
-    return connection.execute(query).all()
+def _in_column_order(row: dict[str, Any], table: sa.Table) -> list[Any]:
+    return [row.get(column.name) for column in table.c]

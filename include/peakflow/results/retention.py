@@ -1,9 +1,10 @@
 """Removing old results and old run folders.
 
-Age counts from when something was last written, not from its day, so a day that was just
-backfilled is new.
+Age counts from when the rows were read from the source. So a day that was just backfilled is new,
+and nothing that is done to a result later makes it younger.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,13 +14,18 @@ from peakflow.results import ledger, outputs
 from peakflow.results.ledger_tables import Status, parts, runs
 from peakflow.results.parquet import result_folder, write_index
 from peakflow.results.tables import FindKind
-from peakflow.storage.files import Files, model_of
+from peakflow.storage.files import MODELS, Files, locate, model_of
 from peakflow.storage.summary_files import read_summary, write_summary
 from peakflow.store.database import exclusive
-from peakflow.summaries import Summary
+from peakflow.summaries import ExportSummary, PreviousSummary, Summary
 
+# A model may hold rows of its own night, and of so many warm starts before it.
+REMEMBERED_NIGHTS = 6
+# What may outlast `keep_result_days` does so by this much. With a run each night, that is a week.
+_GRACE = timedelta(days=REMEMBERED_NIGHTS)
 _KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
 _FINISHED = (Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN)
+_AT_WORK = timedelta(days=1)  # a run at work touches its folder more often
 _LONGEST_WRITE = timedelta(days=2)  # well past the time that a task is allowed
 
 
@@ -29,16 +35,33 @@ class _LastUse(Summary):
     at: datetime
 
 
+def overdue_before(days: int) -> datetime:
+    """With `keep_result_days=days`, no file may hold rows that were read before this time."""
+    return ledger.now() - timedelta(days=max(days, 1)) - _GRACE
+
+
+def oldest_read(result: ledger.Result, by_id: Mapping[str, ledger.Result], nights: int) -> datetime:
+    """When the oldest rows were read, of this result and of the `nights` that it builds on."""
+    if nights and (earlier := by_id.get(result.builds_on)):
+        return min(result.started_at, oldest_read(earlier, by_id, nights - 1))
+    return result.started_at
+
+
 def expire_results(
     engine: sa.Engine, files: Files, root: str, output: str, days: int, find_kind: FindKind
 ) -> int:
-    """Take an output's old results out of the views, then delete their rows and models."""
-    mine, old = runs.c.output == output, runs.c.changed_at < ledger.now() - timedelta(days=days)
+    """Take an output's old results out of the views, then delete their rows and models.
+
+    The latest stays, so that the views are never emptied.
+    """
+    mine, old = runs.c.output == output, runs.c.started_at < ledger.now() - timedelta(days=days)
     with exclusive(engine) as connection:
         if outputs.owner(connection, output) is None:
             return 0
         tables = outputs.tables_of(connection, output, find_kind)
-        kept = [each.result_id for each in ledger.published(connection, output)[:_KEPT_DAYS]]
+        newest = ledger.published(connection, output)[:_KEPT_DAYS]
+        limit = overdue_before(days)
+        kept = [r.result_id for r in newest if r is newest[0] or r.started_at >= limit]
         finished = runs.c.status.in_(_FINISHED)
         ledger.mark(connection, Status.EXPIRED, mine, old, finished, runs.c.result_id.not_in(kept))
         stalled = runs.c.changed_at < ledger.now() - max(timedelta(days=days), _LONGEST_WRITE)
@@ -46,7 +69,9 @@ def expire_results(
         dead = runs.c.status.in_([Status.EXPIRED, Status.ABANDONED])
         with_rows = runs.c.result_id.in_(sa.select(parts.c.result_id))
         removed = ledger.results(connection, mine, dead, with_rows)
+        results = ledger.results(connection, mine)
     write_index(engine, files, root, output, find_kind)
+    _expire_models(files, root, results, limit)
     for result in removed:
         files.delete(model_of(root, result.result_id))
         if result.parquet_folder:
@@ -55,6 +80,19 @@ def expire_results(
             for table in (parts, *tables.metadata.tables.values()):
                 connection.execute(table.delete().where(table.c.result_id == result.result_id))
     return len(removed)
+
+
+def _expire_models(
+    files: Files, root: str, results: Iterable[ledger.Result], limit: datetime
+) -> None:
+    """A rerun of an old day is new, but its model holds rows of the nights that it builds on."""
+    by_id = {each.result_id: each for each in results}
+    folder = locate(root, MODELS)
+    stored = {f"{folder}/{name}" for name in files.names(folder)}
+    for result in by_id.values():
+        model = model_of(root, result.result_id)
+        if model in stored and oldest_read(result, by_id, REMEMBERED_NIGHTS) < limit:
+            files.delete(model)
 
 
 def expire_table(
@@ -67,7 +105,7 @@ def expire_table(
     find_kind: FindKind,
 ) -> int:
     """Delete one table's rows of an output's old results, and leave the rest of each."""
-    old = runs.c.changed_at < ledger.now() - timedelta(days=days)
+    old = runs.c.started_at < ledger.now() - timedelta(days=days)
     with engine.connect() as connection:
         if outputs.owner(connection, output) is None:
             return 0
@@ -93,24 +131,34 @@ def touch(files: Files, folder: str) -> None:
     write_summary(files, folder, _LastUse(at=ledger.now()))
 
 
-def expire_folders(engine: sa.Engine, files: Files, dag_folder: str, days: int) -> int:
-    """Delete a DAG's old run folders, but not that of any output's latest result."""
+def expire_folders(
+    engine: sa.Engine, files: Files, dag_folder: str, idle_days: int, result_days: int
+) -> int:
+    """Delete a DAG's idle run folders, but for the latest results', and all that are overdue."""
     with engine.connect() as connection:
         shown = ledger.results(connection, runs.c.status == Status.PUBLISHED)
     latest = {each.output: each.folder for each in reversed(shown)}.values()
-    cutoff, removed = ledger.now() - timedelta(days=days), 0
+    limit = overdue_before(result_days)
+
+    def is_old(folder: str) -> bool:
+        touched = read_summary(files, folder, _LastUse) if files.names(folder) else None
+        if touched is None:
+            return False  # a folder that no run ever used is not ours
+        idle = ledger.now() - touched.at
+        if folder not in latest and idle > timedelta(days=idle_days):
+            return True
+        export = read_summary(files, folder, ExportSummary)
+        previous = read_summary(files, folder, PreviousSummary)
+        read_times = (each.read_at for each in (export, previous) if each and each.read_at)
+        return idle > _AT_WORK and min([touched.at, *read_times]) < limit
+
+    removed = 0
     for day in (f"{dag_folder}/{name}" for name in files.names(dag_folder)):
         folders = [f"{day}/{name}" for name in files.names(day)]
-        old = [each for each in folders if each not in latest and _idle(files, each, cutoff)]
+        old = list(filter(is_old, folders))
         for folder in old:
             files.delete(folder)
         if old and not files.names(day):
             files.delete(day)
         removed += len(old)
     return removed
-
-
-def _idle(files: Files, folder: str, since: datetime) -> bool:
-    """Whether no run has used the folder since then. One that none ever used is not ours."""
-    touched = read_summary(files, folder, _LastUse) if files.names(folder) else None
-    return touched is not None and touched.at < since

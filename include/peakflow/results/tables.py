@@ -1,7 +1,6 @@
 """One output's tables, and the views that show its published results.
 
-Rows carry their result's own cluster number. The views turn it into the stable id, so that ids
-are handed out in the same short transaction that publishes.
+Rows carry their result's own cluster number, which the views turn into the stable id.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,13 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from peakflow.clusters.trend import is_falling, is_rising
 from peakflow.errors import InputError
-from peakflow.results.ledger_tables import MYSQL_OPTIONS, RESULT_ID, Status, runs
+from peakflow.results.ledger_tables import MYSQL_OPTIONS, RESULT_ID
+from peakflow.results.views import Condition, Query, Views
 from peakflow.store import ddl, ids
 from peakflow.store.result_tables import ResultSchema, key_column
-
-Query = sa.Select | sa.CompoundSelect
 
 
 @dataclass(frozen=True)
@@ -45,15 +42,12 @@ class ResultTables:
             sa.Column("cluster", sa.Integer),
             *self.schema.member_columns(),
         )
-        # The tables whose rows have members, such as stories, by their column in `members`.
-        followed = (self._others[name] for name in self.schema.tables_with_trend)
-        self.subcluster_tables = {t.c[1].name: t for t in followed if t.c[1].name in self.members.c}
+        self.subclusters = self._others.get(self.schema.subcluster_table or "")
+        # The same by its column in `members`, such as `story_id`.
+        self.subcluster_tables = {t.c[1].name: t for t in [self.subclusters] if t is not None}
         for column in ("cluster", *self.subcluster_tables):
             # So that a page of members takes no longer in a large table.
-            # MySQL names an index per table, and SQLAlchemy would misread a backtick in that name.
-            prefix = "" if dialect.name == "mysql" else f"{self.members.name}_"
-            name = f"{prefix}by_{column.removesuffix('_id')}"
-            sa.Index(name, *self.members.c["result_id", column, "id"])
+            _index(dialect, column.removesuffix("_id"), self.members, "result_id", column, "id")
         self.described = self.schema.cluster_columns(id_type)
         self.clusters = self._table(
             "clusters",
@@ -70,6 +64,22 @@ class ResultTables:
             key_column("stable_id", sa.BigInteger()),
             sa.Column("merged_into", sa.BigInteger, nullable=False),
         )
+        # The subclusters whose stable id is not the one in the run's own files.
+        self.renumbered = self._table(
+            "renumbered",
+            key_column("run_number", sa.BigInteger()),
+            sa.Column("stable_id", sa.BigInteger, nullable=False),
+        )
+        # So that the views find a cluster's other days.
+        _index(dialect, "id", self.clusters, "stable_id")
+        for column, table in self.subcluster_tables.items():
+            _index(dialect, "id", table, column)
+        self._views = Views(output, f"{kind.cluster_noun}_id", self.clusters, self.merges)
+
+    @property
+    def shown_clusters(self) -> sa.Subquery:
+        """Read this for `clusters`: it has the pinned names, and no quiet cluster."""
+        return self._views.shown_clusters
 
     @property
     def rows(self) -> dict[str, sa.Table]:
@@ -86,7 +96,8 @@ class ResultTables:
         subject = f"The {name} of {self.output} for {result.day}"
         if name in (result.removed_tables or ()):
             return f"{subject} were removed, by {self.schema.retention_options[name]}."
-        if result.parquet_folder and name in self.rows.keys() - self.schema.tables_with_trend:
+        name = "members" if name == "moves" else name
+        if result.parquet_folder and name in self.rows.keys() - {self.schema.subcluster_table}:
             return f"{subject} are Parquet files. Query them in {result.parquet_folder}/{name}."
         return None
 
@@ -104,17 +115,19 @@ class ResultTables:
         """Every table and view name that the output takes up."""
         return [*self.metadata.tables, *dict(self.views())]
 
-    def create(self, connection: sa.Connection) -> None:
+    def create(self, connection: sa.Connection, redefine_views: bool = False) -> None:
         """Add what is missing. What is there stays, with the user's indexes, grants and views."""
         self._refuse_taken_names(connection)
         ddl.extend_tables(connection, self.metadata)
-        ddl.extend_views(connection, dict(self.views()))
+        ddl.extend_views(connection, dict(self.views()), redefine_views)
 
     def _refuse_taken_names(self, connection: sa.Connection) -> None:
         """A view that a release adds must not take the place of one that the user has made."""
         inspector = sa.inspect(connection)
         stored = {*inspector.get_table_names(), *inspector.get_view_names()}
-        for name in (name for name, table in self._others.items() if table.name not in stored):
+        # A view cannot be ours if a table that came with it is missing.
+        came_with = self._others | {"moves": self.renumbered}
+        for name in (name for name, table in came_with.items() if table.name not in stored):
             if taken := stored & {f"{self.output}_{name}", f"{self.output}_{name}_latest"}:
                 raise InputError(
                     f"The output {self.output!r} now needs the name {min(taken)} for a view. "
@@ -127,101 +140,23 @@ class ResultTables:
         self.metadata.drop_all(connection)
 
     def views(self) -> Iterator[tuple[str, Query]]:
-        clusters = f"{self.kind.cluster_noun}s"
-        for suffix, shown in (("", self._published(runs)), ("_latest", self._latest())):
-            yield f"{self.output}_members{suffix}", self._rows_of(self.members).where(shown)
-            yield f"{self.output}_{clusters}{suffix}", self._clusters().where(shown)
-            yield f"{self.output}_changes{suffix}", self.changes(shown)
-            for name, table in self._others.items():
-                rows = self._rows_of(table, name in self.schema.tables_with_trend)
-                yield f"{self.output}_{name}{suffix}", rows.where(shown)
+        views = self._views
+        selects = {
+            "members": views.rows(self.members),
+            f"{self.kind.cluster_noun}s": views.clusters_view(self.described),
+            "moves": views.moves(self.members),
+        } | {name: views.rows(t, t is self.subclusters) for name, t in self._others.items()}
+        for suffix, shown in (("", views.published()), ("_latest", views.latest())):
+            for name, select in selects.items():
+                yield f"{self.output}_{name}{suffix}", select.where(shown)
+            yield f"{self.output}_changes{suffix}", views.changes(shown)
 
-    def changes(self, shown: sa.ColumnElement[bool]) -> Query:
-        """Each result's clusters beside those of the published day before it."""
-        before, is_before = self._day_before()
-        now, then = self.clusters.alias("now_cluster"), self.clusters.alias("then_cluster")
-        is_now = now.c.result_id == runs.c.result_id
-        is_then = then.c.result_id == before.c.result_id
-        same = now.c.stable_id == then.c.stable_id
-        merges = self.merges
-        has_merged = (merges.c.result_id == runs.c.result_id) & (
-            merges.c.stable_id == then.c.stable_id
-        )
-
-        def select(clusters: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select:
-            sizes = sa.func.coalesce(now.c.size, 0), sa.func.coalesce(then.c.size, 0)
-            totals = (run.c.row_count - run.c.unclustered_count for run in (runs, before))
-            return sa.select(
-                runs.c.day,
-                self._stable_id(clusters),
-                status.label("status"),
-                sizes[0].label("size"),
-                sizes[1].label("previous_size"),
-                before.c.day.label("previous_day"),
-                clusters.c.name,
-                _trend(*sizes, *totals).label("trend"),
-                now.c.split_from,
-                merges.c.merged_into,
-            ).where(shown)
-
-        living = select(now, sa.case((then.c.size.is_(None), "new"), else_="continued"))
-        ended = select(then, sa.literal("ended")).where(now.c.size.is_(None))
-        days = runs.outerjoin(before, is_before)
-        of_living = days.join(now, is_now).outerjoin(then, is_then & same)
-        of_ended = days.join(then, is_then).outerjoin(now, is_now & same)
-        return sa.union_all(
-            living.select_from(of_living.outerjoin(merges, has_merged)),
-            ended.select_from(of_ended.outerjoin(merges, has_merged)),
-        )
-
-    def _day_before(self) -> tuple[sa.FromClause, sa.ColumnElement[bool]]:
-        """The ledger again, and the condition that joins each result to the day before it."""
-        earlier, before = runs.alias("earlier"), runs.alias("before_run")
-        day = sa.select(sa.func.max(earlier.c.day)).where(
-            self._published(earlier), earlier.c.day < runs.c.day
-        )
-        is_that_day = before.c.day == day.correlate(runs).scalar_subquery()
-        return before, self._published(before) & is_that_day
-
-    def _rows_of(self, table: sa.Table, with_trend: bool = False) -> sa.Select:
-        clusters, joined = self.clusters, _of_result(table)
-        columns = [self._stable_id(clusters) if c.name == "cluster" else c for c in table.c[1:]]
-        if "cluster" in table.c:
-            same_result = clusters.c.result_id == table.c.result_id
-            joined = joined.outerjoin(
-                clusters, same_result & (clusters.c.cluster == table.c.cluster)
-            )
-        if with_trend:
-            (before, is_before), then = self._day_before(), table.alias("then_row")
-            is_then = (then.c.result_id == before.c.result_id) & (then.c[1] == table.c[1])
-            joined = joined.outerjoin(before, is_before).outerjoin(then, is_then)
-            size = sa.func.coalesce(then.c.size, 0)
-            change = _trend(table.c.size, size, runs.c.row_count, before.c.row_count)
-            columns += [size.label("previous_size"), change.label("trend")]
-        return sa.select(runs.c.day, *columns).select_from(joined)
-
-    def _clusters(self) -> sa.Select:
-        clusters = self.clusters
-        columns = self._stable_id(clusters), clusters.c.size, *self.described, clusters.c.name
-        return sa.select(runs.c.day, *columns).select_from(_of_result(clusters))
-
-    def _stable_id(self, clusters: sa.FromClause) -> sa.Label[int]:
-        return clusters.c.stable_id.label(f"{self.kind.cluster_noun}_id")
-
-    def _published(self, ledger: sa.FromClause) -> sa.ColumnElement[bool]:
-        return (ledger.c.output == self.output) & (ledger.c.status == Status.PUBLISHED.value)
-
-    def _latest(self) -> sa.ColumnElement[bool]:
-        days = runs.alias("days")
-        newest = sa.select(sa.func.max(days.c.day)).where(self._published(days))
-        return self._published(runs) & (runs.c.day == newest.scalar_subquery())
+    def changes(self, shown: Condition) -> Query:
+        """The `changes` view of the results that meet a condition, whatever their status."""
+        return self._views.changes(shown)
 
 
-def _of_result(table: sa.Table) -> sa.Join:
-    return runs.join(table, table.c.result_id == runs.c.result_id)
-
-
-def _trend(size: Any, previous_size: Any, total: Any, previous_total: Any) -> sa.Case[str]:
-    """`rising`, `falling` or `steady`, in SQL. With no day before, it is `steady`."""
-    counts = size, previous_size, total, previous_total
-    return sa.case((is_rising(*counts), "rising"), (is_falling(*counts), "falling"), else_="steady")
+def _index(dialect: sa.Dialect, by: str, table: sa.Table, *columns: str) -> None:
+    # MySQL names an index per table, and SQLAlchemy would misread a backtick in that name.
+    prefix = "" if dialect.name == "mysql" else f"{table.name}_"
+    sa.Index(f"{prefix}by_{by}", *(table.c[column] for column in columns))

@@ -1,13 +1,18 @@
 """Choosing the earlier result that a run builds on."""
 
+import logging
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
 from peakflow.core.request import Request
 from peakflow.results import ledger, outputs
+from peakflow.results.ledger_tables import runs
+from peakflow.results.retention import REMEMBERED_NIGHTS, oldest_read, overdue_before
 from peakflow.results.tables import FindKind
 from peakflow.summaries import PreviousSummary
+
+log = logging.getLogger("peakflow")
 
 
 def previous_result(
@@ -16,8 +21,12 @@ def previous_result(
     table: str,
     fresh_start_settings: Sequence[str],
     find_kind: FindKind,
+    keep_days: int | None = None,
 ) -> PreviousSummary | None:
-    """The output's nearest earlier result, unless it is of another table or other settings."""
+    """The output's nearest earlier result, unless it is of another table or other settings.
+
+    Nor is it built on if that would carry over rows that retention no longer allows.
+    """
     output = request.settings.output
     earlier = (each for each in ledger.published(connection, output) if each.day < request.day)
     if (result := next(earlier, None)) is None:
@@ -27,7 +36,14 @@ def previous_result(
         return None  # a trial with publish off may name an output that is not its own
     if any(result.settings.get(name) != settings[name] for name in fresh_start_settings):
         return None
-    clusters = outputs.tables_of(connection, output, find_kind).clusters
+    by_id = {each.result_id: each for each in ledger.results(connection, runs.c.output == output)}
+    read_at = oldest_read(result, by_id, REMEMBERED_NIGHTS - 1)
+    if keep_days is not None and read_at < overdue_before(keep_days):
+        log.info("Starting afresh: the model of %s is past keep_result_days.", result.day)
+        return None
+    clusters = outputs.tables_of(connection, output, find_kind).shown_clusters
     ids = sa.select(clusters.c.cluster, clusters.c.stable_id).filter_by(result_id=result.result_id)
     stable_ids = {row.cluster: row.stable_id for row in connection.execute(ids)}
-    return PreviousSummary(result_id=result.result_id, day=result.day, stable_ids=stable_ids)
+    return PreviousSummary(
+        result_id=result.result_id, day=result.day, stable_ids=stable_ids, read_at=read_at
+    )

@@ -4,6 +4,7 @@ from pyspark.sql import DataFrame
 
 from peakflow.core.lake_names import is_in_lake
 from peakflow.errors import InputError
+from peakflow.results import ledger
 from peakflow.sources.export_plan import Extract
 from peakflow.sources.fields import Field
 from peakflow.spark.database_reader import DatabaseReader
@@ -43,6 +44,7 @@ def run(step: Step) -> ExportSummary:
         ExportSummary(
             table=table,
             rows=count,
+            read_at=ledger.now(),
             columns=plan.rows.columns,
             id_column=plan.id_column,
             # A numeric column may hold fractions, or more digits than a result's numbers do.

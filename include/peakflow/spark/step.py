@@ -4,11 +4,11 @@ import hashlib
 import logging
 import math
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -37,7 +37,7 @@ _ROWS_WORTH_A_CORE = 20_000  # fewer are done before another task has started
 @dataclass(frozen=True)
 class PreviousResult:
     day: date
-    model: bytes
+    model: Any  # the file's bytes, or what was read from them
     stable_ids: dict[int, int]  # by cluster number
 
 
@@ -95,16 +95,26 @@ class Step(Generic[Settings]):
             return None
         return HadoopFiles(self.spark).read(locate(self.request.root, path))
 
-    def previous(self) -> PreviousResult | None:
-        """The earlier result to build on, if `prepare` chose one and it has a model."""
+    def previous(self, read: Callable[[bytes], Any] = bytes) -> PreviousResult | None:
+        """The earlier result to build on, if `prepare` chose one. `read` parses its model.
+
+        If the model is missing, or `read` raises, the run starts afresh and says so.
+        """
         if not self.request.builds_on:
             return None
         chosen = self.upstream(PreviousSummary)
+        location = model_of(self.request.root, chosen.result_id)
         try:
-            model = HadoopFiles(self.spark).read(model_of(self.request.root, chosen.result_id))
+            content = HadoopFiles(self.spark).read(location)
         except FileNotFoundError:
-            return None
-        return PreviousResult(chosen.day, model, chosen.stable_ids)
+            return self._start_afresh(chosen, f"{location} is missing")
+        try:
+            return PreviousResult(chosen.day, read(content), chosen.stable_ids)
+        except MemoryError:
+            raise
+        except Exception as error:  # damaged bytes can make a reader raise anything
+            log.info("Reading %s failed: %r", location, error)
+            return self._start_afresh(chosen, f"{location} is damaged")
 
     @property
     def cores(self) -> int:
@@ -141,6 +151,15 @@ class Step(Generic[Settings]):
         stamped = replace(summary, stamp=uuid.uuid4().hex)
         self.output.save_summary(stamped)
         return stamped
+
+    def _start_afresh(self, chosen: PreviousSummary, reason: str) -> PreviousResult | None:
+        notice = (
+            f"It started afresh, because the model of {chosen.day} cannot be read: {reason}. "
+            f"Each {self.pipeline.cluster_noun} that is found again keeps its id."
+        )
+        log.warning("%s", notice)
+        self.output.save_summary(replace(chosen, notice=notice))
+        return None
 
     def _basis(self, upstream: Summary) -> str:
         return hashlib.sha256(f"{upstream.stamp} {self.settings}".encode()).hexdigest()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 STATE = "_peakflow"  # the subfolder for summaries and manifests; Parquet readers pass over it
+MODELS = "models"  # the folder in a storage root
 REPORT = "report.html"
 LOCATIONS = "an absolute path or an hdfs://, s3://, gs:// or abfss:// URI"
 
@@ -77,4 +78,4 @@ def run_folder(root: str, instance: str, day: str, run_id: str) -> str:
 
 
 def model_of(root: str, result_id: str) -> str:
-    return locate(root, f"models/{result_id}.npz")
+    return locate(root, f"{MODELS}/{result_id}.npz")

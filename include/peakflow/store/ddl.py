@@ -24,7 +24,9 @@ def extend_tables(connection: sa.Connection, metadata: sa.MetaData) -> None:
 
 
 def extend_views(
-    connection: sa.Connection, views: Mapping[str, sa.Select | sa.CompoundSelect]
+    connection: sa.Connection,
+    views: Mapping[str, sa.Select | sa.CompoundSelect],
+    redefine_all: bool = False,
 ) -> None:
     """Create the views that are missing, and redefine those that lack a column."""
     stored = set(sa.inspect(connection).get_view_names())
@@ -33,7 +35,8 @@ def extend_views(
             _define_view(connection, "CREATE", name, query)
             continue
         present, wanted = column_names(connection, name), query.selected_columns
-        if added := [column for column in wanted.keys() if column not in present]:  # noqa: SIM118
+        added = [column for column in wanted.keys() if column not in present]  # noqa: SIM118
+        if added or redefine_all:
             if isinstance(query, sa.Select):  # PostgreSQL takes new columns only at the end
                 query = query.with_only_columns(*(wanted[column] for column in present + added))
             # SQLite cannot replace a view, but has no grants, and finds views by name when read.

@@ -26,8 +26,10 @@ class ResultSchema(ABC):
     model_file: str | None = None  # a file of the run that is kept as long as its result
     text_setting: str | None = None  # the setting that names a source column to show for a row
     places_text = False  # whether its lookup answers for text that is no row's id
-    # The `other_tables` with one key and a `size`, whose views gain `previous_size` and `trend`.
-    tables_with_trend: Sequence[str] = ()
+    # The one of `other_tables` whose rows are finer clusters, such as stories. Its key is a column
+    # of `members`. It has a `size`, `keywords` to be recognised by, and a `first_day`, which is the
+    # run's day for one that is new. Its views gain `previous_size` and `trend`.
+    subcluster_table: str | None = None
     # The `other_tables` that a site may keep for fewer days, each with the option that says so.
     retention_options: Mapping[str, str] = {}
 
@@ -56,6 +58,13 @@ class ResultSchema(ABC):
 
         It has a row for each earlier cluster. From 0.5, a cluster may keep an earlier one's id.
         """
+
+    def published_model(self, model: bytes, ids: list[int], story_ids: dict[int, int]) -> bytes:
+        """The `model_file` as it is kept, given each cluster's stable id.
+
+        `story_ids` has the subclusters that publishing gave another id than the run did.
+        """
+        return model
 
     def gates(self, result: Any, last_result: sa.Row[Any] | None, settings: Any) -> list[Gate]:
         """Checks of its own, given the result's summary and the ledger's row before it."""

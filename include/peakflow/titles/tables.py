@@ -20,7 +20,7 @@ class TitleTables(ResultSchema):
     model_file = MODEL
     text_setting = "text_column"
     places_text = True
-    tables_with_trend = ("stories",)
+    subcluster_table = "stories"
 
     def member_columns(self) -> list[sa.Column[Any]]:
         return [

@@ -97,7 +97,12 @@ def test_refusals_and_faults_leave_the_folder_alone(engine, folder, monkeypatch)
     kept.write_text("mine")
     for view, name, day, message in [
         ("title_members", "kept.csv", None, "--replace"),
-        ("titles", "a.csv", None, "title_changes, title_members, title_stories, title_topics"),
+        (
+            "titles",
+            "a.csv",
+            None,
+            "title_members, title_moves, title_stories, title_topics",
+        ),
         ("title_members", "a.csv", date(2026, 1, 3), "Its days: 2026-01-02, 2026-01-01"),
         ("title_members", "a.xlsx", None, ".csv or .parquet"),
         ("title_members", "absent/a.csv", None, "No such folder"),

@@ -80,7 +80,7 @@ class Results:
         )
         for name, values in rows.items():
             write_rows(self.url, publication, name, values)
-        publication.publish(clusters)
+        publication.publish()
         return publication.result_id
 
 

@@ -106,7 +106,7 @@ def test_a_delete_takes_no_neighbour(files, place):
 def test_a_copy_that_stops_half_way_is_not_read_and_the_retry_has_no_row_twice(
     spark, files, place, monkeypatch
 ):
-    first = started(spark, place, 1)
+    first = started(spark, place, 1, 90)
     first.write("rows", spark.range(100, 105))
     during_the_copy(monkeypatch, lose_the_server)
     with pytest.raises(OSError, match="copy stopped"):
@@ -125,7 +125,7 @@ def test_a_try_that_is_replaced_during_its_copy_commits_nothing(spark, files, pl
         record_try(files, place, Attempt("task", 2))
         copy_the_rest()
 
-    stale = started(spark, place, 1)
+    stale = started(spark, place, 1, 90)
     during_the_copy(monkeypatch, start_the_retry)
     with pytest.raises(RuntimeError, match="newer attempt"):
         stale.write("rows", spark.range(4, numPartitions=2))
@@ -141,7 +141,7 @@ def test_an_orphans_files_that_arrive_after_the_retrys_commit_are_not_read(
         started(spark, place, 2).write("rows", spark.range(5, numPartitions=1))
         copy_the_rest()
 
-    orphan = started(spark, place, 1)
+    orphan = started(spark, place, 1, 90)
     during_the_copy(monkeypatch, let_the_retry_finish)
     with pytest.raises(RuntimeError, match="newer attempt"):
         orphan.write("rows", spark.range(6, numPartitions=3))
@@ -169,13 +169,13 @@ def test_a_task_that_spark_retries_leaves_no_row_twice(spark, place, monkeypatch
             raise OSError("lost")
 
     monkeypatch.setattr("peakflow.spark.folder._ROWS_A_FILE", 3)
-    folder, rows = started(spark, place, 1), spark.range(10, numPartitions=2)
+    folder, rows = started(spark, place, 1, 90), spark.range(10, numPartitions=2)
     assert folder.write("rows", rows.mapInArrow(fail_once_at_the_end, "id long")) == 10
     assert ids(folder.read("rows")) == list(range(10))
 
 
 def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
-    folder = started(spark, place, 1)
+    folder = started(spark, place, 1, 90)
     folder.write("rows", spark.range(4, numPartitions=2))
     files.delete(f"{place}/rows/{files.names(f'{place}/rows')[0]}")
     with pytest.raises(InputError, match="its files have changed"):
@@ -183,7 +183,7 @@ def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
 
 
 def test_a_users_object_is_neither_replaced_nor_cleared(spark, files, place):
-    folder, table = started(spark, place, 1), pa.table({"id": [1]})
+    folder, table = started(spark, place, 1, 90), pa.table({"id": [1]})
     folder.write_small("iter_1/ours", table)
     folder.write_small("iter_2/ours", table)
     files.write(f"{place}/iter_1/theirs/data.csv", b"mine")
@@ -210,14 +210,14 @@ def test_retention_finishes_a_delete_that_stopped_and_spares_the_users_folder(
     retention.touch(files, run)
     started(spark, run, 1).write_small("rows", pa.table({"id": [1]}))
     files.write(f"{place}/2026-01-10/notes/mine.txt", b"mine")
-    assert retention.expire_folders(engine, files, place, 1) == 0
+    assert retention.expire_folders(engine, files, place, 1, 90) == 0
 
     remove = files._system.rm_file
     monkeypatch.setattr(files._system, "rm_file", refuse_tables)
     with pytest.raises(OSError, match="went away"):
-        retention.expire_folders(engine, files, place, 0)
+        retention.expire_folders(engine, files, place, 0, 90)
     monkeypatch.undo()
-    assert retention.expire_folders(engine, files, place, 0) == 1
+    assert retention.expire_folders(engine, files, place, 0, 90) == 1
     assert all(
         each["type"] == "directory" for each in files._system.find(run, detail=True).values()
     )

@@ -35,9 +35,8 @@ def clean_up() -> None:
                 count := retention.expire_table(*place, name, kept, result_kind)
             ):
                 log.info("Removed the %s of %s old results.", name, count)
-    days = max(1, config.site().keep_file_days)  # a run at work touches its folder daily
-    folders = retention.expire_folders(
-        engine, run.files, locate(request.root, request.instance), days
-    )
+    site, dag_folder = config.site(), locate(request.root, request.instance)
+    days = max(1, site.keep_file_days), site.keep_result_days  # a run touches its folder daily
+    folders = retention.expire_folders(engine, run.files, dag_folder, *days)
     if results or folders:
         log.info("Removed %s old results and %s old run folders.", results, folders)

@@ -85,6 +85,7 @@ class PreparePipeline(BaseOperator):
                             table,
                             self.pipeline.fresh_start_settings,
                             result_kind,
+                            config.site().keep_result_days,
                         )
             for option in (
                 self.pipeline.results.retention_options.values() if self.pipeline.results else ()

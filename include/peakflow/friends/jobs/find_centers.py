@@ -46,8 +46,8 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     table = Table(
         features.columns, values_of(candidates, names), candidates["count"].to_numpy(), rows
     )
-    previous = step.previous()
-    earlier = Baseline.from_bytes(previous.model) if previous else None
+    previous = step.previous(Baseline.from_bytes)
+    earlier = previous.model if previous else None
     grouping = Grouping(
         table, step.settings.scale, step.settings.k, values_of(named, names), earlier
     )

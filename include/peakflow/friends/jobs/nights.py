@@ -19,10 +19,10 @@ def link_nights(step: Step, rows: DataFrame, groups: list[Group]) -> list[Group]
     baseline = Baseline.from_bytes(step.input.get(BASELINE))
     step.output.put(MODEL, replace(baseline, sizes=sizes, sketches=sketches).to_bytes())
     origins = step.upstream(CentersSummary).origins
-    if origins is None or (previous := step.previous()) is None:
+    if origins is None or (previous := step.previous(Baseline.from_bytes)) is None:
         return groups
 
-    earlier, ids = Baseline.from_bytes(previous.model), previous.stable_ids
+    earlier, ids = previous.model, previous.stable_ids
     keyed = rows.selectExpr(f"shiftright({KEY}, {DROPPED_KEY_BITS}) AS key", "group_id")
     remembered = pa.table({"key": [key for sketch in earlier.sketches for key in sketch]})
     keys = step.spark.createDataFrame(remembered).hint("broadcast")

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from peakflow.results import ledger, outputs
 from peakflow.results.ledger import Result
 from peakflow.results.ledger_tables import Status, runs
-from peakflow.results.publication import publish_summary
+from peakflow.results.summary import publish_summary
 from peakflow.results.tables import FindKind, ResultTables
 from peakflow.summaries import PublishSummary
 
@@ -76,19 +76,19 @@ def _cluster_histories(
         sizes = [0] * len(history)
         for change in own:
             sizes[places[change.day]] = change.size
-        events = [f"{what} on {change.day}" for change in own if (what := _event(change, own))]
+        events = [f"{what} on {change.day}" for change in own if (what := _event(change))]
         clusters.append(ClusterHistory(cluster_id, own[-1].name or "", sizes, events))
     return sorted(clusters, key=lambda each: (-each.sizes[-1], -max(each.sizes), each.id))
 
 
-def _event(change: sa.Row[Any], all_changes: Sequence[sa.Row[Any]]) -> str | None:
-    """After a warm start, a cluster can miss some days and come back with its id."""
+def _event(change: sa.Row[Any]) -> str | None:
+    """A cluster can miss some days, and come back with its id."""
+    if change.status == "quiet" and change.previous_size:
+        return "quiet"
     if change.status == "ended":
-        if change is not all_changes[-1]:
-            return "quiet"
         return f"merged into {change.merged_into}" if change.merged_into else "ended"
+    if change.status == "continued" and not change.previous_size:
+        return "back"
     if change.status == "new" and change.previous_day:
-        if change is not all_changes[0]:
-            return "back"
         return f"split from {change.split_from}" if change.split_from else "new"
     return None

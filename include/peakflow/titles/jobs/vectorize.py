@@ -70,9 +70,9 @@ def run(step: Step[TopicSettings]) -> VectorizeSummary:
 
 
 def _earlier_model(step: Step, options: TopicOptions) -> TopicModel | None:
-    if (previous := step.previous()) is None:
+    if (previous := step.previous(TopicModel.from_bytes)) is None:
         return None
-    model = TopicModel.from_bytes(previous.model)
+    model: TopicModel = previous.model
     if not options.can_build_on(model):
         return None
     log.info(f"Building on {len(model.memory):,} titles up to {previous.day}")

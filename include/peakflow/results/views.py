@@ -1,0 +1,190 @@
+"""The queries behind an output's views.
+
+They show published results only, and compare each with the published day before it as they are
+read. So a backfill, a rerun or a rollback of one day leaves every other day true.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from peakflow.clusters.trend import is_falling, is_rising
+from peakflow.results.ledger_tables import Status, pinned_names, runs
+
+Query = sa.Select | sa.CompoundSelect
+Condition = sa.ColumnElement[bool]
+
+
+@dataclass
+class Views:
+    output: str
+    id_name: str  # of the column with a cluster's stable id, such as `group_id`
+    clusters: sa.Table
+    merges: sa.Table
+
+    def published(self, ledger: sa.FromClause = runs) -> Condition:
+        return (ledger.c.output == self.output) & (ledger.c.status == Status.PUBLISHED.value)
+
+    def latest(self) -> Condition:
+        days = runs.alias("days")
+        newest = sa.select(sa.func.max(days.c.day)).where(self.published(days))
+        return self.published() & (runs.c.day == newest.scalar_subquery())
+
+    @cached_property
+    def shown_clusters(self) -> sa.Subquery:
+        """The clusters table without the quiet ones, and with the pinned names."""
+        table = self.clusters
+        columns = (self._name(table) if each.name == "name" else each for each in table.c)
+        return sa.select(*columns).where(table.c.size > 0).subquery("shown")
+
+    def clusters_view(self, described: list[sa.Column[Any]]) -> sa.Select:
+        table = self.clusters
+        columns = self._stable_id(table), table.c.size, *described, self._name(table)
+        query = sa.select(runs.c.day, *columns).select_from(_of_result(table))
+        return query.where(table.c.size > 0)
+
+    def rows(self, table: sa.Table, with_trend: bool = False) -> sa.Select:
+        """A table's rows, with the stable id in place of the cluster's number."""
+        clusters, joined = self.clusters, _of_result(table)
+        columns: dict[str, sa.ColumnElement[Any]] = {each.name: each for each in table.c[1:]}
+        if "cluster" in table.c:
+            columns["cluster"] = self._stable_id(clusters)
+            joined = joined.outerjoin(clusters, _cluster_of(table, clusters))
+        if with_trend:
+            (before, is_before), then = self._day_before(), table.alias("then_row")
+            is_then = (then.c.result_id == before.c.result_id) & (then.c[1] == table.c[1])
+            joined = joined.outerjoin(before, is_before).outerjoin(then, is_then)
+            size = sa.func.coalesce(then.c.size, 0)
+            change = _trend(table.c.size, size, runs.c.row_count, before.c.row_count)
+            columns |= {
+                "first_day": self._first_day(table),
+                "previous_size": size.label("previous_size"),
+                "trend": change.label("trend"),
+            }
+        return sa.select(runs.c.day, *columns.values()).select_from(joined)
+
+    def moves(self, members: sa.Table) -> sa.Select:
+        """The rows that are in another cluster than on the published day before. NULL is none."""
+        (before, is_before), earlier = self._day_before(), members.alias("then_row")
+        now, then = self.clusters.alias("now_cluster"), self.clusters.alias("then_cluster")
+        is_same_row = (earlier.c.result_id == before.c.result_id) & (earlier.c.id == members.c.id)
+        joined = (
+            _of_result(members)
+            .join(before, is_before)
+            .join(earlier, is_same_row)
+            .outerjoin(now, _cluster_of(members, now))
+            .outerjoin(then, _cluster_of(earlier, then))
+        )
+        ends = (
+            then.c.stable_id.label(f"from_{self.id_name}"),
+            now.c.stable_id.label(f"to_{self.id_name}"),
+        )
+        has_moved = now.c.stable_id.is_distinct_from(then.c.stable_id)
+        return sa.select(runs.c.day, members.c.id, *ends).select_from(joined).where(has_moved)
+
+    def changes(self, shown: Condition) -> Query:
+        """Each result's clusters beside those of the published day before it."""
+        before, is_before = self._day_before()
+        now, then = self.clusters.alias("now_cluster"), self.clusters.alias("then_cluster")
+        is_now = now.c.result_id == runs.c.result_id
+        is_then = then.c.result_id == before.c.result_id
+        same = now.c.stable_id == then.c.stable_id
+        merges = self.merges
+        has_merged = (merges.c.result_id == runs.c.result_id) & (
+            merges.c.stable_id == then.c.stable_id
+        )
+
+        def select(clusters: sa.FromClause, status: sa.ColumnElement[str]) -> sa.Select:
+            sizes = sa.func.coalesce(now.c.size, 0), sa.func.coalesce(then.c.size, 0)
+            totals = (run.c.row_count - run.c.unclustered_count for run in (runs, before))
+            has_past = self._has_past(clusters)
+            return sa.select(
+                runs.c.day,
+                self._stable_id(clusters),
+                status.label("status"),
+                sizes[0].label("size"),
+                sizes[1].label("previous_size"),
+                before.c.day.label("previous_day"),
+                self._name(clusters),
+                _trend(*sizes, *totals).label("trend"),
+                sa.case((~has_past, now.c.split_from)).label("split_from"),
+                merges.c.merged_into,
+            ).where(shown, (clusters.c.size > 0) | has_past)
+
+        held = sa.case((now.c.size == 0, "quiet"), (self._has_past(now), "continued"), else_="new")
+        absent = sa.case((self._has_future(then), "quiet"), else_="ended")
+        days = runs.outerjoin(before, is_before)
+        of_held = days.join(now, is_now).outerjoin(then, is_then & same)
+        of_absent = days.join(then, is_then).outerjoin(now, is_now & same)
+        return sa.union_all(
+            select(now, held).select_from(of_held.outerjoin(merges, has_merged)),
+            select(then, absent)
+            .select_from(of_absent.outerjoin(merges, has_merged))
+            .where(now.c.size.is_(None)),
+        )
+
+    def _has_past(self, clusters: sa.FromClause) -> Condition:
+        """Whether the cluster had rows on an earlier published day."""
+        query, other, day = self._other_days(self.clusters, clusters, "stable_id")
+        return query.where(day < runs.c.day, other.c.size > 0).exists()
+
+    def _has_future(self, clusters: sa.FromClause) -> Condition:
+        """Whether a later published day holds the cluster."""
+        query, _, day = self._other_days(self.clusters, clusters, "stable_id")
+        return query.where(day > runs.c.day).exists()
+
+    def _first_day(self, table: sa.Table) -> sa.Label[Any]:
+        """The first published day with this id, unless it began before all that are kept."""
+        query, _, day = self._other_days(table, table, table.c[1].name)
+        first = query.with_only_columns(sa.func.min(day)).scalar_subquery()
+        days = runs.alias("kept_days")
+        oldest = sa.select(sa.func.min(days.c.day)).where(self.published(days)).scalar_subquery()
+        stored = table.c.first_day
+        return sa.case((stored < oldest, stored), else_=first).label("first_day")
+
+    def _other_days(
+        self, table: sa.Table, own: sa.FromClause, key: str
+    ) -> tuple[sa.Select, sa.FromClause, sa.ColumnElement[Any]]:
+        """A subquery of the published rows that have the `key` of `own`; those rows; their day."""
+        other, ledger = table.alias("other_row"), runs.alias("other_run")
+        query = (
+            sa.select(ledger.c.day)
+            .select_from(other.join(ledger, ledger.c.result_id == other.c.result_id))
+            .where(other.c[key] == own.c[key], self.published(ledger))
+        )
+        return query.correlate_except(other, ledger), other, ledger.c.day
+
+    def _day_before(self) -> tuple[sa.FromClause, Condition]:
+        """The ledger again, and the condition that joins each result to the day before it."""
+        earlier, before = runs.alias("earlier"), runs.alias("before_run")
+        day = sa.select(sa.func.max(earlier.c.day)).where(
+            self.published(earlier), earlier.c.day < runs.c.day
+        )
+        is_that_day = before.c.day == day.correlate(runs).scalar_subquery()
+        return before, self.published(before) & is_that_day
+
+    def _stable_id(self, clusters: sa.FromClause) -> sa.Label[int]:
+        return clusters.c.stable_id.label(self.id_name)
+
+    def _name(self, clusters: sa.FromClause) -> sa.Label[str]:
+        pins = pinned_names.c
+        pin = sa.select(pins.name).where(
+            pins.output == self.output, pins.stable_id == clusters.c.stable_id
+        )
+        return sa.func.coalesce(pin.scalar_subquery(), clusters.c.name).label("name")
+
+
+def _of_result(table: sa.Table) -> sa.Join:
+    return runs.join(table, table.c.result_id == runs.c.result_id)
+
+
+def _cluster_of(rows: sa.FromClause, clusters: sa.FromClause) -> Condition:
+    return (clusters.c.result_id == rows.c.result_id) & (clusters.c.cluster == rows.c.cluster)
+
+
+def _trend(size: Any, previous_size: Any, total: Any, previous_total: Any) -> sa.Case[str]:
+    """`rising`, `falling` or `steady`, in SQL. With no day before, it is `steady`."""
+    counts = size, previous_size, total, previous_total
+    return sa.case((is_rising(*counts), "rising"), (is_falling(*counts), "falling"), else_="steady")
