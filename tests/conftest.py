@@ -1,12 +1,8 @@
-import logging
 import os
-import sys
 import tempfile
 
 import pytest
 from hypothesis import settings
-
-from peakflow.core.spark_conf import spark_conf
 
 SERVERS = ["postgresql", "mariadb", "mysql"]
 
@@ -16,20 +12,23 @@ settings.load_profile("quick")
 # Tests that import Airflow must neither read nor write the developer's own home.
 _airflow_home = tempfile.TemporaryDirectory(prefix="peakflow-airflow-")
 os.environ["AIRFLOW_HOME"] = _airflow_home.name
-logging.getLogger("py4j").setLevel(logging.WARNING)  # it logs after pytest has closed its streams
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    """The one Spark session that all job tests share."""
-    from pyspark.sql import SparkSession
+def spark_server(tmp_path_factory):
+    """The one Connect server that job tests share. A task may fail once, as on a cluster."""
+    from tests.spark.server import running_server
 
-    os.environ["PYSPARK_PYTHON"] = sys.executable
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    conf = spark_conf("local") | {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("spark"))}
-    # A task may fail once, as on a cluster.
-    with SparkSession.builder.master("local[2,2]").config(map=conf).getOrCreate() as session:
-        session.sparkContext.setLogLevel("ERROR")
+    warehouse = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("spark"))}
+    with running_server("local[2,2]", warehouse) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def spark(spark_server):
+    from peakflow.spark.client import session_on
+
+    with session_on(spark_server) as session:
         yield session
 
 

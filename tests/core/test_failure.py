@@ -4,6 +4,7 @@ import traceback
 import pytest
 
 from peakflow.core.failure import out_of_memory
+from peakflow.core.server_folder import ENDED
 
 LOCAL, CLUSTER = "local[2]", "spark://127.0.0.1:7077"
 HEAP = "java.lang.OutOfMemoryError: Java heap space"
@@ -28,14 +29,14 @@ LATER_ERROR = "peakflow failed: java.lang.NullPointerException: Cannot invoke"
     ],
 )
 def test_running_out_of_memory_names_the_setting(line, exit_code, master, setting):
-    message = out_of_memory([line, LATER_ERROR], exit_code, master)
+    message = out_of_memory([line, LATER_ERROR, f"{ENDED}{exit_code}"], master)
     assert setting in message
     assert "\n" not in message
 
 
 def test_another_failure_is_not_blamed_on_memory():
     lines = [LOST.format(0, "OperationalError: no such column: MemoryError"), LATER_ERROR]
-    assert out_of_memory(lines, 1, CLUSTER) is None
+    assert out_of_memory(lines, CLUSTER) is None
 
 
 @pytest.mark.parametrize(
@@ -45,5 +46,5 @@ def test_a_python_worker_without_memory_is_named(spark, fault):
     with pytest.raises(Exception, match="Python") as raised:
         spark.range(1, numPartitions=1).mapInArrow(fault, "id long").collect()
     lines = "".join(traceback.format_exception(raised.value)).splitlines()
-    assert out_of_memory(lines, 1, LOCAL).startswith("A Python worker")
-    assert "spark.executor.memoryOverhead" in out_of_memory(lines, 1, CLUSTER)
+    assert out_of_memory(lines, LOCAL).startswith("A Python worker")
+    assert "spark.executor.memoryOverhead" in out_of_memory(lines, CLUSTER)

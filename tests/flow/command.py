@@ -11,6 +11,8 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
+from tests.spark.server import CACHE
+
 AIRFLOW = "airflow/airflow.db"
 PEAKFLOW = Path(sys.executable).with_name("peakflow")
 
@@ -21,7 +23,10 @@ class Command:
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith(("AIRFLOW", "PEAKFLOW"))
         }
-        self.environment = inherited | {"PEAKFLOW_HOME": str(home)}
+        self.environment = inherited | {
+            "PEAKFLOW_HOME": str(home),
+            "AIRFLOW__PEAKFLOW__CACHE": str(CACHE),
+        }
 
     def start(self, *arguments, **environment):
         return psutil.Popen(

@@ -3,13 +3,14 @@
 import json
 
 import pytest
-from pyspark import SparkConf
+from airflow.sdk import Connection
 
 from peakflow.errors import InputError
+from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.config import check_root
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to, locations_of
-from peakflow.spark.buckets import grant_access
+from peakflow.flow.session.scripts import check_buckets
 from peakflow.spark.hadoop_files import qualified
 from tests.runs import new_request
 
@@ -138,9 +139,9 @@ def test_azures_secret_is_a_key_of_its_account(connect, extra, key, kind):
         ),
     ],
 )
-def test_spark_refuses_a_plain_network_and_missing_jars(spark, connect, monkeypatch, master, cause):
+@pytest.mark.slow
+def test_spark_refuses_a_plain_network_and_missing_jars(connect, master, cause):
     connect("aws_default", **KEYS, extra=LOOPBACK)
-    monkeypatch.setenv(*access_to(["s3://lake/a"]).to_environment().popitem())
-    hadoop_conf = spark._jvm.org.apache.hadoop.conf.Configuration()
+    submission = Submission(Connection(conn_id="spark", conn_type="spark", host=master))
     with pytest.raises(InputError, match=cause):
-        grant_access(SparkConf(loadDefaults=False).setMaster(master), hadoop_conf)
+        check_buckets(submission, ["s3://lake/a"])

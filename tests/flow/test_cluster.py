@@ -2,10 +2,9 @@
 
 import base64
 import json
-import os
-import re
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -13,9 +12,9 @@ from airflow.sdk import Connection
 
 from peakflow.errors import InputError
 from peakflow.flow.airflow_internals import Submission
-from peakflow.flow.session import cluster, launch, packing, yarn, yarn_environment
+from peakflow.flow.session import cluster, launch, packing, yarn_environment
 from peakflow.flow.tasks.spark_step import SparkStep
-from peakflow.pipeline import EXPORT
+from peakflow.pipeline import EXPORT, find_pipeline
 from tests.runs import new_request
 
 HDFS = ["hdfs://company/peakflow"]
@@ -37,14 +36,12 @@ def hadoop_conf(tmp_path, monkeypatch):
     monkeypatch.delenv("YARN_CONF_DIR", raising=False)
 
 
-@pytest.fixture
-def recorded(tmp_path):
-    """An environment whose `spark-submit` only writes down its arguments, and that file."""
-    program, record = tmp_path / "spark-submit", tmp_path / "arguments"
-    program.write_text(f'#!/bin/sh\necho "$@" >> {record}\n')
-    program.chmod(0o755)
-    record.touch()
-    return {"PATH": f"{tmp_path}:{os.defpath}"}, record
+def orders(job, conf, folder):
+    return launch.server_orders(job, find_pipeline("db_to_hdfs"), conf, folder)
+
+
+def conf_in(command):
+    return dict(value.split("=", 1) for name, value in pairwise(command) if name == "--conf")
 
 
 @pytest.fixture
@@ -56,17 +53,14 @@ def packed(tmp_path, monkeypatch):
     return Path(yarn_environment.pack())
 
 
-def test_the_documented_kubernetes_connection_builds_its_command(recorded):
-    environment, record = recorded
+def test_the_documented_kubernetes_connection_builds_its_command(tmp_path):
     job = submission(**KUBERNETES)
-    conf, _ = launch.conf_and_environment(job.master, new_request("db_to_hdfs"), IMAGE)
-    cluster.check(job, conf, HDFS, [])
+    cluster.check(job, IMAGE, HDFS, [])
 
-    job.run("main.py", conf, "peakflow.zip", environment, lambda lines: lines)
+    command = " ".join(orders(job, IMAGE, tmp_path)[0].command[1:])
 
-    command = record.read_text()
     assert command.startswith("--master k8s://https://api.example:443 ")
-    assert command.endswith("--deploy-mode client main.py\n")
+    assert command.endswith(f"--deploy-mode client {launch.SERVER} {tmp_path}")
     for setting in ("kubernetes.namespace=spark", "authenticate=true", "image=spark-with-python"):
         assert f"{setting} " in command
 
@@ -157,21 +151,17 @@ def test_a_connections_keytab_is_private_and_goes_with_the_job():
     assert not file.exists()
 
 
-@pytest.mark.parametrize("is_killed", [False, True])
-def test_only_an_unfinished_job_has_its_application_killed(recorded, is_killed):
-    environment, record = recorded
-    own = {"spark.yarn.tags": "nightly"}
-    with suppress(KeyboardInterrupt), yarn.watched(submission(), own, environment) as conf:
-        if is_killed:
-            raise KeyboardInterrupt
-    kept, tag = conf["spark.yarn.tags"].split(",")
-    assert kept == "nightly"
-    assert re.findall(r"kill (\S+)", record.read_text()) == [tag] * is_killed
+def test_an_application_is_killed_by_a_tag_of_its_own(tmp_path):
+    given, _ = orders(submission(), {"spark.yarn.tags": "nightly"}, tmp_path)
+    kept, tag = conf_in(given.command)["spark.yarn.tags"].split(",")
+    assert (kept, given.kill_command[-2:]) == ("nightly", ["kill", tag])
 
 
-def test_a_job_gets_the_pack_beside_archives_and_jars_of_its_own(packed):
+def test_a_job_gets_the_pack_beside_archives_and_jars_of_its_own(packed, tmp_path):
     own = {"spark.yarn.dist.archives": "mine.zip", "spark.yarn.jars": "local:/spark/jars/*"}
-    conf, _ = launch.conf_and_environment("yarn", new_request("db_to_hdfs"), own)
+    given, environment = orders(submission(), own, tmp_path)
+    conf = conf_in(given.command)
+    assert environment["PYSPARK_PYTHON"] == "./peakflow-python/python"
     python = f"{packed.as_uri()}/python.tar.gz#peakflow-python"
     assert conf["spark.yarn.dist.archives"] == f"mine.zip,{python}"
     assert conf["spark.pyspark.driver.python"] == sys.executable

@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from peakflow import DensityPeaks, TitleTopics
 from tests.flow.command import AIRFLOW
 from tests.friends.algorithm.oracle import blobs
+from tests.spark.server import CACHE
 from tests.titles.algorithm.headlines import headlines
 
 
@@ -43,7 +44,7 @@ def test_friend_groups_ends_with_nothing_left_and_publishes(peakflow, tmp_path):
     )
     assert peakflow.query("SELECT count(*) FROM friend_recommendations_latest") == [(3000,)]
     assert " clustered, 0 unclustered" in output
-    assert next(peakflow.home.glob("cache/*/classes.jsa")).stat().st_size > 0
+    assert next(CACHE.glob("*/classes.jsa")).stat().st_size > 0
     assert passes(peakflow, "friend_groups") == ["success", "skipped", "skipped"]
     assert Path(output.partition("Report: ")[2].splitlines()[0]).read_text().startswith("<!")
     ((result_id,),) = peakflow.query("SELECT result_id FROM peakflow_runs WHERE output = 'friend'")

@@ -11,10 +11,10 @@ from peakflow.store.database import connect
 from tests.runs import new_request
 
 
-def run_whole(spark, job, request):
+def run_whole(spark, job, request, **more):
     """A loop's last pass runs all the rounds that are left."""
     return main.run(
-        spark, job, request, getattr(find_pipeline(request.pipeline).job(job), "passes", 1)
+        spark, job, request, getattr(find_pipeline(request.pipeline).job(job), "passes", 1), **more
     )
 
 
@@ -22,8 +22,7 @@ class Site:
     def __init__(self, spark, url, root, monkeypatch):
         self.spark, self.url, self.root = spark, url, root
         self.engine = connect(url)
-        monkeypatch.setenv(SOURCE_URL, url)
-        monkeypatch.setenv(RESULTS_URL, url)
+        self.secrets = {SOURCE_URL: url, RESULTS_URL: url}
 
     def load(self, table, frame):
         pd.DataFrame(frame).to_sql(table, self.engine, index=False, if_exists="replace")
@@ -33,7 +32,9 @@ class Site:
 
     def run(self, request, *jobs):
         """Run jobs in turn, and a loop to its end. Returns the last summary, as a dictionary."""
-        return asdict([run_whole(self.spark, job, request) for job in jobs][-1])
+        return asdict(
+            [run_whole(self.spark, job, request, secrets=self.secrets) for job in jobs][-1]
+        )
 
     def table(self, request, name):
         return self.spark.read.parquet(f"{request.output}/{name}").toPandas()

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 from pyspark import SparkConf
 
-from peakflow.core.spark_conf import spark_conf
+from peakflow.core.spark_conf import spark_conf, tasks_travel_safely
 from peakflow.pipeline import EXPORT
 from peakflow.spark import database_io
-from peakflow.spark.database_io import evenly_sized, tasks_travel_safely
+from peakflow.spark.database_io import evenly_sized
 from peakflow.spark.step import Step
 from tests.results.results import exported
 
@@ -65,7 +65,7 @@ def test_the_driver_reads_the_same_table_as_an_executor(site, monkeypatch, batch
     monkeypatch.setattr(database_io, "_BYTES_A_BATCH", 1)
     step, tables = Step(site.spark, site.request(), EXPORT), []
     for safe in (True, False):
-        monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _, safe=safe: safe)
+        step.tasks_keep_secrets = safe
         rows = database_io.read_database(step, [batches.__iter__], EVERY_TYPE.schema)
         step.output.write("rows", rows)
         step.save(exported("users"))

@@ -3,7 +3,6 @@ import pytest
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.folder import Folder
-from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.storage.fence import record_try
 from peakflow.storage.files import LocalFiles
 from peakflow.summaries import ExportSummary
@@ -90,9 +89,9 @@ def test_a_try_that_stalls_inside_its_claim_leaves_the_retry_alone(
     def after_the_retry_has_claimed(*arguments):
         monkeypatch.undo()
         retry.claim(started(tmp_path, "export", 2))
-        getattr(HadoopFiles, stalls_at)(*arguments)
+        getattr(LocalFiles, stalls_at)(*arguments)
 
-    monkeypatch.setattr(HadoopFiles, stalls_at, after_the_retry_has_claimed)
+    monkeypatch.setattr(LocalFiles, stalls_at, after_the_retry_has_claimed)
     with pytest.raises(RuntimeError, match="newer attempt"):
         slow.claim(started(tmp_path, "export", 1))
         slow.put("model", b"old")

@@ -1,14 +1,12 @@
 import json
-import subprocess
 import uuid
 
 import numpy as np
-import psutil
 import pytest
 import sqlalchemy as sa
 from pyspark.sql import functions as F
 
-from peakflow.core.attempt import SUBMITTER, Attempt
+from peakflow.core.attempt import Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
 from peakflow.results.publication import Publication
@@ -138,28 +136,12 @@ def test_a_try_that_is_overtaken_while_it_waits_for_the_ledger_enters_nothing(si
     def open_after_the_retry(*arguments):
         monkeypatch.setattr(Publication, "open", open_result)
         record_try(LocalFiles(), request.output, retry)
-        main.run(site.spark, "publish", request, attempt=retry)
+        main.run(site.spark, "publish", request, attempt=retry, secrets=site.secrets)
         return open_result(*arguments)
 
     monkeypatch.setattr(Publication, "open", open_after_the_retry)
     record_try(LocalFiles(), request.output, first)
     with pytest.raises(RuntimeError, match="newer attempt") as raised:
-        main.run(site.spark, "publish", request, attempt=first)
+        main.run(site.spark, "publish", request, attempt=first, secrets=site.secrets)
     assert "open" in [entry.name for entry in raised.traceback]
     assert site.query("SELECT status FROM peakflow_runs") == [("published",)]
-
-
-def test_a_job_whose_submitter_dies_at_the_last_moment_publishes_nothing(site, monkeypatch):
-    request, publish_result = two_friends(site, "integer"), Publication.publish
-    with psutil.Popen(["cat"], stdin=subprocess.PIPE) as submitter:
-        monkeypatch.setenv(SUBMITTER, f"{submitter.pid} {submitter.create_time()}")
-
-        def publish_as_an_orphan(*arguments):
-            submitter.kill()
-            submitter.wait()
-            publish_result(*arguments)
-
-        monkeypatch.setattr(Publication, "publish", publish_as_an_orphan)
-        with pytest.raises(RuntimeError, match="submitted this job is gone"):
-            site.run(request, "publish")
-    assert site.query("SELECT * FROM friend_members") == []

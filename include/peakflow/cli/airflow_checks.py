@@ -12,7 +12,8 @@ from peakflow.flow import config, connections
 from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session import preflight
-from peakflow.flow.session.bucket_check import check_buckets
+from peakflow.flow.session.scripts import check_buckets
+from peakflow.flow.session.site_server import site_server
 from peakflow.flow.tasks import workers
 from peakflow.flow.tasks.datasets import reports_lineage
 from peakflow.report.wording import count
@@ -28,8 +29,10 @@ def spark_on_object_storage() -> str | None:
         return None
     files_for(root).names(root)  # fails sooner than Spark would
     spark = preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID)
+    if site_server(spark):  # which logs in by itself
+        return None
     with closing(Submission(spark)) as submission:
-        return choices(check_buckets(submission, {}, [root]))
+        return choices(check_buckets(submission, [root]))
 
 
 def celery() -> str | None:

@@ -35,8 +35,12 @@ def _checks() -> list[Check]:
 
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     return [
-        Check("Java", preflight.java, "Check JAVA_HOME."),
-        Check("Spark", lambda: check_spark_version(preflight.spark_home()), "Check SPARK_HOME."),
+        Check("Java", _if_spark_starts_here(preflight.java), "Check JAVA_HOME."),
+        Check(
+            "Spark",
+            _if_spark_starts_here(lambda: check_spark_version(preflight.spark_home())),
+            "Check SPARK_HOME.",
+        ),
         Check("Spark master", _master, f"Start it, or correct the connection {spark!r}."),
         Check("Kerberos", hadoop_checks.login, "Check the KDC, and krb5.conf."),
         Check("NameNodes", hadoop_checks.namenodes, "Start them, or correct 'webhdfs_default'."),
@@ -82,11 +86,29 @@ def _examine(_: argparse.Namespace) -> int:
     return 1 if faults else 0
 
 
+def _if_spark_starts_here(look: Callable[[], str]) -> Callable[[], str | None]:
+    def unless_the_site_has_a_server() -> str | None:
+        from peakflow.flow.airflow_internals import find_connection
+        from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
+        from peakflow.flow.session.site_server import site_server
+
+        spark = find_connection(DEFAULT_SPARK_CONN_ID)
+        return None if spark and site_server(spark) else look()
+
+    return unless_the_site_has_a_server
+
+
 def _master() -> str:
     from peakflow.flow import connections
     from peakflow.flow.session import preflight
+    from peakflow.flow.session.site_server import site_server
 
     spark = preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID)
+    if server := site_server(spark):
+        from peakflow.spark.client import session_on
+
+        with session_on(server) as session:
+            return f"Spark Connect {session.version} at {server.host}:{server.port}"
     master = f"{spark.host or spark.conn_type}{f':{spark.port}' if spark.port else ''}"
     address = urlsplit(master if "://" in master else f"spark://{master.partition('[')[0]}")
     if address.scheme == "spark" and "," not in master and address.port:

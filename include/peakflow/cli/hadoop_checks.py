@@ -7,8 +7,9 @@ from peakflow.flow import config, connections
 from peakflow.flow.airflow_internals import Submission, find_connection
 from peakflow.flow.connections import kerberos
 from peakflow.flow.connections.storage import files_for
-from peakflow.flow.session import cluster, launch, preflight, yarn
+from peakflow.flow.session import cluster, preflight, scripts
 from peakflow.flow.session import yarn_environment as packs
+from peakflow.flow.session.site_server import site_server
 
 
 def login() -> str | None:
@@ -31,8 +32,7 @@ def on_yarn() -> str | None:
         return None
     with closing(_submission()) as submission:
         _check(submission)
-        conf = cluster.login_conf(submission, []) | config.site().spark_conf
-        nodes = yarn.nodes(submission, conf, launch.spark_environment())
+        nodes = scripts.yarn_nodes(submission)
     return f"{nodes}; Python and Spark from {packs.find() or 'the nodes and each job: no pack'}"
 
 
@@ -54,8 +54,8 @@ def _submission() -> Submission:
 
 
 def _master() -> str:
-    """Empty if the connection is missing, which another check reports."""
-    if (spark := find_connection(connections.DEFAULT_SPARK_CONN_ID)) is None:
+    """Empty if the connection is missing, which another check reports, or names no master."""
+    if (spark := find_connection(connections.DEFAULT_SPARK_CONN_ID)) is None or site_server(spark):
         return ""
     with closing(Submission(spark)) as submission:
         return submission.master

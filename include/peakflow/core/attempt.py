@@ -1,10 +1,6 @@
 """Which try of which Airflow task a Spark job belongs to."""
 
-import json
-from dataclasses import asdict, dataclass
-
-# The environment variable with the pid and start time of the process that submitted a job.
-SUBMITTER = "PEAKFLOW_SUBMITTER"
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -13,10 +9,3 @@ class Attempt:
 
     task: str
     try_number: int
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> "Attempt":
-        return cls(**json.loads(text))

@@ -2,14 +2,17 @@
 
 import re
 import signal
+import traceback
 from collections.abc import Iterable
 
+from peakflow.core.server_folder import ENDED
 from peakflow.errors import InputError
 
 _LONGEST_CAUSE = 1000  # characters; the whole trace is in the log
-_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)  # the JVM, or its Python as the JVM reports it
+_REFUSED, _FAILED = "peakflow refused: ", "peakflow failed: "
 
 # Signs of too little memory, in the output of `spark-submit`.
+_KILLED = re.compile(rf"^{ENDED}({-signal.SIGKILL}|{128 + signal.SIGKILL})$")
 _HEAP = re.compile(r"OutOfMemory(Error|Exception)\b")
 _LOST_TASK = re.compile(r"Lost task .* executor \d+\)")
 _EXECUTOR_HEAP = re.compile(r"(exited with code|[Ee]xit (code|status):?) 52\b")
@@ -40,11 +43,29 @@ def cause(error: Exception) -> str:
     """The innermost line of a trace that has passed through Python workers and the JVM."""
     lines = [line for line in str(error).splitlines() if line.strip()]
     named = [line for line in lines if re.search(r"(Error|Exception)\)?: ", line)]
-    return (named or lines or [repr(error)])[-1].strip()[:_LONGEST_CAUSE]
+    return (named[-1:] or lines or [repr(error)])[0].strip()[:_LONGEST_CAUSE]
 
 
-def out_of_memory(lines: Iterable[str], exit_code: int, master: str) -> str | None:
-    """If a failed `spark-submit` ran out of memory: where, and which setting to raise.
+def report(error: Exception) -> str:
+    """The last line of a script that `spark-submit` runs, if it fails."""
+    if message := refusal(error):
+        return _REFUSED + " ".join(message.splitlines())
+    traceback.print_exception(error)
+    return _FAILED + cause(error)
+
+
+def reported(lines: Iterable[str]) -> Exception | None:
+    """The error that such a script has reported in its output."""
+    for line in map(str.rstrip, lines):
+        if line.startswith(_REFUSED):
+            return InputError(line.removeprefix(_REFUSED))
+        if line.startswith(_FAILED):
+            return RuntimeError(line.removeprefix(_FAILED))
+    return None
+
+
+def out_of_memory(lines: Iterable[str], master: str) -> str | None:
+    """If a failed job ran out of memory: where, and which setting to raise.
 
     It reads the output, because a JVM that is out of memory may die before the job can speak, or
     hand it only a later error, such as a NullPointerException.
@@ -69,7 +90,7 @@ def out_of_memory(lines: Iterable[str], exit_code: int, master: str) -> str | No
         return f"A Python worker ran out of memory. {for_python}"
     if seen(_PYTHON) or seen(_NO_ROOM_FOR_JVM):
         return f"The driver's machine ran out of memory. {_MORE_FOR_THE_DRIVER}"
-    if exit_code in _KILLED:
+    if seen(_KILLED):
         return f"The driver was killed, most likely for lack of memory. {_MORE_FOR_THE_DRIVER}"
     if seen(_EXECUTOR_KILLED):
         return f"An executor was killed, most likely for lack of memory. {for_python}"

@@ -4,14 +4,8 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
-# The database URLs hold passwords, so they travel in the driver's environment alone.
-SOURCE_URL = "PEAKFLOW_SOURCE_URL"
-RESULTS_URL = "PEAKFLOW_RESULTS_URL"
-
-# A job's lines for people start with one of these.
-PROGRESS = "peakflow: "
-REFUSED = "peakflow refused: "
-FAILED = "peakflow failed: "
+# The names of a job's secrets, which its operator hands it in memory.
+SOURCE_URL, RESULTS_URL = "source_url", "results_url"
 
 DEFAULT_SOURCE_CONN_ID = "peakflow_db"
 
@@ -38,7 +32,7 @@ class Request:
     partitions: int | None = None  # None: as many as the rows call for
 
     def dump(self) -> dict[str, Any]:
-        """As JSON, for XCom and for a job's arguments."""
+        """As JSON, for XCom."""
         return {each.name: getattr(self, each.name) for each in fields(self)} | {
             "settings": self.settings.model_dump(mode="json"),
             "day": self.day.isoformat(),

@@ -1,6 +1,11 @@
 """The Spark settings that every job runs with. Sites add theirs in `[peakflow] spark_conf`."""
 
+from typing import Any
+
 JAVA_OPTIONS = "spark.driver.defaultJavaOptions"
+CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"  # the variable by which PySpark's functions choose
+# Spark already runs one Python worker a core.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 _EVERYWHERE = {
     # Jobs size their own partitions; planning each stage anew only costs time.
@@ -18,9 +23,12 @@ _EVERYWHERE = {
     "spark.log.level": "WARN",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
-    # Spark already runs one Python worker a core.
-    "spark.executorEnv.OMP_NUM_THREADS": "1",
-    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    **{f"spark.executorEnv.{name}": value for name, value in ONE_THREAD.items()},
+    "spark.plugins.defaultList": "org.apache.spark.sql.connect.SparkConnectPlugin",
+    "spark.connect.grpc.binding.address": "127.0.0.1",
+    "spark.connect.grpc.binding.port": "0",  # any that is free
+    # The server is one run's alone, so its steps share their Python workers.
+    "spark.sql.artifact.isolation.enabled": "false",
     "spark.driver.memory": "2g",
     "spark.executor.memory": "2g",
 }
@@ -38,9 +46,6 @@ _ENCRYPTED = {
 _ROOM_FOR_PYTHON = {"spark.executor.minMemoryOverhead": "2g"}
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _JVM = "-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData"
-# Below this, a job ends before the JVM's optimising compiler has paid for itself.
-_ROWS_WORTH_OPTIMISING = 300_000
-_QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
 # Twenty to eighty times the JVM's thresholds: it optimises the loops over rows, not the planner.
 _OPTIMISING_COMPILER = (
     "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=50000 "
@@ -48,12 +53,31 @@ _OPTIMISING_COMPILER = (
 )
 
 
-def spark_conf(master: str, rows: int | None = 0) -> dict[str, str]:
-    """The settings for a job that is submitted to `master`. Before the export, `rows` is None."""
+def spark_conf(master: str) -> dict[str, str]:
+    """The settings of a server that is submitted to `master`."""
     if master.startswith(("yarn", "k8s://")):
         return _EVERYWHERE | _ENCRYPTED | _ROOM_FOR_PYTHON
     if not master.startswith("local"):
         return dict(_EVERYWHERE)
-    is_small = rows is not None and rows < _ROWS_WORTH_OPTIMISING
-    compiler = _QUICK_COMPILER if is_small else _OPTIMISING_COMPILER
-    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: f"{_JVM} {compiler}"}
+    return _EVERYWHERE | _LOOPBACK | {JAVA_OPTIONS: f"{_JVM} {_OPTIMISING_COMPILER}"}
+
+
+def session_conf() -> dict[str, str]:
+    """The settings of a session on a server that others use too."""
+    return {
+        name: value
+        for name, value in _EVERYWHERE.items()
+        if name.startswith("spark.sql.") and ".isolation." not in name
+    }
+
+
+def tasks_travel_safely(conf: Any) -> bool:
+    """Whether tasks stay inside the driver's JVM, or are encrypted on their way to executors."""
+
+    def is_on(setting: str) -> bool:
+        return conf.get(f"spark.{setting}", "").strip().lower() == "true"
+
+    is_local = conf.get("spark.master", "").partition("[")[0] == "local"
+    # Without authentication there is no key, and Spark ignores both of these.
+    has_cipher = is_on("network.crypto.enabled") or is_on("authenticate.enableSaslEncryption")
+    return is_local or is_on("ssl.rpc.enabled") or (is_on("authenticate") and has_cipher)

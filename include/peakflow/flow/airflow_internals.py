@@ -12,7 +12,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -79,12 +79,16 @@ _KEYTAB_IN_BASE64 = re.compile(r"\s*BQ[I-L]")  # a keytab begins with the bytes 
 class Submission(SparkSubmitHook):
     """One `spark-submit`, on a connection that has been looked up already. Close it after use."""
 
-    def __init__(self, connection: Connection, **arguments: Any) -> None:
+    def __init__(
+        self, connection: Connection, folder: Path | None = None, **arguments: Any
+    ) -> None:
+        """What its command needs outlasts it, if there is a `folder` to keep that in."""
+        self._folder = folder
         self._spark_connection, self._files_to_remove = connection, ExitStack()
         # A site's spark-defaults.conf may name the other mode.
         super().__init__(conn_id=connection.conn_id, deploy_mode="client", **arguments)
         self._connection["master"] = self.master
-        self._is_kubernetes, self._spark_exit_code = self.master.startswith("k8s://"), 0
+        self._is_kubernetes = self.master.startswith("k8s://")
 
     def close(self) -> None:
         self._files_to_remove.close()
@@ -109,33 +113,12 @@ class Submission(SparkSubmitHook):
     def properties_file(self) -> str | None:
         return self._properties_file
 
-    @property
-    def process(self) -> Any:
-        return self._submit_sp
-
     def command(self, conf: Mapping[str, str]) -> list[str]:
         """`spark-submit` and its options, up to the script."""
-        self._use(conf)
-        return [*self._get_spark_binary_path(), *self._build_spark_common_args()]
-
-    def run(
-        self,
-        script: str,
-        conf: Mapping[str, str],
-        py_files: str | None,
-        environment: Mapping[str, str],
-        watch: Callable[[Iterator[str]], Iterator[str]],
-    ) -> None:
-        """Submit the script. `watch` is given its output, and passes on the lines to log."""
-        self._use(conf)
-        self._py_files, self._watch = py_files, watch
-        # Not through env_vars: on YARN and Kubernetes those become --conf arguments.
-        self.submit(script, env=environment, encoding="utf-8", errors="replace")
-
-    def _use(self, conf: Mapping[str, str]) -> None:
         self._conf = dict(conf)
         if namespace := conf.get("spark.kubernetes.namespace"):
             self._connection["namespace"] = namespace
+        return [*self._get_spark_binary_path(), *self._build_spark_common_args()]
 
     def _resolve_connection(self) -> dict[str, Any]:
         """Keep the master from the hook's constructor.
@@ -155,12 +138,9 @@ class Submission(SparkSubmitHook):
                 f"The keytab in the connection {self._conn_id!r} must be the file's content, as "
                 "`base64 FILE` prints it."
             )
-        folder = self._files_to_remove.enter_context(tempfile.TemporaryDirectory())
+        folder = self._folder or self._files_to_remove.enter_context(tempfile.TemporaryDirectory())
         (file := Path(folder, "spark.keytab")).write_bytes(base64.b64decode(base64_keytab))
         return str(file)
-
-    def _process_spark_submit_log(self, itr: Iterator[Any]) -> None:
-        super()._process_spark_submit_log(self._watch(itr))
 
 
 # The metadata database: DAGs

@@ -36,6 +36,7 @@ class SiteConfig(Settings):
     keep_recommendation_days: NonNegativeInt | None = None  # None: as long as their result
     partitions: NonNegativeInt = 0
     spark_conf: Annotated[dict[str, str], BeforeValidator(_spark_conf)] = Field(default={})
+    spark_idle_seconds: NonNegativeInt = 30
     yarn_environment: str = ""
     yarn_packages: str = ""
     shared_folders: bool = False

@@ -10,10 +10,9 @@ from typing import Any
 
 from pyspark import SparkConf, SparkContext
 
-from peakflow.core.failure import cause
-from peakflow.core.request import FAILED, REFUSED
+from peakflow.core.failure import report
+from peakflow.core.spark_conf import tasks_travel_safely
 from peakflow.errors import InputError
-from peakflow.spark.database_io import tasks_travel_safely
 from peakflow.storage.access import StorageAccess
 
 _JARS = {"s3a": "hadoop-aws and the AWS SDK", "gs": "hadoop-gcp", "abfss": "hadoop-azure"}
@@ -49,7 +48,7 @@ def _reach(location: str, hadoop_conf: Any) -> None:
         raise
 
 
-def main() -> int:
+def main() -> None:
     """Uses the JVM that `spark-submit` has started, and starts no application on the cluster."""
     SparkContext._ensure_initialized()
     conf = SparkConf()
@@ -57,10 +56,8 @@ def main() -> int:
     try:
         grant_access(conf, hadoop.newConfiguration(conf._jconf))
     except Exception as error:
-        print(f"{REFUSED}{error}" if isinstance(error, InputError) else FAILED + cause(error))
-        return 1
-    return 0
+        sys.exit(report(error))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

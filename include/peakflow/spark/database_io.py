@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
-from pyspark import SparkConf
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -43,9 +43,9 @@ def read_database(
 
 def most_connections(step: Step) -> int:
     """How many tasks may talk to one database at once."""
-    if not tasks_travel_safely(step.spark.sparkContext.getConf()):
+    if not step.tasks_keep_secrets:
         return 1
-    return min(MOST_CONNECTIONS, step.spark.sparkContext.defaultParallelism)
+    return min(MOST_CONNECTIONS, step.cores)
 
 
 def write_database(
@@ -60,22 +60,20 @@ def write_database(
     parcels = parcels.select("task", "content")
     with small_batches(step.spark):
         if _stays_on_driver(step):
-            # Through the RDD: a DataFrame's iterator holds every partition until its query ends.
-            write((row["task"], row["content"]) for row in parcels.rdd.toLocalIterator())
+            write(_task_by_task(parcels))
         else:
             parcels.coalesce(writers).mapInArrow(write_partitions, "nothing int").collect()
 
 
-def tasks_travel_safely(conf: SparkConf) -> bool:
-    """Whether tasks stay inside the driver's JVM, or are encrypted on their way to executors."""
-
-    def is_on(setting: str) -> bool:
-        return conf.get(f"spark.{setting}", "").strip().lower() == "true"
-
-    is_local = conf.get("spark.master", "").partition("[")[0] == "local"
-    # Without authentication there is no key, and Spark ignores both of these.
-    has_cipher = is_on("network.crypto.enabled") or is_on("authenticate.enableSaslEncryption")
-    return is_local or is_on("ssl.rpc.enabled") or (is_on("authenticate") and has_cipher)
+def _task_by_task(parcels: DataFrame) -> Parcels:
+    """A query for each, since the server holds all of a query's answer until it has ended."""
+    parcels.persist(StorageLevel.DISK_ONLY)
+    try:
+        for (task,) in sorted(parcels.select("task").distinct().collect()):
+            for content in parcels.where(f"task = {task}").toArrow()["content"]:
+                yield task, content.as_py()
+    finally:
+        parcels.unpersist()
 
 
 def evenly_sized(batches: Iterable[pa.RecordBatch]) -> Batches:
@@ -101,7 +99,7 @@ def _split(batch: pa.RecordBatch) -> Batches:
 
 
 def _stays_on_driver(step: Step) -> bool:
-    if tasks_travel_safely(step.spark.sparkContext.getConf()):
+    if step.tasks_keep_secrets:
         return False
     log.info("Spark's network is not encrypted, so only the driver talks to the database.")
     return True

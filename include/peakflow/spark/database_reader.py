@@ -1,6 +1,5 @@
 """Reading the source's tables from a database."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -30,9 +29,11 @@ class DatabaseReader:
     def __init__(self, step: Step) -> None:
         self._step = step
         # A provider's hook needs Airflow, which the driver has and the executors lack.
-        self._on_driver = SOURCE_URL not in os.environ
+        self._on_driver = SOURCE_URL not in step.secrets
         self._connect: Connect = (
-            provider.engine if self._on_driver else partial(connect, os.environ[SOURCE_URL])
+            partial(provider.engine, step.secrets[provider.CONNECTION])
+            if self._on_driver
+            else partial(connect, step.secrets[SOURCE_URL])
         )
         self.engine = self._connect()
         self.plan = plan_export(self.engine, step.request)

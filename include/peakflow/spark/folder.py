@@ -24,11 +24,10 @@ from pyspark.sql.types import StructType
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.arrow_rows import ArrowRows, Batches
-from peakflow.spark.hadoop_files import HadoopFiles, pattern_for, qualified
+from peakflow.spark.hadoop_files import pattern_for, qualified
 from peakflow.spark.parquet_files import ROWS_A_FILE, read_files, write_files
-from peakflow.spark.submitter import submitter_is_gone
 from peakflow.storage.fence import is_latest_try
-from peakflow.storage.files import STATE, local_path
+from peakflow.storage.files import STATE, Files, LocalFiles, local_path
 from peakflow.storage.object_location import object_location
 from peakflow.storage.summary_files import S, read_summary, summary_location, write_summary
 from peakflow.summaries import Summary
@@ -38,10 +37,10 @@ _COMMITTER = {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
 
 
 class Folder:
-    def __init__(self, spark: SparkSession, location: str) -> None:
+    def __init__(self, spark: SparkSession, location: str, files: Files | None = None) -> None:
         self.location = location
         self._spark = spark
-        self._files = HadoopFiles(spark)
+        self._files = files or LocalFiles()
         self._state = f"{location}/{STATE}"
         self._attempt: Attempt | None = None
         self._writer = uuid.uuid4().hex
@@ -54,7 +53,7 @@ class Folder:
         """
         self._attempt = attempt
         self._check_fence()
-        # Not empty, so that on HDFS a dead DataNode is found here, and named in the driver's log.
+        # Not empty, so that on HDFS a dead DataNode is found here.
         self._files.write(f"{self._drafts}/claim", self._writer.encode())
         writers = set(self._files.names(f"{self._state}/drafts"))
         # Checked after listing: however long this try now stalls, the list holds no later one.
@@ -65,7 +64,7 @@ class Folder:
 
     def check_attempt(self) -> None:
         """Raise unless this job may still commit."""
-        if not self._files.exists(f"{self._drafts}/claim"):
+        if "claim" not in self._files.names(self._drafts):
             raise self._taken_over()
         self._check_fence()
 
@@ -114,7 +113,7 @@ class Folder:
         staged = f"{self._drafts}/staged/{uuid.uuid4().hex}"
         for number, batch in enumerate(batches):
             self._files.write(f"{staged}/part-{number:05}.parquet", _as_parquet(pa.table(batch)))
-        if not self._files.exists(staged):
+        if not self._files.names(staged):
             return self._spark.createDataFrame([], schema)
         return self._parquet(staged, schema)
 
@@ -183,8 +182,6 @@ class Folder:
     def _check_fence(self) -> None:
         if self._attempt and not is_latest_try(self._files, self.location, self._attempt):
             raise self._taken_over()
-        if submitter_is_gone():
-            raise RuntimeError("The process that submitted this job is gone.")
 
     def _taken_over(self) -> RuntimeError:
         return RuntimeError(f"A newer attempt has taken over {self.location}.")
@@ -221,8 +218,6 @@ class Folder:
 
     def _remove(self, name: str) -> None:
         location = f"{self.location}/{name}"
-        if not self._files.exists(location):
-            return
         manifest = self._manifest(name)
         ours = {*manifest.get("files", ()), *manifest.get("uncommitted", ())}
         if foreign := set(self._files.sizes(location)) - ours:

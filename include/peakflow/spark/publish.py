@@ -1,7 +1,5 @@
 """Write a result's rows, count them, and publish them all at once."""
 
-import os
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -13,7 +11,6 @@ from peakflow.results.migration import open_results
 from peakflow.results.parts import write_part
 from peakflow.results.publication import Publication
 from peakflow.spark.database_io import MOST_CONNECTIONS, Parcels, write_database
-from peakflow.spark.hadoop_files import HadoopFiles
 from peakflow.spark.key_ranges import key_ranges, sorted_ranges
 from peakflow.spark.publish_parquet import write_as_parquet
 from peakflow.spark.step import Step, log
@@ -24,7 +21,7 @@ _ROWS_AN_INSERT = 65_536  # more would save calls, and hold more of them as Pyth
 
 
 def run(step: Step) -> PublishSummary:
-    url, request = os.environ[RESULTS_URL], step.request
+    url, request = step.secrets[RESULTS_URL], step.request
     export, result = step.upstream(ExportSummary), step.upstream(step.pipeline.result_summary)
     if step.input.rows("members") != export.rows:
         raise InputError("The export has changed since it was clustered. Clear the tasks after it.")
@@ -56,7 +53,9 @@ def run(step: Step) -> PublishSummary:
             model = schema.published_model(
                 step.input.get(schema.model_file), stable_ids, ids.renumbered
             )
-            HadoopFiles(step.spark).write(model_of(request.root, publication.result_id), model)
+            step.files(step.request.root).write(
+                model_of(request.root, publication.result_id), model
+            )
         publication.publish()
     log.info("Published result %s for %s.", publication.result_id, request.day)
     return step.save(publication.summary())

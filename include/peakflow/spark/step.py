@@ -3,9 +3,10 @@
 import hashlib
 import logging
 import math
+import re
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -15,12 +16,12 @@ from pyspark.sql import DataFrame, SparkSession
 from peakflow.core.attempt import Attempt
 from peakflow.core.names import match
 from peakflow.core.request import Request
+from peakflow.core.spark_conf import tasks_travel_safely
 from peakflow.errors import InputError
 from peakflow.pipeline import Job, Loop, Pipeline, find_pipeline
 from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.folder import Folder
-from peakflow.spark.hadoop_files import HadoopFiles
-from peakflow.storage.files import locate, model_of
+from peakflow.storage.files import Files, LocalFiles, locate, model_of
 from peakflow.summaries import ExportSummary, LoopSummary, PreviousSummary, Summary
 
 Settings = TypeVar("Settings")
@@ -48,6 +49,9 @@ class Step(Generic[Settings]):
     job: Job
     pass_number: int = 1
     attempt: Attempt | None = None  # None outside Airflow, where nothing is retried
+    files: Callable[[str], Files] = lambda _: LocalFiles()  # how the driver reaches a location
+    secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    has_private_link: bool = True  # to the server, so that no one else can read a task on its way
 
     @property
     def pipeline(self) -> Pipeline:
@@ -63,11 +67,11 @@ class Step(Generic[Settings]):
 
     @cached_property
     def input(self) -> Folder:
-        return Folder(self.spark, self.request.input)
+        return Folder(self.spark, self.request.input, self.files(self.request.input))
 
     @cached_property
     def output(self) -> Folder:
-        folder = Folder(self.spark, self.request.output)
+        folder = Folder(self.spark, self.request.output, self.files(self.request.output))
         folder.claim(self.attempt)
         return folder
 
@@ -93,7 +97,8 @@ class Step(Generic[Settings]):
         path = getattr(self.settings, setting)
         if path is None:
             return None
-        return HadoopFiles(self.spark).read(locate(self.request.root, path))
+        location = locate(self.request.root, path)
+        return self.files(location).read(location)
 
     def previous(self, read: Callable[[bytes], Any] = bytes) -> PreviousResult | None:
         """The earlier result to build on, if `prepare` chose one. `read` parses its model.
@@ -105,7 +110,7 @@ class Step(Generic[Settings]):
         chosen = self.upstream(PreviousSummary)
         location = model_of(self.request.root, chosen.result_id)
         try:
-            content = HadoopFiles(self.spark).read(location)
+            content = self.files(location).read(location)
         except FileNotFoundError:
             return self._start_afresh(chosen, f"{location} is missing")
         try:
@@ -116,10 +121,16 @@ class Step(Generic[Settings]):
             log.info("Reading %s failed: %r", location, error)
             return self._start_afresh(chosen, f"{location} is damaged")
 
-    @property
+    @cached_property
     def cores(self) -> int:
-        """How many tasks can run at once."""
-        return self.spark.sparkContext.defaultParallelism
+        """How many tasks can run at once. Spark cuts a range into as many, and says so."""
+        ((plan,),) = self.spark.sql("EXPLAIN SELECT * FROM range(1)").collect()
+        return int(re.findall(r"splits=(\d+)", plan)[0])
+
+    @cached_property
+    def tasks_keep_secrets(self) -> bool:
+        """Whether a function may hold a password on its whole way to the executors."""
+        return self.has_private_link and tasks_travel_safely(self.spark.conf)
 
     def share(self, value: T) -> Shared[T]:
         """A large value, such as a model, for functions in tasks to read as `.value`."""

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass, field
 
-# It holds keys, so it travels in the driver's environment alone.
+# It holds keys, so it travels in the Spark server's environment alone.
 _VARIABLE = "PEAKFLOW_STORAGE_ACCESS"
 
 

@@ -25,6 +25,12 @@ class Files(Protocol):
     def names(self, location: str) -> list[str]:
         """What a folder holds; nothing if there is no such folder."""
 
+    def sizes(self, location: str) -> dict[str, int]:
+        """The same, with each entry's bytes. A file lists as itself."""
+
+    def rename(self, source: str, target: str) -> None:
+        """Move a file or a folder to a free place. Only in object storage can it stop half way."""
+
     def delete(self, location: str) -> None:
         """Remove a file or a whole folder, if it is there."""
 
@@ -42,6 +48,15 @@ class LocalFiles:
     def names(self, location: str) -> list[str]:
         folder = _path(location)
         return sorted(entry.name for entry in folder.iterdir()) if folder.is_dir() else []
+
+    def sizes(self, location: str) -> dict[str, int]:
+        path = _path(location)
+        entries = path.iterdir() if path.is_dir() else [path] * path.exists()
+        return {entry.name: entry.stat().st_size for entry in entries}
+
+    def rename(self, source: str, target: str) -> None:
+        _path(target).parent.mkdir(parents=True, exist_ok=True)
+        _path(source).rename(_path(target))
 
     def delete(self, location: str) -> None:
         if _path(location).is_dir():

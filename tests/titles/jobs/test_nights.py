@@ -9,7 +9,7 @@ from peakflow.pipeline import result_kind
 from peakflow.report.findings import Findings
 from peakflow.results import ledger
 from peakflow.results.warm_start import previous_result
-from peakflow.spark.hadoop_files import HadoopFiles
+from peakflow.storage.files import LocalFiles
 from peakflow.storage.summary_files import write_summary
 from peakflow.titles.pipeline import TITLE_TOPICS
 from peakflow.titles.settings import FRESH_START_SETTINGS
@@ -33,7 +33,7 @@ def publish(site, day, titles, partitions):
             previous = previous_result(
                 connection, request, "titles", FRESH_START_SETTINGS, result_kind
             )
-        write_summary(HadoopFiles(site.spark), request.output, previous)
+        write_summary(LocalFiles(), request.output, previous)
         request = replace(request, builds_on=previous.result_id)
     site.run(request, *JOBS)
     return request
@@ -64,7 +64,7 @@ def test_the_views_show_the_estimators_topics_and_stories_night_after_night(site
     assert sorted(site.query("SELECT name FROM title_topics_latest")) == sorted(
         (topic.name,) for topic in expected.topics_
     )
-    summaries = Findings.read(request, TITLE_TOPICS.outline, HadoopFiles(site.spark)).summaries
+    summaries = Findings.read(request, TITLE_TOPICS.outline, LocalFiles()).summaries
     with site.engine.connect() as connection:
         latest = ledger.published(connection, "title")[0]
         findings = Findings(

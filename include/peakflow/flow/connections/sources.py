@@ -1,6 +1,7 @@
 """Reaching a run's source: a database, a warehouse behind its provider, or a lake."""
 
 from itertools import filterfalse
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -22,14 +23,14 @@ def source_engine(conn_id: str) -> sa.Engine:
     return connect(database_url(source)) if has_url(source) else provider.engine(source)
 
 
-def source_secrets(request: Request) -> dict[str, str]:
-    """What the export's driver needs in its environment."""
+def source_secrets(request: Request) -> dict[str, Any]:
+    """What the export needs to log in."""
     if is_in_lake(request.settings.table):
         return {}
     source = connection(request.source_conn_id)
     if has_url(source):
         return {SOURCE_URL: database_url(source)}
-    return {provider.CONNECTION: source.as_json()}
+    return {provider.CONNECTION: source}
 
 
 def find_source(request: Request) -> str:

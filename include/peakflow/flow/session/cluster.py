@@ -28,10 +28,10 @@ def check(
         raise InputError("spark.submit.deployMode must be client. Take it out of spark_conf.")
     if submission.master == "yarn":
         _check_hadoop_conf()
-        _check_reach("YARN", folders, databases)
+        check_reach("YARN", folders, databases)
         yarn_environment.find()
     elif submission.master.startswith("k8s://"):
-        _check_reach("Kubernetes", folders, databases)
+        check_reach("Kubernetes", folders, databases)
         _check_image(submission, conf)
     if keytab := submission.keytab or conf.get(_KEYTAB):
         if _is_literal(keytab) and not os.access(keytab, os.R_OK):
@@ -72,7 +72,7 @@ def _check_hadoop_conf() -> None:
     )
 
 
-def _check_reach(cluster: str, folders: list[str], databases: list[str]) -> None:
+def check_reach(cluster: str, folders: list[str], databases: list[str]) -> None:
     if config.site().shared_folders:
         return
     way_out = "or set [peakflow] shared_folders = true if every node has it at that path."

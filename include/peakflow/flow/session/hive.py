@@ -21,8 +21,8 @@ _SECONDS_TO_ANSWER = 5
 
 
 def hive_conf(request: Request, conf: Mapping[str, str]) -> dict[str, str]:
-    """What the export needs in Spark's conf, besides this."""
-    if not any(map(is_hive_table, request.settings.tables)):
+    """What a run's server needs in its conf, besides this."""
+    if not any(map(is_hive_table, getattr(request.settings, "tables", ()))):
         return {}
     if not _metastore_setting(conf):  # Spark would make an empty one in the working folder
         raise InputError(

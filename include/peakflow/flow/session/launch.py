@@ -1,73 +1,84 @@
-"""The conf and the environment that `spark-submit` is started with."""
+"""The command and the environment that a run's own Spark server is started with."""
 
 import os
 import re
 import sys
+import uuid
 import zipfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-import psutil
-
-from peakflow.core.attempt import SUBMITTER
-from peakflow.core.request import Request
-from peakflow.core.spark_conf import spark_conf
+from peakflow.core.spark_conf import CONNECT_MODE, ONE_THREAD, spark_conf
 from peakflow.errors import InputError
 from peakflow.flow import config
-from peakflow.flow.connections.storage import files_for
+from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.session import preflight, quick_start, yarn_environment
-from peakflow.pipeline import Pipeline, find_pipeline
-from peakflow.storage.summary_files import read_summary
-from peakflow.summaries import ExportSummary
+from peakflow.flow.session.keeper import ARCHIVE_DRAFT, Orders
+from peakflow.pipeline import Pipeline
 
 PACKAGE = Path(__file__).resolve().parents[2]
-SCRIPT = PACKAGE / "spark/main.py"
+SCRIPTS = PACKAGE / "spark"
+SERVER = SCRIPTS / "server.py"
+
+_CODE = "peakflow.zip"
+_TAGS = "spark.yarn.tags"
+# With these, PySpark would be the client of another server.
+_NOT_INHERITED = (CONNECT_MODE, "SPARK_REMOTE")
 
 
-def spark_environment() -> dict[str, str]:
+def spark_environment(code: list[Path] | None = None) -> dict[str, str]:
     home = preflight.spark_home()
+    folders = [str(each.parent) for each in code or [PACKAGE]]
+    paths = dict.fromkeys(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
     return {
         "PYSPARK_PYTHON": sys.executable,
-        **os.environ,
+        "PYSPARK_DRIVER_PYTHON": sys.executable,
+        **{name: value for name, value in os.environ.items() if name not in _NOT_INHERITED},
         "SPARK_HOME": str(home),
         "PATH": os.pathsep.join([str(home / "bin"), os.environ.get("PATH", os.defpath)]),
+        "PYTHONPATH": os.pathsep.join(paths),
         "PYTHONIOENCODING": "utf-8",
         **_kerberos_for_java(),
-        SUBMITTER: f"{os.getpid()} {psutil.Process().create_time()}",
     }
 
 
-def conf_and_environment(
-    master: str, request: Request, own_conf: Mapping[str, str]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """For a job of this request. Neither holds a database's URL."""
-    environment, chosen = spark_environment(), config.site().spark_conf | dict(own_conf)
+def server_orders(
+    submission: Submission, pipeline: Pipeline, chosen: Mapping[str, str], folder: Path
+) -> tuple[Orders, dict[str, str]]:
+    """For the keeper of a server with the `chosen` conf. Neither holds a database's URL."""
+    master, environment = submission.master, spark_environment(_code(pipeline))
+    conf = spark_conf(master) | (
+        yarn_environment.with_pack(chosen) if master == "yarn" else dict(chosen)
+    )
+    archive = kill_command = None
+    if master.startswith("local"):
+        environment |= ONE_THREAD | {"SPARK_LOCAL_IP": "127.0.0.1"}
+        if cache := config.site().cache:
+            archive = quick_start.use_cache(Path(cache), conf, environment, folder / ARCHIVE_DRAFT)
+    else:
+        _add(conf, "spark.submit.pyFiles", str(zip_code(pipeline, folder)))
+        _add(conf, "spark.executorEnv.PYTHONPATH", _CODE, os.pathsep)
+    if python := conf.get("spark.pyspark.python"):  # which a Connect server takes from here alone
+        environment["PYSPARK_PYTHON"] = python
     if master == "yarn":
-        chosen = yarn_environment.with_pack(chosen)
-    if not _is_local(master):
-        return spark_conf(master) | chosen, environment
-    export = read_summary(files_for(request.input), request.input, ExportSummary)
-    rows = export.rows + sum(export.links.values()) if export else None
-    conf = spark_conf(master, rows) | chosen
-    folders = [str(each.parent) for each in _code(find_pipeline(request.pipeline))]
-    paths = dict.fromkeys(filter(None, [*folders, environment.get("PYTHONPATH")]))
-    environment |= {"PYTHONPATH": os.pathsep.join(paths), "SPARK_LOCAL_IP": "127.0.0.1"}
-    if cache := config.site().cache:
-        quick_start.use_cache(Path(cache), conf, environment)
-    return conf, environment
+        # Ending the driver is not enough: an application that waits in its queue would stay there.
+        tag = f"peakflow-{uuid.uuid4().hex}"
+        kill_command = [*submission.command(conf), str(SCRIPTS / "yarn_client.py"), "kill", tag]
+        _add(conf, _TAGS, tag)
+    command = [*submission.command(conf), str(SERVER), str(folder)]
+    idle_seconds = config.site().spark_idle_seconds
+    return Orders(str(folder), command, idle_seconds, kill_command, archive), environment
 
 
-def code_for_executors(master: str, pipeline: Pipeline, scratch: Path) -> str | None:
-    """A zip of the pipeline's code, so that executors need no checkout and no install of it."""
-    if _is_local(master):
-        return None
-    with zipfile.ZipFile(scratch / "peakflow.zip", "w", strict_timestamps=False) as archive:
+def zip_code(pipeline: Pipeline, folder: Path) -> Path:
+    """The pipeline's code, so that executors need no checkout and no install of it."""
+    with zipfile.ZipFile(folder / _CODE, "w", strict_timestamps=False) as archive:
         for top in _code(pipeline):
             for file in [top, *top.rglob("*")]:
                 if "__pycache__" not in file.parts:
                     archive.write(file, file.relative_to(top.parent))
-    return str(scratch / "peakflow.zip")
+    return folder / _CODE
 
 
 def _code(pipeline: Pipeline) -> list[Path]:
@@ -81,13 +92,13 @@ def _code(pipeline: Pipeline) -> list[Path]:
     return code
 
 
+def _add(conf: dict[str, str], name: str, value: str, separator: str = ",") -> None:
+    conf[name] = separator.join(filter(None, [conf.get(name), value]))
+
+
 def _kerberos_for_java() -> dict[str, str]:
     """Java pays no heed to KRB5_CONFIG, by which all else finds a krb5.conf outside /etc."""
     if not (file := os.environ.get("KRB5_CONFIG", "").partition(os.pathsep)[0]):
         return {}
     options = f'"-Djava.security.krb5.conf={file}" {os.environ.get("SPARK_SUBMIT_OPTS", "")}'
     return {"SPARK_SUBMIT_OPTS": options}
-
-
-def _is_local(master: str) -> bool:
-    return master.startswith("local")

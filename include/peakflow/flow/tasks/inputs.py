@@ -1,15 +1,15 @@
 """Getting a run's rows: from the database, or from the folder of an earlier step."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from airflow.sdk import Context, get_current_context
 
 from peakflow.errors import InputError
-from peakflow.flow import config
 from peakflow.flow.assets import source_asset
 from peakflow.flow.connections.sources import source_secrets
 from peakflow.flow.connections.storage import files_for
-from peakflow.flow.session.hive import hive_conf
+from peakflow.flow.session.lease import end_servers
 from peakflow.flow.tasks.run import Run, fail_in_one_line, log
 from peakflow.flow.tasks.run_times import run_times
 from peakflow.flow.tasks.spark_step import SparkStep
@@ -22,7 +22,7 @@ from peakflow.summaries import ExportSummary
 class Export(SparkStep):
     """Copies the table."""
 
-    def secrets(self, run: Run) -> dict[str, str]:
+    def secrets(self, run: Run) -> dict[str, Any]:
         return source_secrets(run.request)
 
     def run_job(self, run: Run, context: Context) -> None:
@@ -30,8 +30,6 @@ class Export(SparkStep):
         # Cleared days later, this task would file today's rows as history.
         run_times(context, request.settings).check(request.day, bool(request.settings.date_column))
         self.inlets = [source_asset(request.source_conn_id, request.settings.table)]
-        own_conf = self.conf or {}
-        self.conf = hive_conf(request, config.site().spark_conf | own_conf) | own_conf
         super().run_job(run, context)
         if run.pipeline.results and request.settings.publish:
             _check_ids_fit_the_output(run)
@@ -50,6 +48,7 @@ def has_rows() -> bool:
     run = Run.of(get_current_context())
     export = run.summary(ExportSummary)
     if not export.rows:
+        end_servers(run.folder)
         log.info("Table %s has no rows for %s: nothing to publish.", export.table, run.request.day)
     return export.rows > 0
 

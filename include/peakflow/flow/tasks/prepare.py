@@ -91,15 +91,12 @@ class PreparePipeline(BaseOperator):
                 self.pipeline.results.retention_options.values() if self.pipeline.results else ()
             ):
                 config.retention_days(option)  # or a wrong one would fail after publishing
-            preflight.java()
-            preflight.spark_home()
             _any_job(context["task"]).check_cluster(self.places["spark_conn_id"], request)
             preflight.setting_files(request)
             if request.output == run.folder:
                 run.files.delete(run.folder)  # a reprocessed run keeps its id, but no file
                 touch(run.files, run.folder)
             preflight.storage(request.output)
-            _any_job(context["task"]).check_storage(self.places["spark_conn_id"], request)
             if previous:
                 write_summary(run.files, request.output, previous)
                 request = replace(request, builds_on=previous.result_id)

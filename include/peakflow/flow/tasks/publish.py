@@ -10,6 +10,7 @@ from peakflow.core.request import RESULTS_URL
 from peakflow.errors import InputError
 from peakflow.flow.assets import RUN_TIME_OUTPUTS, output_asset
 from peakflow.flow.connections import DEFAULT_RESULTS_CONN_ID, results_marker
+from peakflow.flow.session.lease import end_servers
 from peakflow.flow.tasks.run import Run, fail_in_one_line, log
 from peakflow.flow.tasks.spark_step import SparkStep, attempt_of
 from peakflow.pipeline import result_kind
@@ -33,6 +34,7 @@ def check_gates() -> None:
     write_summary(run.files, run.folder, check)
     findings = "; ".join(gate.finding for gate in check.failed)
     if check.failed and settings.publish:
+        end_servers(run.folder)
         raise InputError(
             f"A gate failed, so the published result stays: {findings}. To publish all the "
             f"same, run again with {' '.join(gate.override for gate in check.failed)}."
@@ -60,7 +62,7 @@ class Publish(SparkStep):
         super().__init__(outlets=[*own_assets, RUN_TIME_OUTPUTS], **kwargs)
         self.output_name, self.own_assets = output_name, own_assets
 
-    def secrets(self, run: Run) -> dict[str, str]:
+    def secrets(self, run: Run) -> dict[str, Any]:
         return {RESULTS_URL: run.results_url()}
 
     def run_job(self, run: Run, context: Context) -> None:

@@ -1,35 +1,40 @@
-"""The operator that runs one of a pipeline's Spark jobs."""
+"""The operator that runs one of a pipeline's Spark jobs, as a client of Spark Connect."""
 
 import inspect
-import json
 import re
 import tempfile
-from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import psutil
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import BaseOperator, Context
+from airflow.sdk import BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowException
 
 from peakflow.core.attempt import Attempt
-from peakflow.core.failure import out_of_memory
+from peakflow.core.endpoint import Endpoint
+from peakflow.core.failure import cause, out_of_memory, refusal, reported
 from peakflow.core.lake_names import is_in_lake
-from peakflow.core.request import FAILED, PROGRESS, REFUSED, Request
+from peakflow.core.request import Request
+from peakflow.core.server_folder import FINISHED
+from peakflow.core.spark_conf import session_conf
 from peakflow.errors import InputError
 from peakflow.flow import config
 from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
+from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to, locations_of
-from peakflow.flow.session import cluster, launch, preflight, yarn
-from peakflow.flow.session.bucket_check import check_buckets
+from peakflow.flow.session import cluster, launch, preflight
+from peakflow.flow.session.hive import hive_conf
+from peakflow.flow.session.keeper import Orders
+from peakflow.flow.session.lease import Lease
+from peakflow.flow.session.site_server import site_server
 from peakflow.flow.tasks.datasets import openlineage_of
-from peakflow.flow.tasks.run import Run, fail_in_one_line, log
-from peakflow.pipeline import Job
+from peakflow.flow.tasks.run import Run, fail_in_one_line
+from peakflow.pipeline import PUBLISH, Job
 from peakflow.results.retention import touch
 from peakflow.settings import SourceSettings
 from peakflow.storage.fence import record_try
@@ -43,12 +48,18 @@ SUBMIT_ARGUMENTS = (
 )
 TASK_ARGUMENTS = set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}
 
-_LINES_KEPT = 20_000  # of a job's output: enough to reach back past the traces of its last fault
 _NO_PYTHON = re.compile(r"Cannot run program|ModuleNotFoundError")
 
 
+class _Stopped(BaseException):
+    """Raised wherever the job is, so that no `except Exception` takes it for a fault of its own."""
+
+
 class SparkStep(SparkSubmitOperator):
-    """Submits a job for the run's request, and returns the counts in its summary."""
+    """Runs a job for the run's request, and returns the counts in its summary.
+
+    The first step of a run submits its Spark server, unless the connection names the site's own.
+    """
 
     template_fields = ("conn_id", "conf", "submit_arguments")
 
@@ -63,15 +74,15 @@ class SparkStep(SparkSubmitOperator):
     ) -> None:
         if unknown := sorted(kwargs.keys() - TASK_ARGUMENTS - set(SUBMIT_ARGUMENTS)):
             raise TypeError(f"SparkStep does not take the argument {unknown[0]!r}.")
-        super().__init__(application=str(launch.SCRIPT), conn_id=conn_id, conf=conf, **kwargs)
+        super().__init__(application=str(launch.SERVER), conn_id=conn_id, conf=conf, **kwargs)
         self.job, self.pass_number, self.conn_id = job, pass_number, conn_id
         given = kwargs["default_args"] | kwargs
         self.submit_arguments = {name: given[name] for name in SUBMIT_ARGUMENTS if name in given}
-        self._submission: Submission | None = None
+        self._is_at_work = False
         self._lineage: Any = None
 
     def execute(self, context: Context) -> Any:
-        with fail_in_one_line():
+        with fail_in_one_line(), self._stoppable():
             run = Run.of(context)
             self.run_job(run, context)
             self._lineage = openlineage_of(run, self.job, self.conf or {})
@@ -84,21 +95,17 @@ class SparkStep(SparkSubmitOperator):
         record_try(run.files, request.output, attempt)
         if request.output == run.folder:
             touch(run.files, run.folder)
-        arguments = json.dumps(request.dump()), str(self.pass_number), attempt.to_json()
-        self._submission = submission = Submission(
-            preflight.spark_connection(self.conn_id),
-            name=f"peakflow {request.dag_id} {self.task_id} {request.day}",
-            application_args=[self.job.name, *arguments],
-            **self.submit_arguments,
-        )
-        own_conf = config.as_spark_conf(self.conf or {})
-        with closing(submission), tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
-            conf, environment = launch.conf_and_environment(submission.master, request, own_conf)
-            conf = cluster.login_conf(submission, locations_of(request)) | conf
-            environment |= access_to(locations_of(request)).to_environment()
-            code = launch.code_for_executors(submission.master, run.pipeline, Path(scratch))
-            with yarn.watched(submission, conf, environment) as tagged:
-                self._submit(submission, tagged, code, environment | self.secrets(run))
+        spark, secrets = preflight.spark_connection(self.conn_id), self.secrets(run)
+        with self._session(spark, run) as (session, server):
+            from peakflow.spark import main
+
+            main.run(
+                *(session, self.job.name, request, self.pass_number),
+                attempt=attempt,
+                files=files_for,
+                secrets=secrets,
+                has_private_link=server.is_private,
+            )
 
     def check_cluster(self, conn_id: str, request: Request) -> None:
         """Refuse a run whose jobs could not work there. This task's templates are not rendered."""
@@ -110,23 +117,23 @@ class SparkStep(SparkSubmitOperator):
                 databases.append(request.source_conn_id)
         if request.results_conn_id and request.settings.publish:
             databases.append(request.results_conn_id)
-        conf = config.site().spark_conf | dict(self.conf or {})
         spark = preflight.spark_connection(conn_id)
+        if server := site_server(spark):
+            if not server.is_local:
+                cluster.check_reach(server.host, folders, databases)
+            return
+        preflight.java()
+        preflight.spark_home()
+        access_to(locations_of(request))
         with closing(Submission(spark, **self.submit_arguments)) as submission:
-            cluster.check(submission, conf, folders, databases)
-
-    def check_storage(self, conn_id: str, request: Request) -> None:
-        """Refuse a run whose jobs could not get into its buckets."""
-        spark = preflight.spark_connection(conn_id)
-        with closing(Submission(spark, **self.submit_arguments)) as submission:
-            check_buckets(submission, self.conf or {}, locations_of(request))
+            cluster.check(submission, self._chosen_conf(), folders, databases)
 
     def get_openlineage_facets_on_complete(self, _: Any) -> Any:
         """None if the task failed or was skipped."""
         return self._lineage
 
-    def secrets(self, run: Run) -> dict[str, str]:
-        """What the driver needs in its environment, and nowhere else."""
+    def secrets(self, run: Run) -> dict[str, Any]:
+        """What the job needs to log in to its database."""
         return {}
 
     def task_result(self, run: Run) -> dict[str, Any]:
@@ -134,29 +141,82 @@ class SparkStep(SparkSubmitOperator):
         return {name: value for name, value in summary.items() if isinstance(value, int | float)}
 
     def on_kill(self) -> None:
-        """The provider kills only the JVM, which would orphan the Python driver and workers."""
-        submit = self._submission.process if self._submission else None
-        if submit and submit.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                jvm = psutil.Process(submit.pid)
-                for process in [jvm, *jvm.children(recursive=True)]:
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
+        """Airflow calls this from its signal handler, in the job's own thread."""
+        if self._is_at_work:
+            self._is_at_work = False
+            raise _Stopped
 
-    def _submit(
-        self,
-        submission: Submission,
-        conf: Mapping[str, str],
-        code: str | None,
-        environment: Mapping[str, str],
-    ) -> None:
-        output = _JobOutput()
+    def lease(self, spark: Connection, run: Run) -> Lease:
+        """Hold the run's own server. If this machine has none, it is started."""
+        request, conf = run.request, self._chosen_conf()
+        conf = hive_conf(request, conf) | conf
+        access = access_to(locations_of(request)).to_environment()
+
+        def start(folder: Path) -> tuple[Orders, dict[str, str]]:
+            name = f"peakflow {request.instance} {request.day}"
+            submission = Submission(spark, folder, name=name, **self.submit_arguments)
+            whole = cluster.login_conf(submission, locations_of(request)) | conf
+            orders, environment = launch.server_orders(submission, run.pipeline, whole, folder)
+            return orders, environment | access
+
+        settings = spark.get_uri(), conf, self.submit_arguments, access
+        return Lease.take(run.folder, settings, start)
+
+    def _chosen_conf(self) -> dict[str, str]:
+        return config.site().spark_conf | config.as_spark_conf(self.conf or {})
+
+    @contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        self._is_at_work = True
         try:
-            submission.run(self.application, conf, code, environment, output.watch)
-        except AirflowException:
-            raise output.error(submission) from None
+            yield
+        except _Stopped:
+            raise AirflowException("The task was stopped, and its Spark job with it.") from None
         finally:
-            self.on_kill()
+            self._is_at_work = False
+
+    def _session(self, spark: Connection, run: Run) -> Any:
+        if server := site_server(spark):
+            return self._on_the_sites_server(server, run)
+        return self._on_the_runs_server(spark, run)
+
+    @contextmanager
+    def _on_the_sites_server(self, server: Endpoint, run: Run) -> Iterator[tuple[Any, Endpoint]]:
+        from peakflow.spark.client import session_on
+
+        try:
+            with session_on(server, session_conf() | self._chosen_conf()) as session:
+                with tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
+                    code = launch.zip_code(run.pipeline, Path(scratch))
+                    session.addArtifacts(str(code), pyfile=True)
+                yield session, server
+        except Exception as error:
+            raise _explained(error, [], "") from error
+
+    @contextmanager
+    def _on_the_runs_server(self, spark: Connection, run: Run) -> Iterator[tuple[Any, Endpoint]]:
+        with closing(self.lease(spark, run)) as lease:
+            try:
+                from peakflow.spark.client import session_on  # while the server starts
+
+                import_module(self.job.module)
+                server = lease.endpoint(self.log.info)
+                with session_on(server) as session:
+                    yield session, server
+            except Exception as error:
+                lease.end()
+                lease.relay_log(self.log.info)
+                raise _explained(error, lease.lines, spark.host or "yarn") from error
+            lease.relay_log(self.log.info)
+            if self._is_the_last(run):
+                lease.end(FINISHED)
+            else:
+                lease.keep()
+
+    def _is_the_last(self, run: Run) -> bool:
+        pipeline = run.pipeline
+        last = PUBLISH if pipeline.results and run.request.settings.publish else pipeline.jobs[-1]
+        return self.job == last and run.summary(self.job.summary).is_finished
 
 
 def attempt_of(context: Context) -> Attempt:
@@ -165,29 +225,15 @@ def attempt_of(context: Context) -> Attempt:
     return Attempt(f"{ti.dag_id} {ti.run_id} {run_after} {ti.task_id}", ti.try_number)
 
 
-class _JobOutput:
-    """What `spark-submit` prints, read for the job's progress and for the cause of its failure."""
-
-    def __init__(self) -> None:
-        self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
-        self._error_line = ""
-
-    def watch(self, lines: Iterator[str]) -> Iterator[str]:
-        for line in lines:
-            self._lines.append(line)
-            if line.startswith((REFUSED, FAILED)):
-                self._error_line = line.rstrip()
-            if line.startswith(PROGRESS):
-                log.info("%s", line.removeprefix(PROGRESS).rstrip())
-            else:
-                yield line
-
-    def error(self, submission: Submission) -> Exception:
-        if self._error_line.startswith(REFUSED):
-            return InputError(self._error_line.removeprefix(REFUSED))
-        cause = self._error_line.removeprefix(FAILED) or "it gave no cause; see the log"
-        if submit := submission.process:
-            cause = out_of_memory(self._lines, submit.returncode, submission.master) or cause
-        if submission.master == "yarn" and _NO_PYTHON.search(cause):
-            cause += " For YARN's nodes, set [peakflow] yarn_environment and run `peakflow pack`."
-        return RuntimeError(f"The Spark job failed: {cause}")
+def _explained(error: Exception, log: Iterable[str], master: str) -> Exception:
+    """Why a job failed, in one line, from its error and from what its server printed."""
+    if isinstance(error, InputError):
+        return type(error)(*error.args)
+    said = reported(log) or error
+    if message := refusal(said):
+        return InputError(message)
+    why = out_of_memory([*log, *f"{type(error).__name__}: {error}".splitlines()], master)
+    why = why or cause(said)
+    if master.startswith("yarn") and _NO_PYTHON.search(why):
+        why += " For YARN's nodes, set [peakflow] yarn_environment and run `peakflow pack`."
+    return RuntimeError(f"The Spark job failed: {why}")

@@ -19,7 +19,7 @@ _PACKAGES = {
     GCS: "apache-airflow-providers-google",
     AZURE: "apache-airflow-providers-microsoft-azure",
 }
-_DELETES_AT_ONCE = 8  # within the clients' pools of connections
+_CALLS_AT_ONCE = 8  # within the clients' pools of connections
 
 
 class ObjectFiles:
@@ -45,6 +45,25 @@ class ObjectFiles:
             return sorted(name.removeprefix(f"{path}/") for name in listed - {path})
         return []
 
+    def sizes(self, location: str) -> dict[str, int]:
+        with suppress(FileNotFoundError), self._reaching(location) as path:
+            return {
+                each["name"].rstrip("/").rpartition("/")[2]: each["size"] or 0
+                for each in self._system.ls(path, detail=True)
+                if each["name"].rstrip("/") != path or _is_file(each)
+            }
+        return {}
+
+    def rename(self, source: str, target: str) -> None:
+        """The server copies each object, and then they are deleted."""
+        with self._reaching(target) as new, self._reaching(source) as old:
+            found = self._system.find(old, detail=True)
+            names = [name for name, each in found.items() if _is_file(each)]
+            copies = [new + name.removeprefix(old) for name in names]
+            with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+                list(pool.map(self._system.cp_file, names, copies))
+        self.delete(source)
+
     def delete(self, location: str) -> None:
         """One object at a time, since fsspec's `rm` would take `*` and `[` for a pattern.
 
@@ -54,7 +73,7 @@ class ObjectFiles:
             found = self._system.find(path, withdirs=True, detail=True)
             folders = {name for name, each in found.items() if each["type"] == "directory"}
             summaries = {name for name in found if name.rpartition("/")[0].endswith(f"/{STATE}")}
-            with ThreadPoolExecutor(_DELETES_AT_ONCE) as pool:
+            with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
                 list(pool.map(self._remove, found.keys() - folders - summaries))
                 list(pool.map(self._remove, summaries - folders))
             for folder in sorted(folders, reverse=True):  # some servers have real folders
@@ -78,6 +97,11 @@ class ObjectFiles:
             raise kind(
                 f"The connection {place.conn_id!r} failed on {place.uri}: {error_line(error)}"
             ) from error
+
+
+def _is_file(entry: dict[str, Any]) -> bool:
+    """And not the empty object by which Hadoop marks a folder."""
+    return entry["type"] == "file" and not entry["name"].endswith("/")
 
 
 def _file_system(place: ObjectLocation) -> Any:

@@ -108,6 +108,28 @@ class WebHdfsFiles:
         except FileNotFoundError:
             return []
 
+    def sizes(self, location: str) -> dict[str, int]:
+        def sizes(path: str) -> dict[str, int]:
+            status = self._client.status(path)
+            if status["type"] != "DIRECTORY":
+                return {path.rpartition("/")[2]: status["length"]}
+            return {name: each["length"] for name, each in self._client.list(path, status=True)}
+
+        try:
+            return self._through_failover(sizes, self._path(location))
+        except FileNotFoundError:
+            return {}
+
+    def rename(self, source: str, target: str) -> None:
+        path = self._path(target)
+        self._through_failover(self._client.makedirs, path.rpartition("/")[0])
+        try:
+            self._through_failover(self._client.rename, self._path(source), path)
+        except (hdfs.HdfsError, FileNotFoundError):
+            # A NameNode may have done it, and died before it could answer.
+            if self.sizes(source) or not self.sizes(target):
+                raise
+
     def delete(self, location: str) -> None:
         path = self._path(location)
         self._through_failover(lambda: self._client.delete(path, recursive=True))

@@ -1,0 +1,101 @@
+"""The process that runs a Spark server for as long as its run needs it, and cleans up after it.
+
+It is in a session of its own, so it outlives the task that started it, even after `kill -9`.
+"""
+
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from peakflow.core.server_folder import ABORTED, ENDED, FINISHED, KEPT, LEASE, PORT, TAKEN
+
+_SECONDS_BETWEEN_LOOKS = 0.2  # at whether the server has ended by itself
+_SECONDS_TO_FINISH = 120  # for the JVM to close its event log, and perhaps to archive its classes
+_SECONDS_TO_ABORT = 2  # for it to remove its scratch files
+
+
+@dataclass(frozen=True)
+class Orders:
+    folder: str
+    command: list[str]
+    idle_seconds: float  # how long the server waits for the next step
+    kill_command: list[str] | None = None  # ends what a killed server leaves on its cluster
+    archive: str | None = None  # where the class archive goes, that the JVM writes as it exits
+
+
+ARCHIVE_DRAFT = "classes.jsa"
+
+
+def keep(orders: Orders, lease: int) -> None:
+    folder = Path(orders.folder)
+    server = subprocess.Popen(orders.command, stdin=subprocess.DEVNULL, process_group=0)
+    ending = _ending(server, folder / LEASE, lease, orders.idle_seconds)
+    os.close(lease)
+    if ending is None:
+        print(f"{ENDED}{server.returncode}", flush=True)
+    is_tidy = ending in (KEPT, FINISHED) and (folder / PORT).exists()
+    is_tidy &= _stop(server, _SECONDS_TO_FINISH if is_tidy else _SECONDS_TO_ABORT)
+    if orders.kill_command and not is_tidy:
+        subprocess.run(orders.kill_command, timeout=_SECONDS_TO_FINISH)
+    if orders.archive and is_tidy:
+        (folder / ARCHIVE_DRAFT).touch()  # not every JVM can; an empty file saves trying again
+        draft = shutil.move(folder / ARCHIVE_DRAFT, f"{orders.archive}.{folder.name}")
+        Path(draft).replace(orders.archive)
+
+
+def _ending(server: subprocess.Popen, pipe: Path, lease: int, idle_seconds: float) -> bytes | None:
+    """Wait until the server is not needed, and say why. None if it has ended by itself.
+
+    Between steps this holds the pipe open itself, so the pipe closes only if a step has died.
+    """
+    own, users, last = None, 0, ABORTED
+    idle_until = float("inf")
+    while server.poll() is None:
+        if select.select([lease], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
+            if (word := os.read(lease, 1)) in (FINISHED, ABORTED):
+                return word
+            if not word:
+                return last
+            users += 1 if word == TAKEN else -1
+            last = ABORTED if users else KEPT
+            if own is not None:
+                os.close(own)
+                own = None
+            if not users and pipe.exists():
+                own, idle_until = os.open(pipe, os.O_WRONLY), time.monotonic() + idle_seconds
+        elif own is not None and time.monotonic() > idle_until:
+            pipe.unlink()  # a step that has just opened it is still served
+            os.close(own)
+            own = None
+    return None
+
+
+def _stop(server: subprocess.Popen, seconds: float) -> bool:
+    """Whether it has ended in order."""
+    try:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(server.pid, signal.SIGTERM)
+        server.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+    return True
+
+
+if __name__ == "__main__":
+    given = Orders(**json.load(sys.stdin))
+    try:
+        keep(given, int(sys.argv[1]))
+    finally:
+        shutil.rmtree(given.folder, ignore_errors=True)

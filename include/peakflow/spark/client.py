@@ -1,0 +1,59 @@
+"""A session on a Spark Connect server."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import cast
+
+from pyspark.sql import SparkSession
+from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.client.retries import DefaultPolicy
+from pyspark.sql.connect.session import SparkSession as ConnectSession
+
+from peakflow.core.endpoint import Endpoint
+from peakflow.core.spark_conf import CONNECT_MODE
+
+# PySpark would wait ten minutes for a server that is gone. These wait a quarter of a second, and
+# some 17 seconds. A longer outage is left to the task's own retries.
+_RETRIES_ON_LOOPBACK, _RETRIES = 2, 5
+
+
+@contextmanager
+def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[SparkSession]:
+    """A new session, with those of the settings that a session can have. Its work ends with it."""
+    warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
+    was_set = CONNECT_MODE in os.environ
+    os.environ[CONNECT_MODE] = "1"
+    try:
+        spark = ConnectSession.builder.channelBuilder(_Channel(server)).create()
+        try:
+            retries = _RETRIES_ON_LOOPBACK if server.is_local else _RETRIES
+            spark.client.set_retry_policies([DefaultPolicy(max_retries=retries)])
+            for name, value in conf.items():
+                if spark.conf.isModifiable(name):
+                    spark.conf.set(name, value)
+            yield cast(SparkSession, spark)
+        finally:
+            spark.stop()
+    finally:
+        if not was_set:
+            del os.environ[CONNECT_MODE]
+
+
+class _Channel(DefaultChannelBuilder):
+    """PySpark sends a token without TLS only to `localhost`, which may be another's IPv6 port."""
+
+    def __init__(self, server: Endpoint) -> None:
+        host = "localhost" if server.is_local else server.host
+        no_proxy = [("grpc.enable_http_proxy", 0)] if server.is_local else None
+        super().__init__(f"sc://{host}:{server.port}", no_proxy)
+        self._server = server
+        given = {"token": server.token, "user_id": server.user, "use_ssl": server.use_ssl}
+        for name, value in given.items():
+            if value:
+                self.set(name, str(value))
+
+    @property
+    def endpoint(self) -> str:
+        return f"{self._server.host}:{self._server.port}"
