@@ -1,5 +1,6 @@
 """The report and its tab in Chromium, against `peakflow ui`. Screenshots go to pytest's folder."""
 
+import csv
 import os
 import subprocess
 from dataclasses import dataclass
@@ -10,15 +11,25 @@ from urllib.parse import quote
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sqlalchemy as sa
 from playwright.sync_api import expect
 
 from peakflow import samples
+from peakflow.intake.load import load_rows
+from peakflow.store.database import connect
 from tests.flow.command import PEAKFLOW
 from tests.stack.browsing import PATIENCE, airflow_ui, chromium, log_in, look_up, open_tab
+from tests.stack.databases import fresh_database
 from tests.stack.services import wait_for
 
 MARKUP = "<script>window.hacked=1</script>{{7*7}}"
 USERS, TITLES = 1200, 400
+SERVER_DAGS = """
+from peakflow import TitleTopicsDag
+
+on_postgresql = TitleTopicsDag("postgresql", source_conn_id="postgresql", k=2)
+on_mysql = TitleTopicsDag("mysql", source_conn_id="mysql", k=2)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +44,25 @@ def day():
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """The user `nobody` has no role."""
+def servers():
+    with fresh_database("postgresql") as postgresql, fresh_database("mysql") as mysql:
+        yield {"postgresql": postgresql, "mysql": mysql}
+
+
+def connection_to(url):
+    url = sa.make_url(url)
+    kind = {"postgresql": "postgres"}.get(url.get_backend_name(), "mysql")
+    return url.set(drivername=kind).render_as_string(hide_password=False)
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory, servers):
+    """The user `nobody` has no role. Each database server is the connection of its name."""
     foreign = ("AIRFLOW", "_AIRFLOW", "PEAKFLOW", "SPARK")
     return {name: each for name, each in os.environ.items() if not name.startswith(foreign)} | {
         "PEAKFLOW_HOME": str(tmp_path_factory.mktemp("home")),
-        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,nobody:",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,reader:viewer,nobody:",
+        **{f"AIRFLOW_CONN_{kind.upper()}": connection_to(url) for kind, url in servers.items()},
     }
 
 
@@ -48,13 +72,14 @@ def address(environment, day):
     home = Path(environment["PEAKFLOW_HOME"])
     for name, rows, column in (
         ("people", samples.users(USERS, 1, day - timedelta(days=1)), "id"),
-        ("news", samples.titles(TITLES, 1, day), "title"),
+        ("news", samples.news(TITLES, 1, day), "title"),
     ):
         marked = pa.array(f"{each}{MARKUP}" for each in rows[column].to_pylist())
         file = home / f"{name}.parquet"
         pq.write_table(rows.drop_columns(column).append_column(column, marked), file)
         subprocess.run([PEAKFLOW, "load", file, "--table", name], env=environment, check=True)
-    with airflow_ui(PEAKFLOW, home, environment, users=("admin", "nobody")) as address:
+    (home / "dags/servers.py").write_text(SERVER_DAGS)
+    with airflow_ui(PEAKFLOW, home, environment, users=("admin", "reader", "nobody")) as address:
         yield address
 
 
@@ -112,14 +137,18 @@ def assert_unharmed(page):
 
 @pytest.fixture(scope="module")
 def groups(page, day):
-    source = {"table": "people", "day": str(day), "date_column": "created_at"}
-    clustering = {"feature_columns": "reputation, views", "k": "3"}
-    return Run.trigger(page, "friend_groups", {"Source": source, "Clustering": clustering})
+    source = {
+        "table": "people",
+        "date_column": "created_at",
+        "feature_columns": "reputation, views",
+    }
+    sections = {"Run Parameters": source, "Days": {"day": str(day)}, "Clustering": {"k": "3"}}
+    return Run.trigger(page, "friend_groups", sections)
 
 
 @pytest.fixture(scope="module")
 def topics(page):
-    sections = {"Source": {"table": "news"}, "Clustering": {"k": "8"}}
+    sections = {"Run Parameters": {"table": "news"}, "Clustering": {"k": "8"}}
     return Run.trigger(page, "title_topics", sections)
 
 
@@ -130,6 +159,37 @@ def test_writes_that_arrive_together_do_not_lock_each_other_out(page):
         body: JSON.stringify({key, value: key}),
     }).then(answer => answer.status)))"""
     assert page.evaluate(post_all, [f"key_{number}" for number in range(30)]) == [201] * 30
+
+
+def test_the_home_page_has_nothing_unhealthy(page):
+    def states():
+        return {
+            each["status"] for each in page.request.get("/api/v2/monitor/health").json().values()
+        }
+
+    wait_for(lambda: states() == {"healthy"}, "every part of Airflow")
+
+
+def test_one_trigger_makes_one_run_which_says_what_it_waits_for(page, tmp_path):
+    def set_slots(slots):
+        pool = {"pool": "peakflow_spark", "slots": slots, "include_deferred": False}
+        assert page.request.patch("/api/v2/pools/peakflow_spark", data=pool).ok
+
+    set_slots(0)
+    run = Run.trigger(page, "demo_title_topics", {})
+    tab = run.tab()
+    expect(tab.locator("h1")).to_have_text("Waiting for a free slot in the pool peakflow_spark")
+    page.screenshot(path=tmp_path / "waiting.png")
+    assert page.request.get("/api/v2/dags/demo_title_topics/dagRuns").json()["total_entries"] == 1
+
+    page.route("**/peakflow/*/tab*", lambda request: request.abort())
+    expect(tab.locator("#stale")).to_contain_text("may be out of date")
+    expect(tab.locator("h1")).to_contain_text("Waiting for a free slot")
+    assert page.request.patch("/api/v2/dags/demo_title_topics", data={"is_paused": True}).ok
+    page.unroute("**/peakflow/*/tab*")
+    expect(tab.locator("h1")).to_have_text("Waiting for the DAG to be unpaused")
+    expect(tab.locator("#stale")).to_be_hidden()
+    set_slots(2)
 
 
 def test_the_tab_follows_a_run_while_it_goes(page, groups, topics, tmp_path):
@@ -188,7 +248,7 @@ def test_title_topics_from_the_form_to_a_lookup_on_the_dags_tab(page, topics, tm
 
 
 def test_a_failed_run_shows_its_cause(page, groups, day):
-    run = Run.trigger(page, "friend_groups", {"Source": {"table": "nobody"}})
+    run = Run.trigger(page, "friend_groups", {"Run Parameters": {"table": "nobody"}})
     run.finish()
     page.goto("/dags/friend_groups")
     tab = open_tab(page)
@@ -200,7 +260,7 @@ def test_a_failed_run_shows_its_cause(page, groups, day):
     expect(tab.locator("header")).to_contain_text("nobody has set friend_groups up yet")
     page.reload()  # the choice is in the address
     expect(tab.locator("header")).to_contain_text("nobody has set friend_groups up yet")
-    expect(tab.get_by_label("Run")).to_contain_text(f"{day} · people → friend · manual · success")
+    expect(tab.get_by_label("Run")).to_contain_text(f"{day} · published · people → friend · manual")
 
 
 def test_a_lookup_reaches_only_a_run_of_its_own_dag(page, groups):
@@ -254,7 +314,90 @@ def test_a_story_opens_to_its_titles(page, topics):
     size.click()
     expect(tab.locator("h1")).to_contain_text("Story")
     expect(tab.locator("#members td.text")).to_have_count(count)
+    title = tab.locator("#members code").first.inner_text()
+    story = tab.locator("h1").inner_text()
+
+    page.go_back()
+    look_up(tab, f"{title} ").get_by_role("link").last.click()
+    expect(tab.locator("h1")).to_have_text(story)
     assert_unharmed(page)
+
+
+def test_a_group_has_an_address_and_its_members_sort_as_a_whole(page, groups, tmp_path):
+    groups.finish()
+    tab = groups.tab()
+    tab.locator("#centers").fill("7, 8")
+    tab.locator("#clusters td.name a").first.click()
+    tab.get_by_role("link", name="reputation").click()
+    expect(tab.locator("[aria-sort=descending]")).to_have_text("reputation")
+    page.screenshot(path=tmp_path / "group.png")
+
+    page.go_back()
+    page.go_back()
+    expect(tab.locator("#centers")).to_have_value("7,8")
+    page.go_forward()
+    page.go_forward()
+    expect(tab.locator("[aria-sort=descending]")).to_have_text("reputation")
+    page.reload()
+    expect(tab.locator("[aria-sort=descending]")).to_have_text("reputation")
+
+    with page.expect_download() as download:
+        tab.get_by_role("link", name="Download all as CSV").click()
+    members = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert len(members) > 100 and list(members[0])[:3] == ["id", "reputation", "views"]
+    highest = sorted((int(each["reputation"]) for each in members), reverse=True)[:100]
+    expect(tab.locator("#members td:nth-child(2)")).to_have_text(list(map(str, highest)))
+    assert_unharmed(page)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{"cluster": "x"}, {"cluster": 999}, {"after": "\0"}, {"order": MARKUP}, {"run_id": "\0"}],
+)
+def test_an_edited_address_gets_a_page(page, groups, edit):
+    groups.finish()
+    query = {"run_id": groups.run_id, "cluster": 1} | edit
+    answer = page.request.get("/peakflow/friend_groups/members", params=query)
+    assert answer.status in (400, 404) and "latest report</a>" in answer.text()
+    assert MARKUP not in answer.text()
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mysql"])
+def test_members_are_searched_on_a_server_and_a_changed_title_is_not_shown(
+    page, environment, servers, kind
+):
+    engine = connect(servers[kind])
+    titles = [
+        f"日本{at}日启动核污水排海 Tokyo" if at % 3 else f"日本核污水检测第{at}批"
+        for at in range(60)
+    ]
+    titles += [f"国足第{at}分钟进球获胜" for at in range(40)]
+    load_rows(engine, "titles", pa.table({"id": range(100), "title": titles}))
+    subprocess.run([PEAKFLOW, "run", kind], env=environment, check=True)
+    page.goto(f"/dags/{kind}")
+    tab = open_tab(page)
+    tab.locator("#clusters td.name a").first.click()
+    expect(tab.locator("#members td.text")).to_have_count(60)
+
+    def search():
+        tab.locator("[name=search]").fill(" 排海  tokyo 日本")
+        tab.get_by_role("button", name="Search all").click()
+        return tab.locator("#count")
+
+    expect(search()).to_have_text("40 titles match.")
+    renumbered = pa.table({"id": range(100), "title": [*titles[:2], *titles[:1:-1]]})
+    load_rows(engine, "titles", renumbered, replace=True)
+    expect(search()).to_have_text("1 title matches.")
+    tab.get_by_role("link", name="First page of all").click()
+    expect(tab.get_by_text("changed in the source")).to_have_count(58)
+
+    with engine.begin() as connection:
+        connection.exec_driver_sql("DROP TABLE titles")
+    page.reload()
+    expect(tab.locator("#unreadable")).to_be_visible()
+    with page.expect_download() as download:
+        tab.get_by_role("link", name="Download all as CSV").click()
+    assert download.value.path().read_text().count("the source cannot be read") == 60
 
 
 def test_after_a_rollback_no_page_says_published(page, topics, environment):
@@ -265,3 +408,5 @@ def test_after_a_rollback_no_page_says_published(page, topics, environment):
     expect(tab.locator("#lookup")).to_have_count(0)
     saved = page.request.get("/peakflow/title_topics/download", params={"run_id": topics.run_id})
     assert "was rolled back" in saved.text()
+    page.goto("/dags/title_topics")
+    expect(open_tab(page).get_by_label("Run")).to_contain_text("withdrawn · news → title")

@@ -9,8 +9,8 @@ from tests.report.summaries import HOSTILE, friends, render, titles, write_run
 from tests.stack.browsing import chromium
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
-PLACE_ON_GRAPH = """([x, y]) => {
-    const {frame} = Bokeh.index.roots.find(view => view.el.parentElement.id == "graph")
+PLACE_ON_CHART = """([chart, x, y]) => {
+    const {frame} = Bokeh.index.roots.find(view => view.el.parentElement.id == chart)
     return {x: frame.x_scale.compute(x), y: frame.y_scale.compute(y)}
 }"""
 
@@ -33,7 +33,8 @@ def show(browser, tmp_path):
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
         page.goto(file.as_uri())
-        expect(page.locator("body[data-drawn]")).to_be_attached()
+        if device.get("java_script_enabled", True):
+            expect(page.locator("body[data-drawn]")).to_be_attached()
         return page
 
     yield show
@@ -49,7 +50,7 @@ def test_a_click_picks_one_centre_and_the_picks_outlast_a_reset_and_can_be_edite
     centers, plot = page.locator("#centers"), page.locator("#graph .bk-events")
     expect(centers).to_have_value("0,1,2")
 
-    middle = page.evaluate(PLACE_ON_GRAPH, [1.995, 2])
+    middle = page.evaluate(PLACE_ON_CHART, ["graph", 1.995, 2])
     plot.hover(position=middle)
     expect(page.get_by_text(f"3{HOSTILE}")).to_be_visible()
     plot.click(position=middle)
@@ -58,9 +59,12 @@ def test_a_click_picks_one_centre_and_the_picks_outlast_a_reset_and_can_be_edite
     assert json.loads(centers.input_value()) == ["0", "1", "2", f"3{HOSTILE}"]
 
     centers.fill("1, 2")
-    plot.click(position=page.evaluate(PLACE_ON_GRAPH, [3, 3]))
+    plot.click(position=page.evaluate(PLACE_ON_CHART, ["graph", 3, 3]))
     expect(centers).to_have_value("2")
     assert not page.evaluate("window.hacked")
+
+    page.reload()
+    expect(centers).to_have_value("2")
 
 
 @pytest.mark.parametrize("pipeline, made", [("friend_groups", friends), ("title_topics", titles)])
@@ -93,5 +97,81 @@ def test_a_table_sorts_and_filters_and_the_largest_topics_have_their_own_colours
 
     table.get_by_text("Titles", exact=True).click(click_count=2)
     expect(table.locator("td.n").first).to_have_text("1,000")
-    table.get_by_label("Filter the table").fill("第149场")
+    table.get_by_label("Filter the table").fill(" 第149场　 球队 ")
     expect(table.locator("tr:not([hidden]) .id")).to_have_text(["160"])
+    expect(table.locator("output")).to_have_text("1 of 150 match")
+
+
+def customers(groups=12):
+    """Group n has the id 11 + n. Its churn rises with n, and its spend falls."""
+    summaries = friends([1000 - at for at in range(groups)], [f"column_{n}" for n in range(20)])
+    for at, group in enumerate(summaries["recommend"]["clusters"]):
+        churn, spend = 0.7 * at / groups, 3 * (groups - at)
+        shares = sorted({"Yes": churn, "No": 1 - churn}.items(), key=lambda each: -each[1])
+        group["name"], group["shares"] = f"{('Even', 'Odd')[at % 2]} ones", {"Churn": dict(shares)}
+        group["profile"] = group["profile"] | {"spend": {"low": at, "median": spend, "high": 99}}
+    return summaries
+
+
+def test_groups_sort_by_one_levels_share_also_after_a_filter_and_a_reload_keeps_it(show):
+    page = show("friend_groups", customers())
+    table = page.locator("#clusters")
+    ids = table.locator("tr:not([hidden]) .id")
+    table.get_by_text("Churn Yes").click()
+    expect(ids).to_have_text([str(each) for each in range(22, 10, -1)])
+
+    table.get_by_label("Filter the table").fill("ODD")
+    table.get_by_text("spend", exact=True).click()
+    table.get_by_label("Filter the table").fill("ones")
+    page.reload()
+    expect(table.locator("output")).to_have_text("12 of 12 match")
+    expect(ids).to_have_text([str(each) for each in range(11, 23)])
+
+    table.locator("td code").first.scroll_into_view_if_needed()
+    assert table.locator(".scroll").evaluate("box => box.scrollLeft") > 500
+    expect(table.locator("td.name").first).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_story_at_the_top_opens_to_its_headlines_and_has_an_address(show):
+    summaries = titles()
+    story = {"size": 40, "first_day": "2026-03-01", "keywords": [], "samples": ["More of it"]}
+    largest = [story | {"story_id": at, "representative": f"Story {at}"} for at in range(60)]
+    summaries["stories"] = {"count": 60, "rows": 2400, "largest": largest}
+    page = show("title_topics", summaries, viewport={"width": 1300, "height": 560})
+    last = page.locator("#rising a").last
+    expect(last).to_be_in_viewport(ratio=1)
+    last.click()
+    assert page.url.endswith("#story-7")
+    expect(page.locator("#story-7").get_by_text("More of it")).to_be_in_viewport()
+
+
+def test_on_paper_nothing_is_cut_off_or_folded_away(show):
+    cut_off = """[...document.querySelectorAll("main, section, .scroll, .bare")].filter(each =>
+        each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 1)"""
+    for pipeline, summaries in (
+        ("friend_groups", customers(40)),
+        ("title_topics", titles([9] * 40)),
+    ):
+        page = show(pipeline, summaries, viewport={"width": 720, "height": 1000})
+        page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.wait_for_function(f"() => !{cut_off}.length", timeout=10_000)
+        assert page.locator("details li").last.evaluate("each => each.checkVisibility()")
+
+
+def test_without_scripts_a_phone_shows_the_headings_above_their_columns(show):
+    page = show("friend_groups", friends(), java_script_enabled=False, **PHONE)
+    heading, cell = (
+        page.locator(f"#clusters {tag}.n").first.bounding_box() for tag in ("th", "td")
+    )
+    assert heading["x"] == cell["x"] and heading["y"] < cell["y"]
+    expect(page.locator("#map")).to_be_hidden()
+
+
+def test_a_tap_names_a_dot(show):
+    summaries = titles(points=3)
+    places = {"x": [0, 1, 2], "y": [0, 1, 2], "label": ["a", "<b>here", "c"]}
+    summaries["describe"]["map"] |= places
+    page = show("title_topics", summaries, **PHONE)
+    page.locator("#map .bk-events").tap(position=page.evaluate(PLACE_ON_CHART, ["map", 0.5, 0.5]))
+    expect(page.locator("#tapped")).to_have_text("<b>here · topic 12")

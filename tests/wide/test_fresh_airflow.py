@@ -110,10 +110,10 @@ def test_the_first_trigger_and_the_backfill_form_work_untouched(page, home, tmp_
     page.screenshot(path=tmp_path / "backfill.png")
     press(page, form.get_by_role("button", name="Run Backfill"))
 
-    runs = states(home, "demo_title_topics", 5)
-    assert runs == [(kind, "success") for kind in ["backfill"] * 3 + ["manual", "scheduled"]]
+    runs = states(home, "demo_title_topics", 4)
+    assert runs == [(kind, "success") for kind in ["backfill"] * 3 + ["manual"]]
     published = home.query("SELECT DISTINCT day FROM demo_title_topics ORDER BY day")
-    assert published == [(str(day),) for day in (*days, TODAY - timedelta(days=1), TODAY)]
+    assert published == [(str(day),) for day in (*days, TODAY)]
     assert home.query("SELECT output FROM peakflow_outputs") == [("demo_title",)]
     assets = "SELECT DISTINCT name FROM asset JOIN asset_event ON asset.id = asset_id"
     assert ("peakflow_title_topics",) not in home.query(assets, AIRFLOW)
