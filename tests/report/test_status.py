@@ -3,13 +3,18 @@
 from dataclasses import replace
 from datetime import date
 
+from peakflow.pipeline import answer, result_kind
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import verdict
 from peakflow.results import ledger
+from peakflow.results.names import pin_name
+from peakflow.results.queries.members import Members
 from peakflow.results.queries.status import ResultStatus
 from peakflow.store.database import connect
 from peakflow.titles.pipeline import TITLE_TOPICS
+from tests.report.summaries import lines
 from tests.report.test_page import Page
+from tests.results.queries.test_members import look_into
 from tests.results.results import Draft, publish, query, write_rows
 from tests.results.test_warm_start import night
 
@@ -127,4 +132,23 @@ def test_the_page_leads_with_the_rising_stories_and_then_the_new_ones(database_u
     findings = with_stories(database_url, 2, *later)
     page = Page(findings)
     lead = "new, rising Flood 40 titles rising Quake 3 → 33 titles new Fair 3 titles Topics since"
-    assert f"Rising and new stories, since 2026-01-01 {lead}" in page.text
+    assert f"Rising and new stories since 2026-01-01 {lead}" in page.text
+
+
+def test_a_pinned_name_shows_on_every_day_and_a_quiet_topic_is_not_ended_or_new(database_url):
+    first = night(database_url, "2026-01-01", sport={"size": 9}, rain={"size": 2})
+    second = night(database_url, "2026-01-02", sport={"continues": 1})
+    third = night(database_url, "2026-01-03", sport={"continues": 1}, rain={"continues": 2})
+    pin_name(connect(database_url), "title", 2, "<b>Weather", result_kind)
+
+    assert "2 <b>Weather 2 18.2%" in Page(found_now(first)).text
+    assert "<b>Weather" in "".join(lines(found_now(first)))
+    assert "1 quiet Quiet: no titles today, and may come back 2 <b>Weather had 2" in (
+        Page(found_now(second)).text
+    )
+    back = found_now(third)
+    assert not back.new and "<b>Weather 1 50.0% back" in Page(back).text
+    with connect(database_url).connect() as connection:
+        lookup = look_into(database_url, connection)
+        assert Members(lookup, 2).cluster.name == "<b>Weather"
+        assert "  Name:           <b>Weather" in answer(lookup, "1").lines()

@@ -350,6 +350,40 @@ def test_a_group_has_an_address_and_its_members_sort_as_a_whole(page, groups, tm
     assert_unharmed(page)
 
 
+def test_only_an_editor_of_the_dag_pins_a_name_and_only_from_the_tab(
+    browser, address, page, groups
+):
+    groups.finish()
+    tab = groups.tab()
+    tab.get_by_text("Name a group").click()
+    tab.get_by_label("Its new name").fill(MARKUP)
+    tab.get_by_role("button", name="Pin", exact=True).click()
+    expect(tab.locator("#clusters td.name").first).to_have_text(MARKUP)
+    group = tab.locator("#clusters .id").first.inner_text()
+
+    pin = {"run_id": groups.run_id, "cluster": group, "name": "Unwanted"}
+    route, reader = "/peakflow/friend_groups/name", log_in(browser, address, "reader")
+    report = reader.request.get("/peakflow/friend_groups/tab", params={"run_id": groups.run_id})
+    assert report.ok and "Name a group" not in report.text()
+    refused = [
+        browser.new_page(base_url=address).request.put(route, data=pin),
+        reader.request.put(route, data=pin),
+        page.request.put(route, data=pin, headers={"Sec-Fetch-Site": "same-site"}),
+        page.request.post(route, form=pin),
+        page.request.put("/peakflow/title_topics/name", data=pin),
+        page.request.put(route, data=pin | {"name": "two\nlines"}),
+    ]
+    assert [each.status for each in refused] == [401, 403, 403, 405, 404, 400]
+    reader.close()
+
+    tab.locator("#clusters td.name a").first.click()
+    expect(tab.locator("h1")).to_have_text(f"Group {group}: {MARKUP}")
+    assert_unharmed(page)
+    tab.get_by_text("Name this group").click()
+    tab.get_by_role("button", name="Unpin").click()
+    expect(tab.locator("h1")).not_to_contain_text(MARKUP)
+
+
 @pytest.mark.parametrize(
     "edit",
     [{"cluster": "x"}, {"cluster": 999}, {"after": "\0"}, {"order": MARKUP}, {"run_id": "\0"}],

@@ -37,7 +37,7 @@ class FriendReport(ReportSection):
 
     def member_columns(self, lookup: Lookup) -> list[str]:
         """The profile columns, and then those that the groups were found by."""
-        profiles = (json.loads(each.profile) for each in lookup.rows(lookup.tables.clusters))
+        profiles = (json.loads(each.profile) for each in lookup.rows(lookup.tables.shown_clusters))
         names = dict.fromkeys(name for profile in profiles for name in profile)
         first = set(map(fold, lookup.result.settings.get("profile_columns") or ()))
         return sorted(names, key=lambda name: fold(name) not in first)
@@ -81,7 +81,7 @@ class FriendReport(ReportSection):
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         groups = [
-            [*size_cells(group), percent(group.details.stability or 0), group.details.name]
+            [*size_cells(group), percent(group.details.stability or 0), group.name]
             for group in clusters
         ]
         numbers = dict.fromkeys(name for each in clusters for name in each.details.profile)

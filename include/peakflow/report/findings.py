@@ -30,7 +30,9 @@ class ShownCluster:
     id: int  # the stable id once published, else its number from 1
     size: int
     share: float
-    previous_size: int | None  # 0 if it is new; None if there is no day to compare with
+    name: str  # the pinned one, if it has one
+    previous_size: int | None  # None if there is no day to compare with
+    is_new: bool  # and not back from a quiet day
     details: Any  # the pipeline's own kind of `Cluster`
 
 
@@ -123,16 +125,20 @@ class Findings:
         if (result := self.result) is None:
             return []
         ids = self.publication.ids if self.publication else {}
-        before = {each.id: each.previous_size for each in self._changes}
+        changes = {each.id: each for each in self.publication.changes} if self.publication else {}
         found = []
         for each in result.clusters:
             shown, share = ids.get(each.cluster, each.cluster + 1), each.size / result.rows
-            found.append(ShownCluster(shown, each.size, share, before.get(shown), each))
+            change = changes.get(shown)
+            name = (change and change.name) or each.name
+            before = change.previous_size if change and self._changes else None
+            is_new = bool(change and before is not None and change.status == "new")
+            found.append(ShownCluster(shown, each.size, share, name, before, is_new, each))
         return sorted(found, key=lambda cluster: (-cluster.size, cluster.id))
 
     @property
     def new(self) -> list[ShownCluster]:
-        return [each for each in self.clusters if each.previous_size == 0]
+        return [each for each in self.clusters if each.is_new]
 
     @property
     def rising(self) -> list[ShownCluster]:
@@ -142,14 +148,24 @@ class Findings:
         rising = (
             (each.size - each.previous_size, each)
             for each in self.clusters
-            if each.previous_size and is_rising(each.size, each.previous_size, now, before)
+            if each.previous_size is not None
+            and not each.is_new
+            and is_rising(each.size, each.previous_size, now, before)
         )
         return [each for _, each in sorted(rising, key=lambda pair: -pair[0])]
 
     @property
     def ended(self) -> list[Change]:
-        ended = (each for each in self._changes if each.status == "ended")
-        return sorted(ended, key=lambda each: -each.previous_size)
+        return self._absent("ended")
+
+    @property
+    def quiet(self) -> list[Change]:
+        """Those that have no rows today, and keep their ids for when they come back."""
+        return self._absent("quiet")
+
+    def _absent(self, status: str) -> list[Change]:
+        absent = (each for each in self._changes if each.status == status)
+        return sorted(absent, key=lambda each: -each.previous_size)
 
     @property
     def _changes(self) -> list[Change]:

@@ -15,9 +15,10 @@ def lines(findings: Findings, section: ReportSection) -> list[str]:
         said.append(f"Without a {findings.pipeline.cluster_noun}: {reasons}.")
     said += section.remarks(findings)
     if findings.publication and (day := findings.publication.previous_day):
+        quiet = f"{len(findings.quiet):,} quiet, " if findings.quiet else ""
         said.append(
             f"Since {day}: {len(findings.new):,} new, {len(findings.rising):,} rising, "
-            f"{len(findings.ended):,} ended."
+            f"{quiet}{len(findings.ended):,} ended."
         )
     said += filter(None, [numbering(findings), verdict(findings).sentence])
     return [escape_control_characters(line) for line in said]

@@ -32,7 +32,7 @@ class ReportSection:
         return clusters
 
     def name(self, cluster: ShownCluster) -> str:
-        return cluster.details.name or self.caption(cluster)
+        return cluster.name or self.caption(cluster)
 
     def caption(self, cluster: ShownCluster) -> str:
         """A few words that tell a cluster from the others."""

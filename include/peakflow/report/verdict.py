@@ -92,6 +92,8 @@ def _since_publishing(findings: Findings, result_id: str) -> Verdict:
 def doubts(findings: Findings, section: ReportSection) -> list[str]:
     """Reasons to look twice at a result, for the top of its report."""
     found = section.doubts(findings)
+    if findings.publication and findings.publication.notice:
+        found.append(findings.publication.notice)
     if findings.result and not findings.result.converged:
         found.append("The loop stopped at its limit, while its clusters were still changing.")
     if findings.result and not findings.request.settings.publish:

@@ -19,7 +19,7 @@ from peakflow.titles.summaries import DescribeSummary
 _MOST_ROUNDS_IN_A_TABLE = 6  # more are easier to take in as a chart
 _SMALL_TOPIC = 10  # fewer titles can be held together by one common word
 # What fits a terminal's width.
-_MOST_KEYWORDS, _LONGEST_KEYWORDS, _LONGEST_TITLE = 4, 36, 48
+_MOST_KEYWORDS, _LONGEST_NAME, _LONGEST_TITLE = 4, 36, 48
 _MOST_LINES = 6  # of stories, and of what was set aside; the page lists more
 
 
@@ -67,12 +67,12 @@ class TitleReport(ReportSection):
         rows = [
             [
                 *size_cells(topic),
-                shorten(self.caption(topic), _LONGEST_KEYWORDS),
+                shorten(self.name(topic), _LONGEST_NAME),
                 shorten(topic.details.representative, _LONGEST_TITLE),
             ]
             for topic in clusters
         ]
-        words = ["keywords", "representative"]
+        words = ["name", "representative"]
         return text_table([*size_headings(findings), *words], rows, left_aligned=words)
 
     def remarks(self, findings: Findings) -> list[str]:

@@ -61,12 +61,13 @@ def is_compared(findings: Findings) -> bool:
 def shown_stories(findings: Findings) -> list[ShownStory]:
     """The rising and the new ones first, and then the larger."""
     summary = findings.summary(StoriesSummary)
-    largest = {
-        each.story_id: ShownStory(
-            each.story_id, each.size, each.first_day, each.representative, each.samples
+    renumbered = findings.publication.renumbered if findings.publication else {}
+    largest = {}
+    for each in summary.largest if summary else ():
+        story = renumbered.get(each.story_id, each.story_id)
+        largest[story] = ShownStory(
+            story, each.size, each.first_day, each.representative, each.samples
         )
-        for each in (summary.largest if summary else ())
-    }
     own = findings.status.own if findings.status and is_compared(findings) else {}
     rising = [
         replace(each, samples=largest.pop(each.id, each).samples) for each in own.get("rising", ())

@@ -12,7 +12,14 @@ from pydantic import BaseModel, Field
 from peakflow.results.queries.download import csv_chunks
 from peakflow.results.queries.lookup import Lookup
 from peakflow.results.queries.members import ID, NOTE, PAGE_ROWS, TEXT, Member, Members
-from peakflow.ui.pages import attachment, html_page, pipeline_run, pipeline_values, published_lookup
+from peakflow.ui.pages import (
+    MayEdit,
+    attachment,
+    html_page,
+    pipeline_run,
+    pipeline_values,
+    published_lookup,
+)
 
 router = APIRouter()
 
@@ -50,7 +57,7 @@ class View(BaseModel):
 
 
 @router.get("/{dag_id}/members")
-def members(dag_id: str, view: Annotated[View, Query()]) -> HTMLResponse:
+def members(dag_id: str, view: Annotated[View, Query()], may_edit: MayEdit) -> HTMLResponse:
     with published_lookup(pipeline_run(dag_id, view.run_id, view.group)) as lookup:
         listing, absence = _listing(lookup, view), lookup.tables.absence(lookup.result, "members")
         rows, count, following = ([], 0, None) if absence else _page(listing, view)
@@ -69,6 +76,7 @@ def members(dag_id: str, view: Annotated[View, Query()]) -> HTMLResponse:
         rows=rows,
         count=count,
         following=following and urlencode(following),
+        may_edit=may_edit,
         absence=absence,
         is_unreadable=is_unreadable,
     )

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import HTTPException
+from fastapi import Depends, HTTPException
 from fastapi.responses import HTMLResponse
 
 from peakflow.errors import InputError
@@ -15,9 +15,19 @@ from peakflow.flow.metadata.history import PipelineRun, group_of, prepare_tasks
 from peakflow.flow.metadata.lookups import open_lookup
 from peakflow.pipeline import find_pipeline
 from peakflow.report import page
+from peakflow.results.names import LONGEST_NAME
 from peakflow.results.queries.lookup import Lookup, result_of_run
 
 _TEMPLATES = Path(__file__).with_name("templates")
+
+
+def _may_edit(
+    dag_id: str, user: Annotated[Any, Depends(airflow_internals.logged_in_user())]
+) -> bool:
+    return airflow_internals.may_edit_dag(user, dag_id)
+
+
+MayEdit = Annotated[bool, Depends(_may_edit)]
 
 
 def pipeline_run(dag_id: str, run_id: str, group: str | None) -> PipelineRun:
@@ -49,7 +59,7 @@ def pipeline_values(lookup: Lookup) -> dict[str, Any]:
 def html_page(template: str, status: int = 200, **values: Any) -> HTMLResponse:
     section = values.get("section")
     templates = page.templates(section and section.templates, _TEMPLATES)
-    html = templates.get_template(template).render(values)
+    html = templates.get_template(template).render(values, longest_name=LONGEST_NAME)
     return HTMLResponse(html, status, headers={"Cache-Control": "no-store"})
 
 

@@ -25,8 +25,9 @@ from peakflow.pipeline import answer
 from peakflow.report import page
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import headline
-from peakflow.ui import RUN_PLACEHOLDER, members
+from peakflow.ui import RUN_PLACEHOLDER, members, names
 from peakflow.ui.pages import (
+    MayEdit,
     attachment,
     html_page,
     pipeline_run,
@@ -46,6 +47,7 @@ app = FastAPI(
     dependencies=[Depends(airflow_internals.requires_permission_to_read_dag())], openapi_url=None
 )
 app.include_router(members.router)
+app.include_router(names.router)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,11 @@ class Frame:
 
 @app.get("/{dag_id}/tab")
 def tab(
-    dag_id: str, run_id: str = RUN_PLACEHOLDER, run: str | None = None, group: str | None = None
+    dag_id: str,
+    may_edit: MayEdit,
+    run_id: str = RUN_PLACEHOLDER,
+    run: str | None = None,
+    group: str | None = None,
 ) -> HTMLResponse:
     """A run's tab gives `run_id`. The DAG's tab offers its recent runs, and `run` picks one."""
     tasks = {group_of(task_id): task_id for task_id in prepare_tasks(dag_id)}
@@ -93,7 +99,8 @@ def tab(
         )
     if not (shown.run and findings and findings.summaries) or _left_by_another(shown, findings):
         return _notice(frame, "No report", _why_none(shown, findings))
-    return html_page("tab.html", frame=frame, **page.contents(findings, shown.run.pipeline.report))
+    contents = page.contents(findings, shown.run.pipeline.report)
+    return html_page("tab.html", frame=frame, may_edit=may_edit, **contents)
 
 
 @app.get("/{dag_id}/download")

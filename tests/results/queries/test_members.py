@@ -45,7 +45,7 @@ def open_result(url, kind, connection):
 
 
 def look_into(url, connection):
-    [result] = ledger.published(connection, "title")
+    result = ledger.published(connection, "title")[0]
     return Lookup(connection, result, None, lambda _: connect(url), find_kind=result_kind)
 
 

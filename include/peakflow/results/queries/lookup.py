@@ -61,12 +61,10 @@ class Lookup:
         text_column = settings.get(self.tables.schema.text_setting)
         return SourceRows(self._connect_source, owner, settings["id_column"], text_column)
 
-    def rows(
-        self, table: sa.Table, *conditions: sa.ColumnElement[bool], limit: int | None = None
-    ) -> list[sa.Row[Any]]:
+    def rows(self, table: sa.FromClause, *conditions: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
         """This result's rows of one of its tables, in key order."""
         query = table.select().where(table.c.result_id == self.result.result_id, *conditions)
-        return list(self.connection.execute(query.order_by(*table.primary_key).limit(limit)))
+        return list(self.connection.execute(query.order_by(*table.primary_key)))
 
     def require(self, name: str) -> None:
         """Refuse a question that needs a table whose rows the database does not have."""
@@ -89,7 +87,7 @@ class Lookup:
         return member
 
     def cluster(self, number: int | None) -> sa.Row[Any] | None:
-        clusters = self.tables.clusters
+        clusters = self.tables.shown_clusters
         return next(iter(self.rows(clusters, clusters.c.cluster == number)), None)
 
     def model(self) -> bytes:
@@ -101,7 +99,8 @@ class Lookup:
         name, noun = f"{kind.row_noun.capitalize()} {member.id}", kind.cluster_noun
         if (cluster := self.cluster(member.cluster)) is None:
             return Membership(f"{name} has no {noun}.")
-        return Membership(f"{name} is in {noun} {cluster.stable_id}, of {cluster.size:,}.")
+        named = f" ({cluster.name})" if cluster.name else ""
+        return Membership(f"{name} is in {noun} {cluster.stable_id}{named}, of {cluster.size:,}.")
 
 
 def result_of_run(connection: sa.Connection, request: Request) -> Result:

@@ -47,7 +47,7 @@ class Members:
         self.noun = by.removesuffix("_id") if by else tables.kind.cluster_noun
         self.cluster = None
         if stable_id is not None:
-            table = tables.subcluster_tables[by] if by else tables.clusters
+            table = tables.subcluster_tables[by] if by else tables.shown_clusters
             if not (found := lookup.rows(table, table.c[by or "stable_id"] == stable_id)):
                 day = lookup.result.day
                 raise InputError(f"The result for {day} has no {self.noun} {stable_id}.")
