@@ -1,4 +1,4 @@
-"""The release whose stored formats must stay readable, from the repository's history."""
+"""The releases whose stored formats must stay readable, from the repository's history."""
 
 import io
 import subprocess
@@ -9,6 +9,8 @@ import pytest
 
 REPOSITORY = Path(__file__).parents[1]
 SCHEMA_1 = "bfd46d5"  # version 0.2.0: result schema 1, and title model 1
+SCHEMA_2 = "aba434b"
+SCHEMA_3 = "5c18429"  # version 0.3.0: also title model 2, and the groups' first model
 
 
 def check_out(commit, folder):

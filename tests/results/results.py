@@ -1,6 +1,7 @@
 """Small made-up topic results, published without Spark."""
 
 import uuid
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -29,7 +30,16 @@ class Draft:
     """A result with one topic a word, and one title in each. A word may map to its own fields."""
 
     def __init__(
-        self, url, day, words, output="title", table="titles", run_id=None, kind="integer", **result
+        self,
+        url,
+        day,
+        words,
+        output="title",
+        table="titles",
+        run_id=None,
+        kind="integer",
+        builds_on=None,
+        **result,
     ):
         self.url, self.output = url, output
         fields = words if isinstance(words, dict) else {word: {} for word in words}
@@ -42,10 +52,12 @@ class Draft:
             for at, w in enumerate(words)
         ]
         rows = sum(each.size for each in self.clusters)
+        request = new_request("title_topics", day=day, run_id=run_id, output=output, table=table)
+        result |= {"stamp": uuid.uuid4().hex, "warm": bool(builds_on)}
         self.arguments = (
-            new_request("title_topics", day=day, run_id=run_id, output=output, table=table),
+            replace(request, builds_on=builds_on),
             exported(table, kind, rows),
-            DescribeSummary(rows=rows, clusters=self.clusters, stamp=uuid.uuid4().hex, **result),
+            DescribeSummary(rows=rows, clusters=self.clusters, **result),
         )
         self.publication = Publication.open(connect(url), *self.arguments, result_kind)
         self.id = self.publication.result_id

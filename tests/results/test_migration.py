@@ -12,9 +12,10 @@ from peakflow.errors import InputError
 from peakflow.pipeline import result_kind
 from peakflow.results import ledger, ledger_tables, outputs
 from peakflow.results.migration import open_results
+from peakflow.results.names import pin_name
 from peakflow.store import ddl
 from peakflow.store.database import connect
-from tests.released import SCHEMA_1, check_out
+from tests.released import SCHEMA_1, SCHEMA_2, SCHEMA_3, check_out
 from tests.results.results import publish, query, topics
 
 PUBLISH = """
@@ -26,17 +27,24 @@ publish(os.environ["URL"], "2026-01-01", ["a", "b"])
 publish(os.environ["URL"], "2026-01-02", ["c", "a"])
 Results(os.environ["URL"], "").users()
 """
+STORY = """
+INSERT INTO peakflow_title_stories (result_id, story_id, cluster, size, first_day, keywords)
+SELECT result_id, 2026010100001, 0, 3, DATE('2026-01-01'), 'dam' FROM peakflow_runs
+WHERE output = 'title'
+"""
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    return check_out(SCHEMA_1, tmp_path_factory.mktemp("release"))
+@pytest.fixture(scope="module", params=[SCHEMA_1, SCHEMA_2, SCHEMA_3], ids=["1", "2", "3"])
+def release(request, tmp_path_factory):
+    return check_out(request.param, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture
 def url(release, database_url):
     environment = os.environ | {"URL": database_url, "PYTHONPATH": f"{release}/include"}
     subprocess.run([sys.executable, "-c", PUBLISH], cwd=release, env=environment, check=True)
+    if sa.inspect(connect(database_url)).has_table("peakflow_title_stories"):
+        query(database_url, STORY)
     return database_url
 
 
@@ -56,7 +64,7 @@ def grants(url, reader):
     return query(url, f"SHOW GRANTS FOR {reader}")
 
 
-def test_schema_1_opens_whole_with_the_users_index_grants_and_view(url):
+def test_a_release_opens_whole_with_the_users_index_grants_and_view(url):
     query(url, "CREATE INDEX mine ON peakflow_title_clusters (size)")
     query(url, "CREATE VIEW my_report AS SELECT topic_id, status FROM title_changes_latest")
     reader, has_grants = f"reader_{uuid.uuid4().hex[:8]}", not url.startswith("sqlite")
@@ -83,9 +91,16 @@ def test_schema_1_opens_whole_with_the_users_index_grants_and_view(url):
     publish(url, "2026-01-03", ["d", "c"])
     assert topics(url) == {"c": 3, "d": 4}
     assert query(url, "SELECT * FROM my_report") == [(1, "ended"), (3, "continued"), (4, "new")]
-    assert str(ledger.roll_back(engine, "title", None)[1].day) == "2026-01-02"
+    pin_name(engine, "title", 1, "Mine", result_kind)
+    publish(url, "2026-01-04", ["a"])
+    for view in ("title_topics", "title_changes"):
+        assert query(url, f"SELECT DISTINCT name FROM {view} WHERE topic_id = 1") == [("Mine",)]
+    assert (1, "continued") in query(url, "SELECT * FROM my_report")
+    assert (0, 3, 4) in query(url, "SELECT id, from_topic_id, to_topic_id FROM title_moves")
+    assert str(ledger.roll_back(engine, "title", None)[1].day) == "2026-01-03"
 
 
+@pytest.mark.parametrize("release", [SCHEMA_1], indirect=True)
 def test_an_upgrade_that_is_cut_short_runs_again(url, monkeypatch):
     def lose_the_connection(*_):
         raise ConnectionError
@@ -96,6 +111,18 @@ def test_an_upgrade_that_is_cut_short_runs_again(url, monkeypatch):
 
     open_results(url, result_kind)
     assert query(url, "SELECT DISTINCT trend FROM title_changes") == [("steady",)]
+
+
+@pytest.mark.parametrize("release", [SCHEMA_3], indirect=True)
+def test_an_upgrade_leaves_the_users_own_view_of_moves_alone(url):
+    query(url, "CREATE VIEW friend_moves AS SELECT 7 AS mine")
+    with pytest.raises(InputError, match=r"friend_moves .* Rename"):
+        open_results(url, result_kind)
+    assert query(url, "SELECT * FROM friend_moves") == [(7,)]
+
+    query(url, "DROP VIEW friend_moves")
+    open_results(url, result_kind)
+    assert query(url, "SELECT * FROM friend_moves") == []
 
 
 def test_a_new_view_never_takes_the_place_of_the_users(database_url):

@@ -159,6 +159,14 @@ def test_a_backfill_files_each_days_rows_under_that_day(friends, users):
         assert sorted(ids) == list(users.id[users.created_at.dt.date == day])
 
 
+def test_each_day_of_a_backfill_waits_for_the_one_before_and_builds_on_it(friends):
+    first, second, _ = friends.backfill
+    assert second["start_date"] < first["end_date"]
+    assert f"Waiting for the run {first.run_id}" in second.log("prepare")
+    ledger = read(friends.results, "SELECT result_id, builds_on FROM peakflow_runs ORDER BY day")
+    assert list(ledger.builds_on[1:3]) == list(ledger.result_id[:2])
+
+
 def test_the_newest_day_stays_the_latest_while_a_backfill_overlaps_the_night(friends):
     night, backfill = friends.night, friends.backfill
     assert min(run["start_date"] for run in backfill) < night["end_date"]

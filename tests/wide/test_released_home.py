@@ -1,4 +1,4 @@
-"""A home that the released version made, after an upgrade of the package."""
+"""A home that a released version made, after an upgrade of the package."""
 
 import json
 import subprocess
@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from peakflow import samples
 from tests.flow.command import AIRFLOW, Command
-from tests.released import SCHEMA_1, check_out
+from tests.released import SCHEMA_1, SCHEMA_3, check_out
 from tests.stack.browsing import airflow_ui, log_in, look_up, open_tab
 from tests.stack.services import wait_for
 from tests.wide.conftest import install_wheel
@@ -25,10 +25,10 @@ CLUSTER_IDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def old(cache, tmp_path_factory):
+@pytest.fixture(scope="module", params=[SCHEMA_1, SCHEMA_3])
+def old(request, cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    program = install_wheel(check_out(SCHEMA_1, folder / "checkout"), folder)
+    program = install_wheel(check_out(request.param, folder / "checkout"), folder)
     old = Command(tmp_path_factory.mktemp("old"), program)
     old.environment |= cache
     old.load("users", samples.users(900, 1, YESTERDAY).to_pandas())
