@@ -19,6 +19,8 @@ SECTIONS = {
     "feeds": "quality_feeds:dirty_titles",
     "nights": "quality_feeds:weeks",
     "weibo": "quality_feeds:weibo_stories",
+    "group_months": "months:groups",
+    "topic_months": "months:topics",
     "dags": "airflow_costs:small_dags",
     "parsing": "airflow_costs:parsing",
     "kmeans": "peers:friends_beside_kmeans",

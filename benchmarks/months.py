@@ -1,0 +1,118 @@
+"""Both pipelines through 120 nights, beside fresh fits. The estimators run the jobs' own code."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import normalized_mutual_info_score
+
+from benchmarks.markdown import table as markdown
+from peakflow import DensityPeaks, TitleTopics
+from peakflow.clusters.ids import IdRegistry
+from peakflow.titles.algorithm.matching import similarity
+
+NIGHTS = 120
+CHECKED = (7, 30, 60, 90, NIGHTS)  # fresh fits are made on these nights alone
+FIRST_DAY = date(2011, 5, 1)  # the last night still has 90 days of orders after it
+FEEDS = ("stackoverflow", "thucnews_10k")
+
+_FUTURE = timedelta(days=90)
+_WEEK = 7
+_SHUFFLE = 120
+
+
+def groups(data: Path) -> str:
+    orders = pd.read_csv(data / "customers/retail_orders.csv", parse_dates=["ordered_at"])
+    header = ["Night", "Customers", "Groups", "Fresh", "Spend explained", "Fresh"]
+    header += ["Moved that night", "Fresh", "Ids used", "Distinct names"]
+    return markdown(header, _group_nights(orders.dropna(subset="customer_id")))
+
+
+def _group_nights(orders: pd.DataFrame) -> Iterator[list[object]]:
+    model, used, last = DensityPeaks(warm_start=True), set(), pd.Series()
+    for night in range(1, NIGHTS + 1):
+        day = FIRST_DAY + timedelta(days=night - 1)
+        ids = _fit(model, orders, day)
+        used |= set(ids) - {-1}
+        if night in CHECKED:
+            fresh, before = (_fit(DensityPeaks(), orders, day - timedelta(n)) for n in (0, 1))
+            yield [
+                *(night, f"{len(ids):,}", model.n_clusters_, fresh.max()),
+                *(f"{_spend_explained(each, orders, day):.3f}" for each in (ids, fresh)),
+                *(f"{(ids[last.index] != last).mean():.1%}", f"{_least_moved(before, fresh):.1%}"),
+                *(len(used), len(set(model.names_))),
+            ]
+        last = ids
+
+
+def _fit(model: DensityPeaks, orders: pd.DataFrame, day: date) -> pd.Series:
+    past = orders[orders.ordered_at < pd.Timestamp(day + timedelta(days=1))]
+    customers = past.groupby("customer_id").agg(
+        last_order=("ordered_at", "max"), orders=("amount", "size"), spend=("amount", "sum")
+    )
+    return pd.Series(model.set_params(day=day).fit(customers).stable_labels_, customers.index)
+
+
+def _spend_explained(ids: pd.Series, orders: pd.DataFrame, day: date) -> float:
+    """The share of the variance of the next 90 days' log spend that lies between the groups."""
+    start = pd.Timestamp(day + timedelta(days=1))
+    future = orders[orders.ordered_at.between(start, start + _FUTURE, inclusive="left")]
+    spend = future.groupby("customer_id").amount.sum().reindex(ids.index, fill_value=0)
+    logs = np.log1p(spend.clip(lower=0))
+    return float(logs.groupby(ids).transform("mean").var() / logs.var())
+
+
+def _least_moved(before: pd.Series, after: pd.Series) -> float:
+    """The share that changes group, under the best pairing of the two nights' groups."""
+    overlap = pd.crosstab(before, after[before.index]).to_numpy()
+    return float(1 - overlap[linear_sum_assignment(overlap, maximize=True)].sum() / len(before))
+
+
+def topics(data: Path) -> str:
+    header = ["Set", "Night", "Topics", "NMI of the last week", "Fresh, each night"]
+    header += ["Fresh, the whole week", "NMI of all nights", "Ids used", "Renamed"]
+    rows = []
+    for name in FEEDS:
+        feed = pd.read_csv(data / f"titles/{name}.csv", keep_default_na=False)
+        rows += [[name, *row] for row in _topic_nights(feed.sample(frac=1, random_state=_SHUFFLE))]
+    return markdown(header, rows)
+
+
+def _topic_nights(feed: pd.DataFrame) -> Iterator[list[object]]:
+    size, model = len(feed) // NIGHTS, TitleTopics(warm_start=True)
+    ids: list[int] = []
+    names: dict[int, str] = {}
+    renamed: list[bool] = []
+    for night in range(1, NIGHTS + 1):
+        so_far = feed[: night * size]
+        ids += model.fit(so_far.title[-size:]).stable_labels_.tolist()
+        id_of = dict(zip(model.labels_, model.stable_labels_, strict=True))
+        tonight = {id: model.topics_[label].name for label, id in id_of.items() if label >= 0}
+        renamed += [names[id] != name for id, name in tonight.items() if id in names]
+        names |= tonight
+        if night in CHECKED:
+            week = so_far[-_WEEK * size :]
+            yield [
+                *(night, model.n_clusters_, _nmi(week.label, ids[-len(week) :])),
+                _nmi(week.label, _fresh_each_night(week.title.to_numpy().reshape(_WEEK, size))),
+                _nmi(week.label, TitleTopics().fit_predict(week.title)),
+                *(_nmi(so_far.label, ids), len(names), f"{np.mean(renamed):.1%}"),
+            ]
+
+
+def _fresh_each_night(nights: np.ndarray) -> list[int]:
+    """The ids that `warm_start=false` publishes: each night is fitted alone, and then matched."""
+    registry, ids = IdRegistry(), []
+    for titles in nights:
+        fresh = TitleTopics().fit(titles)
+        terms = [topic.terms for topic in fresh.topics_]
+        registry = registry.after([None] * len(terms), terms, similarity)
+        ids += np.array([*registry.ids, -1])[fresh.labels_].tolist()
+    return ids
+
+
+def _nmi(truth: pd.Series, labels: list[int] | np.ndarray) -> str:
+    return f"{normalized_mutual_info_score(truth, labels):.3f}"
