@@ -9,12 +9,15 @@ from peakflow.sources.database_table import Batches, Source, quoted, stream_quer
 from peakflow.sources.period import Period
 from peakflow.sources.table import SourceTable
 
+DATE = "created_at"
+
 
 @dataclass(frozen=True)
 class Links:
     source: SourceTable
     columns: dict[str, str]  # by the name that each is exported under
     period: Period | None = None
+    date_column: str | None = None  # exported as it is, under the name `DATE`
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from peakflow.errors import InputError
 from peakflow.results import ledger
 from peakflow.sources.export_plan import Extract
 from peakflow.sources.fields import Field
+from peakflow.sources.links import DATE
 from peakflow.spark.database_reader import DatabaseReader
 from peakflow.spark.exported_ids import check_ids, respelled, trailing_spaces_matter
 from peakflow.spark.lake_reader import LakeReader
@@ -63,13 +64,17 @@ def _copy_links(step: Step, reader: Reader, name: str, ids: DataFrame, id_kind: 
     A value that matches no id stays as it is, or is NULL if no id of this kind could be like it.
     """
     links = reader.plan.links[name]
-    extract = Extract(links.source, list(links.columns.values()), links.period)
+    columns = list(links.columns.values())
     fields = [Field(each, id_kind, holds_ids=True) for each in links.columns]
+    if dated := links.date_column:
+        columns.append(dated)
+        fields.append(Field(DATE, links.source.kinds(reader.engine, [dated])[dated]))
+    extract = Extract(links.source, columns, links.period)
     with reader.read(extract, fields) as rows:
         if id_kind == "text":
             kinds = links.source.kinds(reader.engine, extract.columns)
             numeric = [new for new, old in links.columns.items() if kinds[old] in NUMERIC_KINDS]
             texts = [old for new, old in links.columns.items() if new not in numeric]
             spellings = reader.spellings(links.source, texts) if texts else None
-            rows = respelled(rows, ids, numeric, spellings)
+            rows = respelled(rows, ids, list(links.columns), numeric, spellings)
         return step.output.write(name, rows)

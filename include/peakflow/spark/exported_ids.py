@@ -61,11 +61,15 @@ def _fits(text: Column, kind: str) -> dict[str, Column]:
 
 
 def respelled(
-    links: DataFrame, ids: DataFrame, numeric: Sequence[str], spellings: DataFrame | None
+    links: DataFrame,
+    ids: DataFrame,
+    names: Sequence[str],
+    numeric: Sequence[str],
+    spellings: DataFrame | None,
 ) -> DataFrame:
-    """Links to text ids. The `numeric` columns held numbers, and the others text."""
+    """Links to text ids, in the columns `names`. The `numeric` held numbers, the others text."""
     columns = links.columns
-    for name in columns:
+    for name in names:
         if name in numeric:
             links = _respell(links, name, _by_number(ids), ids)
         elif spellings is not None:
