@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -42,7 +43,7 @@ def test_a_folder_arrives_with_the_kinds_that_a_database_gives(site, tmp_path):
     assert exported(site, table=f"{table}/") == [("00ff", 7, 1.25, '["甲","b"]', date(2026, 1, 2))]
 
 
-@pytest.mark.parametrize("dated", ["clock", "instant", "dt", "text"])
+@pytest.mark.parametrize("dated", ["clock", "instant", "dt", "text", "nanos", "zoned", "minute"])
 def test_rows_around_midnight_fall_in_their_own_day(site, tmp_path, monkeypatch, dated):
     monkeypatch.setattr(lake_reader, "_MOST_PARTITION_DAYS", 3)
     columns = {
@@ -51,10 +52,23 @@ def test_rows_around_midnight_fall_in_their_own_day(site, tmp_path, monkeypatch,
         "instant": INSTANTS,
         "dt": [f"{each:%Y%m%d}" for each in CLOCKS],
         "text": [each.isoformat() for each in INSTANTS],
+        "nanos": pa.array(CLOCKS, pa.timestamp("ns")),
+        "zoned": pa.array(INSTANTS, pa.timestamp("ns", "America/Lima")),
+        "minute": list(map(str, CLOCKS)),
     }
-    table = folder(tmp_path / "users", columns, partition_cols=["dt"])
+    table = folder(tmp_path / "users", columns, partition_cols=["dt", "minute"])
     when = {"day": "2026-01-02", "timezone": "Asia/Shanghai", "window_days": 1}
     assert [row[0] for row in exported(site, table=table, date_column=dated, **when)] == [1, 2]
+
+
+def test_nanoseconds_arrive_as_timestamps(site, tmp_path):
+    moments = pd.to_datetime(["1969-12-31 23:59:59.999999999", "2026-01-02 03:04:05.000006007"])
+    (tmp_path / "a+b 标题").mkdir()
+    pd.DataFrame({"id": [1, 2], "At": moments}).to_parquet(tmp_path / "a+b 标题/my users.parquet")
+    assert exported(site, table=f"{tmp_path}/a+b 标题") == [
+        (1, datetime(1969, 12, 31, 23, 59, 59, 999999)),
+        (2, datetime(2026, 1, 2, 3, 4, 5, 6)),
+    ]
 
 
 def test_pairs_of_numbers_find_their_text_ids(site, tmp_path):
@@ -76,6 +90,8 @@ def test_what_cannot_be_read_is_named(site, tmp_path):
     (tmp_path / "notes/users.csv").write_text("id\n1\n")
     with pytest.raises(InputError, match=r"Cannot read .*notes as a Parquet folder"):
         exported(site, table=f"{tmp_path}/notes")
+    with pytest.raises(InputError, match=r"Illegal Parquet type: .*UUID"):
+        exported(site, table=folder(tmp_path / "odd", {"id": pa.array([bytes(16)], pa.uuid())}))
     with pytest.raises(InputError, match="must all be in the database"):
         new_request("friend_groups", table=table, friends_table="pairs")
 

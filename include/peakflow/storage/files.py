@@ -1,6 +1,7 @@
 """Small files on the storage root, and where a run keeps them."""
 
 import hashlib
+import os
 import re
 import shutil
 import uuid
@@ -18,6 +19,9 @@ class Files(Protocol):
 
     def read(self, location: str) -> bytes:
         """Raise FileNotFoundError if there is no such file."""
+
+    def tail(self, location: str, length: int) -> bytes:
+        """A file's last bytes."""
 
     def write(self, location: str, content: bytes) -> None:
         """Make or replace a file, and its folders. A reader never sees half of it."""
@@ -38,6 +42,11 @@ class Files(Protocol):
 class LocalFiles:
     def read(self, location: str) -> bytes:
         return _path(location).read_bytes()
+
+    def tail(self, location: str, length: int) -> bytes:
+        with _path(location).open("rb") as file:
+            file.seek(-length, os.SEEK_END)
+            return file.read()
 
     def write(self, location: str, content: bytes) -> None:
         draft = _path(draft_of(location))

@@ -12,6 +12,7 @@ from peakflow.flow.connections import connection
 from peakflow.flow.connections.databases import database_url, has_url
 from peakflow.flow.connections.storage import files_for
 from peakflow.pipeline import plan_export
+from peakflow.sources.lake.formats import format_of
 from peakflow.store import provider
 from peakflow.store.database import connect
 
@@ -43,4 +44,5 @@ def find_source(request: Request) -> str:
     for name in filterfalse(is_hive_table, names):
         if not files_for(name).names(name):
             raise InputError(f"{name} is no folder, or is empty. Name a folder of Parquet files.")
+        format_of(files_for(name), name)
     return names[0]

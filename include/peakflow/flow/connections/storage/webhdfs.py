@@ -74,6 +74,13 @@ class WebHdfsFiles:
 
         return self._through_failover(read, self._path(location))
 
+    def tail(self, location: str, length: int) -> bytes:
+        def tail(path: str) -> bytes:
+            with self._client.read(path, self._client.status(path)["length"] - length) as reader:
+                return reader.read()
+
+        return self._through_failover(tail, self._path(location))
+
     def write(self, location: str, content: bytes) -> None:
         path = self._path(location)
         draft = draft_of(path)

@@ -1,0 +1,1 @@
+"""Folders that are tables: their formats, and the files that hold their current rows."""

@@ -1,0 +1,81 @@
+"""The current files of a Delta table."""
+
+import json
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
+
+from peakflow.errors import InputError, error_line
+from peakflow.sources.lake.snapshot import Snapshot, unreadable
+from peakflow.storage.files import Files
+
+_FEATURES = {
+    *("columnMapping", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck"),
+    *("typeWidening", "variantType", "deletionVectors"),  # the last, while no file has one
+}
+_LOG_ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\..*)")
+
+
+def snapshot(files: Files, folder: str) -> Snapshot:
+    """The library replays a copy of the log, so that it needs no login of its own."""
+    with TemporaryDirectory(prefix="peakflow-delta-") as copy:
+        _copy_log(files, f"{folder}/_delta_log", Path(copy, "_delta_log"))
+        try:
+            return _snapshot(DeltaTable(copy), folder)
+        except DeltaError as error:
+            raise InputError(f"Cannot read the Delta table {folder}: {error_line(error)}") from None
+
+
+def _copy_log(files: Files, log: str, copy: Path) -> None:
+    """From the last checkpoint on."""
+    names = files.names(log)
+    has_checkpoint = "_last_checkpoint" in names
+    first = json.loads(files.read(f"{log}/_last_checkpoint"))["version"] if has_checkpoint else 0
+    entries = [
+        each[0] for each in map(_LOG_ENTRY.fullmatch, names) if each and int(each[1]) >= first
+    ]
+    (copy / "_sidecars").mkdir(parents=True)
+    for name in (*entries, *(f"_sidecars/{each}" for each in files.names(f"{log}/_sidecars"))):
+        (copy / name).write_bytes(files.read(f"{log}/{name}"))
+
+
+def _snapshot(table: DeltaTable, folder: str) -> Snapshot:
+    features = set(table.protocol().reader_features or ())
+    if unknown := features - _FEATURES:
+        raise unreadable(folder, "Delta", f"the feature {min(unknown)}")
+    if "deletionVectors" in features and _has_deletion_vectors(table):
+        raise unreadable(folder, "Delta", "deletion vectors", "Run REORG TABLE ... APPLY (PURGE).")
+    added = pa.table(table.get_add_actions(flatten=True))
+    paths = added["path"].to_pylist()
+    if any(re.match(r"/|\w+:/", path) for path in paths):
+        raise unreadable(folder, "Delta", "files outside its folder, as a shallow clone has")
+    metadata, schema = table.metadata(), json.loads(table.schema().to_json())
+    is_mapped = metadata.configuration.get("delta.columnMapping.mode", "none") != "none"
+    partitions = {
+        name: added[f"partition.{name}"].to_pylist() for name in metadata.partition_columns
+    }
+    stored = _physical(schema) if is_mapped else schema
+    return Snapshot(schema, stored, list(map(unquote, paths)), partitions)
+
+
+def _has_deletion_vectors(table: DeltaTable) -> bool:
+    try:
+        return pa.table(table.deletion_vectors()).num_rows > 0
+    except (DeltaError, OSError):  # it has looked for one beside the log's copy
+        return True
+
+
+def _physical(part: Any) -> Any:
+    """A schema with each field under the name that it has in the files."""
+    if isinstance(part, list):
+        return list(map(_physical, part))
+    if not isinstance(part, dict):
+        return part
+    name = part.get("metadata", {}).get("delta.columnMapping.physicalName")
+    return {key: _physical(value) for key, value in part.items()} | ({"name": name} if name else {})

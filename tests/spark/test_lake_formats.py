@@ -1,0 +1,181 @@
+"""Delta and Iceberg tables, as their own libraries write them, give their current rows."""
+
+import json
+import shutil
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable, write_deltalake
+from pyiceberg import types
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.table import DataScan, FileScanTask
+
+from peakflow.errors import InputError
+from peakflow.flow.connections.sources import find_source
+from peakflow.sources.lake.formats import snapshot_of
+from peakflow.storage.files import LocalFiles
+from tests.runs import new_request
+from tests.spark.test_lake import CLOCKS, exported
+
+USERS = pa.table({"id": [1, 2, 3], "city": ["a b/%:+", "上海", None], "x": [1.5, 2.5, 3.5]})
+
+
+def commit(folder, *actions):
+    """What only Spark's Delta writes."""
+    log = folder / "_delta_log"
+    number = len(list(log.glob("*.json")))
+    (log / f"{number:020}.json").write_text("\n".join(map(json.dumps, actions)))
+
+
+def first_action(folder, kind):
+    lines = (folder / f"_delta_log/{0:020}.json").read_text().splitlines()
+    return next(action[kind] for action in map(json.loads, lines) if kind in action)
+
+
+def with_features(*names):
+    versions = {"minReaderVersion": 3, "minWriterVersion": 7}
+    return {"protocol": versions | {"readerFeatures": names, "writerFeatures": names}}
+
+
+@pytest.mark.parametrize("partitions", [None, ["city"]])
+def test_a_delta_table_gives_its_current_rows(site, tmp_path, partitions):
+    folder = tmp_path / "my users"
+    write_deltalake(folder, USERS, partition_by=partitions)
+    DeltaTable(folder).update(new_values={"x": 9.0}, predicate="id = 1")
+    DeltaTable(folder).create_checkpoint()
+    (folder / f"_delta_log/{0:020}.json").unlink()
+    more = pa.table({"id": [4, 5], "city": ["上海"] * 2, "new": [True] * 2})
+    write_deltalake(folder, more, mode="append", schema_mode="merge")
+    DeltaTable(folder).delete("id IN (2, 5)")
+    rows = [set(row) - {None} for row in exported(site, table=str(folder))]  # a merge reorders
+    assert rows == [{1, "a b/%:+", 9.0}, {3, 3.5}, {4, "上海", True}]
+
+
+def test_only_the_days_partitions_of_a_delta_table_are_read(site, tmp_path):
+    write_deltalake(tmp_path / "t", pa.table({"id": range(4), "at": CLOCKS}), partition_by=["at"])
+    shutil.rmtree(min(tmp_path.glob("t/at=*")))
+    when = {"date_column": "at", "timezone": "Asia/Shanghai", "window_days": 1}
+    table = str(tmp_path / "t")
+    assert exported(site, table=table, day="2026-01-02", **when) == [(1, CLOCKS[1]), (2, CLOCKS[2])]
+
+
+def test_a_delta_tables_renamed_columns_keep_their_values(site, tmp_path):
+    folder = tmp_path / "t"
+    write_deltalake(folder, USERS, partition_by=["city"])
+    metadata = first_action(folder, "metaData")
+    schema = json.loads(metadata["schemaString"])
+    for at, (field, name) in enumerate(zip(schema["fields"], ["x", "town", "id"], strict=True), 1):
+        mapping = {"delta.columnMapping.id": at, "delta.columnMapping.physicalName": field["name"]}
+        field |= {"name": name, "metadata": mapping}
+    metadata |= {
+        "schemaString": json.dumps(schema),
+        "partitionColumns": ["town"],
+        "configuration": {
+            "delta.columnMapping.mode": "name",
+            "delta.columnMapping.maxColumnId": "3",
+        },
+    }
+    commit(folder, with_features("columnMapping"), {"metaData": metadata})
+    rows = exported(site, table=str(folder), id_column="x")
+    assert rows == [tuple(row.values()) for row in USERS.to_pylist()]
+
+
+def test_delta_features_that_cannot_be_read_are_named(tmp_path):
+    write_deltalake(tmp_path, USERS)
+    added = first_action(tmp_path, "add")
+    commit(tmp_path, with_features("deletionVectors"))
+    assert snapshot_of(LocalFiles(), str(tmp_path)).files == [added["path"]]
+
+    commit(tmp_path, {"add": added | {"path": "s3://other/part.parquet"}})
+    with pytest.raises(InputError, match="files outside its folder"):
+        snapshot_of(LocalFiles(), str(tmp_path))
+
+    vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1}
+    vector |= {"sizeInBytes": 34, "cardinality": 1}
+    removed = {"path": added["path"], "dataChange": True}
+    commit(tmp_path, {"remove": removed}, {"add": added | {"deletionVector": vector}})
+    with pytest.raises(InputError, match="has deletion vectors"):
+        snapshot_of(LocalFiles(), str(tmp_path))
+
+    commit(tmp_path, with_features("deletionVectors", "timeMachine"))
+    with pytest.raises(InputError, match="timeMachine"):
+        snapshot_of(LocalFiles(), str(tmp_path))
+
+
+@pytest.fixture
+def iceberg(tmp_path):
+    catalog = SqlCatalog("lake", uri="sqlite://", warehouse=f"file://{tmp_path}")
+    catalog.create_namespace("shop")
+    table = catalog.create_table("shop.users", USERS.schema)
+    table.append(USERS)
+    return table
+
+
+def folder_of(table):
+    return table.location().removeprefix("file://")
+
+
+def test_an_iceberg_table_gives_its_current_rows_and_columns(site, iceberg, tmp_path):
+    iceberg.delete("id = 2")
+    with iceberg.update_schema() as schema:
+        schema.rename_column("city", "town").delete_column("x")
+    with iceberg.update_schema() as schema:
+        schema.add_column("x", types.UUIDType()).add_column("at", types.TimestamptzType())
+    with iceberg.update_spec() as spec:
+        spec.add_identity("town")
+    key, moment = uuid.uuid4(), datetime(2026, 1, 2, 17, tzinfo=UTC)
+    row = {"id": 4, "town": "a b/c", "x": key.bytes, "at": moment}
+    iceberg.append(pa.Table.from_pylist([row], iceberg.schema().as_arrow()))
+    moved = shutil.move(folder_of(iceberg), tmp_path / "moved")
+
+    rows = exported(site, table=str(moved))
+    assert [row[:3] for row in rows] == [
+        (1, "a b/%:+", None),
+        (3, None, None),
+        (4, "a b/c", str(key)),
+    ]
+    assert rows[-1][-1].astimezone(UTC) == moment
+
+
+def test_iceberg_features_that_cannot_be_read_are_named(site, iceberg, monkeypatch):
+    folder = folder_of(iceberg)
+    pq.write_table(USERS, f"{folder}/data/plain.parquet")
+    iceberg.add_files([f"file://{folder}/data/plain.parquet"])
+    with pytest.raises(InputError, match="files without field ids"):
+        exported(site, table=folder)
+
+    task, *_ = iceberg.scan().plan_files()  # the library writes no delete files
+    monkeypatch.setattr(DataScan, "plan_files", lambda _: [FileScanTask(task.file, {task.file})])
+    with pytest.raises(InputError, match=r"delete files \(merge-on-read\)"):
+        snapshot_of(LocalFiles(), folder)
+
+    newest = max(Path(folder).glob("metadata/*.metadata.json"))
+    shutil.copy(newest, newest.with_name(f"{newest.name[:5]}-rival.metadata.json"))
+    with pytest.raises(InputError, match="from a failed commit"):
+        snapshot_of(LocalFiles(), folder)
+
+
+@pytest.mark.parametrize(
+    ("mark", "named", "message"),
+    [
+        (".hoodie/hoodie.properties", "", "is a Hudi table"),
+        ("delta_0000001_0000001_0000/bucket_00000", "", "is a transactional Hive table"),
+        ("snapshot/snapshot-1", "", "is a Paimon table"),
+        ("_delta_log/0.json", "/data=1", "is a part of the Delta table"),
+        ("metadata/v1.metadata.json", "/data/dt=1", "is a part of the Iceberg table"),
+    ],
+)
+def test_a_folder_that_is_no_plain_parquet_is_refused_before_any_job(
+    tmp_path, mark, named, message
+):
+    LocalFiles().write(f"{tmp_path}{named}/part.parquet", b"")
+    request = new_request("db_to_hdfs", table=f"{tmp_path}{named}")
+    LocalFiles().write(f"{tmp_path}/metadata/notes.txt", b"")
+    assert find_source(request) == f"{tmp_path}{named}"
+    LocalFiles().write(f"{tmp_path}/{mark}", b"")
+    with pytest.raises(InputError, match=message):
+        find_source(request)
