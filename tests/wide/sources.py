@@ -1,7 +1,6 @@
 """A Trino server and a Hive metastore on loopback, and the rows that both are given."""
 
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from tests.released import REPOSITORY
 from tests.stack.services import family, kill, wait_for
 from tests.titles.algorithm.headlines import headlines
 
-TRINO, TRINO_PROVIDER = REPOSITORY / ".stack/trino", REPOSITORY / ".stack/trino-provider"
+TRINO = REPOSITORY / ".stack/trino"
 SMALL_JVM = ["-Xmx1g", "-XX:TieredStopAtLevel=1"]
 
 USERS = pd.DataFrame(blobs(300)[0], columns=["X", "order"]).rename_axis("UserId").reset_index()
@@ -50,15 +49,10 @@ def serving(command, folder, is_ready):
 
 
 def install_trino():
-    """The server from conda-forge, and the provider in a folder for PYTHONPATH."""
     if not (TRINO / "opt/trino-server").exists():
         channel = ["--override-channels", "--channel", "conda-forge"]
         create = ["micromamba", "create", "--yes", "--quiet", "--prefix", TRINO, *channel]
         subprocess.run([*create, "trino-server=434"], check=True)
-    if not (TRINO_PROVIDER / "trino").exists():
-        pins = Path(__file__).with_name("trino-requirements.txt")
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-        subprocess.run([*install, "--target", TRINO_PROVIDER, "-r", pins], check=True)
 
 
 def trino(folder, port):

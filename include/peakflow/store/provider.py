@@ -1,25 +1,35 @@
 """Reaching a database that peakflow has no name for, through its Airflow provider's hook.
 
 Hooks log in by keys, tokens and roles that no URL can hold. So a job's driver, which runs on the
-Airflow worker, is handed the whole connection and calls the hook itself. Executors never do.
+Airflow worker, calls the hook itself. Executors never do.
 """
 
+import copy
+import json
 from typing import Any
 
 import sqlalchemy as sa
 
 from peakflow.errors import InputError
 
-_CONN_ID = "peakflow_source"
-CONNECTION = f"AIRFLOW_CONN_{_CONN_ID.upper()}"  # the variable that hands it to the driver
+CONNECTION = "source_connection"  # its key among a job's secrets
+
+# The engine that these hooks make may log in otherwise than the hook does: without TLS, a token or
+# a role. So the hook opens each connection, and SQLAlchemy gets only the dialect for its driver.
+_DIALECTS = {
+    "clickhouse": "clickhousedb",
+    "mssql": "mssql+pymssql",
+    "oracle": "oracle+oracledb",
+    "redshift": "redshift+redshift_connector",
+    "snowflake": "snowflake",
+    "trino": "trino",
+}
 
 
-def engine(connection: Any = None) -> sa.Engine:
-    """An engine for an Airflow connection, or for the one that this driver was handed."""
-    from airflow.sdk import Connection
+def engine(connection: Any) -> sa.Engine:
+    """An engine for an Airflow connection."""
     from airflow.sdk.exceptions import AirflowException
 
-    connection = connection or Connection.get(_CONN_ID)
     name = f"The connection {connection.conn_id!r} has the type {connection.conn_type!r}"
     try:
         hook = connection.get_hook()
@@ -28,6 +38,29 @@ def engine(connection: Any = None) -> sa.Engine:
     if not hasattr(hook, "get_sqlalchemy_engine"):
         raise InputError(f"{name}, whose provider has no SQLAlchemy engine.")
     try:
-        return hook.get_sqlalchemy_engine({"poolclass": sa.NullPool, "hide_parameters": True})
+        return _engine(connection, hook)
     except (sa.exc.NoSuchModuleError, ImportError) as error:
         raise InputError(f"{name}. Install its SQLAlchemy dialect: {error}") from None
+
+
+def _engine(connection: Any, hook: Any) -> sa.Engine:
+    options = {"poolclass": sa.NullPool, "hide_parameters": True}
+    if connection.conn_type == "gcpbigquery":  # the hook's own engine impersonates nobody
+        client = hook.get_client(hook.project_id, hook.location)
+        url = f"bigquery://{client.project}?user_supplied_client=True"
+        return sa.create_engine(url, connect_args={"client": client}, **options)
+    if connection.conn_type not in _DIALECTS:
+        return hook.get_sqlalchemy_engine(options)
+    if connection.conn_type == "trino" and "schema" in connection.extra_dejson:
+        hook.get_connection = lambda _: _as_in_trinos_uri(connection)
+    place = {"host": connection.host, "port": connection.port, "database": connection.schema}
+    address = sa.URL.create(_DIALECTS[connection.conn_type], **place)
+    return sa.create_engine(address, creator=lambda: hook.get_conn(), **options)
+
+
+def _as_in_trinos_uri(connection: Any) -> Any:
+    """With an extra `schema`, the hook's URI takes the field `schema` for the catalog."""
+    extra, same = connection.extra_dejson, copy.copy(connection)
+    same.schema = extra["schema"]
+    same.extra = json.dumps({"catalog": connection.schema or "hive"} | extra)
+    return same
