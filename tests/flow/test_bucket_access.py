@@ -75,22 +75,42 @@ def test_a_run_without_a_bucket_gets_nothing_more():
 
 def test_each_bucket_has_its_own_connection(connect):
     connect("aws_default", **KEYS, extra=LOOPBACK)
-    connect("words", extra={"role_arn": "arn:reader"})
+    connect("words", extra={"role_arn": "arn:reader", "region_name": "cn-north-1"})
     request = new_request("title_topics", "s3://lake/p", stop_words="s3://words@texts/stop.txt")
     access = access_to(locations_of(request))
     assert short(access.keys, "fs.s3a.bucket.") == {
         "lake.access.key": "the-id",
         "lake.secret.key": "the-secret",
     }
-    settings = short(access.settings, "fs.s3a.bucket.")
+    settings = short(access.settings | access.login, "fs.s3a.bucket.")
     assert settings["lake.endpoint"] == "http://127.0.0.1:9"
     assert settings["lake.path.style.access"] == "true"
     assert settings["lake.aws.credentials.provider"].endswith(".SimpleAWSCredentialsProvider")
     assert settings["texts.assumed.role.arn"] == "arn:reader"
+    assert settings["texts.assumed.role.sts.endpoint"] == "sts.cn-north-1.amazonaws.com.cn"
+    assert settings["texts.assumed.role.sts.endpoint.region"] == "cn-north-1"
     assert "texts.endpoint" not in settings
     assert "the-" not in repr(access)
     with pytest.raises(InputError, match="two connections, 'aws_default' and 'words'"):
         access_to(["s3://lake/a", "s3://words@lake/b"])
+
+
+@pytest.mark.parametrize(
+    "locations",
+    [
+        ["gs://one@lake", "gs://two@pond"],
+        [AZURE.replace("//", "//one@"), AZURE.replace("//lake", "//two@pond")],
+    ],
+)
+def test_two_logins_where_hadoop_holds_one_are_refused(locations):
+    with pytest.raises(InputError, match="two connections, 'one' and 'two'"):
+        access_to(locations)
+
+
+def test_without_keys_spark_looks_where_boto_does(connect):
+    connect("aws_default")
+    [provider] = access_to(["s3://lake"]).login.values()
+    assert provider == "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
 
 
 @pytest.mark.parametrize(
@@ -100,6 +120,8 @@ def test_each_bucket_has_its_own_connection(connect):
         ("s3://site@lake", {"extra": {"profile_name": "me"}}, "logs in with profile_name"),
         ("gs://site@lake", {"extra": {"keyfile_dict": "{}"}}, "logs in with keyfile_dict"),
         (AZURE.replace("//", "//site@"), {"extra": {"connection_string": "a"}}, "connection_str"),
+        (AZURE.replace("//", "//site@"), {"login": "firm"}, "holds no key"),
+        ("gs://site@lake", {"extra": {"extra__google_cloud_platform__keyfile_dict": "{}"}}, "dict"),
     ],
 )
 def test_a_login_that_spark_cannot_follow_is_refused(connect, location, fields, cause):
@@ -111,7 +133,8 @@ def test_a_login_that_spark_cannot_follow_is_refused(connect, location, fields, 
 def test_gcs_is_given_the_path_of_its_key_file(connect):
     connect("google_cloud_default", "google_cloud_platform", extra={"key_path": "/keys/a.json"})
     access = access_to(["gs://lake/a"])
-    assert access.settings["fs.gs.auth.service.account.json.keyfile"] == "/keys/a.json"
+    assert access.login["fs.gs.auth.service.account.json.keyfile"] == "/keys/a.json"
+    assert access.login["fs.gs.auth.type"] == "SERVICE_ACCOUNT_JSON_KEYFILE"
     assert access.keys == {}
 
 
@@ -119,6 +142,7 @@ def test_gcs_is_given_the_path_of_its_key_file(connect):
     ("extra", "key", "kind"),
     [
         ({}, "account.key", "SharedKey"),
+        ({"sas_token": "passed over, as Airflow does"}, "account.key", "SharedKey"),
         ({"tenant_id": "t"}, "account.oauth2.client.secret", "OAuth"),
     ],
 )
@@ -126,7 +150,7 @@ def test_azures_secret_is_a_key_of_its_account(connect, extra, key, kind):
     connect("wasb_default", "wasb", **KEYS, extra=extra)
     access, account = access_to([AZURE]), ".firm.dfs.core.windows.net"
     assert short(access.keys, account) == {f"fs.azure.{key}": "the-secret"}
-    assert short(access.settings, account)["fs.azure.account.auth.type"] == kind
+    assert short(access.login, account)["fs.azure.account.auth.type"] == kind
 
 
 @pytest.mark.parametrize(

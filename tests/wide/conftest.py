@@ -2,12 +2,14 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from tests.released import REPOSITORY
 from tests.stack.browsing import chromium
+from tests.wide.cloud.emulators import Azurite, Gcs
 from tests.wide.cloud.servers import S3
 
 
@@ -44,13 +46,31 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="session")
-def s3():
+@contextmanager
+def running(kind):
     # A socket's path must be short, and pytest's folders are not.
-    with tempfile.TemporaryDirectory(prefix="peakflow-s3-") as folder:
-        server = S3(Path(folder))
+    with tempfile.TemporaryDirectory(prefix="peakflow-cloud-") as folder:
+        server = kind(Path(folder))
         try:
             server.start()
             yield server
         finally:
             server.stop()
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with running(S3) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gcs():
+    with running(Gcs) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with running(Azurite) as server:
+        yield server

@@ -1,4 +1,4 @@
-"""S3 as the storage root: its faults, its refusals, and step DAGs on a cluster."""
+"""Object storage as the root: its faults, its refusals, whole runs, and steps on a cluster."""
 
 import json
 import os
@@ -16,25 +16,45 @@ from tests.friends.algorithm.oracle import blobs
 from tests.stack.cluster import WORKERS, Cluster
 from tests.stack.services import CHECKOUT
 from tests.wide.cloud.servers import BUCKET, CLIENTS, SPARK_JARS
+from tests.wide.sources import (
+    FRIEND_SETTINGS,
+    TITLES,
+    USERS,
+    are_the_embedded_groups,
+    are_the_embedded_topics,
+)
 
 SOURCE = f"s3://{BUCKET}/warehouse/users"
 POINTS = blobs(300)[0]
 
 
-def test_faults_lose_nothing_and_repeat_nothing(s3):
-    environment = CLIENTS | {
-        "AIRFLOW_CONN_AWS_DEFAULT": s3.connection(),
-        "PYSPARK_SUBMIT_ARGS": f"--jars {SPARK_JARS['spark.jars']} pyspark-shell",
-    }
-    faults = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "--wide",
-        "--tb=short",
-        "tests/wide/cloud/s3_faults.py",
-    ]
-    subprocess.run(faults, cwd=CHECKOUT, env=os.environ | environment, check=True)
+@pytest.fixture(params=["s3", "gcs", "azurite"])
+def service(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_faults_lose_nothing_and_repeat_nothing(service):
+    faults = [sys.executable, "-m", "pytest", "--wide", "--tb=short", "tests/wide/cloud/faults.py"]
+    subprocess.run(faults, cwd=CHECKOUT, env=os.environ | service.site(), check=True)
+
+
+@pytest.mark.parametrize("service", ["gcs", "azurite"], indirect=True)
+def test_both_pipelines_run_with_their_root_there(service, tmp_path, cache):
+    peakflow = Command(tmp_path)
+    peakflow.environment |= cache | service.site()
+    peakflow.load("users", USERS)
+    peakflow.load("titles", TITLES)
+    output = peakflow("run", "friend_groups", *FRIEND_SETTINGS)
+    output += peakflow("run", "title_topics", "k=6")
+
+    assert are_the_embedded_groups(
+        peakflow.query("SELECT group_id FROM friend_members ORDER BY id")
+    )
+    assert are_the_embedded_topics(peakflow.query("SELECT topic_id FROM title_members ORDER BY id"))
+    assert "belongs to topic" in peakflow("show", TITLES.title[0], "--output", "title")
+    written = [each.read_text("latin-1") for each in tmp_path.rglob("*") if each.is_file()]
+    assert not any(service.secret in text for text in (output, *written))
+    assert not list(tmp_path.rglob("*.parquet"))
 
 
 @pytest.fixture(scope="module")

@@ -15,12 +15,12 @@ from peakflow.core.spark_conf import tasks_travel_safely
 from peakflow.errors import InputError
 from peakflow.storage.access import StorageAccess
 
-_JARS = {"s3a": "hadoop-aws and the AWS SDK", "gs": "hadoop-gcp", "abfss": "hadoop-azure"}
+_JARS = {"s3a": "hadoop-aws and the AWS SDK", "gs": "gcs-connector", "abfss": "hadoop-azure"}
 _MISSING_CLASS = re.compile(r"(?:ClassNotFoundException|NoClassDefFoundError): (?:Class )?(\S+)")
 
 
 def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
-    """Add the connections' settings and keys, and try them. A setting of the site's own stays."""
+    """Add the connections' settings and keys, and try them."""
     access = StorageAccess.from_environment()
     if access.keys and not tasks_travel_safely(conf):
         raise InputError(
@@ -28,8 +28,10 @@ def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
             "spark.authenticate and spark.network.crypto.enabled, or use a connection without "
             "keys and give the machines a role."
         )
-    for name, value in (access.settings | access.keys).items():
+    for name, value in access.settings.items():
         hadoop_conf.setIfUnset(name, value)
+    for name, value in (access.login | access.keys).items():
+        hadoop_conf.set(name, value)
     for location in access.locations:
         _reach(location, hadoop_conf)
 

@@ -13,7 +13,8 @@ class StorageAccess:
     """Settings for Hadoop's configuration, and a location in each bucket that they are for."""
 
     locations: list[str] = field(default_factory=list)
-    settings: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)  # which yield to the site's own
+    login: dict[str, str] = field(default_factory=dict)  # who Spark is; like keys, they never yield
     keys: dict[str, str] = field(default_factory=dict, repr=False)
 
     def to_environment(self) -> dict[str, str]:

@@ -92,6 +92,14 @@ class S3(Server):
         keys = {"login": self.access_key, "password": self.secret_key}
         return json.dumps({"conn_type": "aws", **keys, "extra": extra} | changes)
 
+    def site(self):
+        """The environment of an Airflow whose root is here."""
+        return CLIENTS | {
+            "AIRFLOW_CONN_AWS_DEFAULT": self.connection(),
+            "AIRFLOW__PEAKFLOW__ROOT": f"s3://{BUCKET}/faults",
+            "AIRFLOW__PEAKFLOW__SPARK_CONF": json.dumps(SPARK_JARS),
+        }
+
     def objects(self, folder):
         """Each object's content, by its path from the bucket on."""
         every = pyarrow.fs.FileSelector(f"{BUCKET}/{folder}", allow_not_found=True, recursive=True)

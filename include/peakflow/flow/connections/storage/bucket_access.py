@@ -1,8 +1,11 @@
 """Turning Airflow connections into the settings with which Hadoop's clients reach their buckets."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
-from airflow.sdk import Connection
+from airflow.sdk import Connection, conf
 
 from peakflow.core.request import Request
 from peakflow.errors import InputError
@@ -12,10 +15,14 @@ from peakflow.storage.access import StorageAccess
 from peakflow.storage.files import locate
 from peakflow.storage.object_location import AZURE, GCS, S3, ObjectLocation, object_location
 
-Settings = dict[str, str]
-
 _S3A = "org.apache.hadoop.fs.s3a"
-_OAUTH = "org.apache.hadoop.fs.azurebfs.oauth2"
+# It looks where boto does. S3A's own chain lacks a pod's web identity and ~/.aws, and so would
+# pass on to the node's role.
+_DEFAULT_CHAIN = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
+_GCS_CONNECTOR = "com.google.cloud.hadoop.fs.gcs.GoogleHadoopFileSystem"
+_CLIENT_SECRET = "org.apache.hadoop.fs.azurebfs.oauth2.ClientCredsTokenProvider"
+# Airflow's client for Azure prefers these to some of the connection's own keys.
+_AZURE_VARIABLES = ("CONNECTION_STRING", "ACCOUNT_KEY", "SAS_TOKEN")
 
 
 def locations_of(request: Request) -> list[str]:
@@ -31,31 +38,47 @@ def locations_of(request: Request) -> list[str]:
 
 def access_to(locations: Iterable[str]) -> StorageAccess:
     """What Spark needs for those of the locations that are in object storage."""
-    buckets: dict[tuple[str, str], ObjectLocation] = {}
-    for place in filter(None, map(object_location, locations)):
-        first = buckets.setdefault((place.service.scheme, place.bucket), place)
-        if first.conn_id != place.conn_id:
-            raise InputError(
-                f"The bucket {place.bucket!r} is named with two connections, {first.conn_id!r} "
-                f"and {place.conn_id!r}. A Spark job can use only one for it."
-            )
     access = StorageAccess()
-    for place in buckets.values():
-        settings, keys = hadoop_settings(place, connection(place.conn_id))
+    places: dict[tuple[str, str], ObjectLocation] = {}
+    conn_ids: dict[str, str] = {}
+    for place in filter(None, map(object_location, locations)):
+        places.setdefault((place.service.scheme, place.bucket), place)
+        scope = _scope(place)
+        if (first := conn_ids.setdefault(scope, place.conn_id)) != place.conn_id:
+            raise InputError(
+                f"{scope} is named with two connections, {first!r} and {place.conn_id!r}. "
+                "Spark can use only one for it."
+            )
+    for place in places.values():
+        own = access_by(place, connection(place.conn_id))
         access.locations.append(place.hadoop_uri)
-        access.settings.update(settings)
-        access.keys.update(keys)
+        access.settings.update(own.settings)
+        access.login.update(own.login)
+        access.keys.update(own.keys)
     return access
 
 
-def hadoop_settings(place: ObjectLocation, found: Connection) -> tuple[Settings, Settings]:
-    """The plain settings, and the secret ones. A login that Spark cannot follow is refused."""
+def access_by(place: ObjectLocation, found: Connection) -> StorageAccess:
+    """The same for one connection. A login that Spark cannot follow is refused."""
     return {S3: _s3, GCS: _gcs, AZURE: _azure}[place.service](place.bucket, found)
 
 
-def _s3(bucket: str, aws: Connection) -> tuple[Settings, Settings]:
-    _refuse(aws, "profile_name", "session_kwargs", "assume_role_kwargs", "assume_role_method")
+def _scope(place: ObjectLocation) -> str:
+    """What Hadoop holds one login for."""
+    if place.service == AZURE:
+        return f"The account {place.bucket.partition('@')[2]!r}"
+    return f"The bucket {place.bucket!r}" if place.service == S3 else place.service.name
+
+
+def _s3(bucket: str, aws: Connection) -> StorageAccess:
     extra = aws.extra_dejson
+    services, options = extra.get("service_config", {}), extra.get("config_kwargs", {})
+    s3, sts = services.get("s3", {}), services.get("sts", {})
+    _refuse(
+        aws, extra, "profile_name", "session_kwargs", "assume_role_kwargs", "assume_role_method"
+    )
+    _refuse(aws, s3, "signer")
+    _refuse(aws, {"[aws] session_factory": conf.get("aws", "session_factory", fallback=None)})
     keys = {
         "access.key": aws.login or extra.get("aws_access_key_id"),
         "secret.key": aws.password or extra.get("aws_secret_access_key"),
@@ -66,75 +89,100 @@ def _s3(bucket: str, aws: Connection) -> tuple[Settings, Settings]:
             f"The connection {aws.conn_id!r} holds half a key. Give it the access key as its "
             "login and the secret key as its password, or neither."
         )
+    region = extra.get("region_name")
     # The default stream reads ahead and remembers lengths, but manifests here are rewritten.
-    settings = {"input.stream.type": "classic", "endpoint.region": extra.get("region_name")}
-    own = extra.get("service_config", {}).get("s3", {})
-    if endpoint := own.get("endpoint_url", extra.get("endpoint_url")):
-        style = extra.get("config_kwargs", {}).get("s3", {}).get("addressing_style")
+    settings = {"input.stream.type": "classic", "endpoint.region": region}
+    if endpoint := s3.get("endpoint_url", extra.get("endpoint_url")):
+        style = options.get("s3", {}).get("addressing_style")
         settings["endpoint"] = endpoint
-        settings["endpoint.region"] = extra.get("region_name") or "us-east-1"  # as boto signs
+        settings["endpoint.region"] = region or "us-east-1"  # as boto signs
         settings["path.style.access"] = str(style != "virtual").lower()
-    provider = "aws.credentials.provider"
+
+    provider = _DEFAULT_CHAIN
+    if options.get("signature_version") == "unsigned":
+        provider = f"{_S3A}.AnonymousAWSCredentialsProvider"
+    elif keys["access.key"]:  # and then no other identity is ever tried
+        provider = (
+            f"{_S3A}.{'Temporary' if keys['session.token'] else 'Simple'}AWSCredentialsProvider"
+        )
+    login = {"aws.credentials.provider": provider}
     if role := extra.get("role_arn"):
-        settings[provider] = f"{_S3A}.auth.AssumedRoleCredentialProvider"
-        settings["assumed.role.arn"] = role
-        provider = "assumed.role.credentials.provider"
-        settings[provider] = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
-    if keys["access.key"]:  # and then no other identity is ever tried
-        kind = "Temporary" if keys["session.token"] else "Simple"
-        settings[provider] = f"{_S3A}.{kind}AWSCredentialsProvider"
-    pattern = f"fs.s3a.bucket.{bucket}.{{}}"
-    return _named(pattern, settings), _named(pattern, keys)
+        region = region or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+        amazons = f"sts.{region}.amazonaws.com{'.cn' if region.startswith('cn-') else ''}"
+        login = {
+            "aws.credentials.provider": f"{_S3A}.auth.AssumedRoleCredentialProvider",
+            "assumed.role.credentials.provider": provider,
+            "assumed.role.arn": role,
+            "assumed.role.session.name": f"Airflow_{aws.conn_id}"[:64],  # as the hook's
+            "assumed.role.sts.endpoint": sts.get("endpoint_url") or amazons,
+            "assumed.role.sts.endpoint.region": region,
+        }
+    return _access(f"fs.s3a.bucket.{bucket}.{{}}", settings, login, keys)
 
 
-def _gcs(_: str, google: Connection) -> tuple[Settings, Settings]:
-    _refuse(
-        google, "keyfile_dict", "key_secret_name", "credential_config_file", "impersonation_chain"
-    )
-    extra = google.extra_dejson
-    settings = {
-        "project.id": extra.get("project"),
-        "auth.type": "SERVICE_ACCOUNT_JSON_KEYFILE"
-        if extra.get("key_path")
-        else "APPLICATION_DEFAULT",
-        "auth.service.account.json.keyfile": extra.get("key_path"),
+def _gcs(_: str, google: Connection) -> StorageAccess:
+    extra = _extras(google)
+    _refuse(google, extra, "keyfile_dict", "key_secret_name", "credential_config_file")
+    _refuse(google, extra, "impersonation_chain", "idp_issuer_url", "is_anonymous")
+    endpoint, key_file = extra.get("gcs.endpoint"), extra.get("key_path")
+    settings = {"project.id": extra.get("project")}
+    if endpoint:
+        settings["storage.root.url"] = f"{endpoint.rstrip('/')}/"
+        # The connector's other clients would still call Google's own address.
+        settings["client.type"] = "HTTP_API_CLIENT"
+        settings["hierarchical.namespace.folders.enable"] = "false"
+    login = {
+        "impl": _GCS_CONNECTOR,
+        "auth.type": "SERVICE_ACCOUNT_JSON_KEYFILE" if key_file else "APPLICATION_DEFAULT",
+        "auth.service.account.json.keyfile": key_file,
     }
-    return _named("fs.gs.{}", settings), {}
+    return _access("fs.gs.{}", settings, login, {})
 
 
-def _azure(bucket: str, azure: Connection) -> tuple[Settings, Settings]:
-    _refuse(azure, "connection_string", "shared_access_key", "workload_identity_tenant_id")
-    extra, keys = azure.extra_dejson, {}
-    if tenant := extra.get("tenant_id"):
-        keys["account.oauth2.client.secret"] = azure.password
-        settings = {
+def _azure(bucket: str, azure: Connection) -> StorageAccess:
+    """Of several ways to log in, it takes the one that Airflow's client does."""
+    extra = _extras(azure)
+    _refuse(azure, extra, "connection_string", "shared_access_key", "client_secret_auth_config")
+    _refuse(azure, os.environ, *(f"AZURE_STORAGE_{name}" for name in _AZURE_VARIABLES))
+    tenant = extra.get("tenant_id")
+    if key := extra.get("account_key") or (not tenant and azure.password):
+        login, keys = {"account.auth.type": "SharedKey"}, {"account.key": key}
+    elif token := extra.get("sas_token"):
+        login, keys = {"account.auth.type": "SAS"}, {"sas.fixed.token": token}
+    elif tenant and azure.login and azure.password:
+        keys = {"account.oauth2.client.secret": azure.password}
+        login = {
             "account.auth.type": "OAuth",
-            "account.oauth.provider.type": f"{_OAUTH}.ClientCredsTokenProvider",
+            "account.oauth.provider.type": _CLIENT_SECRET,
             "account.oauth2.client.id": azure.login,
             "account.oauth2.client.endpoint": f"https://login.microsoftonline.com/{tenant}/oauth2/token",
         }
-    elif token := extra.get("sas_token"):
-        settings, keys = {"account.auth.type": "SAS"}, {"sas.fixed.token": token}
-    elif key := extra.get("account_key") or azure.password:
-        settings, keys = {"account.auth.type": "SharedKey"}, {"account.key": key}
-    else:
-        settings = {
-            "account.auth.type": "OAuth",
-            "account.oauth.provider.type": f"{_OAUTH}.MsiTokenProvider",
-            "account.oauth2.client.id": extra.get("managed_identity_client_id"),
-        }
-    pattern = f"fs.azure.{{}}.{bucket.partition('@')[2]}"
-    return _named(pattern, settings), _named(pattern, keys)
+    else:  # Airflow would take the first of several identities that Spark knows nothing of
+        raise InputError(
+            f"The connection {azure.conn_id!r} holds no key. Give it the account's key, a "
+            "sas_token, or a tenant_id with a client's id and secret."
+        )
+    return _access(f"fs.azure.{{}}.{bucket.partition('@')[2]}", {}, login, keys)
 
 
-def _refuse(found: Connection, *extras: str) -> None:
+def _extras(found: Connection) -> dict[str, Any]:
+    """These providers also read each extra under an older name, as `extra__wasb__sas_token`."""
+    extra = found.extra_dejson
+    return {re.sub(r"^extra__\w+?__", "", name): value for name, value in extra.items()} | extra
+
+
+def _refuse(found: Connection, values: Mapping[str, Any], *names: str) -> None:
     """Or Spark would quietly act as somebody other than Airflow does."""
-    if used := [name for name in extras if found.extra_dejson.get(name)]:
+    if used := [name for name in names or values if values.get(name)]:
         raise InputError(
             f"The connection {found.conn_id!r} logs in with {used[0]}, which Spark cannot be "
             "given. docs/guides/object-storage.md lists the ways that it can."
         )
 
 
-def _named(pattern: str, values: Mapping[str, str | None]) -> Settings:
-    return {pattern.format(name): value for name, value in values.items() if value}
+def _access(pattern: str, *parts: Mapping[str, Any]) -> StorageAccess:
+    """From the settings, the login and the keys, each by the middle of its name."""
+    settings, login, keys = (
+        {pattern.format(name): value for name, value in part.items() if value} for part in parts
+    )
+    return StorageAccess(settings=settings, login=login, keys=keys)

@@ -1,16 +1,16 @@
 """Small files in object storage, through the file system that an Airflow provider registers."""
 
-import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
-from airflow.sdk.io import attach, has_fs
+from airflow.sdk.io import get_fs, has_fs
 
 from peakflow.errors import InputError, error_line
 from peakflow.flow.connections import connection
-from peakflow.flow.connections.storage.bucket_access import hadoop_settings
+from peakflow.flow.connections.storage.bucket_access import access_by
 from peakflow.storage.files import STATE
 from peakflow.storage.object_location import AZURE, GCS, S3, ObjectLocation, object_location
 
@@ -30,6 +30,11 @@ class ObjectFiles:
     def read(self, location: str) -> bytes:
         with self._reaching(location) as path:
             return self._system.cat_file(path)
+
+    def tail(self, location: str, length: int) -> bytes:
+        with self._reaching(location) as path:
+            size = self._system.size(path)
+            return self._system.cat_file(path, start=size - length, end=size)
 
     def write(self, location: str, content: bytes) -> None:
         """An object appears whole, so it needs no draft."""
@@ -57,7 +62,7 @@ class ObjectFiles:
     def rename(self, source: str, target: str) -> None:
         """The server copies each object, and then they are deleted."""
         with self._reaching(target) as new, self._reaching(source) as old:
-            found = self._system.find(old, detail=True)
+            found = self._entries(old)
             names = [name for name, each in found.items() if _is_file(each)]
             copies = [new + name.removeprefix(old) for name in names]
             with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
@@ -70,7 +75,7 @@ class ObjectFiles:
         Summaries go last: if this stops half way, retention still knows the folder for a run's.
         """
         with suppress(FileNotFoundError), self._reaching(location) as path:
-            found = self._system.find(path, withdirs=True, detail=True)
+            found = self._entries(path)
             folders = {name for name, each in found.items() if each["type"] == "directory"}
             summaries = {name for name in found if name.rpartition("/")[0].endswith(f"/{STATE}")}
             with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
@@ -78,6 +83,12 @@ class ObjectFiles:
                 list(pool.map(self._remove, summaries - folders))
             for folder in sorted(folders, reverse=True):  # some servers have real folders
                 self._remove(f"{folder.rstrip('/')}/")
+
+    def _entries(self, path: str) -> dict[str, dict[str, Any]]:
+        """A file, or a folder and all that is in it. Azure's client cannot `find` a file."""
+        if _is_file(entry := self._system.info(path)):
+            return {path: entry}
+        return self._system.find(path, withdirs=True, detail=True)
 
     def _remove(self, path: str) -> None:
         with suppress(FileNotFoundError):
@@ -111,13 +122,22 @@ def _file_system(place: ObjectLocation) -> Any:
         raise missing
     # A provider would take a missing connection, or half a key, for the machine's own identity.
     found = connection(place.conn_id)
-    hadoop_settings(place, found)
-    # Airflow keeps a file system for the life of the process, which a changed key must not outlast.
-    fields = service.scheme, found.conn_id, found.host, found.login, found.password, found.extra
-    alias = f"peakflow-{hashlib.sha256(repr(fields).encode()).hexdigest()}"
+    access_by(place, found)
+    fields = found.host, found.login, found.password, found.extra
     try:
-        system = attach(service.scheme, place.conn_id, alias).fs
+        return _connect(service.scheme, found.conn_id, place.bucket.partition("@")[2], fields)
     except ImportError:
         raise missing from None
+
+
+@lru_cache
+def _connect(scheme: str, conn_id: str, azure_host: str, fields: tuple[Any, ...]) -> Any:
+    """`fields` keeps a changed key from meeting the client that the old one made."""
+    options = {}
+    if azure_host:  # the provider tells its client of the account in a way that the client ignores
+        options["account_name"] = azure_host.partition(".")[0]
+        if not connection(conn_id).extra_dejson.get("account_host"):
+            options["account_host"] = azure_host.replace(".dfs.", ".blob.", 1)
+    system = get_fs(scheme, conn_id, options)
     system.dircache.use_listings_cache = False  # other machines write here too
     return system

@@ -1,38 +1,53 @@
-"""Faults in S3, on `Folder` and `Files`. `test_object_storage.py` runs these in a process that has
-the provider, the jars and a connection.
+"""Faults in object storage, on `Folder` and `Files`. `test_object_storage.py` runs these for each
+service, in a process that has its provider and a connection.
 """
 
 import json
 import os
 import uuid
+from datetime import datetime
+from functools import partial
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable, write_deltalake
 from pyspark import TaskContext
 
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to
+from peakflow.flow.connections.storage.object_files import ObjectFiles
 from peakflow.flow.session import preflight
 from peakflow.pipeline import result_kind
 from peakflow.results import retention
 from peakflow.results.migration import open_results
 from peakflow.results.parquet import write_index
-from peakflow.spark.buckets import grant_access
+from peakflow.spark.client import session_on
 from peakflow.spark.folder import Folder
-from peakflow.spark.hadoop_files import HadoopFiles, pattern_for
+from peakflow.spark.hadoop_files import pattern_for
 from peakflow.storage.fence import record_try
+from tests.spark.server import running_server
+from tests.spark.site import run_whole
+from tests.spark.test_lake import exported
 from tests.spark.test_publish import two_friends
-from tests.wide.cloud.servers import BUCKET
 
-ROOT = f"s3://{BUCKET}/faults"
+ROOT = os.environ["AIRFLOW__PEAKFLOW__ROOT"]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def access(spark):
-    os.environ.update(access_to([ROOT]).to_environment())
-    grant_access(spark.sparkContext.getConf(), spark._jsc.hadoopConfiguration())
+@pytest.fixture(scope="module")
+def spark():
+    with (
+        running_server("local[2,2]", **access_to([ROOT]).to_environment()) as server,
+        session_on(server) as session,
+    ):
+        yield session
+
+
+@pytest.fixture(autouse=True)
+def jobs_reach_the_bucket(monkeypatch):
+    monkeypatch.setattr("tests.spark.site.run_whole", partial(run_whole, files=files_for))
 
 
 @pytest.fixture
@@ -45,8 +60,12 @@ def files():
     return files_for(ROOT)
 
 
+def folder_at(spark, place):
+    return Folder(spark, place, files_for(place))
+
+
 def started(spark, place, try_number):
-    attempt, folder = Attempt("task", try_number), Folder(spark, place)
+    attempt, folder = Attempt("task", try_number), folder_at(spark, place)
     record_try(files_for(place), place, attempt)
     folder.claim(attempt)
     return folder
@@ -59,37 +78,39 @@ def ids(frame):
 def during_the_copy(monkeypatch, fault):
     """Copy a table's first file, and then call `fault` with a function that copies the rest."""
 
-    def rename(hadoop, source, target):
+    def rename(files, source, target):
         monkeypatch.undo()
-        names = [name for name in hadoop.names(source) if name.startswith("part-")]
-        parts = {name: hadoop.read(f"{source}/{name}") for name in names}
+        names = [name for name in files.names(source) if name.startswith("part-")]
+        parts = {name: files.read(f"{source}/{name}") for name in names}
 
         def copy(names):
             for name in names:
-                hadoop.write(f"{target}/{name}", parts[name])
+                files.write(f"{target}/{name}", parts[name])
 
         copy(list(parts)[:1])
         fault(lambda: copy(list(parts)[1:]))
 
-    monkeypatch.setattr(HadoopFiles, "rename", rename)
+    monkeypatch.setattr(ObjectFiles, "rename", rename)
 
 
 def lose_the_server(_):
     raise OSError("The copy stopped.")
 
 
-def test_airflow_and_spark_see_each_others_changes_at_once(spark, files, place):
-    hadoop = HadoopFiles(spark)
-    for writer, reader in ((files, hadoop), (hadoop, files)):
-        for content in (b"", b"one", b"two", b"longer"):
-            writer.write(f"{place}/a/file", content)
-            assert reader.read(f"{place}/a/file") == content
-        writer.write(f"{place}/b", b"")
-        assert reader.names(place) == ["a", "b"]
-        writer.delete(place)
-        assert "b" not in reader.names(place)  # SeaweedFS may list an empty folder for a while
-        with pytest.raises(FileNotFoundError):
-            reader.read(f"{place}/b")
+def test_each_change_shows_at_once(spark, files, place):
+    for content in (b"one", b"two", b"longer"):
+        files.write(f"{place}/a/file", content)
+        assert spark.read.text(pattern_for(f"{place}/a")).first()[0] == content.decode()
+        assert files.tail(f"{place}/a/file", 2) == content[-2:]
+    files.write(f"{place}/b", b"")
+    assert files.names(place) == ["a", "b"]
+    files.rename(f"{place}/a", f"{place}/c")
+    files.rename(f"{place}/b", f"{place}/c/b")
+    assert files.sizes(f"{place}/c") == {"b": 0, "file": 6}
+    assert files.sizes(f"{place}/c/file") == {"file": 6}
+    files.delete(place)
+    with pytest.raises(FileNotFoundError):
+        files.read(f"{place}/c/b")
 
 
 def test_a_delete_takes_no_neighbour(files, place):
@@ -106,17 +127,17 @@ def test_a_delete_takes_no_neighbour(files, place):
 def test_a_copy_that_stops_half_way_is_not_read_and_the_retry_has_no_row_twice(
     spark, files, place, monkeypatch
 ):
-    first = started(spark, place, 1, 90)
+    first = started(spark, place, 1)
     first.write("rows", spark.range(100, 105))
     during_the_copy(monkeypatch, lose_the_server)
     with pytest.raises(OSError, match="copy stopped"):
         first.write("rows", spark.range(9, numPartitions=3))
     assert len(files.names(f"{place}/rows")) == 1
     with pytest.raises(InputError, match="is missing"):
-        Folder(spark, place).read("rows")
+        folder_at(spark, place).read("rows")
 
     assert started(spark, place, 2).write("rows", spark.range(9, numPartitions=2)) == 9
-    assert ids(Folder(spark, place).read("rows")) == list(range(9))
+    assert ids(folder_at(spark, place).read("rows")) == list(range(9))
     assert len(files.names(f"{place}/rows")) == 2
 
 
@@ -125,13 +146,13 @@ def test_a_try_that_is_replaced_during_its_copy_commits_nothing(spark, files, pl
         record_try(files, place, Attempt("task", 2))
         copy_the_rest()
 
-    stale = started(spark, place, 1, 90)
+    stale = started(spark, place, 1)
     during_the_copy(monkeypatch, start_the_retry)
     with pytest.raises(RuntimeError, match="newer attempt"):
         stale.write("rows", spark.range(4, numPartitions=2))
     assert len(files.names(f"{place}/rows")) == 2
     with pytest.raises(InputError, match="is missing"):
-        Folder(spark, place).read("rows")
+        folder_at(spark, place).read("rows")
 
 
 def test_an_orphans_files_that_arrive_after_the_retrys_commit_are_not_read(
@@ -141,17 +162,17 @@ def test_an_orphans_files_that_arrive_after_the_retrys_commit_are_not_read(
         started(spark, place, 2).write("rows", spark.range(5, numPartitions=1))
         copy_the_rest()
 
-    orphan = started(spark, place, 1, 90)
+    orphan = started(spark, place, 1)
     during_the_copy(monkeypatch, let_the_retry_finish)
     with pytest.raises(RuntimeError, match="newer attempt"):
         orphan.write("rows", spark.range(6, numPartitions=3))
     assert len(files.names(f"{place}/rows")) == 3
-    assert ids(Folder(spark, place).read("rows")) == list(range(5))
+    assert ids(folder_at(spark, place).read("rows")) == list(range(5))
     assert len(files.names(f"{place}/rows")) == 1
 
 
 def test_an_orphan_changes_nothing_once_another_has_claimed(spark, place):
-    orphan, retry = Folder(spark, place), Folder(spark, place)
+    orphan, retry = folder_at(spark, place), folder_at(spark, place)
     orphan.claim()
     retry.claim()
     for content in (b"old", b"new"):
@@ -169,13 +190,13 @@ def test_a_task_that_spark_retries_leaves_no_row_twice(spark, place, monkeypatch
             raise OSError("lost")
 
     monkeypatch.setattr("peakflow.spark.folder._ROWS_A_FILE", 3)
-    folder, rows = started(spark, place, 1, 90), spark.range(10, numPartitions=2)
+    folder, rows = started(spark, place, 1), spark.range(10, numPartitions=2)
     assert folder.write("rows", rows.mapInArrow(fail_once_at_the_end, "id long")) == 10
     assert ids(folder.read("rows")) == list(range(10))
 
 
 def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
-    folder = started(spark, place, 1, 90)
+    folder = started(spark, place, 1)
     folder.write("rows", spark.range(4, numPartitions=2))
     files.delete(f"{place}/rows/{files.names(f'{place}/rows')[0]}")
     with pytest.raises(InputError, match="its files have changed"):
@@ -183,7 +204,7 @@ def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
 
 
 def test_a_users_object_is_neither_replaced_nor_cleared(spark, files, place):
-    folder, table = started(spark, place, 1, 90), pa.table({"id": [1]})
+    folder, table = started(spark, place, 1), pa.table({"id": [1]})
     folder.write_small("iter_1/ours", table)
     folder.write_small("iter_2/ours", table)
     files.write(f"{place}/iter_1/theirs/data.csv", b"mine")
@@ -232,6 +253,22 @@ def test_results_as_parquet_are_named_by_the_index(site, files, place):
     assert site.spark.read.parquet(pattern_for(latest["tables"]["members"])).count() == 2
 
 
+def test_a_delta_table_and_nanoseconds_are_read(site, files, place, tmp_path):
+    write_deltalake(
+        tmp_path / "delta", pa.table({"id": [1, 2], "a": ["x y"] * 2}), partition_by=["a"]
+    )
+    DeltaTable(tmp_path / "delta").delete("id = 1")
+    moment = datetime(2026, 1, 2, 3, 4)
+    pq.write_to_dataset(
+        pa.table({"id": [1], "at": pa.array([moment], pa.timestamp("ns"))}), tmp_path / "plain"
+    )
+    for file in (*tmp_path.glob("delta/*/*"), *tmp_path.glob("plain/*")):
+        files.write(f"{place}/{file.relative_to(tmp_path)}", file.read_bytes())
+    assert exported(site, table=f"{place}/delta") == [(2, "x y")]
+    assert exported(site, table=f"{place}/plain") == [(1, moment)]
+
+
+@pytest.mark.skipif(not ROOT.startswith("s3"), reason="the messages are S3's")
 def test_a_wrong_key_or_bucket_is_named_and_a_mended_key_works_at_once(monkeypatch):
     right = json.loads(os.environ["AIRFLOW_CONN_AWS_DEFAULT"])
     monkeypatch.setenv("AIRFLOW_CONN_OTHER", json.dumps(right | {"password": "wrong"}))
