@@ -80,11 +80,12 @@ class Pipeline:
     results: ResultSchema | None = None  # None: it writes files, and publishes nothing
 
     # What it reads. `source_columns` is given the settings; without one or an answer, all are read.
-    # `check_source` is given the settings and the table, and may refuse them before the export.
+    # Or `pick_columns` is given the settings and the table, which it may refuse. It returns the
+    # columns to read, and its reasons for leaving others out.
     # `links` is given the table and its id column, and finds other tables that refer to its rows.
     # Both are first given the engine that the table's methods take.
     source_columns: Callable[[Any], Sequence[str] | None] | None = None
-    check_source: Callable[[Any, Any, SourceTable], None] | None = None
+    pick_columns: Callable[[Any, Any, SourceTable], tuple[list[str], dict[str, str]]] | None = None
     links: Callable[[Any, Request, SourceTable, str], dict[str, Links]] | None = None
     file_settings: Sequence[str] = ()  # the settings that name a file on the storage root
     fresh_start_settings: Sequence[str] = ()  # a change in one of these ends a warm start
@@ -159,8 +160,9 @@ def plan_export(engine: Any, request: Request, kind: type[SourceTable] = Source)
     pipeline, settings = find_pipeline(request.pipeline), request.settings
     source = kind.find(engine, settings.table)
     needed = pipeline.source_columns(settings) if pipeline.source_columns else None
-    rows, key = rows_to_export(request, source, needed), source.column(settings.id_column)
-    if pipeline.check_source:
-        pipeline.check_source(engine, settings, source)
+    key, left_out = source.column(settings.id_column), dict[str, str]()
+    if pipeline.pick_columns:
+        needed, left_out = pipeline.pick_columns(engine, settings, source)
+    rows = rows_to_export(request, source, needed)
     links = pipeline.links(engine, request, source, key) if pipeline.links else {}
-    return ExportPlan(rows, key, links)
+    return ExportPlan(rows, key, links, left_out)

@@ -32,6 +32,7 @@ class PreviousSummary(Summary):
     result_id: str
     day: date
     stable_ids: dict[int, int]  # by cluster number
+    signatures: dict[int, Any] = field(default_factory=dict)  # the same
     read_at: datetime | None = None  # when the oldest rows that this run takes over were read
     notice: str | None = None  # why the run started afresh after all
 

@@ -8,7 +8,7 @@ from peakflow.friends.settings import (
     FindCentersSettings,
     FriendGroupsSettings,
 )
-from peakflow.friends.source_columns import columns_to_export, refuse_unusable_columns
+from peakflow.friends.source_columns import columns_to_export
 from peakflow.friends.summaries import CentersSummary, ClassifySummary, RecommendSummary
 from peakflow.friends.tables import FriendTables
 from peakflow.pipeline import EXPORT, Job, Loop, Pipeline
@@ -24,8 +24,7 @@ FRIEND_GROUPS = Pipeline(
     row_noun="user",
     cluster_noun="group",
     settings=FriendGroupsSettings,
-    source_columns=columns_to_export,
-    check_source=refuse_unusable_columns,
+    pick_columns=columns_to_export,
     fresh_start_settings=FRESH_START_SETTINGS,
     links=friendship_links,
     jobs=[EXPORT, _FIND_CENTERS, _CLASSIFY, _RECOMMEND],

@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from peakflow.core.limits import MAX_FEATURES
+from peakflow.core.limits import MAX_FEATURES, MAX_K
 from peakflow.core.names import fold, match
 from peakflow.errors import InputError, choices
 from peakflow.friends.recommendation_settings import RecommendationSettings
+from peakflow.friends.summaries import BROKEN_SHARE
 from peakflow.settings import (
     ClusterCountSettings,
     IgnoreCase,
@@ -23,7 +24,7 @@ from peakflow.settings import (
     with_default,
 )
 
-KINDS = ("amount", "rate", "measure", "flag", "category", "date")
+KINDS = ("amount", "rate", "measure", "flag", "category", "date", "tags", "longitude")
 # A change in one of these ends a warm start.
 FRESH_START_SETTINGS = (
     "feature_columns",
@@ -55,7 +56,7 @@ class CenterSettings(ClusterCountSettings):
         None,
         "Kinds of columns",
         f"Such as `region:category`, in place of what **Scale** `auto` finds. "
-        f"The kinds: {', '.join(KINDS)}.",
+        f"The kinds: {', '.join(KINDS)}; or levels in order, as `tier:bronze<silver<gold`.",
         "Clustering",
     )
     column_weights: Names | None = setting(
@@ -75,6 +76,11 @@ class CenterSettings(ClusterCountSettings):
     def takes_all_columns(self) -> bool:
         return self.feature_columns == ("*",)
 
+    def shaping(self) -> dict[str, Any]:
+        """The settings that a model keeps, as `DensityPeaks` takes them."""
+        names = {"k", "scale", "column_kinds", "column_weights"}
+        return self.model_dump(mode="json", include=names)
+
     def overrides(self, columns: Sequence[str]) -> tuple[dict[str, str], dict[str, float]]:
         """The kinds and the weights that the user has set, by their names among `columns`."""
 
@@ -86,9 +92,10 @@ class CenterSettings(ClusterCountSettings):
 
     def _kinds(self) -> Iterator[tuple[str, str]]:
         for name, kind in _pairs("column_kinds", self.column_kinds, "region:category"):
-            if kind.lower() not in KINDS:
+            if kind.lower() not in KINDS and "<" not in kind:
                 raise InputError(
-                    f"column_kinds has no kind {kind!r}. Choose from: {choices(KINDS)}."
+                    f"column_kinds has no kind {kind!r}. Choose from: {choices(KINDS)}, "
+                    "or list levels in order, as low<high."
                 )
             yield name, kind.lower()
 
@@ -110,6 +117,10 @@ class CenterSettings(ClusterCountSettings):
             raise InputError(
                 f"feature_columns names {len(self.feature_columns)} columns; "
                 f"the limit is {MAX_FEATURES}."
+            )
+        if len(self.centers or ()) > MAX_K:
+            raise InputError(
+                f"centers names {len(self.centers or ()):,} rows; the limit is {MAX_K:,}."
             )
         if self.centers and self.k and self.k != len(self.centers):
             raise InputError(
@@ -160,6 +171,15 @@ class FriendGroupsSettings(
         None,
         "Profile columns",
         "Columns that describe the groups and take no part in finding them, such as churn.",
+    )
+    max_new_missing: float = setting(
+        BROKEN_SHARE,
+        "Most newly missing values",
+        "If a feature column's share of missing values has risen by more since the last result, "
+        "nothing is published. 0.3 allows 30 points, and 1 any rise.",
+        "Gates",
+        ge=0,
+        le=1,
     )
 
     @property

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from peakflow.core.names import match
+from peakflow.core.names import fold
 from peakflow.friends.settings import FriendGroupsSettings
 from peakflow.sources.table import SourceTable
 
@@ -10,38 +10,73 @@ from peakflow.sources.table import SourceTable
 _SAMPLE = 1000
 
 
-def columns_to_export(settings: FriendGroupsSettings) -> list[str] | None:
-    """The columns that the settings name, or None for all."""
-    if settings.takes_all_columns:
-        return None
-    return [*settings.feature_columns, *settings.other_columns]
-
-
-def refuse_unusable_columns(
+def columns_to_export(
     engine: Any, settings: FriendGroupsSettings, source: SourceTable
-) -> None:
-    """Refuse a named column whose first values show that it cannot be used."""
+) -> tuple[list[str], dict[str, str]]:
+    """Return the columns to copy, and why `*` leaves each of the others in the database."""
+    others = list(map(source.column, settings.other_columns))
+    if settings.takes_all_columns:
+        key = source.column(settings.id_column)
+        features = [name for name in source.declared if name not in (key, *others)]
+    elif _has_only_friends(settings, source):
+        features = []
+    else:
+        features = list(map(source.column, settings.feature_columns))
+    kinds, weights = settings.overrides(features)
+    named = [*kinds, *weights] if settings.takes_all_columns else features
+    for name in named:
+        _refuse_unusable(engine, source, name, "feature_columns", settings.scale, kinds.get(name))
+    for name in map(source.column, settings.profile_columns or ()):
+        _refuse_unusable(engine, source, name, "profile_columns", "auto", None)
+    reasons = {
+        name: _why_unused(engine, source, name, settings.scale)
+        for name in features
+        if name not in named
+    }
+    left_out = {name: reason for name, reason in reasons.items() if reason}
+    return [*(name for name in features if name not in left_out), *others], left_out
+
+
+def _has_only_friends(settings: FriendGroupsSettings, source: SourceTable) -> bool:
+    """Tell whether the run has friendships, and none of the feature columns of the default."""
+    default = FriendGroupsSettings.model_fields["feature_columns"].default
+    absent = set(map(fold, default)).isdisjoint(map(fold, source.declared))
+    return bool(settings.friends_table) and settings.feature_columns == default and absent
+
+
+def _first_contents(
+    engine: Any, source: SourceTable, name: str, kind: str | None, costly: bool
+) -> Any:
+    """Count the contents of a column's first values. None if they say nothing of the others."""
     # These need NumPy and pandas, which a DAG file does not.
     import pandas as pd
 
-    from peakflow.friends.algorithm.features.columns import read_as, unusable_column
     from peakflow.friends.algorithm.features.frames import contents_of
+
+    if (values := source.first_values(engine, name, _SAMPLE, costly)) is None:
+        return None
+    contents = contents_of(pd.Series(values, dtype=object, name=name), kind)
+    is_placeholder = len(values) == _SAMPLE and not contents.varies
+    return None if is_placeholder else contents
+
+
+def _why_unused(engine: Any, source: SourceTable, name: str, scale: str) -> str | None:
+    from peakflow.friends.algorithm.features.columns import why_no_feature
+
+    contents = _first_contents(engine, source, name, None, costly=True)
+    return contents and why_no_feature(name, contents, scale)
+
+
+def _refuse_unusable(
+    engine: Any, source: SourceTable, name: str, setting: str, scale: str, kind: str | None
+) -> None:
+    from peakflow.friends.algorithm.features.columns import read_as, unusable_column
     from peakflow.friends.algorithm.features.scaling import no_usable_row
 
-    named = [] if settings.takes_all_columns else list(map(source.column, settings.feature_columns))
-    kinds, weights = settings.overrides(named or list(source.declared))
-    wanted = dict.fromkeys([*named, *kinds, *weights], "feature_columns") | {
-        match(name, list(source.declared), "column", f"table {source.name}"): "profile_columns"
-        for name in settings.profile_columns or ()
-    }
-    for name, setting in wanted.items():
-        if (values := source.first_values(engine, name, _SAMPLE)) is None:
-            return
-        contents = contents_of(pd.Series(values, dtype=object), kinds.get(name))
-        if len(values) == _SAMPLE and not contents.varies:
-            continue  # a placeholder in the oldest rows says nothing of the others
-        if setting == "feature_columns" and settings.scale != "auto":
-            if not contents.numbers:
-                raise no_usable_row({name: 0}, settings.scale)
-        elif isinstance(reason := read_as(name, contents, kinds.get(name)), str):
-            raise unusable_column(setting, name, reason)
+    if not (contents := _first_contents(engine, source, name, kind, costly=False)):
+        return
+    if scale != "auto":
+        if not contents.numbers:
+            raise no_usable_row({name: 0}, scale)
+    elif isinstance(reason := read_as(name, contents, kind), str):
+        raise unusable_column(setting, name, reason)

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
 
-BASELINE = "baseline.npz"  # as `find_centers` leaves it
-MODEL = "groups.npz"  # the same with the groups' members, kept with the result
+MODEL = "groups.npz"  # the groups' state, which is kept with the result
+# A column is broken if the share of the rows that lack it rises by more than this in a night.
+BROKEN_SHARE = 0.3
 
 # The ways to rank recommendations.
 LEARNT, NEAREST = "learnt", "nearest members"
@@ -57,6 +58,12 @@ class CentersSummary(StartSummary):
     stability: list[float] = field(default_factory=list)
     # After a warm start, the number of last night's group that each group continues.
     origins: list[int | None] | None = None
+    missing: dict[str, float] = field(default_factory=dict)  # each column's share of the rows
+
+    @property
+    def has_features(self) -> bool:
+        """False if the users have only friendships. They then have one unnamed column of zeros."""
+        return self.columns != [""]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +120,7 @@ class RecommendSummary(ResultSummary):
     ranking: Ranking | None = None
     pairs_only_exclude: Exclusion | None = None
     search_recall: float | None = None  # of the search for nearest members; None if it was exact
+    missing: dict[str, float] = field(default_factory=dict)  # as `CentersSummary` has it
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -121,4 +129,4 @@ class RecommendSummary(ResultSummary):
             metrics |= {"method": NEAREST, "pairs_only_exclude": self.pairs_only_exclude}
         if self.search_recall is not None:
             metrics |= {"search": "approximate", "search_recall": self.search_recall}
-        return metrics
+        return metrics | ({"missing": self.missing} if self.missing else {})

@@ -54,15 +54,44 @@ class FriendTables(ResultSchema):
 
         return matching.similarity(earlier, later)
 
+    def published_model(self, model: bytes, ids: list[int], story_ids: dict[int, int]) -> bytes:
+        from peakflow.friends.algorithm.nights.state import GroupState  # numpy again
+
+        return GroupState.from_bytes(model).with_ids(ids).to_bytes()
+
     def gates(
         self, result: ResultSummary, last_result: sa.Row[Any] | None, settings: Any
     ) -> list[Gate]:
-        """Hold back a result that has collapsed to one group, unless one was asked for."""
-        before, now = last_result.cluster_count if last_result else 0, len(result.clusters)
-        name, override = "Collapse to one group", "max_cluster_share=1"
-        if before < 2 or settings.k == 1 or len(settings.centers or ()) == 1:
-            why = "no earlier result has several" if before < 2 else "one group was asked for"
-            return [Gate(name, "not applied", why, override)]
-        passes = now > 1 or settings.max_cluster_share == 1
-        finding = f"the last result has {before} groups, and this one has {now}"
-        return [Gate(name, "passed" if passes else "failed", finding, override)]
+        return [
+            _collapse(result, last_result, settings),
+            _lost_values(result, last_result, settings),
+        ]
+
+
+def _collapse(result: ResultSummary, last_result: sa.Row[Any] | None, settings: Any) -> Gate:
+    """Hold back a result that has collapsed to one group, unless one was asked for."""
+    before, now = last_result.cluster_count if last_result else 0, len(result.clusters)
+    name, override = "Collapse to one group", "max_cluster_share=1"
+    if before < 2 or settings.k == 1 or len(settings.centers or ()) == 1:
+        why = "no earlier result has several" if before < 2 else "one group was asked for"
+        return Gate(name, "not applied", why, override)
+    passes = now > 1 or settings.max_cluster_share == 1
+    finding = f"the last result has {before} groups, and this one has {now}"
+    return Gate(name, "passed" if passes else "failed", finding, override)
+
+
+def _lost_values(result: ResultSummary, last_result: sa.Row[Any] | None, settings: Any) -> Gate:
+    """Hold back a result in which a feature column has suddenly lost many of its values."""
+    name, override = "Missing values", "max_new_missing=1"
+    before = (last_result.metrics or {}).get("missing", {}) if last_result else {}
+    now = result.metrics.get("missing", {})
+    rises = {column: now[column] - before[column] for column in now if column in before}
+    if not rises:
+        return Gate(name, "not applied", "no earlier result has counted them", override)
+    worst = max(rises, key=rises.__getitem__)
+    finding = (
+        f"{worst} is missing or unusable in {now[worst]:.0%} of the rows, and was in "
+        f"{before[worst]:.0%} (a rise of at most {settings.max_new_missing:.0%} allowed)"
+    )
+    passes = rises[worst] <= settings.max_new_missing
+    return Gate(name, "passed" if passes else "failed", finding, override)

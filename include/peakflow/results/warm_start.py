@@ -1,5 +1,6 @@
 """Choosing the earlier result that a run builds on."""
 
+import json
 import logging
 from collections.abc import Sequence
 
@@ -42,8 +43,12 @@ def previous_result(
         log.info("Starting afresh: the model of %s is past keep_result_days.", result.day)
         return None
     clusters = outputs.tables_of(connection, output, find_kind).shown_clusters
-    ids = sa.select(clusters.c.cluster, clusters.c.stable_id).filter_by(result_id=result.result_id)
-    stable_ids = {row.cluster: row.stable_id for row in connection.execute(ids)}
+    known = sa.select(clusters.c.cluster, clusters.c.stable_id, clusters.c.signature)
+    rows = connection.execute(known.filter_by(result_id=result.result_id)).all()
     return PreviousSummary(
-        result_id=result.result_id, day=result.day, stable_ids=stable_ids, read_at=read_at
+        result_id=result.result_id,
+        day=result.day,
+        stable_ids={row.cluster: row.stable_id for row in rows},
+        signatures={row.cluster: json.loads(row.signature) for row in rows},
+        read_at=read_at,
     )

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +29,8 @@ def test_it_follows_scikit_learns_conventions():
 @pytest.mark.parametrize("values", [counts(1500), blobs(900, 16)[0]], ids=["counts", "wide"])
 def test_the_loop_is_that_of_comparing_all_pairs(either_cap, values):
     columns = [Column(str(at)) for at in range(values.shape[1])]
-    table = grouping.Table(columns, *np.unique(values, axis=0, return_counts=True), len(values))
+    distinct = np.unique(values, axis=0, return_counts=True)
+    table = grouping.Table(columns, *distinct, len(values), date(2026, 1, 1))
     found = grouping.Grouping(table, "none", 5, values[:0]).landmarks
     groups, gaps = found.place(values)
     schedule = DistanceScales.measure(found.points, found.peaks).schedule(None, None)

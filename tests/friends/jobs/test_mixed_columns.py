@@ -4,6 +4,7 @@ from datetime import date
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from peakflow import DensityPeaks
@@ -15,7 +16,7 @@ from peakflow.pipeline import plan_export, result_kind
 from peakflow.results.warm_start import previous_result
 from peakflow.storage.files import LocalFiles
 from peakflow.storage.summary_files import write_summary
-from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers
+from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers, site_columns
 from tests.friends.algorithm.oracle import blobs
 from tests.friends.jobs.tables import JOBS, labels_of, load
 
@@ -42,6 +43,48 @@ def test_all_columns_give_the_estimators_groups_with_names_and_profiles(site):
     assert team["profile"]["calls"]["mean"] == pytest.approx(2)
     assert 10 <= team["profile"]["joined"]["median"] <= 70
     json.dumps(result, allow_nan=False)
+
+
+def test_columns_as_sites_have_them_are_read_as_the_estimator_reads_them(site):
+    table, kind = site_columns()
+    table.loc[:4, ["tags", "last_seen"]] = None
+    table.loc[5, "tags"] = "[]"
+    site.load("users", table.assign(id=table.index))
+    request = site.request(feature_columns="*", column_kinds="rank:cadet<mate<captain")
+    found = site.run(request, *JOBS[:2])
+    result = site.run(request, *JOBS[2:])
+
+    model = DensityPeaks(day=date(2026, 1, 10), column_kinds={"rank": "cadet<mate<captain"})
+    assert labels_of(site, request).tolist() == model.fit_predict(table).tolist()
+    assert (found["treatments"], found["left_out"]) == (model.treatments_, model.left_out_)
+    assert [group["name"] for group in result["clusters"]] == model.names_
+    first = result["clusters"][0]
+    assert first["profile"]["pdays"]["high"] < 99
+    assert first["shares"]["tags"]["golf"] == pytest.approx(0.6, abs=0.1)
+    assert first["size"] == (kind == 0).sum()
+
+
+@pytest.mark.parametrize(
+    ("scale", "copied"),
+    [("auto", "spend open_rate plan joined newsletter"), ("log", "spend open_rate")],
+)
+def test_all_columns_leaves_the_unused_ones_in_the_database(site, scale, copied):
+    table = customers()[0].drop(columns="site")
+    site.load("users", table.assign(id=range(300), mobile=np.arange(300) + 13_800_000_000))
+    plan = plan_export(site.engine, site.request(feature_columns="*", scale=scale))
+    assert plan.rows.columns == ["id", *copied.split()]
+    assert plan.left_out["mobile"] == "holds phone or account numbers"
+
+
+def test_users_with_only_friendships_are_one_group(site):
+    site.load(
+        "users", pd.DataFrame({"id": range(30), "email": [f"{at}@x.org" for at in range(30)]})
+    )
+    site.load("pairs", pd.DataFrame({"id": range(29), "friend_id": range(1, 30)}))
+    result = site.run(site.request(friends_table="pairs"), *JOBS)
+    (group,) = result["clusters"]
+    assert (group["name"], group["size"], group["profile"]) == ("everyone", 30, {})
+    assert result["recommendations"]
 
 
 def test_nights_keep_their_ids_and_changes_tells_a_split_and_a_merge(site):
@@ -113,6 +156,9 @@ def test_an_unusable_column_is_refused_before_the_export(site, settings, message
     ],
 )
 def test_a_collapse_to_one_group_is_held_back(before, now, settings, outcome):
-    result, last = SimpleNamespace(clusters=[None] * now), SimpleNamespace(cluster_count=before)
-    (gate,) = FRIEND_GROUPS.results.gates(result, last, FRIEND_GROUPS.settings.parse(settings))
+    result, last = (
+        SimpleNamespace(clusters=[None] * now, metrics={}),
+        SimpleNamespace(cluster_count=before, metrics=None),
+    )
+    gate, _ = FRIEND_GROUPS.results.gates(result, last, FRIEND_GROUPS.settings.parse(settings))
     assert gate.outcome == outcome

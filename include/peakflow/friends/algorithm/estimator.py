@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import date
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,18 +13,23 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from peakflow.clusters.ids import IdRegistry
+from peakflow.core.frames import as_pandas
+from peakflow.core.names import match
 from peakflow.core.parameters import python_values
-from peakflow.errors import InputError
-from peakflow.friends.algorithm.centers.landmarks import Landmarks
+from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
-from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
-from peakflow.friends.algorithm.features.columns import Column, choose_columns
+from peakflow.friends.algorithm.classification.rounds import run_rounds
+from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.features.columns import Column, check_count, choose_columns
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.features.frames import contents_of, read_column
+from peakflow.friends.algorithm.features.frames import contents_of, declared_order, read_column
 from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row, values_needed
 from peakflow.friends.algorithm.grouping import Grouping, Table
-from peakflow.friends.algorithm.nights.history import History
-from peakflow.friends.settings import FRESH_START_SETTINGS, GroupSettings
+from peakflow.friends.algorithm.matching import DROPPED_KEY_BITS, signature, similarity
+from peakflow.friends.algorithm.nights.lineage import trace_lineage
+from peakflow.friends.algorithm.nights.state import GroupState
+from peakflow.friends.settings import GroupSettings
 
 log = logging.getLogger("peakflow")
 
@@ -57,6 +64,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     decision_graph_ : a DataFrame of the landmarks' `density` and `separation`, by row position.
     rounds_ : each round's threshold, and the rows that it clustered and left unclustered.
     max_threshold_ : the ceiling that was used.
+
+    A loaded model has `names_`, `natural_`, `n_clusters_` and `max_threshold_`.
     """
 
     def __init__(
@@ -83,37 +92,40 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         self.day = day
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Group the rows of an array or a DataFrame."""
+        """Group the rows of an array, or of a pandas, Arrow or polars table."""
         settings, centers = self._settings()
-        frame = self._frame(X, reset=True)
-        self._day = pd.Timestamp(self.day or date.today()).date()
-        self._columns, self.left_out_ = _columns(frame, settings, isinstance(X, pd.DataFrame))
-        values, is_usable = self._values(frame, settings.scale)
+        frame = self._frame(X := as_pandas(X), reset=True)
+        day = pd.Timestamp(self.day or date.today()).date()
+        columns, self.left_out_ = _columns(frame, settings, isinstance(X, pd.DataFrame))
+        check_count(columns, self.left_out_)
+        values, is_usable = _values(frame, columns, settings.scale, day)
         if not len(usable := np.flatnonzero(is_usable)):
-            counts = zip(self._columns, np.isfinite(values).sum(axis=0), strict=True)
+            counts = zip(columns, np.isfinite(values).sum(axis=0), strict=True)
             raise no_usable_row({column.name: count for column, count in counts}, settings.scale)
         named = _named_rows(centers, usable, len(values))
         equal = EqualRows.of(values[usable])
         distinct = usable[equal.firsts]
 
-        history = getattr(self, "_history", History()) if self.warm_start else History()
-        basis = settings.model_dump(include=set(FRESH_START_SETTINGS))
-        table = Table(self._columns, values[distinct], equal.sizes, len(values))
-        grouping = Grouping(table, settings.scale, settings.k, values[named], history.start(basis))
+        earlier = getattr(self, "_state", None) if self.warm_start else None
+        start = earlier if earlier and earlier.settings in ({}, settings.shaping()) else None
+        table = Table(columns, values[distinct], equal.sizes, len(values), day)
+        self._grouping = grouping = Grouping(
+            table, settings.scale, settings.k, values[named], start
+        )
         landmarks = grouping.landmarks
         self._describe(grouping, np.concatenate([named, distinct])[grouping.source], values)
         scales = DistanceScales.measure(landmarks.points, landmarks.peaks)
         schedule = scales.schedule(settings.threshold, settings.max_threshold)
         points = landmarks.scaling(values[distinct])
-        groups = self._classify(landmarks, points, equal.sizes, schedule)
+        groups, self.rounds_ = run_rounds(
+            points, equal.sizes, landmarks.place(points), schedule, landmarks.chained
+        )
         self.labels_ = np.full(len(values), -1)
         self.labels_[usable] = groups[equal.of_row]
-        self._history = history.after(grouping, basis, frame.index, values, self.labels_)
-        self.stable_labels_ = np.append(self._history.registry.ids, -1)[self.labels_]
-        self.max_threshold_ = schedule[-1]
-        self._grouping = grouping
-        self._members = points[groups >= 0], groups[groups >= 0]
-        return self
+        state = grouping.state(schedule, settings.shaping())
+        self._registry = self._with_tonight(earlier, frame.index, values, state)
+        self.stable_labels_ = np.append(self._registry.ids, -1)[self.labels_]
+        return self._keep(state.with_ids(self._registry.ids, self._registry.next_id))
 
     @property
     def stability_(self) -> list[float]:
@@ -122,20 +134,43 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         return self._grouping.stability()
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row the group of its nearest grouped row, or -1 beyond `max_threshold_`."""
+        """Give each row the group of the nearest landmark, or -1 beyond `max_threshold_`."""
         points = self.scaled(X)
         usable = ~np.isnan(points).any(axis=1)
-        groups, gaps = NearestClustered(*self._members).nearest(points[usable])
+        groups, gaps = self._nearest.nearest(points[usable])
         labels = np.full(len(points), -1)
         labels[usable] = np.where(gaps <= self.max_threshold_, groups, -1)
         return labels
 
+    def predict_ids(self, X: Any) -> np.ndarray:
+        """Return the stable id of each row's group, or -1."""
+        labels = self.predict(X)
+        if not self._state.stable_ids:
+            raise InputError("This model holds no stable ids. That of the next published run will.")
+        return np.append(self._state.stable_ids, -1)[labels]
+
     def scaled(self, X: Any) -> np.ndarray:
         """Return the rows in the space where distances are measured, or NaN if unusable."""
-        check_is_fitted(self, "labels_")
-        scaling = self._grouping.landmarks.scaling
-        values, usable = self._values(self._frame(X, reset=False), scaling.scale)
-        return np.where(usable[:, None], scaling(values), np.nan)
+        check_is_fitted(self, "n_clusters_")
+        state, frame = self._state, self._frame(as_pandas(X), reset=False)
+        values, usable = _values(
+            frame, state.columns, state.scaling.scale, state.day or date.today()
+        )
+        return np.where(usable[:, None], state.scaling(values), np.nan)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model, in the format that the DAG saves with each result."""
+        check_is_fitted(self, "n_clusters_")
+        Path(path).write_bytes(self._state.to_bytes())
+
+    @classmethod
+    def load(cls, source: bytes | str | PathLike[str]) -> Self:
+        """Load an estimator that is ready to predict, from a saved model's path or contents."""
+        content = source if isinstance(source, bytes) else Path(source).read_bytes()
+        state = GroupState.from_bytes(content)
+        model = cls(**state.settings)
+        model._registry = IdRegistry([], state.next_id)
+        return model._keep(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -152,7 +187,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         return GroupSettings.parse(params | {"centers": centers}), centers
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        """Check the input as scikit-learn does, and give its columns the names of the first fit."""
+        """Check the input as scikit-learn does, and name its columns as the model does."""
+        if not reset and not hasattr(self, "_names"):
+            return _by_name(X, [column.name for column in self._state.columns])
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -165,40 +202,63 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             self._names = list(map(str, X.columns))
         return X.set_axis(self._names, axis=1)
 
-    def _values(self, frame: pd.DataFrame, scale: str) -> tuple[np.ndarray, np.ndarray]:
-        """Return the numbers, with NaN for each unusable one, and mark the rows with enough."""
-        values = np.column_stack([read_column(frame[c.name], c, self._day) for c in self._columns])
-        present = np.abs(values) <= largest_usable(scale)
-        enough = present.sum(axis=1) >= values_needed(scale, len(self._columns))
-        return np.where(present, values, np.nan), enough
+    def _keep(self, state: GroupState) -> Self:
+        self._state, self.names_, self.natural_ = state, state.names, state.natural
+        self.n_clusters_, self.max_threshold_ = int(state.labels.max()) + 1, state.max_threshold
+        grouped = state.labels >= 0
+        self._nearest = NearestClustered(
+            state.scaling(state.values[grouped]), state.labels[grouped]
+        )
+        return self
+
+    def _with_tonight(
+        self, earlier: GroupState | None, ids: pd.Index, values: np.ndarray, state: GroupState
+    ) -> IdRegistry:
+        """Give the groups their stable ids, as publishing does."""
+        registry, origins = self._registry if earlier else IdRegistry(), self._grouping.origins
+        keys = pd.util.hash_pandas_object(ids.to_flat_index()).to_numpy() >> 1
+        columns, logs = [column.name for column in state.columns], state.scaling.takes_logs
+        members = [self.labels_ == group for group in range(len(origins))]
+        signatures = [signature(int(m.sum()), keys[m], values[m], columns, logs) for m in members]
+        if registry.nights:
+            last, keys = registry.nights[0].signatures, keys >> DROPPED_KEY_BITS
+            followed = np.array([key for each in last for key in each["sketch"]], np.uint64)
+            known = np.isin(keys, followed) & (self.labels_ >= 0)
+            now_in = dict(zip(keys[known].tolist(), self.labels_[known].tolist(), strict=True))
+            sizes = [each["size"] for each in signatures]
+            origins = [each.continues for each in trace_lineage(last, now_in, sizes, origins)]
+        earlier_ids = dict(enumerate(earlier.stable_ids if earlier else ()))
+        continues = [None if old is None else earlier_ids.get(old) for old in origins]
+        return registry.after(continues, signatures, similarity)
 
     def _describe(self, grouping: Grouping, rows: np.ndarray, values: np.ndarray) -> None:
         peaks = grouping.landmarks.peaks
-        self.names_, self.natural_ = grouping.names(), grouping.natural
         self.treatments_, self.wide_ = grouping.treatments(), not grouping.landmarks.chained
-        self.n_clusters_ = len(peaks.centers)
         self.center_indices_ = rows[peaks.centers]
         self.cluster_centers_ = values[self.center_indices_]
         graph = {"density": peaks.density, "separation": peaks.separation}
         self.decision_graph_ = pd.DataFrame(graph, index=rows).sort_index()
 
-    def _classify(
-        self, landmarks: Landmarks, points: np.ndarray, sizes: np.ndarray, schedule: list[float]
-    ) -> np.ndarray:
-        groups, gaps = landmarks.place(points)
-        fresh, left = np.flatnonzero(gaps == 0), np.flatnonzero(gaps > 0)
-        self.rounds_: list[dict[str, float]] = []
-        threshold = 0.0
-        while len(fresh) and len(left):
-            if landmarks.chained:
-                clustered = NearestClustered(points[fresh], groups[fresh])
-                groups[left], gaps[left] = clustered.update(points[left], groups[left], gaps[left])
-            threshold = next_threshold(schedule, threshold, gaps[left].min())
-            fresh, left = left[gaps[left] <= threshold], left[gaps[left] > threshold]
-            counts = {"clustered": int(sizes[fresh].sum()), "unclustered": int(sizes[left].sum())}
-            self.rounds_.append({"round": len(self.rounds_) + 1, "threshold": threshold, **counts})
-        groups[left] = -1
-        return groups
+
+def _by_name(X: Any, names: list[str]) -> pd.DataFrame:
+    """Pick a loaded model's columns from a table, or take those of an array in its order."""
+    frame = pd.DataFrame(X)
+    if not isinstance(frame.columns, pd.RangeIndex):
+        frame = frame.rename(columns=str)
+        frame = frame[[match(name, list(frame), "column", "the rows") for name in names]]
+    elif frame.shape[1] != len(names):
+        raise InputError(f"The model needs {len(names)} columns: {choices(names)}.")
+    return frame.set_axis(names, axis=1)
+
+
+def _values(
+    frame: pd.DataFrame, columns: list[Column], scale: str, day: date
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the numbers, with NaN for each unusable one, and mark the rows with enough."""
+    values = np.column_stack([read_column(frame[each.name], each, day) for each in columns])
+    present = np.abs(values) <= largest_usable(scale)
+    enough = present.sum(axis=1) >= values_needed(scale, len(columns))
+    return np.where(present, values, np.nan), enough
 
 
 def _columns(
@@ -209,6 +269,8 @@ def _columns(
     if settings.scale != "auto":
         return list(map(Column, frame.columns)), {}
     kinds, weights = settings.overrides(list(frame.columns))
+    orders = {name: order for name in frame.columns if (order := declared_order(frame[name]))}
+    kinds = orders | kinds
     table = {name: contents_of(frame[name], kinds.get(name)) for name in frame.columns}
     columns, left_out = choose_columns(
         table, kinds, weights, None if may_leave_out else "the array"

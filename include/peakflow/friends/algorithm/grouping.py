@@ -1,26 +1,26 @@
 """Group a table's landmarks. The estimator and the `find_centers` job both start here."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from datetime import date
+from typing import Any
 
 import numpy as np
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.centers.peaks import DensityModel, find_peaks, heaviest_first
+from peakflow.friends.algorithm.classification.rounds import run_rounds
 from peakflow.friends.algorithm.description.names import name_groups
-from peakflow.friends.algorithm.description.stability import group_stability
-from peakflow.friends.algorithm.features.columns import Column
+from peakflow.friends.algorithm.features.columns import Column, calendar_offsets
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.features.kinds import FEW_AXES, is_rounded
 from peakflow.friends.algorithm.features.sampling import dither, take_sample
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.index import FOR_ROWS
-from peakflow.friends.algorithm.nights.baseline import Baseline
-from peakflow.friends.algorithm.nights.carry import Night, carry_groups
-from peakflow.friends.algorithm.nights.lineage import match_by_overlap
-from peakflow.friends.algorithm.segments.choice import MOST_SEGMENTS, Choice, choose_groups
-from peakflow.friends.algorithm.segments.relevance import repeated_columns, unrelated_columns
+from peakflow.friends.algorithm.nights.carry import Night, update_groups
+from peakflow.friends.algorithm.nights.state import GroupState
+from peakflow.friends.algorithm.segments.choice import Choice
+from peakflow.friends.algorithm.segments.search import REPEATED, Search
+from peakflow.friends.summaries import BROKEN_SHARE
 
 # The most distinct rows that are grouped on the driver. More would show smaller groups and take
 # longer. A group of 0.5% has 100 of them.
@@ -28,19 +28,16 @@ LANDMARK_CAP = 20_000
 # A larger table with too many axes for a k-d tree compares each row with every landmark, so it
 # takes fewer.
 WIDE_LANDMARK_CAP = 5_000
-# In finding groups, equal rows count as at most this share of the rest, which leaves out so many
-# of the most repeated rows. A crowd of empty accounts then cannot hide the other groups.
-_CROWD_SHARE, _CROWDS = 0.2, 10
-# Flags alone make the groups only if none holds more than this share.
-_LARGEST_COMBINATION = 0.9
-# A baseline is renewed after this many nights, and dropped once the table has grown this many
-# times over, since more rows can show more groups.
-_LONGEST_NIGHTS, _OUTGROWN = 90, 4
+# A run starts afresh once the table has grown this many times over, since more rows can show more.
+_OUTGROWN = 4
+# For so many nights, the state stays that of the last night before a column broke. More would let
+# a deleted row outlive its results by over a week.
+_LONGEST_OUTAGE = 6
 
 
 @dataclass(frozen=True)
 class Table:
-    """Distinct rows in their own units, with NaN for a missing value.
+    """Distinct rows in their own units on a day, with NaN for a missing value.
 
     Of a large table it is enough to give the `LANDMARK_CAP` + 1 rows of least priority.
     """
@@ -49,6 +46,7 @@ class Table:
     values: np.ndarray
     counts: np.ndarray
     rows: int
+    day: date
 
 
 class Grouping:
@@ -61,7 +59,6 @@ class Grouping:
     natural : whether valleys part the groups. If not, they are segments.
     origins : for each group, the number of the `earlier` group that it continues, or None.
     warm : whether the groups were carried over from `earlier`.
-    baseline : what the next night needs.
     """
 
     def __init__(
@@ -70,17 +67,17 @@ class Grouping:
         scale: str,
         k: int | None,
         named: np.ndarray,
-        earlier: Baseline | None = None,
+        earlier: GroupState | None = None,
     ) -> None:
         """Find `k` groups, or one around each of the `named` rows, or as many as there are."""
-        self._columns, self._k = table.columns, k
-        self._repeated: list[int] = []
+        self._table, self._k, self._earlier = table, k, earlier
         axes = sum(len(each.levels) if len(each.levels) > 2 else 1 for each in table.columns)
         complete = len(table.values) <= LANDMARK_CAP
         chained = complete or axes <= FOR_ROWS.tree_columns
-        kept, weights = take_sample(
-            table.values, table.counts, LANDMARK_CAP if chained else WIDE_LANDMARK_CAP
-        )
+        # By the dates and not their ages, so that the calendar alone changes no landmark.
+        self._calendar = calendar_offsets(table.columns, table.day)
+        cap = LANDMARK_CAP if chained else WIDE_LANDMARK_CAP
+        kept, weights = take_sample(table.values - self._calendar, table.counts, cap)
         self._scaling = Scaling.fit(scale, table.values[kept], weights, table.columns)
         values = np.vstack([named, table.values[kept]])
         points = self._scaling(values)
@@ -90,162 +87,114 @@ class Grouping:
         centers = equal.of_row[: len(named)]
         _check_centers(centers, k, len(weights))
         self.source = np.concatenate([np.arange(len(named)), len(named) + kept])[equal.firsts]
-        self._values, self._points = values[equal.firsts], points[equal.firsts]
-        self._weights = weights
+        self._values, self._weights = values[equal.firsts], weights
+        self._points = points = points[equal.firsts]
 
-        earlier = earlier.recoded(table.columns) if earlier else None
-        lasting = None
-        self.natural, self.warm = True, False
+        self.warm = self._stands_in = False
         if len(named) or len(weights) == 1:
-            peaks = find_peaks(self._points, weights, k, centers if len(named) else None)
+            self._search, self.natural = self._search_without({}), True
+            peaks = find_peaks(points, weights, k, centers if len(named) else None)
             self.origins: list[int | None] = [None] * len(peaks.centers)
-        elif earlier and table.rows < _OUTGROWN * earlier.rows:
-            self.warm = True
-            labels, lasting = self._carry(earlier, table.rows)
-            peaks = self._density_model.peaks(labels)
         else:
-            peaks = self._density_model.peaks(heaviest_first(self._fresh.labels, weights))
-            self.natural, self.origins = self._fresh.natural, [None] * len(peaks.centers)
-        self.landmarks = Landmarks(self._scaling, self._points, weights, peaks, complete, chained)
-        self.baseline = lasting or Baseline(
-            table.columns, self._values, weights, peaks.labels, table.rows, self.natural
-        )
+            groups = self._find_groups()
+            labels, search = heaviest_first(groups.labels, weights), self._search
+            model = search.density_model if search.sees_all else DensityModel(points, weights)
+            peaks, self.natural = model.peaks(labels), groups.natural
+            known = earlier.labels.max() + 1 if earlier and self.warm else 0
+            numbers = groups.labels[peaks.centers].tolist()
+            self.origins = [number if number < known else None for number in numbers]
+        self.landmarks = Landmarks(self._scaling, points, weights, peaks, complete, chained)
 
     def names(self) -> list[str]:
-        kept = [at for at in range(len(self._columns)) if at not in self._repeated]
-        columns, labels = [self._columns[at] for at in kept], self.landmarks.peaks.labels
-        return name_groups(columns, self._values[:, kept], self._weights, labels)
+        columns, aside = self._table.columns, self._search.aside
+        kept = [at for at in range(len(columns)) if aside.get(at) != REPEATED]
+        values, labels = self._scaling.known(self._values)[:, kept], self.landmarks.peaks.labels
+        return name_groups([columns[at] for at in kept], values, self._weights, labels)
 
     def treatments(self) -> dict[str, str]:
         """Say how each column was used."""
-        scales = [each.treatment for each in self._scaling.column_scales]
-        texts = scales or [f"scale={self._scaling.scale}"] * len(self._columns)
-        for at in set(self._owners[~self._grouped_axes]):
-            texts[at] += "; unrelated to the other columns"
-        for at in self._repeated:
-            texts[at] += "; set aside, as the groups would only repeat it"
-        return {column.name: text for column, text in zip(self._columns, texts, strict=True)}
+        columns, scales = self._table.columns, self._scaling.column_scales
+        texts = [each.treatment for each in scales] or [f"scale={self._scaling.scale}"] * len(
+            columns
+        )
+        for at, reason in self._search.aside.items():
+            texts[at] += f"; {reason}"
+        return {column.name: text for column, text in zip(columns, texts, strict=True)}
+
+    def missing(self) -> dict[str, float]:
+        """Return the share of the rows that lack each column."""
+        shares = self._missing(self._values, self._weights).round(3).tolist()
+        return {each.name: share for each, share in zip(self._table.columns, shares, strict=True)}
 
     def stability(self) -> list[float]:
         """Return how well each group holds under resampling, from 0 to 1."""
-        labels = self.landmarks.peaks.labels
-        axes = self._grouped_axes & ~np.isin(self._owners, self._repeated)
-        points, weights, equal = self._view(axes)
-        return group_stability(
-            points, weights, labels[equal.firsts], labels.max() + 1, self.natural
+        return self._search.stability(Choice(self.landmarks.peaks.labels, self.natural))
+
+    def state(self, schedule: list[float], settings: dict[str, Any]) -> GroupState:
+        """Return what the next night and new rows need, given the thresholds of the rounds."""
+        table, earlier, landmarks = self._table, self._earlier, self.landmarks
+        if earlier and self._stands_in:
+            labels = np.append(np.argsort(np.array(self.origins)), -1)[earlier.labels]
+            return replace(earlier, labels=labels, names=self.names(), nights=earlier.nights + 1)
+        fringe = ~landmarks.peaks.core
+        groups, gaps = landmarks.peaks.labels.copy(), np.zeros(len(fringe))
+        groups[fringe], gaps[fringe] = landmarks.place(self._points[fringe])
+        labels = run_rounds(
+            self._points, self._weights, (groups, gaps), schedule, landmarks.chained
+        )[0]
+        return GroupState(
+            table.columns,
+            self._values,
+            self._weights,
+            labels,
+            natural=self.natural,
+            scaling=self._scaling,
+            rows=earlier.rows if earlier and self.warm else table.rows,
+            day=table.day,
+            aside={table.columns[at].name: reason for at, reason in self._search.aside.items()},
+            max_threshold=schedule[-1],
+            names=self.names(),
+            settings=settings,
         )
 
-    def _carry(self, earlier: Baseline, rows: int) -> tuple[np.ndarray, Baseline | None]:
-        """Return the labels, and the baseline if it lasts another night."""
-        before = Night(self._scaling(earlier.values), earlier.weights, earlier.rows)
-        tonight, count = Night(self._points, self._weights, rows), earlier.labels.max() + 1
-        groups, carried = carry_groups(before, earlier.labels, tonight, lambda: self._fresh.labels)
-        if self._k and len(np.unique(groups)) != self._k:
-            groups = count + self._fresh.labels
-        labels = heaviest_first(groups, self._weights)
-        slots = groups[np.unique(labels, return_index=True)[1]]
-        overlap = np.zeros((count, len(slots)))
-        np.add.at(overlap, (carried, labels), self._weights)
-        self.origins = match_by_overlap(overlap, [int(s) if s < count else None for s in slots])
-        kept = slots < count
-        self.natural = (earlier.natural or not kept.any()) and (
-            bool(kept.all()) or self._fresh.natural
-        )
-        if not kept.all() or len(slots) < count or earlier.nights >= _LONGEST_NIGHTS:
-            return labels, None
-        renumbered = np.argsort(slots)[earlier.labels]
-        return labels, replace(earlier, labels=renumbered, nights=earlier.nights + 1)
+    def _find_groups(self) -> Choice:
+        """Return the groups, numbered as the earlier ones if they are carried over."""
+        table, k, earlier = self._table, self._k, self._earlier
+        values = earlier.values_on(table.day, table.columns) if earlier else None
+        if earlier is None or values is None or table.rows >= _OUTGROWN * earlier.rows:
+            self._search = self._search_without(None)
+            return self._search.best(k)
+        self.warm, self._search = True, self._search_without(earlier.aside)
+        grouped = earlier.labels >= 0
+        before = Night(self._scaling(values[grouped]), earlier.weights[grouped])
+        tonight = Night(self._points, self._weights)
+        groups = Choice(earlier.labels[grouped], earlier.natural)
+        lost = self._missing(self._values, self._weights) - self._missing(values, earlier.weights)
+        is_broken = lost.max() > BROKEN_SHARE and earlier.nights < _LONGEST_OUTAGE
+        if is_broken or np.array_equal(values, self._values, equal_nan=True):
+            labels = before.spread(groups.labels, tonight)
+            if len(np.unique(labels)) == groups.labels.max() + 1:
+                self._stands_in = is_broken
+                return Choice(labels, earlier.natural)
+        return update_groups(before, groups, tonight, self._search, k)
 
-    @cached_property
-    def _density_model(self) -> DensityModel:
-        return DensityModel(self._points, self._weights)
+    def _search_without(self, aside: dict[str, str] | None) -> Search:
+        """Set these columns aside, or if None, those that should be."""
+        columns, scaling, dithered = self._table.columns, self._scaling, self._points
+        widths = [each.axes for each in scaling.column_scales] or 1
+        owners = np.arange(len(columns)).repeat(widths)
+        if scaling.scale != "none":
+            known = scaling.known(self._values)
+            moves = dither(known - self._calendar, self._weights, columns)
+            dithered = scaling(known + moves) if moves.any() else dithered
+        places = {at: aside[c.name] for at, c in enumerate(columns) if aside and c.name in aside}
+        search = Search(self._points, dithered, self._weights, owners, places)
+        if aside is None and scaling.scale != "none":
+            return search.focused(columns, self._k)
+        return search if not places or search.size >= (self._k or 2) else self._search_without({})
 
-    @cached_property
-    def _fresh(self) -> Choice:
-        """Group by the telling columns. If those show one blob, the unrelated flags decide."""
-        telling = self._informative_axes
-        if telling.all() or not np.ptp(self._points[:, telling], axis=0).any():
-            everything = np.ones_like(telling)
-            return self._recluster_without_categoricals(
-                self._choose(everything, self._k), everything
-            )
-        chosen = self._choose(telling, None)
-        if chosen.labels.any():
-            if self._k is None:
-                return self._recluster_without_categoricals(chosen, telling)
-            if self._k <= len(self._view(telling)[0]):
-                return self._choose(telling, self._k)
-        combinations = EqualRows.of(self._points[:, ~telling]).of_row
-        shares = np.bincount(combinations, self._weights) / self._weights.sum()
-        few = len(shares) <= MOST_SEGMENTS and shares.max() <= _LARGEST_COMBINATION
-        if few and self._k in (None, len(shares)):
-            return Choice(combinations, True)
-        return chosen if self._k is None else self._choose(slice(None), self._k)
-
-    def _recluster_without_categoricals(self, chosen: Choice, axes: np.ndarray) -> Choice:
-        """Groups that only repeat a flag or code are no news, so try the many other columns."""
-        if self._k or self._scaling.scale != "auto":
-            return chosen
-        codes = repeated_columns(self._points, self._weights, self._owners, chosen.labels)
-        codes = [at for at in codes if self._columns[at].weight is None]
-        others = axes & ~np.isin(self._owners, codes)
-        if not codes or len(set(self._owners[others])) <= FEW_AXES:
-            return chosen
-        if not (again := self._choose(others, None)).labels.any():
-            return chosen
-        self._repeated = codes
-        return again
-
-    @cached_property
-    def _grouped_axes(self) -> np.ndarray:
-        """Mark the telling axes, or all of them if the unrelated flags have made the groups."""
-        telling, labels = self._informative_axes, self.landmarks.peaks.labels
-        if telling.all():
-            return telling
-        sets = EqualRows.of(self._points[:, ~telling])
-        by_flags = labels.any() and (labels == labels[sets.firsts][sets.of_row]).all()
-        return telling | by_flags | (not telling.any())
-
-    @property
-    def _owners(self) -> np.ndarray:
-        """The column of each axis."""
-        widths = [each.axes for each in self._scaling.column_scales] or 1
-        return np.arange(len(self._columns)).repeat(widths)
-
-    @cached_property
-    def _informative_axes(self) -> np.ndarray:
-        """Mark the axes but for those of unrelated flags. A column with a weight always tells."""
-        owners = self._owners
-        if self._scaling.scale == "none":
-            return np.ones(len(owners), dtype=bool)
-        unrelated = unrelated_columns(self._points, self._weights, owners)
-        return ~np.isin(owners, [at for at in unrelated if self._columns[at].weight is None])
-
-    def _choose(self, axes: np.ndarray | slice, k: int | None) -> Choice:
-        points, weights, equal = self._view(axes)
-        if len(points) == 1:
-            return Choice(equal.of_row, True)
-        same = np.array_equal(points, self._points) and np.array_equal(weights, self._weights)
-        rounded = is_rounded(self._points[:, axes])
-        chosen = choose_groups(
-            self._density_model if same else DensityModel(points, weights), k, rounded
-        )
-        return replace(chosen, labels=chosen.labels[equal.of_row])
-
-    def _view(self, axes: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray, EqualRows]:
-        """Return the distinct points and the weights that groups are looked for in."""
-        points = self._points
-        if self._scaling.scale != "none":
-            codes = [at for at, column in enumerate(self._columns) if column.levels]
-            points = self._scaling(dither(self._values, self._weights, codes))
-        equal = EqualRows.of(points[:, axes])
-        weights = np.bincount(equal.of_row, self._weights)
-        rest = np.sort(weights)[:-_CROWDS].sum()
-        return (
-            points[equal.firsts][:, axes],
-            weights.clip(max=max(_CROWDS, _CROWD_SHARE * rest)),
-            equal,
-        )
+    def _missing(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.average(np.isnan(self._scaling.known(values)), axis=0, weights=weights)
 
 
 def _check_centers(centers: np.ndarray, k: int | None, distinct: int) -> None:

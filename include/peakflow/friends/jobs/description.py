@@ -84,7 +84,8 @@ def _group(
         kind="natural" if found.natural else "segment",
         stability=found.stability[number],
     )
-    return with_profile(group, [Column(**fields) for fields in found.readings], values)
+    readings = [Column(**fields) for fields in found.readings if found.has_features]
+    return with_profile(group, readings, space.scaling.known(values)) if readings else group
 
 
 def _map(space: PartitionedSpace, rows: pa.Table) -> Map:

@@ -12,7 +12,12 @@ from pyspark.sql import functions as F
 
 from peakflow.core.names import match
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.features.columns import Column, choose_columns, numbers_only
+from peakflow.friends.algorithm.features.columns import (
+    NO_FEATURE,
+    Column,
+    check_count,
+    choose_columns,
+)
 from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row, values_needed
 from peakflow.friends.jobs.survey import as_number, survey
 from peakflow.spark.step import Step
@@ -42,12 +47,7 @@ class Features:
         self._scale = step.settings.scale
         self.columns, self.left_out = _choose(step)
         self.names = feature_names(len(self.columns))
-        raw = [f"raw_{name}" for name in self.names]
-        rows = step.exported([column.name for column in self.columns], raw)
-        numbers = (
-            as_number(rows, *each, step.request.day) for each in zip(raw, self.columns, strict=True)
-        )
-        self._rows = rows.withColumns(dict(zip(self.names, numbers, strict=True)))
+        self._rows = _read(step, self.columns, self.names)
         # Spark orders NaN above every number.
         limit = largest_usable(self._scale)
         self._checks = [f"(abs({name}) <= {limit!r}D)" for name in self.names]
@@ -79,14 +79,25 @@ class Features:
         )
 
 
+def _read(step: Step, columns: list[Column], names: list[str]) -> DataFrame:
+    """Return `id`, and each column both as it was exported and as numbers."""
+    raw = [f"raw_{name}" for name in names]
+    if columns == [NO_FEATURE]:
+        return step.exported([], []).withColumns(dict.fromkeys([*raw, *names], F.lit(0.0)))
+    rows = step.exported([column.name for column in columns], raw)
+    fields = zip(rows.schema.fields[1:], columns, strict=True)
+    numbers = (as_number(field, column, step.request.day) for field, column in fields)
+    return rows.withColumns(dict(zip(names, numbers, strict=True)))
+
+
 def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
     """Return the feature columns, and why `*` leaves out each of the others."""
     settings, export = step.settings, step.upstream(ExportSummary)
-    if settings.takes_all_columns:
-        # The `find_centers` DAG makes no profiles or lists, and so has no such settings.
-        others = exported_names(step, getattr(settings, "other_columns", ()))
-        names = [name for name in export.columns if name not in (export.id_column, *others)]
-    else:
+    # The `find_centers` DAG makes no profiles or lists, and so has no such settings.
+    others = exported_names(step, getattr(settings, "other_columns", ()))
+    names = [name for name in export.columns if name not in (export.id_column, *others)]
+    has_friends = getattr(settings, "friends_table", None)
+    if not settings.takes_all_columns and (names or not has_friends):
         names = exported_names(step, settings.feature_columns)
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"feature_columns names {twice[0]!r} twice. Name each column once.")
@@ -95,11 +106,13 @@ def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
     kinds, weights = settings.overrides(names)
     raw = dict(zip(names, feature_names(len(names)), strict=True))
     table = survey(step.exported(names, list(raw.values())), raw, kinds)
-    if settings.scale != "auto":
-        return numbers_only(table)
-    return choose_columns(
-        table, kinds, weights, None if settings.takes_all_columns else "feature_columns"
-    )
+    named_in = None if settings.takes_all_columns else "feature_columns"
+    columns, left_out = choose_columns(table, kinds, weights, named_in, settings.scale)
+    left_out = export.left_out | left_out
+    if has_friends and not columns:
+        return [NO_FEATURE], left_out
+    check_count(columns, left_out)
+    return columns, left_out
 
 
 def _fault(column: Column, name: str, check: str, scale: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,14 +17,15 @@ from pyspark.sql.types import StructType
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.features.columns import NO_FEATURE, calendar_offsets
 from peakflow.friends.algorithm.features.sampling import HASH_RANGE, SPARE_HASH_BITS
 from peakflow.friends.algorithm.grouping import LANDMARK_CAP, Grouping, Table
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
-from peakflow.friends.algorithm.nights.baseline import Baseline
+from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.jobs.features import Features, values_of
 from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.friends.summaries import BASELINE, CentersSummary, Cores, DecisionGraph
+from peakflow.friends.summaries import MODEL, CentersSummary, Cores, DecisionGraph
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 
@@ -39,26 +41,30 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     rows = step.upstream(ExportSummary).rows
     partitions = step.size_for(rows)
     features = Features(step)
-    names = features.names
+    names, settings, day = features.names, step.settings, step.request.day
     for column, reason in features.left_out.items():
         log.info("Left out: %r %s.", column, reason)
-    named, candidates = _named_rows(step, features), _least_priority(features)
+    named, candidates = _named_rows(step, features), _least_priority(features, day)
     table = Table(
-        features.columns, values_of(candidates, names), candidates["count"].to_numpy(), rows
+        features.columns, values_of(candidates, names), candidates["count"].to_numpy(), rows, day
     )
-    previous = step.previous(Baseline.from_bytes)
-    earlier = previous.model if previous else None
-    grouping = Grouping(
-        table, step.settings.scale, step.settings.k, values_of(named, names), earlier
-    )
+    previous = step.previous(GroupState.from_bytes)
+    earlier = replace(previous.model, day=previous.model.day or previous.day) if previous else None
+    grouping = Grouping(table, settings.scale, settings.k, values_of(named, names), earlier)
     landmarks = grouping.landmarks
     sources = pa.concat_tables([named, candidates.drop_columns("count")], promote_options="default")
     graph = _decision_graph(sources.take(grouping.source), landmarks)
     k = len(landmarks.peaks.centers)
     log.info("Centres found: %s, among %s landmarks.", k, f"{len(graph):,}")
 
+    scales = DistanceScales.measure(landmarks.points, landmarks.peaks)
+    # The `find_centers` DAG runs no rounds, and so has no thresholds.
+    thresholds = (getattr(settings, name, None) for name in ("threshold", "max_threshold"))
+    state = grouping.state(scales.schedule(*thresholds), settings.shaping())
+
     step.begin()
-    step.output.put(BASELINE, grouping.baseline.to_bytes())
+    step.output.clear("unusable")
+    step.output.put(MODEL, state.to_bytes())
     step.output.write_small("decision_graph", graph)
     centers = graph.take(landmarks.peaks.centers).drop_columns(["core", "center"])
     step.output.write_small("centers", centers)
@@ -76,28 +82,30 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
             rows=rows,
             columns=[column.name for column in features.columns],
             scaling=asdict(landmarks.scaling),
-            spans=asdict(DistanceScales.measure(landmarks.points, landmarks.peaks)),
+            spans=asdict(scales),
             center_ids=list(map(str, centers["id"].to_pylist())),
             start=start,
             unusable=unusable,
             graph=_notable(graph),
             readings=list(map(asdict, features.columns)),
-            treatments=grouping.treatments(),
+            treatments=grouping.treatments() if features.columns != [NO_FEATURE] else {},
+            missing=grouping.missing() | dict.fromkeys(features.left_out, 1.0),
             left_out=features.left_out,
             natural=grouping.natural,
             chained=landmarks.chained,
-            names=grouping.names(),
+            names=state.names,
             stability=grouping.stability(),
             origins=grouping.origins if grouping.warm else None,
         )
     )
 
 
-def _least_priority(features: Features) -> pa.Table:
+def _least_priority(features: Features, day: date) -> pa.Table:
     """The distinct rows that `take_sample` needs, each with its least id and its count."""
     distinct = features.usable().groupBy(features.names)
     counted = distinct.agg(F.min("id").alias("id"), F.count("*").alias("count"))
-    row_hash = f"xxhash64({', '.join(features.names)})"
+    offsets = zip(features.names, calendar_offsets(features.columns, day).tolist(), strict=True)
+    row_hash = f"xxhash64({', '.join(f'{name} - {offset}D' for name, offset in offsets)})"
     priority = f"shiftrightunsigned({row_hash}, {SPARE_HASH_BITS}) / {HASH_RANGE}D / count"
     least = counted.orderBy(F.expr(priority)).limit(LANDMARK_CAP + 1).toArrow()
     if not len(least):

@@ -1,4 +1,4 @@
-"""Tie tonight's groups to last night's, and leave the model that the next night builds on."""
+"""Tie tonight's groups to last night's."""
 
 from dataclasses import replace
 
@@ -6,25 +6,22 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from peakflow.friends.algorithm.matching import DROPPED_KEY_BITS
-from peakflow.friends.algorithm.nights.baseline import Baseline
 from peakflow.friends.algorithm.nights.lineage import trace_lineage
 from peakflow.friends.jobs.description import KEY
-from peakflow.friends.summaries import BASELINE, MODEL, CentersSummary, Group
+from peakflow.friends.summaries import CentersSummary, Group
 from peakflow.spark.step import Step
+from peakflow.summaries import PreviousSummary
 
 
 def link_nights(step: Step, rows: DataFrame, groups: list[Group]) -> list[Group]:
     """Return the groups with their lineage. `rows` are the grouped rows."""
-    sizes, sketches = [each.size for each in groups], [each.signature["sketch"] for each in groups]
-    baseline = Baseline.from_bytes(step.input.get(BASELINE))
-    step.output.put(MODEL, replace(baseline, sizes=sizes, sketches=sketches).to_bytes())
-    origins = step.upstream(CentersSummary).origins
-    if origins is None or (previous := step.previous(Baseline.from_bytes)) is None:
+    if (origins := step.upstream(CentersSummary).origins) is None:
         return groups
-
-    earlier, ids = previous.model, previous.stable_ids
+    previous = step.upstream(PreviousSummary)
+    ids, sizes = previous.stable_ids, [each.size for each in groups]
+    earlier = [previous.signatures[number] for number in range(len(ids))]
     keyed = rows.selectExpr(f"shiftright({KEY}, {DROPPED_KEY_BITS}) AS key", "group_id")
-    remembered = pa.table({"key": [key for sketch in earlier.sketches for key in sketch]})
+    remembered = pa.table({"key": [key for each in earlier for key in each["sketch"]]})
     keys = step.spark.createDataFrame(remembered).hint("broadcast")
     now_in = {row["key"]: row["group_id"] for row in sorted(keyed.join(keys, "key").collect())}
     return [

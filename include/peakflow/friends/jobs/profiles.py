@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pyspark.sql import DataFrame
 
-from peakflow.friends.algorithm.features.columns import OTHER_LEVEL, Column, choose_columns
+from peakflow.friends.algorithm.features.columns import Column, choose_columns, has_levels
 from peakflow.friends.jobs.features import exported_names, feature_names, values_of
 from peakflow.friends.jobs.survey import as_number, survey
 from peakflow.friends.summaries import Group, Percentiles
@@ -47,15 +47,14 @@ def add_profile_columns(
     raw = dict(zip(wanted, feature_names(len(wanted)), strict=True))
     rows = step.exported(list(raw), list(raw.values()))
     columns, _ = choose_columns(survey(rows, raw, {}), {}, {}, "profile_columns")
-    numbers = [
-        as_number(rows, raw[c.name], c, step.request.day).alias(raw[c.name]) for c in columns
-    ]
+    schema, day = rows.schema, step.request.day
+    numbers = [as_number(schema[raw[c.name]], c, day).alias(raw[c.name]) for c in columns]
     members = rows.select("id", *numbers).join(sample, "id").toArrow().sort_by("id")
     values, labels = values_of(members, list(raw.values())), members["group_id"].to_numpy()
     return [with_profile(group, columns, values[labels == group.cluster]) for group in groups]
 
 
 def _shares(column: Column, codes: np.ndarray) -> dict[str, float]:
-    counts = np.bincount(codes[codes != OTHER_LEVEL].astype(int))
+    counts = has_levels(codes, column.kind, len(column.levels)).sum(axis=0)
     commonest = np.argsort(-counts, kind="stable")[:_LEVELS_KEPT]
     return {column.levels[at]: float(counts[at] / len(codes)) for at in commonest if counts[at]}

@@ -1,13 +1,17 @@
-from datetime import date
+from datetime import date, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.shops import explained, last_order_table, next_spend
 from peakflow import DensityPeaks, samples
-from peakflow.friends.algorithm.features.columns import Column
-from peakflow.friends.algorithm.nights.baseline import Baseline
-from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers
+from peakflow.friends.algorithm import grouping
+from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers, orders
+
+START = date(2025, 7, 1)
 
 
 def night(model, table):
@@ -64,10 +68,46 @@ def test_other_columns_or_settings_start_afresh_and_still_match_ids():
     assert DensityPeaks().fit(table).fit(fewer).stable_labels_.max() == 3
 
 
-def test_a_baseline_survives_its_file_and_a_new_level():
-    codes, labels = np.array([[0], [1], [np.nan]]), np.array([0, 1, 0])
-    stored = Baseline([Column("plan", "flag", ["b", "c"])], codes, np.ones(3), labels, 3, True)
-    read = Baseline.from_bytes(stored.to_bytes())
-    recoded = read.recoded([Column("plan", "category", ["a", "b", "c"])])
-    np.testing.assert_array_equal(recoded.values, codes + 1)
-    assert read.recoded([Column("plan")]) is None
+def four_columns(rows=900):
+    """Three groups, of which only the last column parts two."""
+    kind = np.arange(rows) % 3
+    places = np.array([[0, 0, 0, 0], [9, 9, 9, 0], [9, 9, 9, 9]])
+    return pd.DataFrame(np.random.default_rng(0).normal(places[kind]), columns=list("abcd")), kind
+
+
+@pytest.mark.parametrize("bad_nights", [1, 9])
+def test_the_next_good_night_recovers_from_an_empty_column(bad_nights):
+    table, kind = four_columns()
+    model = DensityPeaks(warm_start=True)
+    first = night(model, table)
+    for _ in range(bad_nights):
+        night(model, (table + 0.3).assign(d=table["d"].where(table.index % 100 == 0)))
+    last = night(model, table)
+    assert adjusted_rand_score(kind, last) == 1
+    assert bad_nights > 1 or last.equals(first)
+
+
+@pytest.mark.parametrize("cap", [20_000, 300])
+def test_the_calendar_alone_moves_nobody(monkeypatch, cap):
+    monkeypatch.setattr(grouping, "LANDMARK_CAP", cap)
+    table = last_order_table(orders(), START)
+    model = DensityPeaks(warm_start=True, day=START)
+    first = night(model, table)
+    assert not model.natural_
+    for days in (1, 2, 30, 60):
+        assert night(model.set_params(day=START + timedelta(days)), table).equals(first)
+
+
+def test_customers_who_stop_ordering_lapse_and_the_groups_stay_as_good_as_fresh_ones():
+    bought, model = orders(), DensityPeaks(warm_start=True)
+    days = [START + timedelta(days) for days in range(0, 121, 6)]
+    tables = [last_order_table(bought, day) for day in days]
+    ids = [night(model.set_params(day=day), each) for day, each in zip(days, tables, strict=True)]
+    moved = [(new[old.index] != old).mean() for old, new in pairwise(ids)]
+    assert np.median(moved) < 0.1
+
+    fresh = DensityPeaks(day=days[-1]).fit(tables[-1])
+    spend = next_spend(bought, days[-1], tables[-1].index)
+    assert explained(spend, ids[-1]) > 0.9 * explained(spend, fresh.labels_)
+    assert len(set(model.names_)) == model.n_clusters_
+    assert not any("mixed" in name or "(" in name for name in model.names_)

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris, make_moons
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.shops import last_order_table
 from peakflow import DensityPeaks, samples
 from peakflow.friends.algorithm import grouping
-from peakflow.friends.algorithm.segments.sample import SegmentSample
+from tests.friends.algorithm.customers import orders
 from tests.friends.algorithm.oracle import blobs
 
 
@@ -110,9 +111,26 @@ def test_many_rows_of_a_few_flags_are_grouped_by_their_patterns(k, least):
     assert adjusted_rand_score(truth, DensityPeaks(k).fit_predict(flags)) > least
 
 
-def test_the_silhouette_is_that_of_the_rows_written_out():
+@pytest.mark.parametrize("kinds", [2, 3])
+def test_an_even_column_beside_clean_groups_is_not_cut_into_segments(kinds):
     random = np.random.default_rng(0)
-    points, counts = random.random((30, 3)), np.append(1, random.integers(1, 5, 29))
-    labels = np.append(2, random.integers(2, size=29))
-    expected = silhouette_score(points.repeat(counts, axis=0), labels.repeat(counts))
-    assert SegmentSample(points, counts).silhouette(labels) == pytest.approx(expected)
+    truth = random.integers(kinds, size=900)
+    table = random.normal(np.array([[20, 60, 5], [60, 20, 40], [100, 40, 80]])[truth], 3).round()
+    model = DensityPeaks().fit(np.c_[table, random.integers(100, size=900)])
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
+def test_a_shops_holidays_are_no_valleys():
+    bought, day = orders(), date(2025, 4, 1)
+    table = last_order_table(bought[~bought["ordered_at"].between("2025-01-20", "2025-02-05")], day)
+    model = DensityPeaks(day=day).fit(table)
+    assert not model.natural_
+    assert np.bincount(model.labels_).max() < len(table) / 2
+
+
+def test_flags_make_the_groups_where_the_numbers_show_none():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(600, 2))).assign(plan=random.choice(list("abc"), 600))
+    model = DensityPeaks().fit(table.rename(columns=str))
+    assert adjusted_rand_score(table["plan"], model.labels_) == 1
+    assert "shows no groups" in model.treatments_["0"]

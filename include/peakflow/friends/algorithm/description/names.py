@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peakflow.friends.algorithm.features.columns import Column
+from peakflow.friends.algorithm.features.columns import Column, has_levels
 from peakflow.friends.algorithm.features.kinds import CODE_STEPS
 
 # A name has this many traits, and one more where two groups would have the same name.
@@ -88,23 +88,27 @@ def _traits(column: Column, values: np.ndarray, weights: np.ndarray) -> Iterator
     present = ~np.isnan(values)
     steps, step = np.unique(values, return_inverse=True)
     steps = steps[~np.isnan(steps)]
-    if column.levels:
-        for code, level in enumerate(column.levels):
-            yield _Trait(column.name, _level_text(words, level), values == code)
-    elif steps.tolist() == [0, 1]:
+    has = has_levels(values, column.kind, len(column.levels))
+    if column.kind == "tags":
+        yield from _tastes(column, has, weights)
+    for level, holds in zip(column.levels, has.T, strict=True):
+        yield _Trait(column.name, _level_text(words, level), holds)
+    if column.levels and column.kind != "ordered":
+        return
+    if steps.tolist() == [0, 1] and not column.levels:
         yield _Trait(column.name, words, values == 1)
         yield _Trait(column.name, f"not {words}", values == 0)
     elif len(steps) > 1:
         shares = np.bincount(step, weights * present)[: len(steps)] / weights[present].sum()
         is_date = column.kind == "date"
         is_code = len(steps) <= CODE_STEPS
-        for value in [] if is_date else steps[(shares > _COMMON) | is_code]:
+        for value in [] if is_date or column.levels else steps[(shares > _COMMON) | is_code]:
             text = f"{words} {value:g}" if value else f"no {words}"
             yield _Trait(column.name, text, values == value)
         if is_code and not is_date:
             return
         # Where most rows have none, one is not many.
-        if steps[0] == 0 and shares[0] > _COMMON:
+        if steps[0] == 0 and not (is_date or column.levels) and shares[0] > _COMMON:
             yield _Trait(column.name, f"some {words}", values > 0)
             shares[0] = 0
         rank = np.append((np.cumsum(shares) - shares / 2) / shares.sum(), np.nan)[step]
@@ -112,6 +116,16 @@ def _traits(column: Column, values: np.ndarray, weights: np.ndarray) -> Iterator
         for low, high, *grades in _GRADES:
             grade = grades[2 if is_date else int(counted)]
             yield _Trait(column.name, f"{grade} {words}", (low <= rank) & (rank < high))
+
+
+def _tastes(column: Column, has: np.ndarray, weights: np.ndarray) -> Iterator[_Trait]:
+    """Few tags are true of most of a group, so offer each with the two that most go with it."""
+    together = (has.T * weights) @ has
+    for tags in np.argsort(-together, axis=1, kind="stable")[:, : _TRAITS + 1]:
+        listed = " or ".join(column.levels[at] for at in sorted(tags))
+        yield _Trait(
+            column.name, _level_text(_words(column.name), listed), has[:, tags].sum(axis=1) > 0
+        )
 
 
 def _level_text(words: str, level: str) -> str:

@@ -3,19 +3,25 @@
 Spark and pandas each count the `Contents` of the columns. What follows from them is decided here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
 
 from peakflow.core.limits import MAX_FEATURES
 from peakflow.core.names import ID_NAME
 from peakflow.errors import InputError, choices
+from peakflow.friends.algorithm.features.conventions import (
+    in_order,
+    is_code_name,
+    is_identifier,
+    usual_order,
+)
 
 # A category keeps its commonest levels, each of which costs an axis. If they cover under half the
-# rows, the text is names or sentences.
+# rows, the text is names or sentences. As many tags fit the bits of a double.
 MOST_LEVELS = 50
-# The text that counts as a number, and as a date. Spark and Python read both patterns alike.
-NUMBER_PATTERN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
-DATE_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?$"
 # The code of a level that the column did not have when it was surveyed.
 OTHER_LEVEL = -1.0
 
@@ -28,18 +34,48 @@ class Contents:
     numbers: int = 0
     dates: int = 0
     varies: bool = True
-    # The rows of each of its `MOST_LEVELS` commonest values. Numbers need not be listed.
+    # The rows of each of its `MOST_LEVELS` commonest values or tags. Numbers need not be listed.
     levels: Mapping[str, int] = field(default_factory=dict)
+    tags: int = 0  # in all its lists
+    whole_range: Sequence[float] = ()  # its least and its greatest number, if all are whole
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column as it is read: as a number, as an age in days, or as a place among `levels`."""
+    """A column as it is read: as a number, as an age in days, or as a place among `levels`.
+
+    A list of tags is read as one bit for each of the `levels`.
+    """
 
     name: str
     kind: str | None = None  # None: a number, whose kind its values will tell
     levels: list[str] = field(default_factory=list)
     weight: float | None = None  # None: the user gave none
+
+
+# Stands in for the features of users who have none. It is 0 in every row.
+NO_FEATURE = Column("", "constant")
+
+
+def calendar_offsets(columns: Sequence[Column], day: date) -> np.ndarray:
+    """Return what to take from each column so that a date has the same number on every day."""
+    return np.array([day.toordinal() * (column.kind == "date") for column in columns], float)
+
+
+def has_levels(codes: np.ndarray, kind: str | None, count: int) -> np.ndarray:
+    """Mark which of a column's `count` levels each row has."""
+    if kind == "tags":
+        return (np.nan_to_num(codes).astype(np.int64)[:, None] >> np.arange(count)) & 1 == 1
+    return codes[:, None] == np.arange(count)
+
+
+def is_read_as_text(name: str, kind: str | None) -> bool:
+    """Tell whether even a column's numbers are levels. `kind` is the user's choice."""
+    return kind in ("category", "tags") or "<" in kind if kind else is_code_name(name)
+
+
+def holds_tags(present: int, lists: int, kind: str | None) -> bool:
+    return kind == "tags" if kind else 2 * lists > present
 
 
 def read_as(name: str, contents: Contents, kind: str | None = None) -> Column | str:
@@ -51,16 +87,36 @@ def read_as(name: str, contents: Contents, kind: str | None = None) -> Column | 
         return Column(name, "date")
     if kind == "date":
         return "holds no dates such as 2026-01-31"
-    if kind != "category" and 2 * contents.numbers > contents.present:
-        return Column(name, kind)
-    if kind not in (None, "category", "flag"):
-        return "holds no numbers"
-    if 2 * sum(contents.levels.values()) <= contents.present:
+    if not is_read_as_text(name, kind):
+        if 2 * contents.numbers > contents.present:
+            return Column(name, kind)
+        if kind not in (None, "flag"):
+            return "holds no numbers"
+    if 2 * sum(contents.levels.values()) <= (contents.tags or contents.present):
         return "has too many different values for a category"
-    if kind is None and len(contents.levels) == contents.present > 2:
-        return "is different text in every row"
     levels = sorted(contents.levels)
-    return Column(name, "category" if len(levels) > 2 else "flag", levels)
+    if contents.tags:
+        return Column(name, "tags", levels)
+    if kind and "<" in kind:
+        order = in_order(levels, kind.split("<"))
+        return Column(name, "ordered", order) if order else f"holds none of {kind}"
+    if len(levels) <= 2:
+        return Column(name, "flag", levels)
+    if kind is None and len(levels) == contents.present:
+        return "is different text in every row"
+    order = [] if kind else usual_order(levels)
+    return Column(name, "ordered" if order else "category", order or levels)
+
+
+def why_no_feature(name: str, contents: Contents, scale: str) -> str | None:
+    """Say why `*` does not take a column, by what a part of its rows can show."""
+    if isinstance(column := read_as(name, contents), str):
+        return column
+    if ID_NAME.search(name):
+        return "is named as a key"
+    if not column.kind and contents.whole_range and is_identifier(name, *contents.whole_range):
+        return "holds phone or account numbers"
+    return "holds no numbers, and needs scale=auto" if column.kind and scale != "auto" else None
 
 
 def unusable_column(setting: str, name: str, reason: str) -> InputError:
@@ -72,6 +128,7 @@ def choose_columns(
     kinds: Mapping[str, str],
     weights: Mapping[str, float],
     named_in: str | None,
+    scale: str = "auto",
 ) -> tuple[list[Column], dict[str, str]]:
     """Return the columns to use, and the reason for each that is left out.
 
@@ -80,18 +137,20 @@ def choose_columns(
     columns, left_out = [], {}
     any_varies = any(contents.varies for contents in table.values())
     for name, contents in table.items():
-        column = read_as(name, contents, kinds.get(name))
         insisted = named_in or name in kinds or name in weights
-        if isinstance(column, str):
-            if insisted:
-                raise unusable_column(named_in or "feature_columns", name, column)
-            left_out[name] = column
-        elif not insisted and ID_NAME.search(name):
-            left_out[name] = "is named as a key"
+        if not insisted and (reason := why_no_feature(name, contents, scale)):
+            left_out[name] = reason
         elif not insisted and any_varies and not contents.varies:
             left_out[name] = "has one value"
+        elif isinstance(column := read_as(name, contents, kinds.get(name)), str):
+            raise unusable_column(named_in or "feature_columns", name, column)
         else:
             columns.append(Column(name, column.kind, column.levels, weights.get(name)))
+    return columns, left_out
+
+
+def check_count(columns: Sequence[Column], left_out: Mapping[str, str]) -> None:
+    """Refuse a table with no feature column, or with too many."""
     if not columns:
         reasons = choices(f"{name} {reason}" for name, reason in left_out.items())
         raise InputError(f"No column is usable as a feature: {reasons or 'there is only the id'}.")
@@ -100,13 +159,3 @@ def choose_columns(
             f"{len(columns)} columns are usable, and the limit is {MAX_FEATURES}. "
             "Name those to use in feature_columns."
         )
-    return columns, left_out
-
-
-def numbers_only(table: Mapping[str, Contents]) -> tuple[list[Column], dict[str, str]]:
-    """Do as `choose_columns` does with all columns, for a scale that takes only numbers."""
-    columns, left_out = choose_columns(table, {}, {}, None)
-    others = {each.name: "holds no numbers, and needs scale=auto" for each in columns if each.kind}
-    if len(others) == len(columns):
-        raise InputError("No feature column holds numbers. Use scale=auto.")
-    return [each for each in columns if not each.kind], left_out | others

@@ -1,10 +1,13 @@
 """Tell a column's kind from its values, and scale it as that kind needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from peakflow.friends.algorithm.features.columns import Column
+from peakflow.friends.algorithm.features.columns import OTHER_LEVEL, Column, has_levels
+from peakflow.friends.algorithm.features.conventions import is_longitude_name
 
 # The log scale is close to linear below this count. A lower value spreads the small counts, whose
 # steps then look like groups; a higher one lets the large counts rule the distances.
@@ -29,6 +32,12 @@ _RANGE_SLACK, _RANGE_QUANTILES = 1.5, (0.02, 0.98)
 FEW_AXES = 3
 # The ranges of coordinates in one unit differ by no more than this ratio.
 _ASPECT = 10
+# Such a number means "unknown" if it lies beyond all others by this many of their usual steps.
+_NINES, _UNKNOWN_GAP = [10**digits - 1 for digits in range(2, 10)], 3
+# So does a date this many days away, such as 1900-01-01 or 9999-12-31.
+_LIFETIME = 45_000
+# The most axes of all categories together. More tell levels apart better, and need more memory.
+_MOST_LEVEL_AXES = 600
 
 
 @dataclass(frozen=True)
@@ -40,49 +49,82 @@ class ColumnScale:
     knee: float = 0.0  # for an amount, where its logarithm begins
     median: float = 0.0
     extent: float = 1.0
-    levels: int = 0  # for a category
+    levels: int = 0  # for a category or tags
+    width: int = 0  # the axes that they share, if they do not have one each
+    related: Sequence[list[float]] = ()  # for each tag, how near it is to each tag
+    unknown: Sequence[float] = ()  # the values that stand for a missing one
+    seam: float | None = None  # for a longitude, the empty meridian at which the circle is cut
 
     @classmethod
     def fit(cls, column: Column, values: np.ndarray, weights: np.ndarray) -> "ColumnScale":
         """Learn from the distinct rows. A crowd of empty rows therefore changes nothing."""
         weight = 1.0 if column.weight is None else column.weight
-        if len(column.levels) > 2:
-            return cls("category", weight, levels=len(column.levels))
-        present = ~np.isnan(values)
+        unknown = _unknown_codes(column, values)
+        present = ~np.isnan(values) & ~np.isin(values, unknown)
         values, weights = values[present], weights[present]
         if not len(values):
             return cls(column.kind or "measure", weight)
-        kind = column.kind or _kind(values)
+        # Borrowed values would make groups of their own, so a column counts as far as it is there.
+        filled = float(present.mean())
+        if column.kind in ("category", "tags"):
+            count = len(column.levels)
+            related = _related_tags(values, weights, count) if column.kind == "tags" else ()
+            # Rows with nothing in common lie as far apart as a flag's two values.
+            return cls(column.kind, weight, extent=8**0.5 / filled, levels=count, related=related)
+        kind = column.kind or ("longitude" if is_longitude_name(column.name) else _kind(values))
         knee = _knee(values, weights) if kind == "amount" else 0.0
-        values = _compress(values, knee)
+        seam = _seam(values) if kind == "longitude" else None
+        values = _transform(values, knee, seam)
         steps = np.unique(values)
         low, high = np.quantile(steps, _RANGE_QUANTILES)
-        extent = min(np.ptp(steps), _RANGE_SLACK * (high - low))
+        extent = float(min(np.ptp(steps), _RANGE_SLACK * (high - low))) or 1.0
         if len(steps) <= CODE_STEPS:
             extent *= 2
-        return cls(kind, weight, knee, float(np.median(values)), float(extent) or 1.0)
+        median = float(np.median(values))
+        return cls(kind, weight, knee, median, extent / filled, unknown=unknown, seam=seam)
 
     @property
     def axes(self) -> int:
-        return self.levels or 1
+        return self.width or self.levels or 1
 
     @property
     def treatment(self) -> str:
         details = {
             "amount": f", by its logarithm from about {self.knee:.3g}",
             "category": f" of {self.levels} levels",
+            "tags": f", by the {self.levels} commonest",
             "date": ", as an age in days",
         }
-        weight = "" if self.weight == 1 else f", with weight {self.weight:g}"
-        return self.kind + details.get(self.kind, "") + weight
+        text = self.kind + details.get(self.kind, "")
+        if self.unknown and self.kind not in ("date", "ordered"):
+            text += f", with {' and '.join(f'{code:.0f}' for code in self.unknown)} as missing"
+        return text + ("" if self.weight == 1 else f", with weight {self.weight:g}")
+
+    def known(self, values: np.ndarray) -> np.ndarray:
+        return np.where(np.isin(values, self.unknown), np.nan, values)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Return the column's axes. A missing value stays NaN."""
-        column = values[:, None]
-        if self.levels:  # two levels lie as far apart as a flag's two values
-            one_hot = np.where(np.isnan(column), np.nan, column == np.arange(self.levels))
-            return one_hot * self.weight / np.sqrt(8)
-        return (_compress(column, self.knee) - self.median) * self.weight / self.extent
+        if self.levels:
+            axes = has_levels(values, self.kind, self.levels).astype(float)
+            if self.related:
+                axes = _product(axes, np.array(self.related))
+                axes /= np.linalg.norm(axes, axis=1, keepdims=True).clip(np.finfo(float).tiny)
+            if self.width:
+                axes = _product(axes, _signs(self.levels, self.width)) / np.sqrt(self.width)
+            axes[np.isnan(values)] = np.nan
+        else:
+            axes = _transform(self.known(values), self.knee, self.seam)[:, None] - self.median
+        return axes * self.weight / self.extent
+
+
+def share_axes(scales: list[ColumnScale]) -> list[ColumnScale]:
+    """Narrow the widest categories until all fit in `_MOST_LEVEL_AXES`."""
+    levels = np.array([each.levels for each in scales])
+    width = levels.max()
+    while levels.clip(max=width).sum() > _MOST_LEVEL_AXES:
+        width -= 1
+    return [replace(each, width=int(width)) if each.levels > width else each for each in scales]
 
 
 def keep_proportions(scales: list[ColumnScale], values: np.ndarray) -> list[ColumnScale]:
@@ -90,7 +132,7 @@ def keep_proportions(scales: list[ColumnScale], values: np.ndarray) -> list[Colu
     extents = [each.extent for each in scales]
     if (
         len(scales) > FEW_AXES
-        or any(each.kind not in ("measure", "rate") for each in scales)
+        or any(each.kind not in ("measure", "rate", "longitude") for each in scales)
         or max(extents) > _ASPECT * min(extents)
         or is_rounded(values)
     ):
@@ -127,7 +169,57 @@ def _knee(values: np.ndarray, weights: np.ndarray) -> float:
     return float(max(low, COUNT_KNEE) if (values % 1 == 0).all() else low)
 
 
-def _compress(values: np.ndarray, knee: float) -> np.ndarray:
-    if not knee:
-        return values
-    return np.copysign(np.log(np.abs(values) + knee) - np.log(knee), values)
+def _unknown_codes(column: Column, values: np.ndarray) -> list[float]:
+    """Find the values that stand for "unknown". A number whose kind the user gave has none."""
+    steps = np.unique(values[~np.isnan(values)])
+    if column.kind == "date":
+        return steps[np.abs(steps) > _LIFETIME].tolist()
+    if column.kind == "ordered":
+        return [OTHER_LEVEL]
+    if column.kind or len(steps) <= CODE_STEPS:
+        return []
+    gaps = np.diff(steps)
+    apart = gaps > _UNKNOWN_GAP * np.median(gaps)
+    low = (-steps[0] in _NINES and apart[0]) or (steps[0] in (-1, -9) and steps[1] >= 0)
+    high = steps[-1] in _NINES and apart[-1]
+    return steps[[0, -1]][[low, high]].tolist()
+
+
+def _seam(longitudes: np.ndarray) -> float | None:
+    """Return the middle of the widest gap, unless that lies between the last and the first."""
+    steps = np.unique(longitudes)
+    gaps = np.diff(steps, append=steps[0] + 360)
+    widest = gaps.argmax()
+    on_the_circle = gaps[-1] >= 0 and widest < len(steps) - 1
+    return float(steps[widest] + gaps[widest] / 2) if on_the_circle else None
+
+
+def _transform(values: np.ndarray, knee: float, seam: float | None) -> np.ndarray:
+    if seam is not None:
+        return (values - seam) % 360
+    if knee:
+        return np.copysign(np.log(np.abs(values) + knee) - np.log(knee), values)
+    return values
+
+
+def _related_tags(values: np.ndarray, weights: np.ndarray, count: int) -> list[list[float]]:
+    """Return where two steps from each tag lead, if a step goes to a tag of the same user.
+
+    Users who pick different tags from one taste then lie close together.
+    """
+    has = has_levels(values, "tags", count)
+    together = (has.T * weights) @ has
+    step = together / together.sum(axis=1, keepdims=True).clip(1)
+    return (step @ step).round(4).tolist()
+
+
+def _product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Multiply without BLAS, which would round differently in batches of other sizes."""
+    return csr_array(rows) @ matrix
+
+
+def _signs(levels: int, width: int) -> np.ndarray:
+    """Give each level its own pattern of ±1, from a Hadamard matrix. Binary digits come first."""
+    patterns = np.arange(1, 1 << (levels - 1).bit_length())
+    patterns = patterns[np.argsort(np.bitwise_count(patterns), kind="stable")][:width]
+    return (-1.0) ** np.bitwise_count(np.arange(levels)[:, None] & patterns)

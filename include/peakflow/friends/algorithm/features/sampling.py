@@ -4,8 +4,11 @@ Each distinct row draws u in 0..1 from a hash. Those with the least u / count ar
 that many users share is kept for sure (Duffield, Lund and Thorup, 2007).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.kinds import SCORE_STEPS
 
 # The constants of xxHash64.
@@ -24,6 +27,8 @@ SPARK_SEED = 42
 # A double holds 53 bits exactly, so a 64-bit hash drops the other 11.
 SPARE_HASH_BITS = 11
 HASH_RANGE = 2 ** (64 - SPARE_HASH_BITS)
+# In days. A longer gap between dates may part two cohorts.
+_LONGEST_HOLIDAY = 21
 
 
 def priorities(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -42,18 +47,24 @@ def take_sample(values: np.ndarray, counts: np.ndarray, cap: int) -> tuple[np.nd
     return order[:cap], np.maximum(1.0, counts[order[:cap]] * rate)
 
 
-def dither(values: np.ndarray, weights: np.ndarray, codes: list[int]) -> np.ndarray:
-    """Move whole numbers by up to half a step, so that the steps do not look like valleys.
+def dither(values: np.ndarray, weights: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
+    """Return what to add to whole numbers and dates, so that their steps do not look like valleys.
 
-    A row that stands for w rows moves a w-th as far. Scores and the columns of `codes` stay.
+    That is up to half a step, and a w-th as much for a row that stands for w rows. Scores and
+    levels stay. Days without any row, such as a shop's holidays, are closed up.
     """
-    moved, state = values.copy(), hash_rows(values)
-    for at, column in enumerate(moved.T):
+    moves, state = np.zeros_like(values), hash_rows(values)
+    for column, each, move in zip(columns, values.T, moves.T, strict=True):
         state = _rotate(state * _PRIMES[0], 31)
-        steps = np.unique(column[~np.isnan(column)])
-        if at not in codes and len(steps) > SCORE_STEPS and not (steps % 1).any():
-            column += ((state >> SPARE_HASH_BITS) / float(HASH_RANGE) - 0.5) / weights
-    return moved
+        steps = np.unique(each[~np.isnan(each)])
+        if column.levels or len(steps) <= SCORE_STEPS or (steps % 1).any():
+            continue
+        move += ((state >> SPARE_HASH_BITS) / float(HASH_RANGE) - 0.5) / weights
+        if column.kind == "date":
+            gaps = np.diff(steps, prepend=steps[0])
+            closed = (gaps - np.median(gaps)).clip(0) * (gaps <= _LONGEST_HOLIDAY)
+            move -= np.interp(each, steps, closed.cumsum())
+    return moves
 
 
 def hash_rows(values: np.ndarray) -> np.ndarray:

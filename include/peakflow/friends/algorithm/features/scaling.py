@@ -7,7 +7,12 @@ import numpy as np
 
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.features.columns import Column
-from peakflow.friends.algorithm.features.kinds import COUNT_KNEE, ColumnScale, keep_proportions
+from peakflow.friends.algorithm.features.kinds import (
+    COUNT_KNEE,
+    ColumnScale,
+    keep_proportions,
+    share_axes,
+)
 from peakflow.friends.algorithm.features.missing import DONORS, fill_from_donors
 
 # Between these magnitudes a squared distance neither overflows nor vanishes.
@@ -62,7 +67,7 @@ class Scaling:
                 ColumnScale.fit(column, each, weights)
                 for column, each in zip(columns, values.T, strict=True)
             ]
-            fitted = keep_proportions(fitted, values)
+            fitted = share_axes(keep_proportions(fitted, values))
             donors = np.ma.masked_invalid(values[:DONORS]).tolist()  # None for NaN
             return cls(scale, columns=list(map(vars, fitted)), donors=donors)
         if scale != "standard":
@@ -86,6 +91,13 @@ class Scaling:
                 halves = (values / 2 - np.asarray(self.mean) / 2) / self.deviation
                 values = np.clip(halves * 2, -LARGEST, LARGEST)
         return np.where(np.abs(values) < _SMALLEST, 0.0, values)
+
+    def known(self, values: np.ndarray) -> np.ndarray:
+        """Return the rows with NaN for each value that stands for "unknown"."""
+        known = values.copy()
+        for at, scale in enumerate(self.column_scales):
+            known[:, at] = scale.known(values[:, at])
+        return known
 
     @property
     def column_scales(self) -> list[ColumnScale]:

@@ -1,69 +1,69 @@
 """Keep last night's groups, except where the rows have really changed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cluster import KMeans
 
+from peakflow.clusters.matching import match
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
-from peakflow.friends.algorithm.features.sampling import take_sample
+from peakflow.friends.algorithm.segments.choice import Choice
+from peakflow.friends.algorithm.segments.search import Search
 
-# Space is cut into at most this many cells, of about so many landmarks or more, which are fitted
-# on a sample of this size. More cells show smaller changes, and need more rows to be sure.
-_MOST_CELLS, _LANDMARKS_A_CELL, _CELL_SAMPLE = 48, 20, 4000
-# A cell has grown if its share of the rows is this many times what it was, by this many standard
-# errors. Less would take a table's ordinary growth for change.
-_GROWTH, _STANDARD_ERRORS = 3, 3
-# A fresh group is taken up if this share of its rows is in grown cells, and those are this share
-# of the table.
-_GROWN_SHARE, _LEAST_CHANGE = 0.2, 0.01
-# A group has ended when it is down to this part of both its rows and its share.
-_REMNANT = 0.1
+# A natural group is new, and a group has ended, if its share of the rows has grown or shrunk this
+# many times over in a night. Less would take a table's ordinary churn for change.
+_SUDDEN = 5
+# A new group needs this share of the rows. Less turns more clumps of outliers into groups.
+_LEAST_SHARE = 0.01
+# What fresh groups must gain in score for each share of the rows that they move. More keeps the
+# groups longer, and lets them grow staler.
+_MOVE_COST = 0.2
 
 
 @dataclass(frozen=True)
 class Night:
-    """A night's landmarks in tonight's scaled space, and the rows that they stand for."""
+    """A night's landmarks, in tonight's scaled space."""
 
     points: np.ndarray
     weights: np.ndarray
-    rows: int
 
     def shares(self, labels: np.ndarray, count: int = 0) -> np.ndarray:
         return np.bincount(labels, self.weights, count) / self.weights.sum()
 
+    def spread(self, labels: np.ndarray, to: "Night") -> np.ndarray:
+        """Give each landmark of another night the label of the nearest of these."""
+        return NearestClustered(self.points, labels).nearest(to.points)[0]
 
-def carry_groups(
-    earlier: Night, labels: np.ndarray, tonight: Night, fresh_groups: Callable[[], np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return tonight's labels, and those that `earlier` and its `labels` alone would give.
 
-    Earlier groups keep their numbers, and new ones get higher numbers. `fresh_groups` groups
-    tonight's landmarks afresh, and is called only if they have changed.
+def update_groups(
+    earlier: Night, groups: Choice, tonight: Night, search: Search, k: int | None
+) -> Choice:
+    """Carry the `earlier` landmarks' groups over to tonight's, or replace them by better ones.
+
+    Earlier groups keep their numbers, and new ones get higher numbers.
     """
-    count = labels.max() + 1
-    carried = NearestClustered(earlier.points, labels).nearest(tonight.points)[0]
-    groups, grown = carried.copy(), _in_grown_cells(earlier, tonight)
-    if np.average(grown, weights=tonight.weights) >= _LEAST_CHANGE:
-        fresh = fresh_groups()
-        change = np.bincount(fresh, tonight.weights * grown) / tonight.weights.sum()
-        taken = change >= np.maximum(_LEAST_CHANGE, _GROWN_SHARE * tonight.shares(fresh))
-        groups = np.where(taken[fresh], count + fresh, carried)
-    least = _REMNANT * earlier.shares(labels) * min(1, earlier.rows / tonight.rows)
-    ended = np.isin(groups, np.flatnonzero(tonight.shares(groups, count)[:count] < least))
-    if ended.any():
-        others = NearestClustered(tonight.points[~ended], groups[~ended])
-        groups[ended] = others.nearest(tonight.points[ended])[0]
-    return groups, carried
+    count, labels = groups.labels.max() + 1, earlier.spread(groups.labels, tonight)
+    if not groups.natural:
+        labels = search.adjusted(labels)
+    natural = search.natural()
+    now = tonight.shares(natural)
+    before = earlier.shares(tonight.spread(natural, earlier), len(now))
+    is_new = (now >= _SUDDEN * before) & (now >= _LEAST_SHARE) & (not k)
+    labels = np.where(is_new[natural], count + natural, labels)
+    ended = _SUDDEN * tonight.shares(labels, count)[:count] < earlier.shares(groups.labels)
+    if (left := np.isin(labels, np.flatnonzero(ended))).any():
+        others = NearestClustered(tonight.points[~left], labels[~left])
+        labels[left] = others.nearest(tonight.points[left])[0]
 
-
-def _in_grown_cells(earlier: Night, tonight: Night) -> np.ndarray:
-    """Mark tonight's landmarks that lie where far fewer rows lay before."""
-    rows, weights = take_sample(tonight.points, tonight.weights, _CELL_SAMPLE)
-    count = int(np.clip(len(rows) // _LANDMARKS_A_CELL, min(2, len(rows)), _MOST_CELLS))
-    cells = KMeans(count, n_init=1, random_state=0).fit(tonight.points[rows], None, weights)
-    cell = cells.predict(tonight.points)
-    now, before = tonight.shares(cell, count), earlier.shares(cells.predict(earlier.points), count)
-    error = np.sqrt(now / tonight.weights.sum() + before / earlier.weights.sum())
-    return ((now >= _GROWTH * before) & (now - before >= _STANDARD_ERRORS * error))[cell]
+    carried, fresh = Choice(labels, groups.natural), search.best(k)
+    overlap = np.zeros((max(count, labels.max() + 1), fresh.labels.max() + 1))
+    np.add.at(overlap, (labels, fresh.labels), tonight.weights / tonight.weights.sum())
+    sizes = np.outer(overlap.sum(axis=1), overlap.sum(axis=0))
+    origins = match(overlap / np.sqrt(sizes.clip(np.finfo(float).tiny)))
+    numbers = np.array(
+        [len(overlap) + at if old is None else old for at, old in enumerate(origins)]
+    )
+    fresh = Choice(numbers[fresh.labels], fresh.natural)
+    if k and len(np.unique(labels)) != k:
+        return fresh
+    moved = np.average(fresh.labels != labels, weights=tonight.weights)
+    return fresh if search.score(fresh) - _MOVE_COST * moved > search.score(carried) else carried

@@ -1,4 +1,8 @@
-"""Choose between the natural groups, which valleys part, and segments, which overlap."""
+"""Choose between the natural groups, which valleys part, and segments, which overlap.
+
+Segments compete if they explain the rows better than every coarser grouping does. Of these and the
+natural groups, the one with the highest `score` wins.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,23 +10,19 @@ from functools import cached_property
 import numpy as np
 
 from peakflow.friends.algorithm.centers.peaks import DensityModel
-from peakflow.friends.algorithm.features.kinds import FEW_AXES
-from peakflow.friends.algorithm.segments.sample import GROUP_COST, SegmentSample
+from peakflow.friends.algorithm.segments.sample import SegmentSample
 
-# Segments are tried in a table of this many rows, if each would have this many distinct ones.
-_FEWEST_ROWS, _ROWS_A_SEGMENT = 40, 5
 # With more segments than this, nobody can keep them apart.
-MOST_SEGMENTS = 10
-# The evidence, in nats a row, that finer segments must add. Cutting a normal cloud adds less.
-_LEAST_GAIN = 0.05
-# From this many natural groups, none is taken for a union of several.
-_ENOUGH_GROUPS = 4
-# With more than this share of the rows in one group, the others may be only its outskirts.
-_DOMINANT = 0.75
-# Groups that leak less than this are cleanly apart.
-_CLEAN = 0.01
-# Groups with a higher silhouette are compact (Kaufman and Rousseeuw's "reasonable structure").
-_COMPACT = 0.5
+_MOST_SEGMENTS = 10
+# The distinct rows that each segment needs.
+_ROWS_A_SEGMENT = 5
+# The log likelihood, in nats a row, that finer segments must add. Less cuts more even clouds.
+_LEAST_GAIN = 0.01
+# What each group costs in modularity. More gives fewer segments.
+_GROUP_COST = 0.02
+# What clean valleys earn for each doubling of the groups, and the conductance at which they earn
+# nothing. More of either keeps more shapes whole, and more unions of overlapping groups too.
+_VALLEY_REWARD, _NO_VALLEY = 0.5, 0.08
 
 
 @dataclass(frozen=True)
@@ -31,87 +31,55 @@ class Choice:
     natural: bool
 
 
-def choose_groups(density_model: DensityModel, k: int | None, rounded: bool) -> Choice:
-    """Label the points. They are `rounded` if their columns repeat values, as a table's do."""
-    natural = density_model.groups(None)
-    peaks = natural if k in (None, natural.max() + 1) else density_model.groups(k)
-    if density_model.weights.sum() < _FEWEST_ROWS or len(peaks) < 2 * _ROWS_A_SEGMENT or k == 1:
-        return Choice(peaks, True)
-    contest = _Contest(density_model, natural, rounded)
-    segments = contest.better_segments() if k is None else contest.better_k_segments(peaks)
-    return Choice(peaks, True) if segments is None else Choice(segments, False)
+class Candidates:
+    """The groupings of two or more distinct points.
 
+    `trust` is how far valleys count, from 0 to 1.
+    """
 
-@dataclass
-class _Contest:
-    """Looks for segments that beat the `natural` groups."""
-
-    density_model: DensityModel
-    natural: np.ndarray
-    rounded: bool
-
-    def better_segments(self) -> np.ndarray | None:
-        if self._natural_groups_stand():
-            return None
-        sample, natural = self._sample, self.natural
-        most = min(MOST_SEGMENTS, len(sample.rows) // _ROWS_A_SEGMENT)
-        segments = max(
-            map(sample.segments, range(2, most + 1)), key=sample.selection_score, default=natural
-        )
-        finer = segments.max() >= natural.max()
-        if (
-            finer
-            and sample.penalized_log_likelihood(segments)
-            < sample.penalized_log_likelihood(natural) + _LEAST_GAIN
-        ):
-            return None
-        if not natural.any():
-            return None if sample.is_flat(segments) else segments
-        # Valleys vouch for the natural groups, so these pay half the cost.
-        refund = GROUP_COST / 2 * min(natural.max() + 1, MOST_SEGMENTS)
-        return (
-            segments
-            if sample.selection_score(segments) > sample.selection_score(natural) + refund
-            else None
-        )
-
-    def better_k_segments(self, peaks: np.ndarray) -> np.ndarray | None:
-        """Return as many segments as `peaks` has groups, if they are better."""
-        if peaks is self.natural and (self._few_axes or self._natural_groups_stand()):
-            return None
-        k, sample = peaks.max() + 1, self._sample
-        if len(sample.rows) < k * _ROWS_A_SEGMENT:
-            return None
-        segments = sample.segments(k)
-        # Evidence favours round groups. In few axes, a shape's own borders can be trusted more.
-        if self._few_axes and sample.conductance(segments) >= sample.conductance(peaks):
-            return None
-        return (
-            segments
-            if sample.penalized_log_likelihood(segments) > sample.penalized_log_likelihood(peaks)
-            else None
-        )
-
-    def _natural_groups_stand(self) -> bool:
-        """Tell whether they can be neither unions of groups, nor slices of a lattice."""
-        sizes = np.bincount(self.natural, self.density_model.weights)
-        if len(sizes) == 1:
-            return False
-        dominant = sizes.max() > _DOMINANT * sizes.sum()
-        enough = len(sizes) >= _ENOUGH_GROUPS and not dominant
-        doubted = self.rounded and (dominant or enough)
-        if (self._few_axes or enough) and not doubted:
-            return True
-        clean = self._sample.conductance(self.natural) < _CLEAN
-        compact = self._sample.silhouette(self.natural) > _COMPACT
-        if enough:
-            return compact or (clean and (self._few_axes or len(sizes) <= MOST_SEGMENTS))
-        return clean and not compact and not self.rounded  # entwined shapes
-
-    @property
-    def _few_axes(self) -> bool:
-        return self.density_model.points.shape[1] <= FEW_AXES
+    def __init__(self, density_model: DensityModel, trust: float) -> None:
+        self._density_model, self._trust = density_model, trust
 
     @cached_property
-    def _sample(self) -> SegmentSample:
-        return SegmentSample(self.density_model.points, self.density_model.weights)
+    def natural(self) -> Choice:
+        return Choice(self._density_model.groups(None), True)
+
+    @cached_property
+    def sample(self) -> SegmentSample:
+        return SegmentSample(self._density_model.points, self._density_model.weights)
+
+    def best(self, k: int | None) -> Choice:
+        return max(self._competitors(), key=self.score) if k is None else self._best_of_size(k)
+
+    def score(self, choice: Choice) -> float:
+        """Return the modularity, less a cost for each group, plus a reward for clean valleys."""
+        count = min(len(np.unique(choice.labels)), _MOST_SEGMENTS)
+        modularity, conductance = self.sample.links(choice.labels)
+        valleys = choice.natural * np.log2(count) * max(0, 1 - conductance / _NO_VALLEY)
+        return modularity - _GROUP_COST * count + _VALLEY_REWARD * self._trust * valleys
+
+    def _competitors(self) -> list[Choice]:
+        sample, natural = self.sample, self.natural.labels
+        competitors, best = [self.natural], -np.inf
+        for count in range(1, min(_MOST_SEGMENTS, len(sample.rows) // _ROWS_A_SEGMENT) + 1):
+            if count == natural.max() + 1:
+                best = max(best, sample.log_likelihood(natural) + sample.flatness(natural))
+            segments = sample.segments(count)
+            likelihood = sample.log_likelihood(segments)
+            if count > 1 and likelihood >= best + _LEAST_GAIN:
+                competitors.append(Choice(segments, False))
+            best = max(best, likelihood)
+        return competitors
+
+    def _best_of_size(self, k: int) -> Choice:
+        """Take segments if they explain the rows better, and the valleys are no better borders."""
+        sample, peaks = self.sample, self._density_model.groups(k)
+        if len(sample.rows) < k * _ROWS_A_SEGMENT:
+            return Choice(peaks, True)
+        segments = sample.segments(k)
+        leak = sample.links(segments)[1]
+        # Where even the segments leak this much, the groups overlap and borders tell nothing.
+        has_borders = sample.links(peaks)[1] <= self._trust * leak and leak < 2 * _NO_VALLEY
+        if not has_borders and sample.log_likelihood(segments) > sample.log_likelihood(peaks):
+            return Choice(segments, False)
+        return Choice(peaks, True)

@@ -57,11 +57,15 @@ class Mixture:
         return mixture
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        return self._log_joint(self._squares(points)).argmax(axis=1)
+        return self.log_joint(points).argmax(axis=1)
+
+    def log_joint(self, points: np.ndarray) -> np.ndarray:
+        """Return the log density of each point under each group, times the group's share."""
+        return self._log_joint(self._squares(points))
 
     def log_likelihood(self, points: np.ndarray, weights: np.ndarray) -> float:
         """Return the mean log density of a row."""
-        densities = logsumexp(self._log_joint(self._squares(points)), axis=1)
+        densities = logsumexp(self.log_joint(points), axis=1)
         return float(np.average(densities, weights=weights))
 
     def penalized_log_likelihood(

@@ -1,11 +1,9 @@
 """A small sample of the landmarks, on which segments are fitted and groupings are compared."""
 
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
-from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 
 from peakflow.friends.algorithm.features.kinds import FEW_AXES
@@ -24,9 +22,10 @@ _NEIGHBORS = 10
 # A point is left out if its neighbours are this many times as far away as those of nine points in
 # ten. k-means would spend a group on it.
 _FAR = 5
-# What the silhouette and the evidence are worth beside modularity, and what each group costs. More
-# weight on the silhouette, or a higher cost, gives fewer segments.
-_SILHOUETTE_WORTH, _EVIDENCE_WORTH, GROUP_COST = 0.5, 0.1, 0.04
+# A row leaves its segment only for one that is this many times as likely. Less follows the rows
+# more closely, and sends more of them back and forth.
+_ODDS_TO_MOVE = 5
+_NORMAL_WIDTH = np.sqrt(2 * np.pi * np.e)  # an even patch of so many σ is as likely as a bell
 
 
 class SegmentSample:
@@ -53,67 +52,58 @@ class SegmentSample:
         starved = len(np.unique(mixed[self.rows])) < k
         return plain if starved else mixed
 
-    def conductance(self, labels: np.ndarray) -> float:
-        """Return the groups' mean conductance: the share of a group's links that leave it."""
-        inside, total = self._links(labels)
-        return float(np.mean(1 - inside / total))
+    def adjusted(self, labels: np.ndarray) -> np.ndarray:
+        """Move each point that another of these segments clearly suits better."""
+        groups = np.unique(labels[self.rows])
+        chances = self._mixture(labels).log_joint(self._all)
+        own = np.where(labels[:, None] == groups, chances, -np.inf).max(axis=1)
+        moves = (chances.max(axis=1) > own + np.log(_ODDS_TO_MOVE)) & np.isin(labels, groups)
+        return np.where(moves, groups[chances.argmax(axis=1)], labels)
 
-    def selection_score(self, labels: np.ndarray) -> float:
-        """Score a grouping by its modularity, its silhouette and its evidence."""
-        inside, total = self._links(labels)
-        return float(
-            (inside - total**2).sum()
-            + _SILHOUETTE_WORTH * self.silhouette(labels)
-            + _EVIDENCE_WORTH
-            * self.penalized_log_likelihood(labels)
-            / np.sqrt(self.points.shape[1])
-            - GROUP_COST * labels.max()
-        )
+    def links(self, labels: np.ndarray) -> tuple[float, float]:
+        """Return the modularity of the links between neighbours, and the mean conductance.
 
-    def _links(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each group's share of all links: those inside it, and all that it has."""
+        A group's conductance is the share of its links that leave it.
+        """
         groups = np.unique(labels[self.rows], return_inverse=True)[1]
         size, theirs = groups.max() + 1, groups[self._neighbors]
         pairs = (groups[:, None] * size + theirs).ravel()
         links = np.bincount(pairs, self.weights.repeat(theirs.shape[1]), size**2).reshape(size, -1)
         links = (links + links.T) / (2 * links.sum())
-        return links.diagonal(), links.sum(axis=1)
+        inside, total = links.diagonal(), links.sum(axis=1)
+        return float((inside - total**2).sum()), float(np.mean(1 - inside / total))
 
-    def silhouette(self, labels: np.ndarray) -> float:
-        """Return the rows' mean silhouette. Unlike scikit-learn's, it counts every equal row."""
-        inside = labels[self.rows, None] == np.unique(labels[self.rows])
-        if inside.shape[1] == 1:
-            return 0.0
-        sizes, sums = self.weights @ inside, self._distances @ (inside * self.weights[:, None])
-        fellows = inside @ sizes - 1
-        own = sums[inside] / fellows.clip(1)
-        other = np.where(inside, np.inf, sums / sizes).min(axis=1)
-        each = np.where(fellows > 0, (other - own) / np.maximum(own, other), 0)
-        return float(np.average(each, weights=self.weights))
-
-    @cached_property
-    def _distances(self) -> np.ndarray:
-        return squareform(pdist(self.points))
-
-    def penalized_log_likelihood(self, labels: np.ndarray) -> float:
-        """Return how well one bell-shaped cloud for each group explains a row, in nats."""
+    def log_likelihood(self, labels: np.ndarray) -> float:
+        """Return how well one bell for each group explains a row, less a cost for parameters."""
         rows = min(self.weights.sum(), _SAMPLE)
         return self._mixture(labels).penalized_log_likelihood(self.points, self.weights, rows)
 
-    def is_flat(self, labels: np.ndarray) -> bool:
-        """Tell whether one even patch explains the points better than these groups do."""
-        likelihood = self._mixture(labels).log_likelihood(self.points, self.weights)
-        return likelihood < -self._log_volume()
-
-    def _log_volume(self) -> float:
-        """Measure the points' convex hull or, in more axes than that suits, their box."""
-        if 1 < self.points.shape[1] <= FEW_AXES:
-            with suppress(QhullError):  # the points lie on a line or in a plane
-                return float(np.log(ConvexHull(self.points).volume))
-        # An axis with n different values is n steps wide.
-        steps = np.array([len(np.unique(axis)) for axis in self.points.T])
-        widths = np.ptp(self.points, axis=0) * steps / (steps - 1).clip(1)
-        return float(np.log(widths[widths > 0]).sum())
+    def flatness(self, labels: np.ndarray) -> float:
+        """Return what `log_likelihood` would gain if a group could be an even patch, not a bell."""
+        groups = [labels[self.rows] == group for group in np.unique(labels[self.rows])]
+        gains = [_flatness(self.points[each], self.weights[each]) for each in groups]
+        return float(np.average(gains, weights=np.array(groups) @ self.weights))
 
     def _mixture(self, labels: np.ndarray) -> Mixture:
         return Mixture.of_groups(self.points, self.weights, labels[self.rows])
+
+
+def _flatness(points: np.ndarray, weights: np.ndarray) -> float:
+    """Try an even spread along each axis and, in few axes, over the points' convex hull."""
+    points = points[:, np.ptp(points, axis=0) > 0]
+    size, axes = points.shape
+    if size <= axes + 1:
+        return 0.0
+    covariance = np.atleast_2d(np.cov(points.T, aweights=weights, bias=True)) * _NORMAL_WIDTH**2
+    # The range of n different values covers n - 1 of the n + 1 stretches that they part.
+    steps = np.array([len(np.unique(axis)) for axis in points.T])
+    widths = np.ptp(points, axis=0) * (steps + 1) / (steps - 1)
+    gain = np.log(np.maximum(np.sqrt(covariance.diagonal()) / widths, 1)).sum()
+    if 1 < axes <= FEW_AXES:
+        with suppress(QhullError):  # the points lie on a line or in a plane
+            hull = ConvexHull(points)
+            # The hull misses about the share of space that its corners are of the points (Efron,
+            # 1965), and each corner costs as a parameter too.
+            cost = np.log(hull.volume) + 2 * len(hull.vertices) / size
+            gain = max(gain, np.linalg.slogdet(covariance)[1] / 2 - cost)
+    return float(gain)

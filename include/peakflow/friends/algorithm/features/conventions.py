@@ -1,0 +1,77 @@
+"""What a column's name or spelling says about its meaning. Spark and pandas share these tests."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from peakflow.core.names import fold
+
+# The text that counts as a number, a date and a list, and an item of that list. Spark and Python
+# read the patterns alike.
+NUMBER_PATTERN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+DATE_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?$"
+DAY_NUMBER_PATTERN = r"^([0-9]{4})([0-9]{2})([0-9]{2})$"
+LIST_PATTERN = r"^(\[.*\]|\{[^:]*\})$"
+TAG_PATTERN = r"""[^,\[\]{}"'\s](?:[^,\[\]{}"]*[^,\[\]{}"'\s])?"""
+
+_CODE_NAME = re.compile(r"(code|zip|zip5|postal|plz|邮编)$")
+_PHONE_NAME = re.compile(r"phone|mobile(no|num|number)?$|^tel(no)?$|fax|msisdn|手机|电话")
+_LONGITUDE_NAME = re.compile(r"(?i:longitude|经度|(^|[\s_-])(lon|lng)$|^long$)|[a-z](Lon|Lng)$")
+# The fewest digits of a phone number, and of a number that is an identifier whatever its name.
+_PHONE_DIGITS, _IDENTIFIER_DIGITS = 7, 9
+_UNIX_TIME = re.compile(r"1[0-9]{9}([0-9]{3})*")
+_BAND = re.compile(r"([0-9]+) ?(\+|[-–] ?[0-9]+)")
+_LADDERS = [
+    "none verylow low medium mid high veryhigh",
+    "bronze silver gold platinum diamond",
+    "xs s m l xl xxl",
+    "small medium large",
+    "verypoor poor fair average good verygood excellent",
+    "never rarely sometimes often always",
+    "stronglydisagree disagree neutral agree stronglyagree",
+]
+
+
+def is_day_number(number: Any) -> Any:
+    """Test numbers, in an array or a Spark column, for the form 20251231."""
+    in_range = (number >= 19000101) & (number <= 21001231) & (number % 1 == 0)
+    day, month_and_day = number % 100, number % 10000
+    return in_range & (day >= 1) & (day <= 31) & (month_and_day >= 101) & (month_and_day <= 1231)
+
+
+def is_code_name(name: str) -> bool:
+    return bool(_CODE_NAME.search(fold(name)))
+
+
+def is_longitude_name(name: str) -> bool:
+    return bool(_LONGITUDE_NAME.search(name))
+
+
+def is_identifier(name: str, low: float, high: float) -> bool:
+    """Tell whether whole numbers in this range are phone or account numbers, and no quantities."""
+    first, last = f"{max(low, 0):.0f}", f"{high:.0f}"
+    if _PHONE_NAME.search(fold(name)):
+        return len(last) >= _PHONE_DIGITS
+    return len(first) == len(last) >= _IDENTIFIER_DIGITS and not _UNIX_TIME.fullmatch(last)
+
+
+def usual_order(levels: Iterable[str]) -> list[str]:
+    """Sort the levels if they have a well-known order, as low to high or 18-24 to 65+. Else []."""
+    levels = sorted(levels)
+    starts = {level: int(band[1]) for level in levels if (band := _BAND.fullmatch(level))}
+    if len(starts) == len(levels):
+        return sorted(levels, key=starts.__getitem__)
+    orders = (in_order(levels, ladder.split()) for ladder in _LADDERS)
+    return next((order for order in orders if len(order) == len(levels)), [])
+
+
+def in_order(levels: Iterable[str], order: Iterable[str]) -> list[str]:
+    """Return those of the levels that `order` lists, in that order."""
+    places = {_folded(level): at for at, level in enumerate(order)}
+    listed = sorted(level for level in levels if _folded(level) in places)
+    return sorted(listed, key=lambda level: places[_folded(level)])
+
+
+def _folded(level: str) -> str:
+    """`Very low` and `very_low` are one level. An order is spelt with `<`, so it has none."""
+    return re.sub(r"[\s_<]", "", level.casefold())

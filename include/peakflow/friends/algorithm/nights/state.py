@@ -1,0 +1,102 @@
+"""What one night leaves for the next and for new rows, and the file that holds it."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from peakflow.errors import InputError
+from peakflow.friends.algorithm.features.columns import (
+    OTHER_LEVEL,
+    Column,
+    calendar_offsets,
+    has_levels,
+)
+from peakflow.friends.algorithm.features.scaling import Scaling
+
+FORMAT_VERSION = 2
+_ARRAYS = ("values", "weights", "labels")
+
+
+@dataclass(frozen=True)
+class GroupState:
+    """A night's landmarks and their groups. It holds neither an id nor a hash of one."""
+
+    columns: list[Column]
+    values: np.ndarray  # in the columns' own units
+    weights: np.ndarray
+    labels: np.ndarray  # -1 for an outlier
+    natural: bool
+    scaling: Scaling
+    rows: int  # of the table, on the night of the last fresh start
+    day: date | None = None  # on which the dates had these ages
+    aside: dict[str, str] | None = None  # why a column takes no part in finding the groups
+    nights: int = 0  # for how many it has stood in for those of a table with a broken column
+    max_threshold: float = np.inf
+    names: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)  # those that shaped the groups
+    stable_ids: list[int] = field(default_factory=list)  # by group number, once there are any
+    next_id: int = 1
+
+    def values_on(self, day: date, columns: list[Column]) -> np.ndarray | None:
+        """Return the values as these columns read on that day, or None if they are others."""
+        if list(map(_identity, columns)) != list(map(_identity, self.columns)):
+            return None
+        aged = calendar_offsets(columns, day) - calendar_offsets(columns, self.day or day)
+        values = self.values + aged
+        for codes, old, new in zip(values.T, self.columns, columns, strict=True):
+            if old.levels != new.levels:
+                codes[:] = np.where(np.isnan(codes), np.nan, _recoded(codes, old, new))
+        return values
+
+    def to_bytes(self) -> bytes:
+        fields: dict[str, Any] = asdict(self) | {"version": FORMAT_VERSION}
+        arrays = {name: fields.pop(name) for name in _ARRAYS}
+        file = io.BytesIO()
+        np.savez_compressed(file, json=json.dumps(fields, default=str).encode(), **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "GroupState":
+        try:
+            archive = np.load(io.BytesIO(data))
+            fields = json.loads(archive["json"].item()) | {name: archive[name] for name in _ARRAYS}
+        except (zipfile.BadZipFile, ValueError, KeyError, IndexError, EOFError) as error:
+            raise InputError("This is no model of groups, or it is damaged.") from error
+        if (version := fields.pop("version", 1)) > FORMAT_VERSION:
+            raise InputError(f"The model has format {version}. Upgrade peakflow to read it.")
+        fields["columns"] = [Column(**each) for each in fields["columns"]]
+        if version == 1:
+            return cls._from_format_1(fields)
+        day = fields["day"] and date.fromisoformat(fields["day"])
+        return cls(**fields | {"scaling": Scaling(**fields["scaling"]), "day": day})
+
+    @classmethod
+    def _from_format_1(cls, fields: dict[str, Any]) -> "GroupState":
+        """It has no scaling, day or stable ids, and its hashes of ids are dropped."""
+        scaling = Scaling.fit("auto", fields["values"], fields["weights"], fields["columns"])
+        kept = {name: fields[name] for name in ("columns", *_ARRAYS, "natural", "rows")}
+        return cls(**kept, scaling=scaling)
+
+    def with_ids(self, stable_ids: list[int], next_id: int = 1) -> "GroupState":
+        return replace(self, stable_ids=stable_ids, next_id=max(next_id, max(stable_ids) + 1))
+
+
+def _identity(column: Column) -> tuple[str, bool, str | None]:
+    return (
+        column.name,
+        bool(column.levels),
+        column.kind if column.kind in ("date", "tags") else None,
+    )
+
+
+def _recoded(codes: np.ndarray, old: Column, new: Column) -> np.ndarray:
+    has = has_levels(codes, old.kind, len(old.levels))
+    places = np.array([new.levels.index(each) if each in new.levels else -1 for each in old.levels])
+    if old.kind == "tags":
+        return has @ np.where(places < 0, 0, 2.0**places)
+    return np.where(has.any(axis=1), has @ places, OTHER_LEVEL)
