@@ -107,6 +107,19 @@ def test_two_logins_where_hadoop_holds_one_are_refused(locations):
         access_to(locations)
 
 
+@pytest.mark.parametrize(
+    ("location", "fields", "login"),
+    [
+        ("s3://site@lake", KEYS | {"extra": {"aws_session_token": "t"}}, "TemporaryAWSCredentials"),
+        ("gs://site@lake", {}, "APPLICATION_DEFAULT"),
+        (AZURE.replace("//", "//site@"), {"extra": {"sas_token": "t"}}, "SAS"),
+    ],
+)
+def test_other_logins_reach_spark(connect, location, fields, login):
+    connect("site", **fields)
+    assert any(login in value for value in access_to([location]).login.values())
+
+
 def test_without_keys_spark_looks_where_boto_does(connect):
     connect("aws_default")
     [provider] = access_to(["s3://lake"]).login.values()

@@ -32,6 +32,12 @@ def test_a_vendors_or_a_newer_spark_is_taken(tmp_path, jar, found):
     assert found in check_spark_version(spark_home(tmp_path, jar))
 
 
+def test_a_package_that_two_versions_have_written_is_refused(tmp_path):
+    (tmp_path / "version.py").write_text('__version__: str = "4.2.0"')
+    with pytest.raises(InputError, match=r"pyspark-client has overwritten Spark 4\.3\.0"):
+        check_spark_version(spark_home(tmp_path, "spark-core_2.13-4.3.0.jar"))
+
+
 def test_the_installed_sparks_version_is_found(monkeypatch):
     monkeypatch.delenv("SPARK_HOME", raising=False)
     assert f"Spark {pyspark.__version__}" in check_spark_version(preflight.spark_home())

@@ -24,6 +24,8 @@ spark.sql("CREATE DATABASE shop")
 spark.sql(f'''CREATE EXTERNAL TABLE shop.users (userid bigint, x double, `order` double)
     PARTITIONED BY (dt string) STORED AS PARQUET LOCATION '{sys.argv[2]}' ''')
 spark.sql("MSCK REPAIR TABLE shop.users")
+spark.sql('''CREATE TABLE shop.orders (id int) CLUSTERED BY (id) INTO 2 BUCKETS STORED AS ORC
+    TBLPROPERTIES ('transactional' = 'true')''')
 """
 
 
@@ -55,6 +57,8 @@ def test_friend_groups_from_a_hive_table(peakflow, tmp_path):
         subprocess.run([sys.executable, "-c", DECLARE, uri, lake], cwd=tmp_path, check=True)
         assert f"ok    Hive metastore: 127.0.0.1:{port}" in peakflow("doctor", **conf)
         peakflow("run", "friend_groups", *settings, **conf)
+        refusal = peakflow("run", "db_to_hdfs", "table=hive:shop.orders", fails=True, **conf)
+        assert "hive:shop.orders is a transactional Hive table" in refusal
 
     assert sources.are_the_embedded_groups(column(peakflow, "friend", "group_id"))
     tables = published(peakflow, "friend")["latest"]["tables"]

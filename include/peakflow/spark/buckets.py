@@ -29,7 +29,8 @@ def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
             "keys and give the machines a role."
         )
     for name, value in access.settings.items():
-        hadoop_conf.setIfUnset(name, value)
+        if set(hadoop_conf.getPropertySources(name) or ()) <= {"core-default.xml"}:
+            hadoop_conf.set(name, value)
     for name, value in (access.login | access.keys).items():
         hadoop_conf.set(name, value)
     for location in access.locations:

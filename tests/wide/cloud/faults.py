@@ -16,6 +16,7 @@ from pyspark import TaskContext
 
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
+from peakflow.flow import config
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to
 from peakflow.flow.connections.storage.object_files import ObjectFiles
@@ -38,10 +39,8 @@ ROOT = os.environ["AIRFLOW__PEAKFLOW__ROOT"]
 
 @pytest.fixture(scope="module")
 def spark():
-    with (
-        running_server("local[2,2]", **access_to([ROOT]).to_environment()) as server,
-        session_on(server) as session,
-    ):
+    conf, access = config.site().spark_conf, access_to([ROOT]).to_environment()
+    with running_server("local[2,2]", conf, **access) as server, session_on(server) as session:
         yield session
 
 

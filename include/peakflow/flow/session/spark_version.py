@@ -20,4 +20,10 @@ def check_spark_version(home: Path) -> str:
             f"{found} is too old. Point SPARK_HOME at Spark {_OLDEST[0]}.{_OLDEST[1]} or later, "
             "or unset it to use the pyspark package that peakflow installs."
         )
+    python = home / "version.py"  # where the home is the pyspark package
+    if python.exists() and version[1] not in python.read_text():
+        raise InputError(
+            f"pyspark-client has overwritten {found} with another version's files. Run "
+            f"`pip install --force-reinstall --no-deps pyspark=={version[1]}`."
+        )
     return found

@@ -20,6 +20,14 @@ _S3A = "org.apache.hadoop.fs.s3a"
 # pass on to the node's role.
 _DEFAULT_CHAIN = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
 _GCS_CONNECTOR = "com.google.cloud.hadoop.fs.gcs.GoogleHadoopFileSystem"
+# Hadoop's own defaults, which it spells as `64m`, while Google's connector reads only digits.
+_GCS_MEBIBYTES = {
+    "block.size": 64,
+    "rewrite.max.chunk.size": 512,
+    "outputstream.buffer.size": 8,
+    "inputstream.inplace.seek.limit": 8,
+    "inputstream.min.range.request.size": 2,
+}
 _CLIENT_SECRET = "org.apache.hadoop.fs.azurebfs.oauth2.ClientCredsTokenProvider"
 # Airflow's client for Azure prefers these to some of the connection's own keys.
 _AZURE_VARIABLES = ("CONNECTION_STRING", "ACCOUNT_KEY", "SAS_TOKEN")
@@ -125,7 +133,8 @@ def _gcs(_: str, google: Connection) -> StorageAccess:
     _refuse(google, extra, "keyfile_dict", "key_secret_name", "credential_config_file")
     _refuse(google, extra, "impersonation_chain", "idp_issuer_url", "is_anonymous")
     endpoint, key_file = extra.get("gcs.endpoint"), extra.get("key_path")
-    settings = {"project.id": extra.get("project")}
+    settings: dict[str, Any] = {name: str(size * 2**20) for name, size in _GCS_MEBIBYTES.items()}
+    settings["project.id"] = extra.get("project")
     if endpoint:
         settings["storage.root.url"] = f"{endpoint.rstrip('/')}/"
         # The connector's other clients would still call Google's own address.

@@ -1,5 +1,6 @@
 """Small files in object storage, through the file system that an Airflow provider registers."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from peakflow.flow.connections import connection
 from peakflow.flow.connections.storage.bucket_access import access_by
 from peakflow.storage.files import STATE
 from peakflow.storage.object_location import AZURE, GCS, S3, ObjectLocation, object_location
+
+logging.getLogger("azure").setLevel(logging.WARNING)  # it would log every call
 
 _PACKAGES = {
     S3: "peakflow's `s3` extra",
