@@ -73,7 +73,10 @@ class Gcs(Server):
     def site(self):
         extra = {"key_path": self._key, "gcs.endpoint": self.endpoint}
         connection = {"conn_type": "google_cloud_platform", "extra": extra}
-        conf = {"spark.jars": _jar("com.google.cloud.bigdataoss:gcs-connector:4.0.4:jar:shaded")}
+        conf = {
+            "spark.jars": _jar("com.google.cloud.bigdataoss:gcs-connector:4.0.4:jar:shaded"),
+            "spark.hadoop.fs.gs.operation.move.enable": "false",  # this server can only copy
+        }
         return PROVIDERS | {
             "AIRFLOW_CONN_GOOGLE_CLOUD_DEFAULT": json.dumps(connection),
             "AIRFLOW__PEAKFLOW__ROOT": f"gs://{BUCKET}/site",
@@ -82,7 +85,10 @@ class Gcs(Server):
 
 
 class Azurite(Server):
-    """It has the Blob service alone, so Spark is told that the account has no hierarchy."""
+    """It has the Blob service alone, so Spark is told that the account has no hierarchy.
+
+    The account is named `null`, which is what Hadoop puts in the path of another Blob endpoint.
+    """
 
     secret = base64.b64encode(secrets.token_bytes(32)).decode()
 
@@ -107,19 +113,19 @@ class Azurite(Server):
         flags = "--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"
         command = [program, *flags, "--blobHost", "127.0.0.1", "--blobPort", port]
         command += ["--cert", self._certificate, "--key", key]
-        environment = {"PATH": os.environ["PATH"], "AZURITE_ACCOUNTS": f"firm:{self.secret}"}
+        environment = {"PATH": os.environ["PATH"], "AZURITE_ACCOUNTS": f"null:{self.secret}"}
         super().__init__("azurite", command, environment, folder, port)
 
     def start(self):
         super().start()
         create = (
             "from airflow.sdk.io import get_fs; "
-            f"get_fs('abfss', 'wasb_default', {{'account_name': 'firm'}}).mkdir('{BUCKET}')"
+            f"get_fs('abfss', 'wasb_default', {{'account_name': 'null'}}).mkdir('{BUCKET}')"
         )
         subprocess.run([sys.executable, "-c", create], env=os.environ | self.site(), check=True, stdout=subprocess.DEVNULL)
 
     def site(self):
-        extra = {"account_host": f"{self._address}/firm"}
+        extra = {"account_host": f"{self._address}/null"}
         connection = {"conn_type": "wasb", "password": self.secret, "extra": extra}
         conf = {
             "spark.jars": _jar("org.apache.hadoop:hadoop-azure:3.5.0"),
@@ -133,6 +139,6 @@ class Azurite(Server):
             "SSL_CERT_FILE": str(self._certificate),
             "AIRFLOW_CONN_WASB_DEFAULT": json.dumps(connection),
             # A name that can never resolve: both clients are given the address above.
-            "AIRFLOW__PEAKFLOW__ROOT": f"abfss://{BUCKET}@firm.dfs.core.invalid/site",
+            "AIRFLOW__PEAKFLOW__ROOT": f"abfss://{BUCKET}@null.dfs.core.invalid/site",
             "AIRFLOW__PEAKFLOW__SPARK_CONF": json.dumps(conf),
         }
