@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.released import REPOSITORY
+from tests.spark.server import CACHE
 from tests.stack.browsing import chromium
 from tests.wide.cloud.emulators import Azurite, Gcs
 from tests.wide.cloud.servers import S3
@@ -35,9 +36,9 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cache(tmp_path_factory):
+def cache():
     """One archive of Spark's classes for all homes."""
-    return {"AIRFLOW__PEAKFLOW__CACHE": str(tmp_path_factory.mktemp("cache"))}
+    return {"AIRFLOW__PEAKFLOW__CACHE": str(CACHE)}
 
 
 @pytest.fixture(scope="session")

@@ -122,7 +122,12 @@ class Azurite(Server):
             "from airflow.sdk.io import get_fs; "
             f"get_fs('abfss', 'wasb_default', {{'account_name': 'null'}}).mkdir('{BUCKET}')"
         )
-        subprocess.run([sys.executable, "-c", create], env=os.environ | self.site(), check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [sys.executable, "-c", create],
+            env=os.environ | self.site(),
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
     def site(self):
         extra = {"account_host": f"{self._address}/null"}
