@@ -4,7 +4,7 @@ from peakflow.pipeline import EXPORT, Job, Loop, Pipeline
 from peakflow.table_copy import DB_TO_HDFS
 from peakflow.titles.report import TitleReport
 from peakflow.titles.settings import (
-    DICTIONARIES,
+    FILE_SETTINGS,
     FRESH_START_SETTINGS,
     DensityKMeansSettings,
     TitleTopicsSettings,
@@ -29,7 +29,7 @@ TITLE_TOPICS = Pipeline(
     cluster_noun="topic",
     settings=TitleTopicsSettings,
     source_columns=lambda settings: [settings.text_column],
-    file_settings=DICTIONARIES,
+    file_settings=FILE_SETTINGS,
     fresh_start_settings=FRESH_START_SETTINGS,
     jobs=[EXPORT, _VECTORIZE, _KMEANS, _STORIES, _DESCRIBE],
     results=TitleTables(),
@@ -42,7 +42,7 @@ DENSITY_KMEANS = Pipeline(
     row_noun="title",
     cluster_noun="topic",
     settings=DensityKMeansSettings,
-    file_settings=DICTIONARIES,
+    file_settings=FILE_SETTINGS,
     follows=DB_TO_HDFS,
     jobs=[_VECTORIZE, _KMEANS],
     report=TitleReport(),

@@ -14,7 +14,8 @@ from peakflow.settings import (
     with_default,
 )
 
-DICTIONARIES = ("initial_centers", "synonyms", "stop_words", "user_dictionary")
+_WORD_FILES = ("initial_centers", "synonyms", "stop_words", "user_dictionary")
+FILE_SETTINGS = ("sections", *_WORD_FILES)
 # What the earlier nights learnt under other values of these would mislead.
 FRESH_START_SETTINGS = (
     "text_column",
@@ -22,7 +23,7 @@ FRESH_START_SETTINGS = (
     "similarity",
     "density_threshold",
     "embedding_model",
-    *DICTIONARIES,
+    *_WORD_FILES,
 )
 
 _FILE = "A UTF-8 file on the storage root"
@@ -51,6 +52,13 @@ class TopicSettings(ClusterCountSettings):
         "Clustering",
         ge=0,
         le=1,
+    )
+    sections: str | None = setting(
+        None,
+        "Sections",
+        "A CSV file on the storage root, with the columns `section` and `example`: a few titles or "
+        "words for each section. Each becomes a topic with that name.",
+        "Clustering",
     )
     initial_centers: str | None = setting(
         None, "Starting centres", f"{_FILE}, one title a line.", "Clustering"

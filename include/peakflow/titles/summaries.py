@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary, Summary
 
@@ -15,6 +16,9 @@ class VectorizeSummary(StartSummary):
     step = "vectorize"
     distinct: int
     warm: bool = False
+    # Numbers aside: the share of the rows that are the commonest title, and distinct titles a row.
+    commonest: float = 0.0
+    variety: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,7 @@ class KMeansSummary(LoopSummary):
     converged: bool = False
     # These are filled in when the loop is done.
     rows: int = 0
+    center_sizes: list[int] = field(default_factory=list)  # of topics and other centres
     sizes: list[int] = field(default_factory=list)
     reasons: dict[str, int] = field(default_factory=dict)
 
@@ -56,6 +61,7 @@ class DescribedTopic(Cluster):
     representative: str
     keywords: list[str]
     samples: list[str]
+    is_section: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,3 +71,10 @@ class DescribeSummary(ResultSummary):
     # What was set aside: the rows with markup, and the rows with each piece of boilerplate.
     marked_up: int = 0
     boilerplate: dict[str, int] = field(default_factory=dict)
+    # As `VectorizeSummary` has them.
+    commonest: float = 0.0
+    variety: float = 0.0
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return {"variety": self.variety}

@@ -10,6 +10,10 @@ _TOPICS = """
 高考 招生 学校 考试 录取 志愿 老师 课程 毕业 作文 校园 留学
 python compiler thread socket debugger library syntax pointer array kernel
 """
+_MORE_ENGLISH = """
+goal striker coach league keeper penalty derby stadium fans cup
+storm rain flood wind snow frost drought thunder hail fog
+"""
 TOPICS = [line.split() for line in _TOPICS.strip().splitlines()]
 EVERYDAY = ["今天", "最新", "消息", "北京", "报道", "宣布", "report", "today"]
 
@@ -42,3 +46,15 @@ def one_offs(count, seed=0):
         " ".join([f"common{row % 30}", *(f"w{seed}x{row}x{n}" for n in range(5))])
         for row in range(count)
     ]
+
+
+def separate_languages(chinese, english, seed=0):
+    """Titles of three Chinese topics and then of three English ones, with no word in common."""
+    random = np.random.default_rng(seed)
+    words = [*TOPICS, *(line.split() for line in _MORE_ENGLISH.strip().splitlines())]
+    labels = np.append(np.arange(chinese) % 3, 3 + np.arange(english) % 3)
+    everyday = np.where(labels < 3, "今天", "today")
+    return [
+        " ".join([usual, *random.choice(words[label], 4)])
+        for usual, label in zip(everyday, labels, strict=True)
+    ], labels

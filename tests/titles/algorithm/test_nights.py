@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from peakflow import TitleTopics
-from peakflow.titles.algorithm import memory
+from peakflow.titles.algorithm import state
 from peakflow.titles.algorithm.text import distinct
 from tests.titles.algorithm.headlines import event, headlines, one_offs
 
@@ -49,7 +49,7 @@ def test_changed_settings_start_afresh_and_keep_the_ids():
     ids = topics.fit(titles).stable_labels_
     topics.set_params(k=4).fit(titles[:100])
 
-    assert len(topics.model_.memory) <= 100
+    assert len(topics.model_.state) <= 100
     assert adjusted_rand_score(ids[:100], topics.stable_labels_) > 0.9
     assert np.mean(ids[:100] == topics.stable_labels_) > 0.9
 
@@ -71,14 +71,16 @@ def test_a_saved_model_goes_on_as_the_estimator_does(tmp_path):
     assert loaded.story_labels_.tolist() == topics.story_labels_.tolist()
 
 
-def test_memory_is_bounded_in_age_and_size(monkeypatch):
-    remembered = memory.Memory()
+def test_the_state_is_bounded_in_age_and_size(monkeypatch):
+    remembered = state.TopicState()
     for number in range(10):
         remembered = remembered.with_tonight([f"t{number}", "daily"], None).for_tomorrow()
-    monkeypatch.setattr(memory, "MOST_TITLES", 3)
+    crowded = remembered.with_tonight([f"flood{number}" for number in range(99)], None)
+    monkeypatch.setattr(state, "MOST_TITLES", 3)
 
     assert remembered.titles == ["t9", "daily", "t8", "t7", "t6", "t5", "t4"]
-    assert remembered.for_tomorrow().titles == ["t9", "daily", "t8"]
+    assert remembered.skipping(5).titles == ["t9", "daily", "t8"]
+    assert crowded.take(crowded.fair_sample()).titles == ["flood0", "t9", "t8"]
 
 
 def test_an_event_is_one_story_across_nights_and_a_one_off_has_none():

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from peakflow import TitleTopics
+from peakflow.core.text_digest import text_digest
 from peakflow.errors import InputError
 from peakflow.spark import main
 from peakflow.titles.algorithm.text import distinct
@@ -69,7 +70,7 @@ def test_above_the_sample_cap_the_jobs_still_equal_the_estimator(site, monkeypat
     monkeypatch.setattr(distinct, "SAMPLE_CAP", 150)
     monkeypatch.setattr(points, "SAMPLE_CAP", 150)
     request = load(site, TITLES, partitions=4, k=4)
-    site.run(request, *START, "kmeans")
+    site.run(request, *START, "kmeans", "stories")
 
     assert topics_of(site, request) == TitleTopics(4).fit_predict(TITLES).tolist()
 
@@ -79,7 +80,7 @@ def test_passes_share_the_rounds_and_stop_at_the_cap(site):
     Path(site.root, "centers.txt").write_text("足球 联赛\n足球 冠军\n球队 股票\n", "utf-8-sig")
     request = load(site, TITLES, initial_centers="centers.txt", max_iterations=3)
     site.run(request, *START)
-    request = replace(request, output=f"{request.output}-loop")
+    request = replace(request, pipeline="density_kmeans", output=f"{request.output}-loop")
     passes = [main.run(site.spark, "kmeans", request, number) for number in (2, 3, 4)]
     expected = TitleTopics(initial_centers=f"{site.root}/centers.txt", max_iterations=3).fit(TITLES)
 
@@ -105,7 +106,7 @@ def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
     monkeypatch.setattr(kmeans._Loop, "run_round", fail_once)
     with pytest.raises(OSError, match="lost the driver"):
         site.run(request, "kmeans")
-    site.run(request, "kmeans")
+    site.run(request, "kmeans", "stories")
 
     assert started[:3] == [1, 2, 2]
     assert topics_of(site, request) == TitleTopics(6).fit_predict(TITLES).tolist()
@@ -139,10 +140,12 @@ def test_long_titles_are_cut_as_they_are_read_and_as_the_estimator_cuts_them(sit
     result = site.run(request, *START, "kmeans", "stories", "describe")
     expected = TitleTopics(3).fit([*titles, " " * 999])
 
-    for table in ("keys", "points"):
+    for table in ("distinct", "points"):
         assert site.table(request, table).title.str.len().max() == MAX_CHARACTERS
-    keys = site.table(request, "keys").sort_values("id").key[:-1]
-    assert keys.tolist() == distinct.text_keys([normalize(title) for title in titles]).tolist()
+    keys = distinct.text_keys([normalize(title) for title in [*titles, ""]])
+    assert set(site.table(request, "distinct").key) == set(keys)
+    digests = site.table(request, "members").sort_values("id").text_digest
+    assert digests.tolist() == list(map(text_digest, [*titles, " " * 999]))
     assert topics_of(site, request) == expected.labels_.tolist()
     representatives = [topic.representative for topic in expected.topics_]
     assert [cluster["representative"] for cluster in result["clusters"]] == representatives

@@ -15,22 +15,27 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from peakflow.clusters.ids import IdRegistry
+from peakflow.core.frames import as_pandas
 from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.clustering.initialization import Sample, TopicOptions, initial_model
+from peakflow.titles.algorithm.clustering.initialization import initial_model
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
+from peakflow.titles.algorithm.clustering.sample import Sample
 from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap
 from peakflow.titles.algorithm.matching import similarity
 from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
+from peakflow.titles.algorithm.night import end_night
+from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.stories.finding import find_stories
 from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.affixes import strip_affixes
 from peakflow.titles.algorithm.text.dictionary import Lines
+from peakflow.titles.algorithm.text.section_examples import Sections
 from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC, Centers, TitleBlock
 from peakflow.titles.algorithm.vectors.terms import TermSpace
-from peakflow.titles.settings import DICTIONARIES, FRESH_START_SETTINGS, TopicSettings
+from peakflow.titles.settings import FILE_SETTINGS, FRESH_START_SETTINGS, TopicSettings
 
 
 class TitleTopics(ClusterMixin, BaseEstimator):
@@ -45,6 +50,8 @@ class TitleTopics(ClusterMixin, BaseEstimator):
     max_iterations : the loop stops here if the centres still move.
     density_threshold : for "terms", the similarity at which two titles are neighbours.
     synonyms, stop_words, user_dictionary, initial_centers : a file's path, or a list of its lines.
+    sections : a few example titles or words for each section, by its name; or the path of a CSV
+        file with the columns `section` and `example`. Each section is a topic with that name.
     embedding_model : a sentence-transformers model's name or folder.
     warm_start : if true, each later `fit` is the next night, and builds on the earlier ones.
 
@@ -71,6 +78,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         stop_words: Lines = None,
         user_dictionary: Lines = None,
         initial_centers: Lines = None,
+        sections: Sections = None,
         embedding_model: str | None = None,
         warm_start: bool = False,
     ) -> None:
@@ -82,6 +90,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         self.stop_words = stop_words
         self.user_dictionary = user_dictionary
         self.initial_centers = initial_centers
+        self.sections = sections
         self.embedding_model = embedding_model
         self.warm_start = warm_start
 
@@ -89,7 +98,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         """Find the topics of a sequence of titles, or of a table's one column."""
         params = python_values(self.get_params())
         del params["warm_start"]
-        files = {name: params.pop(name) for name in DICTIONARIES}
+        files = {name: params.pop(name) for name in FILE_SETTINGS}
         options = TopicOptions.read(TopicSettings.parse(params), files.get)
         rows = _titles(X)
         if not rows:
@@ -100,16 +109,16 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         is_warm = (
             last and options.can_build_on(last) and getattr(self, "_shaping", shaping) == shaping
         )
-        model, texts, block = _start(options, titles, last if is_warm else None)
+        model, words, block = _start(options, titles, last if is_warm else None)
         model = self._loop(model, block, options.settings.max_iterations)
         labels, similarities = model.place(block.points)
         samples = _topic_samples(titles.originals, block, labels, len(model.centers))
         topics = describe(model.space, model.dictionary, samples)
-        stories, memory = find_stories(model.memory, last.memory.next_story_id if last else 1)
-        model, _ = replace(model, topics=topics, memory=memory).remembering()
+        stories, state = find_stories(model.state, last.state.next_story_id if last else 1)
+        model, _ = end_night(replace(model, state=state), topics)
         model = _with_stable_ids(model, last.registry if last else IdRegistry())
-        batches = (texts[at : at + BATCH_TITLES] for at in range(0, len(texts), BATCH_TITLES))
-        story_ids = [stories.place(segment(batch, model.dictionary))[0] for batch in batches]
+        batches = (words[at : at + BATCH_TITLES] for at in range(0, len(words), BATCH_TITLES))
+        story_ids = [stories.place(batch)[0] for batch in batches]
         self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
         self.stable_labels_ = np.array([*model.registry.ids, NO_TOPIC])[self.labels_]
         self.story_labels_, self._shaping = np.concatenate(story_ids)[titles.places], shaping
@@ -118,6 +127,16 @@ class TitleTopics(ClusterMixin, BaseEstimator):
     def predict(self, X: Iterable[Any]) -> np.ndarray:
         """Return the topic of each title, or -1."""
         return self.place(X)[0]
+
+    def predict_ids(self, X: Iterable[Any]) -> np.ndarray:
+        """Return the stable id of each title's topic, or -1."""
+        labels, ids = self.predict(X), self.model_.registry.ids
+        if len(ids) != self.n_clusters_:
+            raise InputError(
+                "This model holds no stable ids: it is of an older format, or of a run that was "
+                "not published. Use predict, or load the model of a newer published result."
+            )
+        return np.array([*ids, NO_TOPIC])[labels]
 
     def place(self, X: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Return the topic of each title, or -1, and its similarity to that topic's centre."""
@@ -173,6 +192,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
 def _titles(X: Any) -> list[str]:
     if isinstance(X, str | bytes):
         raise InputError("Give a sequence of titles. Put a single title in a list.")
+    X = as_pandas(X)
     table = np.array(X if hasattr(X, "shape") else list(X), dtype=object)
     if table.size != len(table):
         raise InputError(f"Give one column of titles, not a table of shape {table.shape}.")
@@ -183,7 +203,7 @@ def _titles(X: Any) -> list[str]:
 def _start(
     options: TopicOptions, titles: distinct.DistinctTitles, earlier: TopicModel | None
 ) -> tuple[TopicModel, list[str], TitleBlock]:
-    """Return the starting model, and the titles as cleaned texts and as points."""
+    """Return the starting model, and the titles as words and as points."""
     name, first = options.settings.embedding_model, slice(distinct.SAMPLE_CAP)
     options = options.with_boilerplate(titles.texts[first], earlier)
     texts = [strip_affixes(text, options.dictionary.boilerplate) for text in titles.texts]
@@ -192,18 +212,15 @@ def _start(
     model = initial_model(
         options, Sample(texts[first], titles.weights[first], sampled, len(titles.places)), earlier
     )
-    return (
-        model,
-        texts,
-        TitleBlock(model.encode(texts, embeddings), titles.weights, titles.priorities),
-    )
+    words = segment(texts, model.dictionary)
+    points = model.encode_words(words, embeddings)
+    return model, words, TitleBlock(points, titles.weights, titles.priorities)
 
 
 def _with_stable_ids(model: TopicModel, registry: IdRegistry) -> TopicModel:
-    continues = model.memory.topic_ids[: len(model.topics)]
-    registry = registry.after(continues, [topic.terms for topic in model.topics], similarity)
-    memory = model.memory.with_stable_ids(dict(enumerate(registry.ids)))
-    return replace(model, memory=memory, registry=registry)
+    continues = model.state.topic_ids[: len(model.topics)]
+    signatures = [topic.signature for topic in model.topics]
+    return model.with_ids(registry.after(continues, signatures, similarity))
 
 
 def _topic_samples(

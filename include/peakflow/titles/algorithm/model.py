@@ -4,27 +4,35 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from peakflow.clusters.ids import IdRegistry, KnownClusters
-from peakflow.clusters.lineage import Lineage, trace
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.clustering.seeding import ISOLATION_COSINE
+from peakflow.titles.algorithm.description.names import name_of
 from peakflow.titles.algorithm.description.topics import Topic
-from peakflow.titles.algorithm.memory import Memory
+from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.segmentation import segment
+from peakflow.titles.algorithm.vectors.multilingual import MultilingualSpace
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
-from peakflow.titles.algorithm.vectors.space import NO_TOPIC, Centers, SimilaritySpace, assign
+from peakflow.titles.algorithm.vectors.space import (
+    ISOLATION_COSINE,
+    NO_TOPIC,
+    Centers,
+    SimilaritySpace,
+    assign,
+)
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 
 FORMAT_VERSION = 3
 # The titles that are encoded or tallied at once. More would save calls and cost memory.
 BATCH_TITLES = 10_000
+# What an older format may lack, and the defaults stand for.
+_LATER_FIELDS = ("dormant", "anchors", "absent", "sections", "least_size")
 
 
 @dataclass(frozen=True)
@@ -38,21 +46,24 @@ class TopicModel:
     dormant: Centers = field(default_factory=list)
     # While the loop runs: the summed points of each centre's remembered titles.
     anchors: list[list[int]] = field(default_factory=list)
+    # While the loop runs: the state's rows that took no part, as their topic is absent tonight.
+    absent: list[int] = field(default_factory=list)
+    sections: dict[str, int] = field(default_factory=dict)  # by name, in `centers + dormant`
     least_size: int = 1  # the rows that make a topic
-    memory: Memory = field(default_factory=Memory)
+    state: TopicState = field(default_factory=TopicState)
     registry: IdRegistry = field(default_factory=IdRegistry)  # the topics' stable ids
 
-    def encode(self, texts: list[str], embeddings: np.ndarray | None = None) -> np.ndarray:
-        """Encode cleaned titles as points. Pass their embeddings if they are at hand."""
-        if self.embedding_model and embeddings is None:
-            embeddings = embed(self.embedding_model, texts)
-        batches = [slice(at, at + BATCH_TITLES) for at in range(0, len(texts) or 1, BATCH_TITLES)]
+    def encode(self, texts: list[str]) -> np.ndarray:
+        """Encode cleaned titles as points."""
+        embeddings = embed(self.embedding_model, texts) if self.embedding_model else None
+        return self.encode_words(segment(texts, self.dictionary), embeddings)
+
+    def encode_words(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
+        """Encode segmented titles as points."""
+        batches = [slice(at, at + BATCH_TITLES) for at in range(0, len(titles) or 1, BATCH_TITLES)]
         return np.concatenate(
             [
-                self.space.encode(
-                    segment(texts[batch], self.dictionary),
-                    None if embeddings is None else embeddings[batch],
-                )
+                self.space.encode(titles[batch], None if embeddings is None else embeddings[batch])
                 for batch in batches
             ]
         )
@@ -66,38 +77,44 @@ class TopicModel:
     def with_centers(self, centers: Centers, sizes: np.ndarray) -> "TopicModel":
         """Return the model with its final centres.
 
-        One with too few rows is dormant if it has a past, or is far from every topic. Otherwise it
-        goes, and its titles join their nearest topic.
+        One with too few rows is dormant if it is a section, has a past, or is far from every topic.
+        Otherwise it goes, and its titles join their nearest topic. One row makes a section a topic.
         """
-        is_topic = sizes >= min(self.least_size, max(sizes.max(initial=0), 1))
-        live = [centers[at] for at in np.flatnonzero(is_topic)]
+        is_section = np.isin(np.arange(len(centers)), list(self.sections.values()))
+        least = np.where(is_section, 1, min(self.least_size, max(sizes.max(initial=0), 1)))
+        topics = np.flatnonzero(sizes >= least).tolist()
+        live = [centers[at] for at in topics]
         dormant = [
-            centers[at]
-            for at in np.flatnonzero(~is_topic)
-            if (self.anchors and any(self.anchors[at]))
+            at
+            for at in np.flatnonzero(sizes < least).tolist()
+            if is_section[at]
+            or (self.anchors and any(self.anchors[at]))
             or (
                 sizes[at]
                 and assign(self.space, np.array([centers[at]]), live)[1] < ISOLATION_COSINE
             )
         ]
-        return replace(self, centers=live, dormant=dormant, anchors=[])
-
-    def without_memory(self) -> "TopicModel":
-        """Return all that it takes to place titles."""
-        return replace(self, memory=Memory())
-
-    def remembering(self) -> tuple["TopicModel", list[Lineage]]:
-        """Return the model that the next night builds on, and the topics' lineage in stable ids."""
-        memory, centers = self.memory, self.centers + self.dormant
-        points = self.space.encode(memory.titles, memory.embedding_matrix())
-        labels, _ = assign(self.space, points, centers)
-        # NO_TOPIC indexes the last entry.
-        ids = np.array([*(NO_TOPIC if id is None else id for id in memory.topic_ids), NO_TOPIC])
-        lineages = trace(ids[memory.topics], labels, len(centers))
-        memory = replace(
-            memory, topics=labels.tolist(), topic_ids=[each.continues for each in lineages]
+        return replace(
+            self,
+            centers=live,
+            dormant=[centers[at] for at in dormant],
+            anchors=[],
+            sections={name: (topics + dormant).index(at) for name, at in self.sections.items()},
         )
-        return replace(self, memory=memory.for_tomorrow()), lineages[: len(self.centers)]
+
+    def for_encoding(self) -> "TopicModel":
+        """Return all that a task needs to encode titles."""
+        return TopicModel(self.dictionary, self.space, self.embedding_model, [])
+
+    def for_placing(self) -> "TopicModel":
+        """Return all that a task needs to place points."""
+        space = self.space.without_features()
+        return TopicModel(Dictionary(), space, None, self.centers, dormant=self.dormant)
+
+    def with_ids(self, registry: IdRegistry) -> "TopicModel":
+        """Return the model with its topics' stable ids, which are the registry's newest."""
+        state = self.state.with_stable_ids(dict(enumerate(registry.ids)))
+        return replace(self, state=state, registry=registry)
 
     def to_bytes(self) -> bytes:
         header = {
@@ -108,15 +125,15 @@ class TopicModel:
             "embedding_model": self.embedding_model,
             "centers": self.centers,
             "topics": [asdict(topic) for topic in self.topics],
-            "dormant": self.dormant,
-            "anchors": self.anchors,
-            "least_size": self.least_size,
-            "memory": vars(replace(self.memory, embeddings=[])),
+            **{name: getattr(self, name) for name in _LATER_FIELDS},
+            "state": vars(replace(self.state, embeddings=[])),
             "registry": asdict(self.registry),
         }
-        arrays = {"header": np.frombuffer(json.dumps(header).encode(), "u1"), **vars(self.space)}
-        if self.memory.embeddings:
-            arrays["remembered_embeddings"] = self.memory.embedding_matrix()
+        arrays = _arrays_of(self.space) | {
+            "header": np.frombuffer(json.dumps(header).encode(), "u1")
+        }
+        if self.state.embeddings:
+            arrays["remembered_embeddings"] = self.state.embedding_matrix()
         file = io.BytesIO()
         np.savez(file, **arrays)
         return file.getvalue()
@@ -139,7 +156,7 @@ class TopicModel:
             )
         embeddings = [row.tobytes() for row in arrays.pop("remembered_embeddings", ())]
         if version < 3:
-            _add_registry(header)
+            _upgrade(header)
         lists = header["dictionary"]
         synonyms = tuple((source, target) for source, target in lists["synonyms"])
         return cls(
@@ -150,25 +167,46 @@ class TopicModel:
                 frozenset(lists.get("boilerplate", ())),
                 lists.get("cleans", False),
             ),
-            TermSpace(float(arrays["density_threshold"]))
-            if header["similarity"] == "terms"
-            else SemanticSpace(**arrays),
+            _space_of(header["similarity"], arrays),
             header["embedding_model"],
             header["centers"],
             [Topic(**topic) for topic in header["topics"]],
-            header.get("dormant", []),
-            header.get("anchors", []),
-            header.get("least_size", 1),
-            Memory(**header.get("memory", {}) | {"embeddings": embeddings}),
-            IdRegistry.from_dict(header["registry"]),
+            **{name: header[name] for name in _LATER_FIELDS if name in header},
+            state=TopicState(**header["state"] | {"embeddings": embeddings}),
+            registry=IdRegistry.from_dict(header["registry"]),
         )
 
 
-def _add_registry(header: dict[str, Any]) -> None:
-    """Format 2 has only the last night's ids, in its memory, and format 1 has none."""
-    memory = header.get("memory", {})
-    ids, terms = memory.get("topic_ids", []), [topic["terms"] for topic in header["topics"]]
-    next_id = max([memory.pop("next_topic_id", 1), *(id + 1 for id in ids if id)])
+def _arrays_of(space: SimilaritySpace) -> dict[str, Any]:
+    if not isinstance(space, MultilingualSpace):
+        return vars(space)
+    parts = ((script, vars(own)) for script, own in space.spaces.items())
+    named = {f"{script}.{name}": array for script, own in parts for name, array in own.items()}
+    return {"scripts": list(space.spaces), **named}
+
+
+def _space_of(similarity: str, arrays: dict[str, np.ndarray]) -> SimilaritySpace:
+    if similarity == "terms":
+        return TermSpace(float(arrays["density_threshold"]))
+    if "scripts" not in arrays:
+        return SemanticSpace(**arrays)
+    names = [each.name for each in fields(SemanticSpace)]
+    return MultilingualSpace(
+        {
+            script: SemanticSpace(*(arrays[f"{script}.{name}"] for name in names))
+            for script in arrays["scripts"].tolist()
+        }
+    )
+
+
+def _upgrade(header: dict[str, Any]) -> None:
+    """Bring an older header to this format. Format 2 calls its state `memory`, and 1 has none."""
+    state, topics = header.pop("memory", {}), header["topics"]
+    ids, terms = state.get("topic_ids", []), [topic["terms"] for topic in topics]
+    for topic in topics:
+        topic["name"] = name_of(topic["terms"])
+    state["names"] = [topics[at]["name"] if at < len(topics) else "" for at in range(len(ids))]
+    next_id = max([state.pop("next_topic_id", 1), *(id + 1 for id in ids if id)])
     own = ids[: len(terms)]
     nights = [KnownClusters(own, terms)] if own and all(own) else []
-    header["registry"] = asdict(IdRegistry(nights, next_id))
+    header.update(state=state, registry=asdict(IdRegistry(nights, next_id)))

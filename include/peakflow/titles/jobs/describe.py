@@ -1,15 +1,10 @@
 """Describe each topic from a capped sample of its titles, and save the model."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import functions as F
 
 from peakflow.clusters.lineage import Lineage
-from peakflow.spark.arrow_rows import Shared
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
@@ -18,13 +13,12 @@ from peakflow.titles.algorithm.description.topics import (
     Topic,
     TopicSample,
     describe,
-    topic_sample_cap,
 )
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.text.distinct import first_of_each
-from peakflow.titles.algorithm.vectors.space import NO_TOPIC
+from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.stories import STORIES_MODEL
+from peakflow.titles.jobs.kmeans import fitted_model
+from peakflow.titles.jobs.stories import with_stories
 from peakflow.titles.summaries import (
     MODEL,
     DescribedTopic,
@@ -46,11 +40,15 @@ def run(step: Step) -> DescribeSummary:
     step.begin()
     loop = step.upstream(KMeansSummary)
     step.upstream(StoriesSummary)
-    step.size_for(loop.rows)
-    model = TopicModel.from_bytes(step.input.get(STORIES_MODEL))
-    samples = _topic_samples(step, model.without_memory(), loop.sizes)
-    topics = describe(model.space, model.dictionary, samples)
-    model, lineages = replace(model, topics=topics).remembering()
+    start, model = step.upstream(VectorizeSummary), with_stories(step, fitted_model(step))
+    samples = _topic_samples(step.input.read_small("topic_samples"), loop.sizes)
+    model, lineages = end_night(model, describe(model.space, model.dictionary, samples))
+    topics = model.topics
+    for name, label in model.sections.items():
+        if label >= len(topics):
+            log.warning(
+                f"No title fits the section {name!r}. Do its examples use the table's words?"
+            )
     step.output.put(MODEL, model.to_bytes())
     log.info(f"Described {len(topics):,} topics")
     clusters = list(map(_cluster, range(len(topics)), topics, samples, lineages))
@@ -63,38 +61,23 @@ def run(step: Step) -> DescribeSummary:
             rounds=loop.rounds,
             converged=loop.converged,
             map=_map(model, samples),
-            warm=step.upstream(VectorizeSummary).warm,
+            warm=start.warm,
+            quiet=[id for id in model.state.topic_ids[len(topics) :] if id is not None],
+            commonest=start.commonest,
+            variety=start.variety,
             marked_up=marked_up,
             boilerplate=boilerplate,
         )
     )
 
 
-def _topic_samples(step: Step, model: TopicModel, sizes: list[int]) -> list[TopicSample]:
-    titles, cap = step.input.read("points"), topic_sample_cap(len(sizes))
-    candidates = titles.mapInArrow(
-        partial(_first_members, step.share(model), cap),
-        titles.withColumn("topic_id", F.lit(0).cast("long")).schema,
-    )
-    members = points.first_of_each(candidates, "topic_id", cap).toArrow().sort_by("rank")
+def _topic_samples(members: pa.Table, sizes: list[int]) -> list[TopicSample]:
     labels = members["topic_id"].to_numpy()
     parts = (members.filter(labels == label) for label in range(len(sizes)))
     return [
         TopicSample(size, part["title"].to_pylist(), points.to_block(part))
         for size, part in zip(sizes, parts, strict=True)
     ]
-
-
-def _first_members(
-    model: Shared[TopicModel], cap: int, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        block = points.to_block(batch)
-        labels, _ = model.value.place(block.points)
-        first = first_of_each(labels, block.priorities, cap)
-        yield batch.append_column("topic_id", pa.array(labels)).take(
-            first[labels[first] != NO_TOPIC]
-        )
 
 
 def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Lineage) -> DescribedTopic:
@@ -105,7 +88,8 @@ def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Lineage) ->
         representative=topic.representative,
         keywords=topic.keywords,
         samples=others[:_SAMPLES],
-        signature=topic.terms,
+        signature=topic.signature,
+        is_section=topic.is_section,
         name=topic.name,
         **vars(lineage),
     )

@@ -1,7 +1,7 @@
 """One pass of density K-means: rounds over all distinct titles, each one checkpointed.
 
-`iter_i/centers` holds the centres after round i. The pass that ends the loop writes `members`
-and the fitted model.
+`iter_i/centers` holds the centres after round i. The pass that ends the loop writes
+`topic_samples`. Where no later step places the titles, it writes `members` and the model too.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from functools import cache, reduce
 from itertools import chain
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from peakflow.spark.arrow_rows import Batches
@@ -22,7 +23,8 @@ from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tal
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.vectors.space import Centers, TitleBlock
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.members import topics_of, write_members
+from peakflow.titles.jobs.census import take_census
+from peakflow.titles.jobs.members import with_topics, write_members
 from peakflow.titles.jobs.vectorize import START_MODEL
 from peakflow.titles.summaries import KMeansRound, KMeansSummary, VectorizeSummary
 
@@ -37,7 +39,7 @@ def run(step: Step[TopicSettings]) -> KMeansSummary:
     summary = step.resume(KMeansSummary, upstream)
     if summary is None:
         step.begin()
-        step.output.clear("iter_*/centers", "members", FITTED_MODEL)
+        step.output.clear("iter_*/centers", "topic_samples", "members", FITTED_MODEL)
         summary = KMeansSummary()
     if summary.done:
         return summary
@@ -55,13 +57,21 @@ def run(step: Step[TopicSettings]) -> KMeansSummary:
     return step.checkpoint(summary, upstream)
 
 
+def fitted_model(step: Step) -> TopicModel:
+    """The model as the finished loop has left it, for a later step."""
+    start = TopicModel.from_bytes(step.input.get(START_MODEL))
+    loop = step.upstream(KMeansSummary)
+    centers = step.input.read_small(f"iter_{len(loop.rounds)}/centers")["center"].to_pylist()
+    return start.with_centers(centers, np.array(loop.center_sizes, int))
+
+
 class _Loop:
     """The titles stay with the executors; only centres and tallies travel."""
 
     def __init__(self, step: Step, upstream: VectorizeSummary, rounds_done: int) -> None:
         self._step, self._rows = step, upstream.rows
         self._model = TopicModel.from_bytes(step.input.get(START_MODEL))
-        self._space = step.share(self._model.space)
+        self._space = self._model.space.without_features()
         self._sample = cache(self._read_sample)
         self._last: tuple[Centers, Tally] | None = None
         self.previous = self._centers_after(rounds_done - 1)
@@ -81,26 +91,32 @@ class _Loop:
         return KMeansRound(round=number, moved=total.moved, seconds=seconds)
 
     def finish(self, summary: KMeansSummary) -> KMeansSummary:
-        counted = self._last and self._last[0] == self.centers
-        sizes = (self._last[1] if self._last and counted else self._tally([])).sizes
-        model = self._model.with_centers(self.centers, sizes)
-        self._step.output.put(FITTED_MODEL, model.to_bytes())
-        shared = self._step.share(model.without_memory())
-        reasons = write_members(self._step, topics_of(self._step, shared), self._rows)
-        if model.centers != self.centers:  # the topics gain rows from the centres that are none
-            self.centers = model.centers + model.dormant
-            sizes = self._tally([]).sizes
-        kept = sizes[: len(model.centers)].tolist()
-        if sum(kept) + sum(reasons.values()) != self._rows:
-            raise RuntimeError("The last round and members disagree on the rows with a topic.")
-        return replace(summary, done=True, rows=self._rows, sizes=kept, reasons=reasons)
+        step, last = self._step, self._last
+        total = last[1] if last and last[0] == self.centers else self._tally([])
+        model = self._model.with_centers(self.centers, total.sizes)
+        titles = [total.titles[self.centers.index(center)] for center in model.centers]
+        census = take_census(step, model, titles)
+        if sum(census.sizes) + sum(census.reasons.values()) != self._rows:
+            raise RuntimeError("The topics and the rows without one do not add up to the table.")
+        step.output.write_small("topic_samples", census.samples)
+        if step.job == step.pipeline.jobs[-1]:
+            step.output.put(FITTED_MODEL, model.to_bytes())
+            write_members(step, with_topics(step, model, step.input.scan("points")), self._rows)
+        return replace(
+            summary,
+            done=True,
+            rows=self._rows,
+            center_sizes=total.sizes.tolist(),
+            sizes=census.sizes,
+            reasons=census.reasons,
+        )
 
     def _tally(self, previous: Centers) -> Tally:
         space, centers = self._space, self.centers
 
         def tally_task(batches: Batches) -> list[Tally]:
             blocks = map(points.to_block, batches)
-            tallies = [tally(space.value, block, centers, previous) for block in blocks]
+            tallies = [tally(space, block, centers, previous) for block in blocks]
             return [reduce(operator.add, tallies)] if tallies else []
 
         return reduce(operator.add, chain.from_iterable(self._titles.gather(tally_task)))
@@ -111,4 +127,4 @@ class _Loop:
         return self._step.output.read_small(f"iter_{number}/centers")["center"].to_pylist()
 
     def _read_sample(self) -> TitleBlock:
-        return points.to_block(points.by_priority(self._step.input.read("points")).toArrow())
+        return points.to_block(points.sample(self._step.input, "points", ["point"]))

@@ -1,26 +1,57 @@
-"""The `points` table: one row for each distinct title, as the space has encoded it."""
+"""The tables of distinct titles, and the capped samples that the driver takes from them.
+
+`distinct` has `key`, `weight`, `title` and `rows`, which holds the id and the digest of each row of
+that title. `points` adds `words`, `point` and, with an embedding model, `embedding`.
+"""
+
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, priorities
+from peakflow.spark.arrow_rows import Batches
+from peakflow.spark.folder import Folder
+from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, first_of_each, priorities
 from peakflow.titles.algorithm.vectors.space import TitleBlock
 
-
-def by_priority(titles: DataFrame) -> DataFrame:
-    """Select the sample, which is the most distinct titles that the driver ever holds."""
-    return titles.orderBy(*priority_order()).limit(SAMPLE_CAP)
-
-
-def priority_order() -> list:
-    return [F.expr("key div weight"), F.col("key")]
+_KEYS = 2.0**63
+# Tasks send this many standard deviations more titles than a sample needs, so that it is whole.
+_SPARE_DEVIATIONS = 10
 
 
-def first_of_each(titles: DataFrame, label: str, cap: int) -> DataFrame:
+def sample(folder: Folder, name: str, columns: Sequence[str]) -> pa.Table:
+    """Return a table's SAMPLE_CAP titles of least priority: the most that the driver ever holds."""
+    titles = folder.scan(name, ["key", "weight", *columns])
+    tasks = titles.gather(partial(_candidates, priority_bounds([folder.rows(name)], SAMPLE_CAP)))
+    found = pa.Table.from_batches(batch for task in tasks for batch in task)
+    return first_by_priority(found, np.zeros(len(found), int), SAMPLE_CAP)
+
+
+def priority_bounds(counts: Sequence[int], cap: int) -> np.ndarray:
+    """For groups of so many distinct titles, return a priority that `cap` of each lie below.
+
+    Keys are spread evenly, and no title's priority is above its key.
+    """
+    wanted = (cap**0.5 + _SPARE_DEVIATIONS / 2) ** 2
+    return _KEYS * wanted / np.maximum(counts, 1)
+
+
+def first_by_priority(titles: pa.Table, labels: np.ndarray, cap: int) -> pa.Table:
+    """Select each label's `cap` titles of least priority, by label and priority."""
+    return titles.take(first_of_each(labels, priorities_of(titles), cap))
+
+
+def priorities_of(titles: pa.RecordBatch | pa.Table) -> np.ndarray:
+    return priorities(titles["key"].to_numpy(), titles["weight"].to_numpy())
+
+
+def first_of_each_label(titles: DataFrame, label: str, cap: int) -> DataFrame:
     """Select each label's `cap` titles of least priority, with their `rank`."""
-    rank = F.row_number().over(Window.partitionBy(label).orderBy(*priority_order()))
+    order = F.expr("key div weight"), F.col("key")
+    rank = F.row_number().over(Window.partitionBy(label).orderBy(*order))
     return titles.withColumn("rank", rank).where(F.col("rank") <= cap)
 
 
@@ -34,15 +65,20 @@ def to_arrow(points: np.ndarray) -> pa.Array:
 
 
 def from_arrow(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    values = column.to_numpy(zero_copy_only=False)
     if pa.types.is_string(column.type):
-        return values
-    width = len(values[0]) if len(values) else 0
-    return np.frombuffer(b"".join(values), np.int8).reshape(len(values), width)
+        return column.to_numpy(zero_copy_only=False)
+    values = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if not len(values):
+        return np.zeros((0, 0), np.int8)
+    _, offsets, content = values.buffers()
+    first, last = np.frombuffer(offsets, np.int32)[[values.offset, values.offset + len(values)]]
+    return np.frombuffer(content or b"", np.int8)[first:last].reshape(len(values), -1)
 
 
-def to_block(rows: pa.RecordBatch | pa.Table) -> TitleBlock:
-    weights = rows["weight"].to_numpy()
-    return TitleBlock(
-        from_arrow(rows["point"]), weights, priorities(rows["key"].to_numpy(), weights)
-    )
+def to_block(titles: pa.RecordBatch | pa.Table) -> TitleBlock:
+    points = from_arrow(titles["point"])
+    return TitleBlock(points, titles["weight"].to_numpy(), priorities_of(titles))
+
+
+def _candidates(bounds: np.ndarray, batches: Batches) -> list[pa.RecordBatch]:
+    return [batch.filter(priorities_of(batch) <= bounds[0]) for batch in batches]

@@ -1,8 +1,9 @@
 """Find the stories on the sample, and give every title its story.
 
-Writes `stories`, adds `story_id` to `members`, and saves the model with the stories in its memory.
+Writes `stories`, `members`, and what the state keeps of the stories.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -12,22 +13,22 @@ from functools import partial
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
-from peakflow.spark.arrow_rows import Shared
+from peakflow.spark.arrow_rows import ArrowRows, Shared
 from peakflow.spark.step import Step, log
 from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
-from peakflow.titles.algorithm.memory import NO_STORY
 from peakflow.titles.algorithm.model import TopicModel
+from peakflow.titles.algorithm.state import NO_STORY
 from peakflow.titles.algorithm.stories.finding import Stories, find_stories
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP
-from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.jobs import points
-from peakflow.titles.jobs.kmeans import FITTED_MODEL
-from peakflow.titles.jobs.members import TOPIC_COLUMNS, topic_columns, write_members
+from peakflow.titles.jobs.kmeans import fitted_model
+from peakflow.titles.jobs.members import with_topics, write_members
 from peakflow.titles.summaries import SHOWN_STORIES, DescribedStory, KMeansSummary, StoriesSummary
 
-STORIES_MODEL = "stories.npz"
+_STORY_STATE = "stories.json"
 
 # A story's id is its first day, as YYYYMMDD, and a number below this. So no other day's run can
 # hand it out, and a rerun gives it again. The sample and the memory hold too few titles to run out.
@@ -55,38 +56,37 @@ def run(step: Step) -> StoriesSummary:
     step.begin()
     rows = step.upstream(KMeansSummary).rows
     step.size_for(rows)
-    model = TopicModel.from_bytes(step.input.get(FITTED_MODEL))
-    stories, memory = find_stories(model.memory, int(f"{step.request.day:%Y%m%d}") * _IDS_A_DAY + 1)
-    place = partial(_place, step.share((model.without_memory(), stories)))
-    columns = f"{TOPIC_COLUMNS}, story_id long, cosine double, weight long, title string"
-    titles = step.input.read("points").mapInArrow(place, columns).persist()
+    model = fitted_model(step)
+    stories, state = find_stories(model.state, int(f"{step.request.day:%Y%m%d}") * _IDS_A_DAY + 1)
+    titles = with_topics(step, model, step.input.scan("points"))
+    schema = StructType([*titles.schema]).add("story_id", "long").add("cosine", "double")
+    placed = titles.map(partial(_place, step.share(stories)), schema).frame().persist()
     try:
-        write_members(step, titles.drop("cosine", "weight", "title"), rows)
-        members = titles.where(F.col("story_id").isNotNull())
+        write_members(step, ArrowRows.of(placed), rows, "story_id")
+        members = placed.where(F.col("story_id").isNotNull())
         sizes, topics = _sizes_and_topics(members)
         described = _describe(members, sizes, model.dictionary)
     finally:
-        titles.unpersist()
+        placed.unpersist()
     step.output.write_small("stories", _table(described, topics, stories))
-    step.output.put(STORIES_MODEL, replace(model, memory=memory).to_bytes())
+    step.output.put(_STORY_STATE, json.dumps(state.stories).encode())
     largest = described[:SHOWN_STORIES]
     summary = StoriesSummary(count=len(sizes), rows=sum(sizes.values()), largest=largest)
     log.info(f"{summary.rows:,} titles are in {summary.count:,} stories")
     return step.save(summary)
 
 
-def _place(
-    shared: Shared[tuple[TopicModel, Stories]], batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    model, stories = shared.value
+def with_stories(step: Step, model: TopicModel) -> TopicModel:
+    """Add what this job has found to the model, for a later step."""
+    labels = json.loads(step.input.get(_STORY_STATE))
+    return replace(model, state=replace(model.state, stories=labels))
+
+
+def _place(stories: Shared[Stories], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        texts = map(model.dictionary.clean, batch["title"].to_pylist())
-        ids, cosines = stories.place(segment(texts, model.dictionary))
-        yield pa.record_batch(
-            topic_columns(model, batch)
-            | {"story_id": pa.array(ids, pa.int64(), mask=ids == NO_STORY), "cosine": cosines}
-            | {name: batch[name] for name in ("weight", "title")}
-        )
+        ids, cosines = stories.value.place(batch["words"].to_pylist())
+        story_ids = pa.array(ids, pa.int64(), mask=ids == NO_STORY)
+        yield batch.append_column("story_id", story_ids).append_column("cosine", pa.array(cosines))
 
 
 def _sizes_and_topics(members: DataFrame) -> tuple[dict[int, int], dict[int, int | None]]:
@@ -102,7 +102,7 @@ def _describe(
     members: DataFrame, sizes: dict[int, int], dictionary: Dictionary
 ) -> list[DescribedStory]:
     cap = min(_MOST_MEMBERS, SAMPLE_CAP // max(len(sizes), 1))
-    sample = points.first_of_each(members, "story_id", cap)
+    sample = points.first_of_each_label(members, "story_id", cap)
     closest_first = [("cosine", "descending"), ("key", "ascending")]
     rows = sample.select("story_id", "title", "cosine", "key").toArrow().sort_by(closest_first)
     titles = defaultdict(list)

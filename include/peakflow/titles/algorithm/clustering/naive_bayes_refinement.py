@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from peakflow.titles.algorithm.clustering.seeding import medoids
-from peakflow.titles.algorithm.vectors import features
+from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, TitleGraph
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, unit
 

@@ -20,15 +20,19 @@ from peakflow.titles.algorithm.vectors.space import (
 
 @dataclass(frozen=True)
 class Tally:
-    """What one round counted in some titles. The counts are of rows, not of distinct titles."""
+    """What one round counted in some titles. Only `titles` counts distinct ones, not rows."""
 
     sizes: np.ndarray
+    titles: np.ndarray
     moved: int
     statistics: Statistics
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
-            self.sizes + other.sizes, self.moved + other.moved, self.statistics + other.statistics
+            self.sizes + other.sizes,
+            self.titles + other.titles,
+            self.moved + other.moved,
+            self.statistics + other.statistics,
         )
 
 
@@ -43,6 +47,7 @@ def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous:
     members, labels = block[placed], labels[placed]
     return Tally(
         np.bincount(labels, members.weights, len(centers)).astype(np.int64),
+        np.bincount(labels, minlength=len(centers)),
         int(block.weights[moved].sum()),
         space.statistics(members, labels, similarity[placed], len(centers)),
     )
@@ -54,6 +59,7 @@ def next_centers(
     """Move each centre, and re-seed those of empty clusters from the sample.
 
     The remembered titles of a topic pull on its centre too, and keep it from being re-seeded.
+    A section's centre stays where its examples put it.
     """
     if not centers:
         return centers
@@ -62,6 +68,8 @@ def next_centers(
         anchors: Any = np.array(model.anchors)
         statistics, is_empty = statistics + anchors, is_empty & ~anchors.any(axis=1)
     moved = model.space.move(centers, statistics)
+    for label in model.sections.values():
+        moved[label], is_empty[label] = centers[label], False
     if is_empty.any():
         _reseed(model.space, moved, np.flatnonzero(is_empty), sample())
     return moved

@@ -4,11 +4,7 @@ import numpy as np
 
 from peakflow.titles.algorithm.vectors.graph import membership
 from peakflow.titles.algorithm.vectors.semantic import kernel_weight, unit
-from peakflow.titles.algorithm.vectors.space import NO_TOPIC
-
-# A cluster is isolated if no part of it has this cosine with a part of another. A higher value
-# protects more small topics, and more mere fragments of large ones.
-ISOLATION_COSINE = 0.5
+from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC
 
 # More trial clusterings make a poor start rarer. Each takes as long as the first.
 _TRIES = 4

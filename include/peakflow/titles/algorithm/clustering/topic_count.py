@@ -5,13 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peakflow.titles.algorithm.clustering.seeding import (
-    ISOLATION_COSINE,
-    merged_centers,
-    overcluster,
-    trial_centers,
-)
+from peakflow.titles.algorithm.clustering.seeding import merged_centers, overcluster, trial_centers
 from peakflow.titles.algorithm.vectors.semantic import unit
+from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE
 from peakflow.titles.algorithm.vectors.spectral_embedding import SpectralEmbedding
 
 # The search for k stops here. Each further candidate costs more than the one before.

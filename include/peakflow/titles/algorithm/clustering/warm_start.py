@@ -8,7 +8,7 @@ from scipy.special import bdtr, bdtrc
 from peakflow.titles.algorithm.clustering import seeding
 from peakflow.titles.algorithm.vectors.graph import membership
 from peakflow.titles.algorithm.vectors.semantic import unit
-from peakflow.titles.algorithm.vectors.space import NO_TOPIC
+from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC
 
 # A fresh clustering replaces the earlier topics if it fits this many times as well. More keeps ids
 # longer, and with them the mistakes of the first nights.
@@ -107,7 +107,7 @@ def _new_centers(
     serving = centers[_are_new(vectors, history, centers)]
     first = len(serving)
     for part in parts[_are_new(vectors, history, parts)]:
-        if (serving @ part).max(initial=0) < seeding.ISOLATION_COSINE:
+        if (serving @ part).max(initial=0) < ISOLATION_COSINE:
             serving = np.vstack([serving, part])
     return serving[first:]
 

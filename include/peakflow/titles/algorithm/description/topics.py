@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
+from peakflow.titles.algorithm.description.names import name_of
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, sample_weights
 from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
 
-# The keywords that make a name: enough to tell topics apart, and short enough for a legend.
-_NAME_WORDS = 3
 # The titles that decide a topic's keywords. More would be steadier, and slower to segment.
 _MOST_MEMBERS = 2000
 # The titles that decide its representative. More would be steadier, in quadratic time.
@@ -22,19 +21,18 @@ class Topic:
     size: int
     representative: str
     terms: dict[str, float]
+    name: str
+    is_section: bool = False
 
     @property
     def keywords(self) -> list[str]:
         return keywords(self.terms)
 
     @property
-    def name(self) -> str:
-        """The best keywords, without one that is part of another."""
-        words: list[str] = []
-        for word in self.keywords:
-            if not any(word in other or other in word for other in words):
-                words.append(word)
-        return " / ".join(words[:_NAME_WORDS])
+    def signature(self) -> dict[str, float]:
+        """What another night recognises it by. A section's name weighs as much as all its words."""
+        own = {f"section: {self.name}": sum(self.terms.values()) or 1.0} if self.is_section else {}
+        return self.terms | own
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def describe(
 ) -> list[Topic]:
     terms = distinctive_terms(dictionary, [s.titles for s in samples], [s.size for s in samples])
     return [
-        Topic(sample.size, _representative(space, sample), words)
+        Topic(sample.size, _representative(space, sample), words, name_of(words))
         for sample, words in zip(samples, terms, strict=True)
     ]
 

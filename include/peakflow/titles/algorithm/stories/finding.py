@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from peakflow.clusters.lineage import Lineage, trace
-from peakflow.titles.algorithm.memory import NO_STORY, Memory
+from peakflow.titles.algorithm.state import NO_STORY, TopicState
 from peakflow.titles.algorithm.stories.linkage import (
     average_linkage,
     leaders,
     mean_vectors,
     row_maxima,
 )
+from peakflow.titles.algorithm.text.features import extract_specific
 from peakflow.titles.algorithm.text.scripts import stem
-from peakflow.titles.algorithm.vectors.features import extract_specific
 
 # Clusters merge down to this mean cosine. Headlines of one event often share only a name, so it is
 # low. More cuts a large story into its episodes; less joins stories that share a common word.
@@ -51,23 +51,23 @@ class Stories:
         return np.append(self.ids, NO_STORY)[np.where(cosines >= _CUT, stories, -1)], cosines
 
 
-def find_stories(memory: Memory, first_id: int) -> tuple[Stories, Memory]:
-    """Return the stories, and the memory with their ids. New ids start at `first_id`."""
-    features, presence = _extract(memory.titles)
+def find_stories(state: TopicState, first_id: int) -> tuple[Stories, TopicState]:
+    """Return the stories, and the state with their ids. New ids start at `first_id`."""
+    features, presence = _extract(state.titles)
     counts = presence.sum(axis=0).astype(float)
-    titles = len(memory) + _BACKGROUND_TITLES
+    titles = len(state) + _BACKGROUND_TITLES
     idf, shared = np.log(titles / counts), counts > 1
     vectors = _unit_rows(presence, idf)[:, shared]
     labels = _dense_clusters(vectors)
     members = labels != NO_STORY
-    lineages = trace(np.array(memory.stories, int), labels, labels.max(initial=-1) + 1)
+    lineages = trace(np.array(state.stories, int), labels, labels.max(initial=-1) + 1)
     is_new = np.array([each.continues is None for each in lineages], bool)
     ids = np.array([each.continues or 0 for each in lineages], np.int64)
     ids[is_new] = first_id + np.arange(is_new.sum())
     means = leaders(mean_vectors(vectors[members], labels[members]))
     rarest_idf = float(np.log(titles))
     return Stories(ids, lineages, features[shared], idf[shared], rarest_idf, means), replace(
-        memory,
+        state,
         stories=np.append(ids, NO_STORY)[labels].tolist(),
         next_story_id=first_id + int(is_new.sum()),
     )

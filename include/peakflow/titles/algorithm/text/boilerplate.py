@@ -13,11 +13,10 @@ from math import comb, sqrt
 import numpy as np
 from scipy import sparse
 
-from peakflow.titles.algorithm.text import affixes
+from peakflow.titles.algorithm.text import affixes, features
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.normalization import RUN
 from peakflow.titles.algorithm.text.segmentation import segment
-from peakflow.titles.algorithm.vectors import features
 
 # The titles that are read. More would find rarer affixes, which do little harm, and take longer.
 _MOST_TITLES = 10_000

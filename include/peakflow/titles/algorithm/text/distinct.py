@@ -1,5 +1,6 @@
 """Collapse equal titles into weighted ones, and sample them regardless of the rows' order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -7,7 +8,7 @@ from hashlib import blake2b
 import numpy as np
 
 from peakflow.titles.algorithm.text.markup import plain_text
-from peakflow.titles.algorithm.text.normalization import shorten
+from peakflow.titles.algorithm.text.normalization import RUN, shorten, without_numbers
 
 # The most distinct titles that the space is fitted on. More would learn rarer words, and take more
 # time and memory on the driver.
@@ -65,6 +66,19 @@ def sample_weights(weights: np.ndarray, rows: int) -> np.ndarray:
     heaviest = np.sort(weights)[::-1]
     shares = (rows - np.cumsum(heaviest) + heaviest) / np.arange(len(weights), 0, -1)
     return np.maximum(weights, shares.min(initial=rows))
+
+
+def repetition(texts: Sequence[str], weights: np.ndarray, rows: int) -> tuple[float, float]:
+    """Measure a priority sample of `rows` rows, taking texts that differ only in numbers for one.
+
+    Return the share of the rows that the commonest text holds, and that of the sample which is
+    still distinct. A text without words counts for neither.
+    """
+    forms: dict[str, float] = defaultdict(float)
+    for text, weight in zip(texts, sample_weights(weights, rows).tolist(), strict=True):
+        if RUN.search(text):
+            forms[without_numbers(text)] += weight
+    return min(max(forms.values(), default=0) / rows, 1.0), len(forms) / len(texts)
 
 
 def influence(weights: np.ndarray) -> np.ndarray:

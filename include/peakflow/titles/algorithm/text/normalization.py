@@ -11,6 +11,7 @@ HAN = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in HA
 
 # Letters and digits, with the signs that end names such as C++ and C#.
 RUN = re.compile(r"[^\W_]+(?:(?<=[a-z])(?:\+\+|#)(?![a-z0-9]))?")
+_NUMBER = re.compile(r"[a-f]*[0-9][0-9a-f]*")  # hexadecimal too, as in the id of a request
 
 
 def shorten(title: str) -> str:
@@ -22,3 +23,8 @@ def normalize(title: str | None) -> str:
     """Fold width, case and white space, and cut to MAX_CHARACTERS. A missing title is blank."""
     folded = unicodedata.normalize("NFKC", (title or "").strip()[:MAX_CHARACTERS]).casefold()
     return " ".join(folded.split())[:MAX_CHARACTERS]
+
+
+def without_numbers(text: str) -> str:
+    """Return the form that numbered copies of a text share."""
+    return _NUMBER.sub("0", text)

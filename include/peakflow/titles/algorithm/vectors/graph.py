@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from peakflow.titles.algorithm.vectors import features
+from peakflow.titles.algorithm.text import features
 
 # More features would keep rarer words, and make the model larger and slower to fit.
 MAX_FEATURES = 100_000

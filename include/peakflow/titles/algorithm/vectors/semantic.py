@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse
 
+from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.text.distinct import influence
-from peakflow.titles.algorithm.vectors import features
 from peakflow.titles.algorithm.vectors.evidence import NO_LIMITS, Evidence
 from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, membership
 from peakflow.titles.algorithm.vectors.space import SAME_POINT, Centers, TitleBlock, most_neighbors
@@ -47,8 +47,41 @@ _CALIBRATION_TITLES = 5000
 _LEAST_LENGTH = 1e-12
 
 
+class VectorSpace:
+    """How points that are vectors are compared, and how centres move among them."""
+
+    def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        left, right = points.astype(np.float32), others.astype(np.float32)
+        products = left @ right.T
+        products /= _lengths(others.astype(float)).astype(np.float32)
+        products /= _lengths(left)[:, None]
+        return products
+
+    def statistics(
+        self, block: TitleBlock, labels: np.ndarray, similarity: np.ndarray, k: int
+    ) -> np.ndarray:
+        """Return the weighted sum of each cluster's members, for one mean-shift step."""
+        weights = np.rint(kernel_weight(similarity) * _WEIGHT_STEPS).astype(np.int64) * influence(
+            block.weights
+        )
+        return membership(labels, weights, k) @ block.points.astype(np.int64)
+
+    def move(self, centers: Centers, statistics: np.ndarray) -> Centers:
+        old, new = np.array(centers), unit(statistics.astype(float))
+        moves = statistics.any(axis=1) & ((unit(old.astype(float)) * new).sum(axis=1) < _STILL)
+        return np.where(moves[:, None], as_centers(new), old).tolist()
+
+    def densest(self, points: np.ndarray, weights: np.ndarray) -> int:
+        similarity = self.similarity(points, points)
+        threshold = float(np.quantile(similarity[:_QUANTILE_ROWS], _NEIGHBOR_QUANTILE))
+        return most_neighbors(similarity, weights, min(threshold, SAME_POINT))
+
+    def can_be_center(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.any(points, axis=1)
+
+
 @dataclass(frozen=True)
-class SemanticSpace:
+class SemanticSpace(VectorSpace):
     """A title's vector is the sum of its features' vectors, each `strength * direction`.
 
     With an embedding model, the title's own embedding is added to the first coordinates.
@@ -82,6 +115,10 @@ class SemanticSpace:
         vectors, evidence = self._read(titles)
         vectors[evidence.is_lacking(self.least_evidence)] = 0
         return self._points(vectors, embeddings)
+
+    def without_features(self) -> "SemanticSpace":
+        names = ("features", "strengths", "directions", "embedding_axes")
+        return replace(self, **{name: getattr(self, name)[:0] for name in names})
 
     def project(self, presence: sparse.csr_array, embeddings: np.ndarray | None) -> np.ndarray:
         """Compute points from a 0/1 matrix of titles by all the features."""
@@ -126,34 +163,10 @@ class SemanticSpace:
             vectors[:, : embedded.shape[1]] += _EMBEDDING_WEIGHT * embedded
         return quantize(vectors)
 
-    def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
-        left, right = points.astype(np.float32), others.astype(np.float32)
-        products = left @ right.T
-        products /= _lengths(others.astype(float)).astype(np.float32)
-        products /= _lengths(left)[:, None]
-        return products
 
-    def statistics(
-        self, block: TitleBlock, labels: np.ndarray, similarity: np.ndarray, k: int
-    ) -> np.ndarray:
-        """Return the weighted sum of each cluster's members, for one mean-shift step."""
-        weights = np.rint(kernel_weight(similarity) * _WEIGHT_STEPS).astype(np.int64) * influence(
-            block.weights
-        )
-        return membership(labels, weights, k) @ block.points.astype(np.int64)
-
-    def move(self, centers: Centers, statistics: np.ndarray) -> Centers:
-        old, new = np.array(centers), unit(statistics.astype(float))
-        moves = statistics.any(axis=1) & ((unit(old.astype(float)) * new).sum(axis=1) < _STILL)
-        return np.where(moves[:, None], np.rint(new * _CENTER_LENGTH), old).astype(int).tolist()
-
-    def densest(self, points: np.ndarray, weights: np.ndarray) -> int:
-        similarity = self.similarity(points, points)
-        threshold = float(np.quantile(similarity[:_QUANTILE_ROWS], _NEIGHBOR_QUANTILE))
-        return most_neighbors(similarity, weights, min(threshold, SAME_POINT))
-
-    def can_be_center(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.any(points, axis=1)
+def as_centers(directions: np.ndarray) -> np.ndarray:
+    """Round unit vectors to the integers that centres are made of."""
+    return np.rint(directions * _CENTER_LENGTH).astype(int)
 
 
 def kernel_weight(similarity: np.ndarray) -> np.ndarray:

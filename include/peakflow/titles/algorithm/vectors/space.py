@@ -11,6 +11,9 @@ Centers = list[Any]
 NO_TOPIC = -1
 # From this cosine, two points are the same but for rounding.
 SAME_POINT = 0.999
+# A cluster is isolated if no part of it has this cosine with a part of another. A higher value
+# protects more small topics, and more mere fragments of large ones.
+ISOLATION_COSINE = 0.5
 
 # The titles that are compared with all centres at once. More would save calls and cost memory.
 _ROWS_AT_ONCE = 2048
@@ -42,6 +45,9 @@ class SimilaritySpace(Protocol):
 
     def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
         """Return one point for each segmented title."""
+
+    def without_features(self) -> Self:
+        """Return a space that is quick to send, and that does all but encode."""
 
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Return all cosines between two sets of points. No value depends on the other rows."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from peakflow.titles.algorithm.vectors import features
+from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.vectors.graph import TitleGraph
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, project_embeddings, unit
 

@@ -48,6 +48,9 @@ class TermSpace:
     def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
         return np.array(titles, dtype=object)
 
+    def without_features(self) -> "TermSpace":
+        return self
+
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         numbers: dict[str, int] = {}
         left, right = _Terms(points, numbers), _Terms(others, numbers)

@@ -8,19 +8,19 @@ import numpy as np
 
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC
 
-# A title is forgotten after this many nights. A week evens out weekdays and weekends; more would
-# keep old news in the topics.
-NIGHTS = 7
-# The most titles that are passed on, newest first. More would help large tables, which need it
-# least, and slow each fit.
+# A title is forgotten after this many days. A week evens out weekdays and weekends; more would keep
+# old news in the topics, and a deleted title's words in the model.
+DAYS = 7
+# The most titles that are passed on. More would help large tables, which need it least, and slow
+# each fit.
 MOST_TITLES = 20_000
 
 NO_STORY = -1
 
 
 @dataclass(frozen=True)
-class Memory:
-    """Distinct segmented titles, newest first. Tonight's have the age 0.
+class TopicState:
+    """Distinct segmented titles, newest first. Their ages are in days, and tonight's is 0.
 
     `topics` indexes `topic_ids`, which holds None for a topic that has no stable id yet. Until
     tonight's topics and stories are known, the labels are those of the night before.
@@ -32,12 +32,14 @@ class Memory:
     stories: list[int] = field(default_factory=list)
     embeddings: list[bytes] = field(default_factory=list)  # empty without an embedding model
     topic_ids: list[int | None] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # one for each of `topic_ids`
+    sections: dict[str, int] = field(default_factory=dict)  # each one's place in `topic_ids`
     next_story_id: int = 1  # the one that `TitleTopics` hands out next
 
     def __len__(self) -> int:
         return len(self.titles)
 
-    def with_tonight(self, titles: list[str], embeddings: np.ndarray | None) -> "Memory":
+    def with_tonight(self, titles: list[str], embeddings: np.ndarray | None) -> "TopicState":
         """Put tonight's titles first. One that is remembered keeps its labels."""
         rows = {title: row for row, title in enumerate(self.titles)}
         known = [rows.get(title) for title in titles]
@@ -64,10 +66,19 @@ class Memory:
             embeddings=[self.embeddings[row] for row in rows] if self.embeddings else [],
         )
 
+    def skipping(self, days: int) -> Self:
+        """Let some days pass without a run. A weekly run still finds the last one's titles."""
+        aged = replace(self, ages=[age + days for age in self.ages])
+        return aged.take([row for row, age in enumerate(aged.ages) if age < DAYS])
+
+    def fair_sample(self) -> list[int]:
+        """Choose the rows to pass on. The nights take turns, so none can crowd the others out."""
+        ages = np.array(self.ages, int)
+        turns = np.arange(len(ages)) - np.searchsorted(ages, ages)
+        return np.sort(np.argsort(turns, kind="stable")[:MOST_TITLES]).tolist()
+
     def for_tomorrow(self) -> Self:
-        return self.take(
-            [row for row, age in enumerate(self.ages[:MOST_TITLES]) if age + 1 < NIGHTS]
-        )
+        return self.take([row for row, age in enumerate(self.ages) if age + 1 < DAYS])
 
     def with_stable_ids(self, ids: Mapping[int, int]) -> Self:
         """Record the ids that the topics were published under."""

@@ -1,0 +1,77 @@
+"""End a night: trace its topics to the earlier ones, settle their names, and pass the state on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from peakflow.clusters.lineage import Lineage, trace
+from peakflow.titles.algorithm.description.names import lasting_names
+from peakflow.titles.algorithm.description.topics import Topic
+from peakflow.titles.algorithm.model import TopicModel
+from peakflow.titles.algorithm.state import TopicState
+from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
+
+
+def end_night(model: TopicModel, topics: Sequence[Topic]) -> tuple[TopicModel, list[Lineage]]:
+    """Return the model that the next night builds on, and the topics' lineage in stable ids.
+
+    The state numbers the topics, then the dormant centres, and then the absent topics.
+    """
+    rows = model.state.fair_sample()
+    state, centers = model.state.take(rows), model.centers + model.dormant
+    earlier, is_absent = np.array(state.topics, int), np.isin(rows, model.absent)
+    points = model.space.encode(state.titles, state.embedding_matrix())
+    labels = np.where(is_absent, NO_TOPIC, assign(model.space, points, centers)[0])
+    lineages = _lineages(state, labels, len(centers), model.sections)
+    ids = [each.continues for each in lineages]
+    for old in np.unique(earlier[is_absent & (earlier != NO_TOPIC)]):
+        if state.topic_ids[old] not in ids:
+            labels[is_absent & (earlier == old)] = len(ids)
+            ids.append(state.topic_ids[old])
+    names = _names(model, topics, state, labels, ids)
+    state = replace(
+        state, topics=labels.tolist(), topic_ids=ids, names=names, sections=model.sections
+    )
+    named = [
+        replace(topic, name=name, is_section=label in model.sections.values())
+        for label, (topic, name) in enumerate(zip(topics, names, strict=False))
+    ]
+    model = replace(model, topics=named, absent=[], state=state.for_tomorrow())
+    return model, lineages[: len(topics)]
+
+
+def _lineages(
+    state: TopicState, labels: np.ndarray, count: int, sections: dict[str, int]
+) -> list[Lineage]:
+    """Trace topics by the titles that they share, but a section by its name."""
+    known = {name: state.topic_ids[label] for name, label in state.sections.items()}
+    pinned = {label: id for name, label in sections.items() if (id := known.get(name))}
+    # NO_TOPIC indexes the last entry.
+    ids = np.array([*(NO_TOPIC if id is None else id for id in state.topic_ids), NO_TOPIC])
+    earlier = ids[state.topics]
+    is_pinned = np.isin(labels, list(pinned)) | np.isin(earlier, list(pinned.values()))
+    lineages = trace(np.where(is_pinned, NO_TOPIC, earlier), labels, count)
+    return [Lineage(pinned[at]) if at in pinned else each for at, each in enumerate(lineages)]
+
+
+def _names(
+    model: TopicModel,
+    topics: Sequence[Topic],
+    state: TopicState,
+    labels: np.ndarray,
+    ids: list[int | None],
+) -> list[str]:
+    """A section has its own name, a new topic that of its keywords, and any other a lasting one."""
+    earlier = dict(zip(state.topic_ids, state.names, strict=True)) | {None: ""}
+    names = [earlier[id] for id in ids]
+    if any(names):
+        titles = np.array(state.titles, object)
+        weeks = [titles[labels == label].tolist() for label in range(len(ids))]
+        written = (word for topic in topics for word in topic.terms)
+        names = lasting_names(model.dictionary, weeks, names, written)
+    for label, topic in enumerate(topics):
+        names[label] = names[label] or topic.name
+    for name, label in model.sections.items():
+        names[label] = name
+    return names
