@@ -8,6 +8,7 @@ from sqlalchemy.dialects import mysql
 
 from peakflow.errors import InputError
 from peakflow.pipeline import plan_export
+from peakflow.sources.fields import Field
 from peakflow.store.database import connect
 from tests.runs import new_request
 
@@ -70,6 +71,13 @@ def test_a_date_that_is_not_one_is_named(database_url):
     create(database_url, "users", [(1, "01/02/2026")], id=sa.Integer, at=sa.String(20))
     with pytest.raises(InputError, match="'01/02/2026', which is not a date"):
         read(database_url, date_column="at")
+
+
+def test_an_id_that_a_float_has_rounded_is_refused():
+    friends = Field("friend_id", "integer", holds_ids=True)
+    assert friends.array([7.0, 2**60 + 1]).to_pylist() == [7, 2**60 + 1]
+    with pytest.raises(InputError, match="as a float, which has lost its last digits"):
+        friends.array([float(2**60 + 1)])
 
 
 def test_awkward_names_give_values(database_url):

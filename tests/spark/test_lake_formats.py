@@ -84,6 +84,12 @@ def test_a_delta_tables_renamed_columns_keep_their_values(site, tmp_path):
     assert rows == [tuple(row.values()) for row in USERS.to_pylist()]
 
 
+def test_an_emptied_delta_table_has_no_files(tmp_path):
+    write_deltalake(tmp_path, USERS, partition_by=["city"])
+    DeltaTable(tmp_path).delete()
+    assert snapshot_of(LocalFiles(), str(tmp_path)).files == []
+
+
 def test_delta_features_that_cannot_be_read_are_named(tmp_path):
     write_deltalake(tmp_path, USERS)
     added = first_action(tmp_path, "add")

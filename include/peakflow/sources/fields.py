@@ -8,9 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from peakflow.errors import InputError
 from peakflow.sources.database_table import Batches
 from peakflow.store.ids import as_id
 
+_EXACT_FLOATS = 2**53  # from here on, a float stands for several whole numbers
 _ARROW_TYPES = {
     "integer": pa.int64(),
     "float": pa.float64(),
@@ -42,10 +44,18 @@ class Field:
 
     def array(self, values: Sequence[Any]) -> pa.Array:
         if self.holds_ids:
-            values = [as_id(value, self.kind) for value in values]
+            values = [as_id(self._exact(value), self.kind) for value in values]
         elif convert := {pa.float64(): float, pa.string(): _as_text}.get(self.type):
             values = [None if value is None else convert(value) for value in values]
         return pa.array(values, self.type)
+
+    def _exact(self, value: Any) -> Any:
+        if type(value) is float and abs(value) >= _EXACT_FLOATS:
+            raise InputError(
+                f"{self.name} holds the id {value!r} as a float, which has lost its last digits. "
+                "Store the ids as integers or text."
+            )
+        return value
 
 
 def schema_of(fields: Sequence[Field]) -> pa.Schema:

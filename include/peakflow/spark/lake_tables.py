@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from urllib.parse import unquote
@@ -20,12 +20,13 @@ from peakflow.sources.period import Period
 from peakflow.spark.hadoop_files import pattern_for, qualified
 from peakflow.storage.files import Files
 
+Changes = dict[int, tuple[Column, types.DataType]]  # a new value and type, by a column's place
+
 # What must hold from opening a table until its rows have been read.
 READING_CONF = {
     # Hive keeps names in lower case. Read strictly, its files' `UserId` would be all NULL.
     "spark.sql.caseSensitive": "false",
-    # A folder `hour=2026-03-01 23:00:00` names no zone, so it is the site's wall clock.
-    "spark.sql.timestampType": "TIMESTAMP_NTZ",
+    "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.parquet.fieldId.read.enabled": "true",
     "spark.sql.files.ignoreMissingFiles": "false",
@@ -65,7 +66,7 @@ def open_table(lake: Lake, name: str) -> OpenTable:
     if is_hive_table(name):
         return _hive_table(lake.spark, name)
     if snapshot := snapshot_of(lake.files(name), name):
-        schema = types.StructType.fromJson(snapshot.schema)
+        schema = types.StructType.fromJson(snapshot.schema).toNullable()
         for each in snapshot.uuids:
             schema[each].dataType = types.StringType()
         return OpenTable(schema, partial(_snapshot_rows, lake.spark, name, snapshot, schema))
@@ -82,9 +83,9 @@ def _parquet_folder(lake: Lake, folder: str) -> OpenTable:
             raise
         raise InputError(f"Cannot read {folder} as a Parquet folder: {found[1]}") from None
     paths = sorted(unquote(re.sub(_HOST, "", each)) for each in rows.inputFiles())
-    ends = {folder + each.removeprefix(_path(folder)) for each in (*paths[:1], *paths[-1:])}
-    nanoseconds = nanosecond_columns(lake.files(folder), list(ends))
-    changes = {}
+    ends = {each.removeprefix(_path(folder)) for each in (*paths[:1], *paths[-1:])}
+    nanoseconds = nanosecond_columns(lake.files(folder), [folder + each for each in ends])
+    changes = _wall_clocks(schema, re.findall(r"/([^/=]+)=", unquote("".join(ends))))
     for at, field in enumerate(schema):
         is_zoned = nanoseconds.get(field.name.lower())
         if is_zoned is not None and field.dataType == types.LongType():
@@ -171,18 +172,19 @@ def _hive_table(spark: SparkSession, whole_name: str) -> OpenTable:
             "connector. Name the table's folder instead."
         ) from None
     keys = description.partition("# Partition Information")[2].partition("# Detailed")[0]
-    changes = {
+    return _changed(rows, schema, _wall_clocks(schema, re.findall(r"\n(\S+) ", keys)))
+
+
+def _wall_clocks(schema: types.StructType, partition_keys: Collection[str]) -> Changes:
+    """A folder `hour=2026-03-01 23:00:00` names no zone, though Spark takes it for an instant."""
+    return {
         at: (F.col(f"c{at}"), types.TimestampNTZType())
         for at, field in enumerate(schema)
-        if field.dataType == types.TimestampType() and f"\n{field.name} " in keys
+        if field.dataType == types.TimestampType() and field.name in partition_keys
     }
-    return _changed(rows, schema, changes)
 
 
-def _changed(
-    rows: DataFrame, schema: types.StructType, changes: Mapping[int, tuple[Column, types.DataType]]
-) -> OpenTable:
-    """A table with a new value and type for the columns at some places."""
+def _changed(rows: DataFrame, schema: types.StructType, changes: Changes) -> OpenTable:
     values = {f"c{at}": value.cast(kind) for at, (value, kind) in changes.items()}
     rows = _numbered(rows, schema)
     rows = rows.withColumns(values) if values else rows
