@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,13 @@ def test_named_centres_head_the_groups_and_are_marked_in_the_graph(site):
     assert len(site.table(request, "decision_graph")) == 300
     expected = DensityPeaks(scale="standard", centers=named).fit_predict(values)
     assert labels_of(site, request).tolist() == expected.tolist()
+
+
+def test_a_rerun_on_clean_rows_leaves_no_list_of_unusable_ones(site):
+    for values, is_listed in [([[1], [np.nan], [2]], True), ([[1], [3], [2]], False)]:
+        request = load(site, values, run_id="again")
+        site.run(request, *JOBS[:2])
+        assert Path(request.output, "unusable").exists() == is_listed
 
 
 def test_each_unusable_row_is_listed_with_its_cause(site):

@@ -14,7 +14,7 @@ from peakflow.friends.pipeline import FRIEND_GROUPS
 from peakflow.friends.settings import FRESH_START_SETTINGS
 from peakflow.pipeline import plan_export, result_kind
 from peakflow.results.warm_start import previous_result
-from peakflow.storage.files import LocalFiles
+from peakflow.storage.files import LocalFiles, model_of
 from peakflow.storage.summary_files import write_summary
 from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers, site_columns
 from tests.friends.algorithm.oracle import blobs
@@ -38,6 +38,7 @@ def test_all_columns_give_the_estimators_groups_with_names_and_profiles(site):
     assert [group["name"] for group in result["clusters"]] == model.names_
     assert [group["stability"] for group in result["clusters"]] == model.stability_
     assert result["reasons"] == {"spend is NULL": 1}
+    assert (result["missing"]["plan"], result["missing"]["fax"]) == (0.03, 1)
     free, _, team = result["clusters"]
     assert free["shares"]["churn"]["Yes"] == pytest.approx(0.5, abs=0.1)
     assert team["profile"]["calls"]["mean"] == pytest.approx(2)
@@ -99,11 +100,13 @@ def test_nights_keep_their_ids_and_changes_tells_a_split_and_a_merge(site):
         if previous:
             write_summary(LocalFiles(), request.output, previous)
             request = replace(request, builds_on=previous.result_id)
-        site.run(request, *JOBS, "publish")
+        result_id = site.run(request, *JOBS, "publish")["result_id"]
         nights.append(request)
         members = site.query("SELECT group_id FROM friend_members_latest ORDER BY id")
         expected = model.fit(PLACES[places] + OFFSETS).stable_labels_
         assert [row[0] for row in members] == expected.tolist()
+        published = DensityPeaks.load(model_of(site.root, result_id))
+        assert published.predict_ids(PLACES[places] + OFFSETS).tolist() == expected.tolist()
         columns = "group_id, status, split_from, merged_into"
         query = f"SELECT {columns} FROM friend_changes_latest WHERE status <> 'continued'"
         return expected, site.query(query)
@@ -161,4 +164,20 @@ def test_a_collapse_to_one_group_is_held_back(before, now, settings, outcome):
         SimpleNamespace(cluster_count=before, metrics=None),
     )
     gate, _ = FRIEND_GROUPS.results.gates(result, last, FRIEND_GROUPS.settings.parse(settings))
+    assert gate.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "settings", "outcome"),
+    [
+        ({"spend": 0.0}, {"spend": 0.99}, {}, "failed"),
+        ({"spend": 0.0}, {"spend": 0.99}, {"max_new_missing": 1}, "passed"),
+        ({"spend": 0.9}, {"spend": 0.99, "fax": 1.0}, {}, "passed"),
+        ({}, {"spend": 0.99}, {}, "not applied"),
+    ],
+)
+def test_a_column_that_has_lost_its_values_is_held_back(before, now, settings, outcome):
+    result = SimpleNamespace(clusters=[None] * 3, metrics={"missing": now})
+    last = SimpleNamespace(cluster_count=3, metrics={"missing": before})
+    _, gate = FRIEND_GROUPS.results.gates(result, last, FRIEND_GROUPS.settings.parse(settings))
     assert gate.outcome == outcome

@@ -17,7 +17,7 @@ from peakflow.clusters.ids import IdRegistry
 from peakflow.core.frames import as_pandas
 from peakflow.core.names import match
 from peakflow.core.parameters import python_values
-from peakflow.errors import InputError, choices
+from peakflow.errors import InputError
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
 from peakflow.friends.algorithm.classification.rounds import run_rounds
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
@@ -243,11 +243,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 def _by_name(X: Any, names: list[str]) -> pd.DataFrame:
     """Pick a loaded model's columns from a table, or take those of an array in its order."""
     frame = pd.DataFrame(X)
-    if not isinstance(frame.columns, pd.RangeIndex):
+    if not (isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(names)):
         frame = frame.rename(columns=str)
         frame = frame[[match(name, list(frame), "column", "the rows") for name in names]]
-    elif frame.shape[1] != len(names):
-        raise InputError(f"The model needs {len(names)} columns: {choices(names)}.")
     return frame.set_axis(names, axis=1)
 
 

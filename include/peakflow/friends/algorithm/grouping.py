@@ -19,7 +19,7 @@ from peakflow.friends.algorithm.neighbors.index import FOR_ROWS
 from peakflow.friends.algorithm.nights.carry import Night, update_groups
 from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.algorithm.segments.choice import Choice
-from peakflow.friends.algorithm.segments.search import REPEATED, Search
+from peakflow.friends.algorithm.segments.search import ONE_BLOB, REPEATED, Search
 from peakflow.friends.summaries import BROKEN_SHARE
 
 # The most distinct rows that are grouped on the driver. More would show smaller groups and take
@@ -113,10 +113,8 @@ class Grouping:
 
     def treatments(self) -> dict[str, str]:
         """Say how each column was used."""
-        columns, scales = self._table.columns, self._scaling.column_scales
-        texts = [each.treatment for each in scales] or [f"scale={self._scaling.scale}"] * len(
-            columns
-        )
+        columns, scale = self._table.columns, f"scale={self._scaling.scale}"
+        texts = [each.treatment for each in self._scaling.column_scales] or [scale] * len(columns)
         for at, reason in self._search.aside.items():
             texts[at] += f"; {reason}"
         return {column.name: text for column, text in zip(columns, texts, strict=True)}
@@ -139,9 +137,8 @@ class Grouping:
         fringe = ~landmarks.peaks.core
         groups, gaps = landmarks.peaks.labels.copy(), np.zeros(len(fringe))
         groups[fringe], gaps[fringe] = landmarks.place(self._points[fringe])
-        labels = run_rounds(
-            self._points, self._weights, (groups, gaps), schedule, landmarks.chained
-        )[0]
+        placed = groups, gaps
+        labels, _ = run_rounds(self._points, self._weights, placed, schedule, landmarks.chained)
         return GroupState(
             table.columns,
             self._values,
@@ -187,11 +184,14 @@ class Grouping:
             known = scaling.known(self._values)
             moves = dither(known - self._calendar, self._weights, columns)
             dithered = scaling(known + moves) if moves.any() else dithered
-        places = {at: aside[c.name] for at, c in enumerate(columns) if aside and c.name in aside}
-        search = Search(self._points, dithered, self._weights, owners, places)
-        if aside is None and scaling.scale != "none":
-            return search.focused(columns, self._k)
-        return search if not places or search.size >= (self._k or 2) else self._search_without({})
+        given = self._points, dithered, self._weights, owners
+        # Columns that showed no groups last night may show some tonight.
+        if aside is None or ONE_BLOB in aside.values():
+            search = Search(*given, {})
+            return search if scaling.scale == "none" else search.focused(columns, self._k)
+        places = {at: aside[each.name] for at, each in enumerate(columns) if each.name in aside}
+        search = Search(*given, places)
+        return search if search.size >= (self._k or 2) else Search(*given, {})
 
     def _missing(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.average(np.isnan(self._scaling.known(values)), axis=0, weights=weights)

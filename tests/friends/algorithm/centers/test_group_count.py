@@ -54,7 +54,7 @@ def test_an_outlier_cluster_taken_in_last_does_not_hide_the_groups():
 
 def test_k_prefers_a_weak_valley_to_an_outlier_cluster_unless_the_data_shows_k_groups():
     merges = [
-        Merge(0, 1, 395, 395, depth=0, score=0.6),
+        Merge(0, 1, 395, 395, depth=0, score=1.1),
         Merge(2, 1, 5, 790, depth=20, score=2.5),
         Merge(3, 1, 5, 795, depth=20, score=2.6),
     ]

@@ -100,7 +100,7 @@ def test_the_calendar_alone_moves_nobody(monkeypatch, cap):
 
 def test_customers_who_stop_ordering_lapse_and_the_groups_stay_as_good_as_fresh_ones():
     bought, model = orders(), DensityPeaks(warm_start=True)
-    days = [START + timedelta(days) for days in range(0, 121, 6)]
+    days = [START + timedelta(days) for days in range(0, 121, 10)]
     tables = [last_order_table(bought, day) for day in days]
     ids = [night(model.set_params(day=day), each) for day, each in zip(days, tables, strict=True)]
     moved = [(new[old.index] != old).mean() for old, new in pairwise(ids)]

@@ -35,9 +35,6 @@ _LEAST_ROWS, _LEAST_ROWS_IF_TINY = 3, 2
 # hiding the groups, and put more small groups last when `k` is given.
 _OUTLIER_CLUSTER_ROWS = 16
 _OUTLIER_CLUSTER_SHARE = 0.05
-# When `k` asks for more groups than the data shows, a valley with this fraction of the chance score
-# is cut before an outlier cluster is. Less prefers ever weaker valleys.
-_PLAUSIBLE_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,7 @@ def merges_to_keep(
 
     # Undo those between groups first, then those that might be, then those that absorbed a far
     # outlier cluster, then any other. The sort is stable, so in each kind the last merges go first.
-    plausible = np.array([merge.score for merge in merges]) > _PLAUSIBLE_SCORE * chance
+    plausible = np.array([merge.score for merge in merges]) > chance
     kinds = [
         between_groups & ~outlier_cluster,
         plausible & ~outlier_cluster,

@@ -21,16 +21,9 @@ _LONGEST_WORDS = 40
 # A value is named if this share of the rows has it, or if it is a code.
 _COMMON = 0.2
 _YES, _NO = {"yes", "true", "y", "t"}, {"no", "false", "n", "f"}
-# The ranks among all rows that each word stands for. Of equally telling ones the first is taken.
-_GRADES = [
-    (0, 0.5, "low", "few", "recent"),
-    (0.5, 1, "high", "many", "old"),
-    (0, 0.35, "low", "few", "recent"),
-    (0.65, 1, "high", "many", "old"),
-    (0, 0.1, "very low", "very few", "very recent"),
-    (0.9, 1, "very high", "very many", "very old"),
-    (0.25, 0.75, "medium", "middling", "medium"),
-]
+# As shares of the rows from either end: how far "low" and "high" may reach, how far "very low" and
+# "very high" do, and where "medium" begins.
+_ENDS, _FAR_END, _MIDDLE = (0.5, 0.35), 0.1, 0.25
 
 
 @dataclass(frozen=True)
@@ -112,10 +105,15 @@ def _traits(column: Column, values: np.ndarray, weights: np.ndarray) -> Iterator
             yield _Trait(column.name, f"some {words}", values > 0)
             shares[0] = 0
         rank = np.append((np.cumsum(shares) - shares / 2) / shares.sum(), np.nan)[step]
-        counted = words.endswith("s") and not (steps % 1).any()
-        for low, high, *grades in _GRADES:
-            grade = grades[2 if is_date else int(counted)]
-            yield _Trait(column.name, f"{grade} {words}", (low <= rank) & (rank < high))
+        low, medium, high = "low", "medium", "high"
+        if is_date:
+            low, high = "recent", "old"
+        elif words.endswith("s") and not (steps % 1).any():
+            low, medium, high = "few", "middling", "many"
+        for degree, end in [*(("", end) for end in _ENDS), ("very ", _FAR_END)]:
+            yield _Trait(column.name, f"{degree}{low} {words}", rank < end)
+            yield _Trait(column.name, f"{degree}{high} {words}", rank >= 1 - end)
+        yield _Trait(column.name, f"{medium} {words}", (rank >= _MIDDLE) & (rank < 1 - _MIDDLE))
 
 
 def _tastes(column: Column, has: np.ndarray, weights: np.ndarray) -> Iterator[_Trait]:
