@@ -13,6 +13,7 @@ PAGES = Path(__file__).parents[1] / "docs/benchmarks"
 SECTIONS = {
     "points": "quality_points:measure",
     "tables": "quality_tables:measure",
+    "shop": "shops:measure",
     "titles": "quality_titles:measure",
     "recommendations": "recommendations:quality",
     "cap": "quality_titles:above_the_cap",

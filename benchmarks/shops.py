@@ -1,6 +1,6 @@
 """Score a shop's customer groups by how much of the next quarter's spend they explain."""
 
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,6 @@ from benchmarks.markdown import table
 from peakflow import DensityPeaks
 
 _DAYS = [date(2011, 3, 1), date(2011, 6, 1), date(2011, 9, 1)]
-_NIGHTS, _NIGHTS_A_ROW = 121, 30
 
 
 def last_order_table(orders: pd.DataFrame, day: date) -> pd.DataFrame:
@@ -57,25 +56,7 @@ def fresh_fits(orders: pd.DataFrame, days: list[date]) -> str:
     return table(header, ([*row[:3], *(f"{each:.3f}" for each in row[3:])] for row in rows))
 
 
-def warm_nights(orders: pd.DataFrame, first: date) -> str:
-    model, last, moved, rows = DensityPeaks(warm_start=True), None, [], []
-    for night in range(_NIGHTS):
-        customers = last_order_table(orders, day := first + timedelta(night))
-        ids = pd.Series(model.set_params(day=day).fit(customers).stable_labels_, customers.index)
-        moved += [] if last is None else [np.mean(ids[last.index] != last)]
-        last = ids
-        if night and not night % _NIGHTS_A_ROW:
-            spend = next_spend(orders, day, customers.index)
-            fresh = DensityPeaks(day=day).fit_predict(customers)
-            scores = (f"{explained(spend, labels):.3f}" for labels in (ids, fresh))
-            recent = moved[-_NIGHTS_A_ROW:]
-            moves = f"{np.median(recent):.1%}", f"{max(recent):.1%}"
-            rows.append([night + 1, model.n_clusters_, *scores, *moves])
-    header = ["Night", "Groups", "Warm", "Fresh fit", "Moved in a night, median", "at most"]
-    return table(header, rows) + "\n\nThe last night's names: " + "; ".join(model.names_) + "."
-
-
 def measure(data: Path) -> str:
-    """The tables, in Markdown. `data` has the folder `customers`."""
+    """The table, in Markdown. `data` has the folder `customers`."""
     orders = pd.read_csv(data / "customers/retail_orders.csv", parse_dates=["ordered_at"])
-    return "\n\n".join([fresh_fits(orders, _DAYS), warm_nights(orders, date(2011, 5, 4))])
+    return fresh_fits(orders, _DAYS)

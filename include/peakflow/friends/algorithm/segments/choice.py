@@ -14,15 +14,15 @@ from peakflow.friends.algorithm.segments.sample import SegmentSample
 
 # With more segments than this, nobody can keep them apart.
 _MOST_SEGMENTS = 10
-# The distinct rows that each segment needs.
-_ROWS_A_SEGMENT = 5
+# Segments are tried in a table of this many rows, if each would have this many distinct ones.
+_FEWEST_ROWS, _ROWS_A_SEGMENT = 40, 5
 # The log likelihood, in nats a row, that finer segments must add. Less cuts more even clouds.
 _LEAST_GAIN = 0.01
 # What each group costs in modularity. More gives fewer segments.
 _GROUP_COST = 0.02
-# What clean valleys earn for each doubling of the groups, and the conductance at which they earn
-# nothing. More of either keeps more shapes whole, and more unions of overlapping groups too.
-_VALLEY_REWARD, _NO_VALLEY = 0.5, 0.08
+# What clean valleys earn for each doubling of the groups, and the conductance at which a border is
+# no valley. More of either keeps more shapes whole, and more unions of overlapping groups too.
+_VALLEY_REWARD, _NO_VALLEY = 0.5, 0.16
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,19 @@ class Candidates:
         """Return the modularity, less a cost for each group, plus a reward for clean valleys."""
         count = min(len(np.unique(choice.labels)), _MOST_SEGMENTS)
         modularity, conductance = self.sample.links(choice.labels)
-        valleys = choice.natural * np.log2(count) * max(0, 1 - conductance / _NO_VALLEY)
+        limit = _NO_VALLEY * max(self._trust, 1 / 2)
+        valleys = choice.natural * np.log2(count) * max(0, 1 - conductance / limit)
         return modularity - _GROUP_COST * count + _VALLEY_REWARD * self._trust * valleys
+
+    @property
+    def _most_segments(self) -> int:
+        enough = self._density_model.weights.sum() >= _FEWEST_ROWS
+        return len(self.sample.rows) // _ROWS_A_SEGMENT if enough else 0
 
     def _competitors(self) -> list[Choice]:
         sample, natural = self.sample, self.natural.labels
         competitors, best = [self.natural], -np.inf
-        for count in range(1, min(_MOST_SEGMENTS, len(sample.rows) // _ROWS_A_SEGMENT) + 1):
+        for count in range(1, min(_MOST_SEGMENTS, self._most_segments) + 1):
             if count == natural.max() + 1:
                 best = max(best, sample.log_likelihood(natural) + sample.flatness(natural))
             segments = sample.segments(count)
@@ -74,12 +80,12 @@ class Candidates:
     def _best_of_size(self, k: int) -> Choice:
         """Take segments if they explain the rows better, and the valleys are no better borders."""
         sample, peaks = self.sample, self._density_model.groups(k)
-        if len(sample.rows) < k * _ROWS_A_SEGMENT:
+        if k > self._most_segments:
             return Choice(peaks, True)
         segments = sample.segments(k)
         leak = sample.links(segments)[1]
         # Where even the segments leak this much, the groups overlap and borders tell nothing.
-        has_borders = sample.links(peaks)[1] <= self._trust * leak and leak < 2 * _NO_VALLEY
+        has_borders = sample.links(peaks)[1] <= self._trust * leak and leak < _NO_VALLEY
         if not has_borders and sample.log_likelihood(segments) > sample.log_likelihood(peaks):
             return Choice(segments, False)
         return Choice(peaks, True)
