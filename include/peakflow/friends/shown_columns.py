@@ -1,7 +1,9 @@
 """The columns that describe the groups, in the order in which the report lists them."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from peakflow.core.names import fold
 from peakflow.friends.summaries import Group
@@ -46,17 +48,21 @@ def _number(name: str, groups: Sequence[Group]) -> ShownColumn:
 
 
 def _category(name: str, groups: Sequence[Group]) -> ShownColumn:
-    """Its level is the one that differs most between the groups. Of two such, it is the rarer."""
+    """Its level is the one that tells the most groups apart. Of two such, it is the rarer."""
     holders = [group for group in groups if name in group.shares]
 
+    def shares(level: str) -> list[float]:
+        return [group.shares[name].get(level, 0) for group in holders]
+
     def rank(level: str) -> tuple[float, float]:
-        shares = [group.shares[name].get(level, 0) for group in holders]
-        rows = sum(share * group.size for share, group in zip(shares, holders, strict=True))
-        return round(_spread(shares), _SHARE_DIGITS), -rows
+        # By their roots, several small gaps count for more than one that sets a single group apart.
+        gaps = (round(high - low, _SHARE_DIGITS) for low, high in pairwise(sorted(shares(level))))
+        rows = sum(share * group.size for share, group in zip(shares(level), holders, strict=True))
+        return math.fsum(map(math.sqrt, gaps)), -rows
 
     levels = sorted({level for group in holders for level in group.shares[name]})
     level = max(levels, key=rank, default="")
-    return ShownColumn(name, "category", rank(level)[0], level, len(levels) > 2)
+    return ShownColumn(name, "category", _spread(shares(level)), level, len(levels) > 2)
 
 
 def _spread(values: Collection[float]) -> float:
