@@ -106,8 +106,10 @@ def test_customers_who_stop_ordering_lapse_and_the_groups_stay_as_good_as_fresh_
     moved = [(new[old.index] != old).mean() for old, new in pairwise(ids)]
     assert np.median(moved) < 0.1
 
-    fresh = DensityPeaks(day=days[-1]).fit(tables[-1])
-    spend = next_spend(bought, days[-1], tables[-1].index)
-    assert explained(spend, ids[-1]) > 0.9 * explained(spend, fresh.labels_)
+    ratios = []
+    for day, table, warm in list(zip(days, tables, ids, strict=True))[4::4]:
+        spend, fresh = next_spend(bought, day, table.index), DensityPeaks(day=day).fit(table)
+        ratios.append(explained(spend, warm) / explained(spend, fresh.labels_))
+    assert np.mean(ratios) > 0.9
     assert len(set(model.names_)) == model.n_clusters_
     assert not any("mixed" in name or "(" in name for name in model.names_)

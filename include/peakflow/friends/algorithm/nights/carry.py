@@ -42,13 +42,13 @@ def update_groups(
     Earlier groups keep their numbers, and new ones get higher numbers.
     """
     count, labels = groups.labels.max() + 1, earlier.spread(groups.labels, tonight)
-    if not groups.natural:
-        labels = search.adjusted(labels)
     natural = search.natural()
     now = tonight.shares(natural)
     before = earlier.shares(tonight.spread(natural, earlier), len(now))
     is_new = (now >= _SUDDEN * before) & (now >= _LEAST_SHARE) & (not k)
     labels = np.where(is_new[natural], count + natural, labels)
+    if not groups.natural:
+        labels = search.adjusted(labels)
     ended = _SUDDEN * tonight.shares(labels, count)[:count] < earlier.shares(groups.labels)
     if (left := np.isin(labels, np.flatnonzero(ended))).any():
         others = NearestClustered(tonight.points[~left], labels[~left])
@@ -66,4 +66,6 @@ def update_groups(
     if k and len(np.unique(labels)) != k:
         return fresh
     moved = np.average(fresh.labels != labels, weights=tonight.weights)
-    return fresh if search.score(fresh) - _MOVE_COST * moved > search.score(carried) else carried
+    # Segments earn nothing for the valleys that they respect, so beside them neither do these.
+    rival = Choice(fresh.labels, fresh.natural and carried.natural)
+    return fresh if search.score(rival) - search.score(carried) > _MOVE_COST * moved else carried
