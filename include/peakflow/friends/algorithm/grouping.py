@@ -173,7 +173,7 @@ class Grouping:
             if len(np.unique(labels)) == groups.labels.max() + 1:
                 self._stands_in = is_broken
                 return Choice(labels, earlier.natural)
-        return update_groups(before, groups, tonight, self._search, k)
+        return update_groups(before, groups, tonight, self._search, k, bool(self._calendar.any()))
 
     def _search_without(self, aside: dict[str, str] | None) -> Search:
         """Set these columns aside, or if None, those that should be."""

@@ -35,20 +35,22 @@ class Night:
 
 
 def update_groups(
-    earlier: Night, groups: Choice, tonight: Night, search: Search, k: int | None
+    earlier: Night, groups: Choice, tonight: Night, search: Search, k: int | None, ages: bool
 ) -> Choice:
     """Carry the `earlier` landmarks' groups over to tonight's, or replace them by better ones.
 
-    Earlier groups keep their numbers, and new ones get higher numbers.
+    Earlier groups keep their numbers, and new ones get higher numbers. If the table has dates, every
+    row `ages`, and so may cross a border though its values stay.
     """
-    count, labels = groups.labels.max() + 1, earlier.spread(groups.labels, tonight)
+    count = groups.labels.max() + 1
+    labels, gaps = NearestClustered(earlier.points, groups.labels).nearest(tonight.points)
     natural = search.natural()
     now = tonight.shares(natural)
     before = earlier.shares(tonight.spread(natural, earlier), len(now))
     is_new = (now >= _SUDDEN * before) & (now >= _LEAST_SHARE) & (not k)
     labels = np.where(is_new[natural], count + natural, labels)
     if not groups.natural:
-        labels = search.adjusted(labels)
+        labels = np.where((gaps > 0) | ages, search.adjusted(labels), labels)
     ended = _SUDDEN * tonight.shares(labels, count)[:count] < earlier.shares(groups.labels)
     if (left := np.isin(labels, np.flatnonzero(ended))).any():
         others = NearestClustered(tonight.points[~left], labels[~left])
