@@ -39,8 +39,8 @@ def update_groups(
 ) -> Choice:
     """Carry the `earlier` landmarks' groups over to tonight's, or replace them by better ones.
 
-    Earlier groups keep their numbers, and new ones get higher numbers. If the table has dates, every
-    row `ages`, and so may cross a border though its values stay.
+    Earlier groups keep their numbers, and new ones get higher numbers. If the table has dates,
+    every row `ages`, and so may cross a border though its values stay.
     """
     count = groups.labels.max() + 1
     labels, gaps = NearestClustered(earlier.points, groups.labels).nearest(tonight.points)
