@@ -131,6 +131,11 @@ class Run:
         return f"/dags/{self.dag_id}/{runs}/{quote(self.run_id)}"
 
 
+def travel(page, steps):
+    """Back or Forward. Playwright's own would wait for the outer page to load again."""
+    page.evaluate("steps => history.go(steps)", steps)
+
+
 def assert_unharmed(page):
     assert not any(frame.evaluate("window.hacked") for frame in page.frames)
 
@@ -317,7 +322,7 @@ def test_a_story_opens_to_its_titles(page, topics):
     title = tab.locator("#members code").first.inner_text()
     story = tab.locator("h1").inner_text()
 
-    page.go_back()
+    travel(page, -1)
     look_up(tab, f"{title} ").get_by_role("link").last.click()
     expect(tab.locator("h1")).to_have_text(story)
     assert_unharmed(page)
@@ -328,15 +333,13 @@ def test_a_group_has_an_address_and_its_members_sort_as_a_whole(page, groups, tm
     tab = groups.tab()
     tab.locator("#centers").fill("7, 8")
     tab.locator("#clusters td.name a").first.click()
-    tab.get_by_role("link", name="reputation").click()
+    tab.get_by_role("link", name="reputation", exact=True).click()
     expect(tab.locator("[aria-sort=descending]")).to_have_text("reputation")
     page.screenshot(path=tmp_path / "group.png")
 
-    page.go_back()
-    page.go_back()
+    travel(page, -2)
     expect(tab.locator("#centers")).to_have_value("7,8")
-    page.go_forward()
-    page.go_forward()
+    travel(page, 2)
     expect(tab.locator("[aria-sort=descending]")).to_have_text("reputation")
     page.reload()
     expect(tab.locator("[aria-sort=descending]")).to_have_text("reputation")
