@@ -53,10 +53,12 @@ def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
 
     from peakflow.titles.algorithm.estimator import TitleTopics  # slow, and ids don't need it
 
-    clusters, similarities = TitleTopics.load(lookup.model()).place([text])
+    model = TitleTopics.load(lookup.model())
+    clusters, similarities = model.place([text])
+    story = _story(lookup, int(model.predict_stories([text])[0]))
     if topic := lookup.cluster(int(clusters[0])):
-        return TitleAnswer(text, False, topic, float(similarities[0]), None)
-    return TitleAnswer(text, False, None, None, "it has too little in common with any topic")
+        return TitleAnswer(text, False, topic, float(similarities[0]), None, story)
+    return TitleAnswer(text, False, None, None, "it has too little in common with any topic", story)
 
 
 def _story(lookup: Lookup, story_id: int | None) -> sa.Row[Any] | None:

@@ -68,7 +68,7 @@ class TitleTables(ResultSchema):
         saved = TopicModel.from_bytes(model)
         known = KnownClusters(ids, [topic.signature for topic in saved.topics])
         next_id = 1 + max(filter(None, [*ids, *saved.state.topic_ids]), default=0)
-        stories = [story_ids.get(id, id) for id in saved.state.stories]
+        stories = saved.state.stories.renumbered(story_ids)
         saved = replace(saved, state=replace(saved.state, stories=stories))
         return saved.with_ids(IdRegistry([known], next_id)).to_bytes()
 

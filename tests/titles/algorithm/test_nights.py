@@ -6,8 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from peakflow import TitleTopics
 from peakflow.titles.algorithm import state
-from peakflow.titles.algorithm.text import distinct
-from tests.titles.algorithm.headlines import event, headlines, one_offs
+from tests.titles.algorithm.headlines import event, headlines
 
 
 def night(seed, count=120, without=None):
@@ -81,18 +80,3 @@ def test_the_state_is_bounded_in_age_and_size(monkeypatch):
     assert remembered.titles == ["t9", "daily", "t8", "t7", "t6", "t5", "t4"]
     assert remembered.skipping(5).titles == ["t9", "daily", "t8"]
     assert crowded.take(crowded.fair_sample()).titles == ["flood0", "t9", "t8"]
-
-
-def test_an_event_is_one_story_across_nights_and_a_one_off_has_none():
-    topics = TitleTopics(warm_start=True)
-    first = topics.fit(event("dam", 6) + event("vote", 4) + one_offs(60)).story_labels_
-    second = topics.fit(event("dam", 1, 1) + event("fire", 5) + one_offs(60, 1)).story_labels_
-
-    assert adjusted_rand_score([0] * 6 + [1] * 4 + [2] * 60, first) == 1
-    assert second.tolist() == [first[0]] + [3] * 5 + [-1] * 60
-
-
-def test_titles_outside_the_sample_join_their_story(monkeypatch):
-    monkeypatch.setattr(distinct, "SAMPLE_CAP", 100)
-    stories = TitleTopics().fit(event("dam", 40) + one_offs(260)).story_labels_
-    assert stories.tolist() == [1] * 40 + [-1] * 260

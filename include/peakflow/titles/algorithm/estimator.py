@@ -26,7 +26,10 @@ from peakflow.titles.algorithm.matching import similarity
 from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
 from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.algorithm.options import TopicOptions
-from peakflow.titles.algorithm.stories.finding import find_stories
+from peakflow.titles.algorithm.state import TopicState
+from peakflow.titles.algorithm.stories.model import Stories
+from peakflow.titles.algorithm.stories.nomination import nominate
+from peakflow.titles.algorithm.stories.search import find_stories, with_rows
 from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.affixes import strip_affixes
 from peakflow.titles.algorithm.text.dictionary import Lines
@@ -109,19 +112,18 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         is_warm = (
             last and options.can_build_on(last) and getattr(self, "_shaping", shaping) == shaping
         )
-        model, words, block = _start(options, titles, last if is_warm else None)
+        model, words, embeddings, block = _start(options, titles, last if is_warm else None)
         model = self._loop(model, block, options.settings.max_iterations)
         labels, similarities = model.place(block.points)
         samples = _topic_samples(titles.originals, block, labels, len(model.centers))
         topics = describe(model.space, model.dictionary, samples)
-        stories, state = find_stories(model.state, last.state.next_story_id if last else 1)
+        state = replace(model.state, next_story_id=last.state.next_story_id if last else 1)
+        story_ids, state = _stories(state, words, embeddings, titles.keys)
         model, _ = end_night(replace(model, state=state), topics)
         model = _with_stable_ids(model, last.registry if last else IdRegistry())
-        batches = (words[at : at + BATCH_TITLES] for at in range(0, len(words), BATCH_TITLES))
-        story_ids = [stories.place(batch)[0] for batch in batches]
         self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
         self.stable_labels_ = np.array([*model.registry.ids, NO_TOPIC])[self.labels_]
-        self.story_labels_, self._shaping = np.concatenate(story_ids)[titles.places], shaping
+        self.story_labels_, self._shaping = story_ids[titles.places], shaping
         return self._keep(model)
 
     def predict(self, X: Iterable[Any]) -> np.ndarray:
@@ -137,6 +139,14 @@ class TitleTopics(ClusterMixin, BaseEstimator):
                 "not published. Use predict, or load the model of a newer published result."
             )
         return np.array([*ids, NO_TOPIC])[labels]
+
+    def predict_stories(self, X: Iterable[Any]) -> np.ndarray:
+        """Return the id of each title's story, or -1."""
+        check_is_fitted(self)
+        dictionary, name = self.model_.dictionary, self.model_.embedding_model
+        texts = list(map(dictionary.clean, _titles(X)))
+        embeddings = embed(name, texts) if name else None
+        return _place(self.model_.state.stories, segment(texts, dictionary), embeddings)
 
     def place(self, X: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Return the topic of each title, or -1, and its similarity to that topic's centre."""
@@ -202,8 +212,8 @@ def _titles(X: Any) -> list[str]:
 
 def _start(
     options: TopicOptions, titles: distinct.DistinctTitles, earlier: TopicModel | None
-) -> tuple[TopicModel, list[str], TitleBlock]:
-    """Return the starting model, and the titles as words and as points."""
+) -> tuple[TopicModel, list[str], np.ndarray | None, TitleBlock]:
+    """Return the starting model, and the titles as words, embeddings and points."""
     name, first = options.settings.embedding_model, slice(distinct.SAMPLE_CAP)
     options = options.with_boilerplate(titles.texts[first], earlier)
     texts = [strip_affixes(text, options.dictionary.boilerplate) for text in titles.texts]
@@ -214,7 +224,32 @@ def _start(
     )
     words = segment(texts, model.dictionary)
     points = model.encode_words(words, embeddings)
-    return model, words, TitleBlock(points, titles.weights, titles.priorities)
+    return model, words, embeddings, TitleBlock(points, titles.weights, titles.priorities)
+
+
+def _stories(
+    state: TopicState, words: list[str], embeddings: np.ndarray | None, keys: np.ndarray
+) -> tuple[np.ndarray, TopicState]:
+    """Return each distinct title's story id, and the state with tonight's stories."""
+    pool = state.story_pool(len(words))
+    if len(words) > distinct.SAMPLE_CAP:
+        rows = nominate(pool, words, keys)
+        vectors = None if embeddings is None else embeddings[rows]
+        pool = pool.with_nominees([words[row] for row in rows], vectors)
+    stories, lineages = find_stories(pool, state.stories, state.next_story_id)
+    ids, next_id = _place(stories, words, embeddings), 1 + max([state.next_story_id - 1, *lineages])
+    stories = with_rows(stories, lineages, np.unique(ids).tolist())
+    return ids, replace(state, stories=stories, next_story_id=next_id)
+
+
+def _place(stories: Stories, words: list[str], embeddings: np.ndarray | None) -> np.ndarray:
+    batches = [slice(at, at + BATCH_TITLES) for at in range(0, len(words) or 1, BATCH_TITLES)]
+    return np.concatenate(
+        [
+            stories.place(words[batch], None if embeddings is None else embeddings[batch])[0]
+            for batch in batches
+        ]
+    )
 
 
 def _with_stable_ids(model: TopicModel, registry: IdRegistry) -> TopicModel:

@@ -14,6 +14,7 @@ from peakflow.errors import InputError
 from peakflow.titles.algorithm.description.names import name_of
 from peakflow.titles.algorithm.description.topics import Topic
 from peakflow.titles.algorithm.state import TopicState
+from peakflow.titles.algorithm.stories.model import Stories
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.algorithm.vectors.multilingual import MultilingualSpace
@@ -33,6 +34,7 @@ FORMAT_VERSION = 3
 BATCH_TITLES = 10_000
 # What an older format may lack, and the defaults stand for.
 _LATER_FIELDS = ("dormant", "anchors", "absent", "sections", "least_size")
+_STORY = "story_"  # starts the names of the stories' arrays
 
 
 @dataclass(frozen=True)
@@ -126,12 +128,13 @@ class TopicModel:
             "centers": self.centers,
             "topics": [asdict(topic) for topic in self.topics],
             **{name: getattr(self, name) for name in _LATER_FIELDS},
-            "state": vars(replace(self.state, embeddings=[])),
+            "state": vars(self.state) | {"embeddings": [], "stories": None},
             "registry": asdict(self.registry),
         }
-        arrays = _arrays_of(self.space) | {
+        arrays: dict[str, Any] = _arrays_of(self.space) | {
             "header": np.frombuffer(json.dumps(header).encode(), "u1")
         }
+        arrays |= {_STORY + name: each for name, each in self.state.stories.to_arrays().items()}
         if self.state.embeddings:
             arrays["remembered_embeddings"] = self.state.embedding_matrix()
         file = io.BytesIO()
@@ -157,6 +160,11 @@ class TopicModel:
         embeddings = [row.tobytes() for row in arrays.pop("remembered_embeddings", ())]
         if version < 3:
             _upgrade(header)
+            labelled = header["state"].get("titles", ()), header["state"].get("stories", ())
+            stories = Stories.of_labelled(*labelled)
+        else:
+            names = [name for name in arrays if name.startswith(_STORY)]
+            stories = Stories.from_arrays({n.removeprefix(_STORY): arrays.pop(n) for n in names})
         lists = header["dictionary"]
         synonyms = tuple((source, target) for source, target in lists["synonyms"])
         return cls(
@@ -172,7 +180,7 @@ class TopicModel:
             header["centers"],
             [Topic(**topic) for topic in header["topics"]],
             **{name: header[name] for name in _LATER_FIELDS if name in header},
-            state=TopicState(**header["state"] | {"embeddings": embeddings}),
+            state=TopicState(**header["state"] | {"embeddings": embeddings, "stories": stories}),
             registry=IdRegistry.from_dict(header["registry"]),
         )
 

@@ -1,4 +1,4 @@
-"""What a night passes on to the next: the words of recent titles, with their topics and stories."""
+"""What a night passes on to the next: the words of recent titles, their topics, and the stories."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,6 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from peakflow.titles.algorithm.stories.model import Stories
+from peakflow.titles.algorithm.stories.pool import Pool
+from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC
 
 # A title is forgotten after this many days. A week evens out weekdays and weekends; more would keep
@@ -15,32 +18,30 @@ DAYS = 7
 # each fit.
 MOST_TITLES = 20_000
 
-NO_STORY = -1
-
 
 @dataclass(frozen=True)
 class TopicState:
     """Distinct segmented titles, newest first. Their ages are in days, and tonight's is 0.
 
     `topics` indexes `topic_ids`, which holds None for a topic that has no stable id yet. Until
-    tonight's topics and stories are known, the labels are those of the night before.
+    tonight's topics and stories are known, they are those of the night before.
     """
 
     titles: list[str] = field(default_factory=list)
     ages: list[int] = field(default_factory=list)
     topics: list[int] = field(default_factory=list)
-    stories: list[int] = field(default_factory=list)
     embeddings: list[bytes] = field(default_factory=list)  # empty without an embedding model
     topic_ids: list[int | None] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # one for each of `topic_ids`
     sections: dict[str, int] = field(default_factory=dict)  # each one's place in `topic_ids`
+    stories: Stories = field(default_factory=Stories.of_labelled, compare=False)
     next_story_id: int = 1  # the one that `TitleTopics` hands out next
 
     def __len__(self) -> int:
         return len(self.titles)
 
     def with_tonight(self, titles: list[str], embeddings: np.ndarray | None) -> "TopicState":
-        """Put tonight's titles first. One that is remembered keeps its labels."""
+        """Put tonight's titles first. One that is remembered keeps its topic."""
         rows = {title: row for row, title in enumerate(self.titles)}
         known = [rows.get(title) for title in titles]
         tonight = set(titles)
@@ -50,8 +51,6 @@ class TopicState:
             titles=titles + older.titles,
             ages=[0] * len(titles) + [age + 1 for age in older.ages],
             topics=[NO_TOPIC if row is None else self.topics[row] for row in known] + older.topics,
-            stories=[NO_STORY if row is None else self.stories[row] for row in known]
-            + older.stories,
             embeddings=[row.tobytes() for row in (() if embeddings is None else embeddings)]
             + older.embeddings,
         )
@@ -62,14 +61,14 @@ class TopicState:
             titles=[self.titles[row] for row in rows],
             ages=[self.ages[row] for row in rows],
             topics=[self.topics[row] for row in rows],
-            stories=[self.stories[row] for row in rows],
             embeddings=[self.embeddings[row] for row in rows] if self.embeddings else [],
         )
 
     def skipping(self, days: int) -> Self:
         """Let some days pass without a run. A weekly run still finds the last one's titles."""
         aged = replace(self, ages=[age + days for age in self.ages])
-        return aged.take([row for row, age in enumerate(aged.ages) if age < DAYS])
+        kept = aged.take([row for row, age in enumerate(aged.ages) if age < DAYS])
+        return kept if len(kept) else replace(kept, stories=Stories.of_labelled())
 
     def fair_sample(self) -> list[int]:
         """Choose the rows to pass on. The nights take turns, so none can crowd the others out."""
@@ -83,6 +82,11 @@ class TopicState:
     def with_stable_ids(self, ids: Mapping[int, int]) -> Self:
         """Record the ids that the topics were published under."""
         return replace(self, topic_ids=[ids.get(at, old) for at, old in enumerate(self.topic_ids)])
+
+    def story_pool(self, titles: int) -> Pool:
+        """Return the titles as a sample of a table with so many distinct ones."""
+        weights = np.full(len(self), max(titles / distinct.SAMPLE_CAP, 1))
+        return Pool(self.titles, np.array(self.ages, int), weights, self.embedding_matrix())
 
     def embedding_matrix(self) -> np.ndarray | None:
         if not self.embeddings:

@@ -9,8 +9,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F
 
 from peakflow.spark.arrow_rows import Batches
 from peakflow.spark.folder import Folder
@@ -46,13 +44,6 @@ def first_by_priority(titles: pa.Table, labels: np.ndarray, cap: int) -> pa.Tabl
 
 def priorities_of(titles: pa.RecordBatch | pa.Table) -> np.ndarray:
     return priorities(titles["key"].to_numpy(), titles["weight"].to_numpy())
-
-
-def first_of_each_label(titles: DataFrame, label: str, cap: int) -> DataFrame:
-    """Select each label's `cap` titles of least priority, with their `rank`."""
-    order = F.expr("key div weight"), F.col("key")
-    rank = F.row_number().over(Window.partitionBy(label).orderBy(*order))
-    return titles.withColumn("rank", rank).where(F.col("rank") <= cap)
 
 
 def to_arrow(points: np.ndarray) -> pa.Array:

@@ -1,42 +1,38 @@
-"""Find the stories on the sample, and give every title its story.
+"""Find the stories, and give every title its story.
 
-Writes `stories`, `members`, and what the state keeps of the stories.
+Writes `placed` (each distinct title with its topic and story), `members`, `stories`, and what the
+state keeps of the stories.
 """
 
-import json
-from collections import defaultdict
-from collections.abc import Iterator
+import io
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import date
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from peakflow.spark.arrow_rows import ArrowRows, Shared
+from peakflow.clusters.lineage import Lineage
+from peakflow.spark.arrow_rows import Batches, Shared
 from peakflow.spark.step import Step, log
-from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
 from peakflow.titles.algorithm.model import TopicModel
-from peakflow.titles.algorithm.state import NO_STORY
-from peakflow.titles.algorithm.stories.finding import Stories, find_stories
-from peakflow.titles.algorithm.text.dictionary import Dictionary
-from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP
-from peakflow.titles.jobs import points
+from peakflow.titles.algorithm.stories.groups import NO_STORY
+from peakflow.titles.algorithm.stories.model import Stories
+from peakflow.titles.algorithm.stories.search import find_stories, with_rows
+from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.jobs.kmeans import fitted_model
 from peakflow.titles.jobs.members import with_topics, write_members
+from peakflow.titles.jobs.story_descriptions import COLUMNS, describe_stories
+from peakflow.titles.jobs.story_nominees import embeddings_of, with_nominees
 from peakflow.titles.summaries import SHOWN_STORIES, DescribedStory, KMeansSummary, StoriesSummary
 
-_STORY_STATE = "stories.json"
+_STORY_STATE = "stories.npz"
 
 # A story's id is its first day, as YYYYMMDD, and a number below this. So no other day's run can
-# hand it out, and a rerun gives it again. The sample and the memory hold too few titles to run out.
+# hand it out, and a rerun gives it again. The pool holds too few titles to run out.
 _IDS_A_DAY = 100_000
-# The titles that describe a story. More would be steadier, and slower to segment.
-_MOST_MEMBERS = 200
-# The headlines that the report shows under a story's representative.
-_SAMPLES = 5
 
 _TABLE = pa.schema(
     [
@@ -55,77 +51,59 @@ _TABLE = pa.schema(
 def run(step: Step) -> StoriesSummary:
     step.begin()
     rows = step.upstream(KMeansSummary).rows
-    step.size_for(rows)
-    model = fitted_model(step)
-    stories, state = find_stories(model.state, int(f"{step.request.day:%Y%m%d}") * _IDS_A_DAY + 1)
-    titles = with_topics(step, model, step.input.scan("points"))
-    schema = StructType([*titles.schema]).add("story_id", "long").add("cosine", "double")
-    placed = titles.map(partial(_place, step.share(stories)), schema).frame().persist()
-    try:
-        write_members(step, ArrowRows.of(placed), rows, "story_id")
-        members = placed.where(F.col("story_id").isNotNull())
-        sizes, topics = _sizes_and_topics(members)
-        described = _describe(members, sizes, model.dictionary)
-    finally:
-        placed.unpersist()
-    step.output.write_small("stories", _table(described, topics, stories))
-    step.output.put(_STORY_STATE, json.dumps(state.stories).encode())
-    largest = described[:SHOWN_STORIES]
-    summary = StoriesSummary(count=len(sizes), rows=sum(sizes.values()), largest=largest)
-    log.info(f"{summary.rows:,} titles are in {summary.count:,} stories")
-    return step.save(summary)
+    partitions = step.size_for(rows)
+    model, titles = fitted_model(step), step.input.rows("points")
+    pool, earlier = model.state.story_pool(titles), model.state.stories
+    if titles > distinct.SAMPLE_CAP:
+        pool = with_nominees(step, pool, titles, partitions)
+    stories, lineages = find_stories(pool, earlier, _first_id(step.request.day, earlier))
+    _write_placed(step, model, stories)
+    write_members(step, step.output.scan("placed"), rows, "story_id")
+    first_days = {id: date.fromisoformat(f"{id // _IDS_A_DAY:08}") for id in lineages}
+    placed = step.output.scan("placed", COLUMNS)
+    described, topics = describe_stories(placed, first_days, model.dictionary)
+    step.output.write_small("stories", _table(described, topics, lineages))
+    file = io.BytesIO()
+    np.savez(file, **with_rows(stories, lineages, topics).to_arrays())
+    step.output.put(_STORY_STATE, file.getvalue())
+    members, largest = sum(story.size for story in described), described[:SHOWN_STORIES]
+    log.info(f"{members:,} titles are in {len(described):,} stories")
+    return step.save(StoriesSummary(count=len(described), rows=members, largest=largest))
 
 
 def with_stories(step: Step, model: TopicModel) -> TopicModel:
     """Add what this job has found to the model, for a later step."""
-    labels = json.loads(step.input.get(_STORY_STATE))
-    return replace(model, state=replace(model.state, stories=labels))
+    stories = Stories.from_arrays(np.load(io.BytesIO(step.input.get(_STORY_STATE))))
+    return replace(model, state=replace(model.state, stories=stories))
 
 
-def _place(stories: Shared[Stories], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _first_id(day: date, earlier: Stories) -> int:
+    """A backfilled day may have passed on an id that it borrowed from this one."""
+    start = int(f"{day:%Y%m%d}") * _IDS_A_DAY
+    return 1 + int(earlier.ids[earlier.ids < start + _IDS_A_DAY].max(initial=start))
+
+
+def _write_placed(step: Step, model: TopicModel, stories: Stories) -> None:
+    titles = with_topics(step, model, step.input.scan("points"))
+    kept = [each for each in titles.schema if each.name not in ("point", "words", "embedding")]
+    schema = StructType(kept).add("story_id", "long").add("closeness", "double")
+    step.output.write(
+        "placed", titles.map(partial(_place, step.share(stories), schema.names), schema)
+    )
+
+
+def _place(stories: Shared[Stories], columns: list[str], batches: Batches) -> Batches:
     for batch in batches:
-        ids, cosines = stories.value.place(batch["words"].to_pylist())
-        story_ids = pa.array(ids, pa.int64(), mask=ids == NO_STORY)
-        yield batch.append_column("story_id", story_ids).append_column("cosine", pa.array(cosines))
-
-
-def _sizes_and_topics(members: DataFrame) -> tuple[dict[int, int], dict[int, int | None]]:
-    """Each story's rows, largest first, and the topic that holds most of them."""
-    parts = members.groupBy("story_id", "topic_id").agg(F.sum("weight").alias("rows"))
-    rank = F.struct(F.col("topic_id").isNotNull(), "rows", -F.col("topic_id"))
-    totals = parts.groupBy("story_id").agg(F.sum("rows"), F.max_by("topic_id", rank)).collect()
-    totals.sort(key=lambda total: (-total[1], total[0]))
-    return {story: rows for story, rows, _ in totals}, {story: topic for story, _, topic in totals}
-
-
-def _describe(
-    members: DataFrame, sizes: dict[int, int], dictionary: Dictionary
-) -> list[DescribedStory]:
-    cap = min(_MOST_MEMBERS, SAMPLE_CAP // max(len(sizes), 1))
-    sample = points.first_of_each_label(members, "story_id", cap)
-    closest_first = [("cosine", "descending"), ("key", "ascending")]
-    rows = sample.select("story_id", "title", "cosine", "key").toArrow().sort_by(closest_first)
-    titles = defaultdict(list)
-    for story, title in zip(rows["story_id"].to_pylist(), rows["title"].to_pylist(), strict=True):
-        titles[story].append(title)
-    terms = distinctive_terms(dictionary, [titles[story] for story in sizes], list(sizes.values()))
-    return [
-        DescribedStory(
-            story_id=story,
-            size=size,
-            first_day=date.fromisoformat(f"{story // _IDS_A_DAY:08}"),
-            representative=titles[story][0].replace("\0", ""),  # for PostgreSQL
-            keywords=keywords(words),
-            samples=titles[story][1 : 1 + _SAMPLES],
-        )
-        for (story, size), words in zip(sizes.items(), terms, strict=True)
-    ]
+        ids, closeness = stories.value.place(batch["words"], embeddings_of(batch))
+        placed = batch.append_column("story_id", pa.array(ids, mask=ids == NO_STORY))
+        yield placed.append_column("closeness", pa.array(closeness)).select(columns)
 
 
 def _table(
-    described: list[DescribedStory], topics: dict[int, int | None], stories: Stories
+    described: list[DescribedStory],
+    topics: Mapping[int, int | None],
+    lineages: Mapping[int, Lineage],
 ) -> pa.Table:
-    lineages = dict(zip(stories.ids.tolist(), stories.lineages, strict=True))
     rows = [
         asdict(story)
         | {

@@ -21,6 +21,7 @@ class DistinctTitles:
 
     texts: list[str]
     originals: list[str]
+    keys: np.ndarray
     weights: np.ndarray
     priorities: np.ndarray
     places: np.ndarray
@@ -41,6 +42,7 @@ def collapse(titles: Sequence[str]) -> DistinctTitles:
     return DistinctTitles(
         [texts[row] for row in rows],
         [titles[row] for row in rows],
+        keys[order],
         weights[order],
         priorities(keys, weights)[order],
         places,

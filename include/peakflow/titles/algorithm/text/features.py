@@ -50,15 +50,6 @@ def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
     return _presence(codes, found, len(titles))
 
 
-def extract_specific(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
-    """Like `extract`, for what can name an event: Chinese pairs, and other scripts' words."""
-    codes, han = _code_points(titles)
-    at, hashes = _words(codes)
-    words = at[~han[at]], hashes[~han[at]]
-    found = {FeatureKind.WORD: words, FeatureKind.PAIR: _pairs(codes, han)}
-    return _presence(codes, found, len(titles))
-
-
 def _code_points(titles: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return all the titles as one array, and mark its Chinese characters."""
     text = " " + " \n ".join(titles) + " "
