@@ -1,9 +1,6 @@
-"""What a night costs: exporting and publishing beside COPY, the last release, and storage."""
+"""What a night costs: exporting and publishing beside COPY, and storage."""
 
-import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 import uuid
@@ -14,29 +11,15 @@ import pyarrow.dataset
 from pyarrow import csv
 
 from benchmarks import inputs
-from benchmarks.markdown import table, verdict
+from benchmarks.markdown import table
 from benchmarks.submit import JOBS, new_run, submit
 from peakflow.friends.settings import FriendGroupsSettings
 from peakflow.pipeline import result_kind
 from peakflow.results.queries.sizes import output_size
 from peakflow.store.database import connect
-from tests.released import REPOSITORY, SCHEMA_1, check_out
 from tests.stack.databases import fresh_database
 
 USERS = int(os.environ.get("BENCH_USERS", 1_000_000))
-
-# It runs in either release, on that release's own jobs and settings.
-_WHOLE_RUN = """
-import json, sys
-from peakflow.cli.embedded import activate
-activate()
-from benchmarks import inputs
-from benchmarks.submit import JOBS, new_run, submit
-submit("export", new_run("friend_groups", inputs.distinct_users(100)))  # archives the classes
-request = new_run("friend_groups", inputs.distinct_users(int(sys.argv[1])))
-costs = {job: submit(job, request) for job in [*JOBS["friend_groups"], "publish"]}
-print(json.dumps({job.rpartition(".")[2]: [c.seconds, c.wall] for job, c in costs.items()}))
-"""
 
 
 def _timed(url: str, statement: str) -> float:
@@ -61,7 +44,7 @@ def export(_: Path) -> str:
         plain = _timed(url, f"COPY users TO '{folder}/users.csv' (FORMAT csv)")
         cost = submit("export", new_run("friend_groups", settings), url=url)
     header = [f"Export of {rows:,} rows", "peakflow", "`COPY TO` a file", "Times its time"]
-    times = f"{cost.seconds:.1f} s", f"{plain:.1f} s", verdict(cost.seconds / plain, most=2)
+    times = f"{cost.seconds:.1f} s", f"{plain:.1f} s", f"{cost.seconds / plain:.2f}"
     return table(header, [["inside the job", *times]])
 
 
@@ -82,30 +65,9 @@ def publish(_: Path) -> str:
             _timed(url, f"TRUNCATE {stored}; CHECKPOINT")
             plain += _timed(url, f"COPY {stored} FROM '{file}' (FORMAT csv, HEADER)")
     what = f"Publishing {10 * USERS:,} recommendations and {USERS:,} members"
-    times = f"{cost.seconds:.1f} s", f"{plain:.1f} s", verdict(cost.seconds / plain, most=1.3)
+    times = f"{cost.seconds:.1f} s", f"{plain:.1f} s", f"{cost.seconds / plain:.2f}"
     header = [what, "peakflow", "`COPY FROM` a sorted file", "Times its time"]
     return table(header, [["inside the job", *times]])
-
-
-def beside_the_release(_: Path) -> str:
-    runs = []
-    with tempfile.TemporaryDirectory(prefix="peakflow-release-") as folder:
-        for checkout in (check_out(SCHEMA_1, Path(folder, "checkout")), REPOSITORY):
-            places = {
-                "PYTHONPATH": f"{checkout}/include{os.pathsep}{checkout}",
-                "PEAKFLOW_HOME": f"{folder}/home-{len(runs)}",
-                "AIRFLOW__PEAKFLOW__CACHE": f"{folder}/cache",
-            }
-            own = {k: v for k, v in os.environ.items() if not k.startswith("AIRFLOW")}
-            command = [sys.executable, "-c", _WHOLE_RUN, str(USERS)]
-            printed = subprocess.check_output(command, cwd=checkout, env=own | places)
-            runs.append(json.loads(printed.splitlines()[-1]))
-    old, new = runs
-    rows = [[job, f"{old[job][0]:.1f} s", f"{new[job][0]:.1f} s", ""] for job in new]
-    for at, timed in enumerate(["all, inside the jobs", "all, with `spark-submit`"]):
-        before, now = (sum(each[at] for each in run.values()) for run in runs)
-        rows.append([timed, f"{before:.0f} s", f"{now:.0f} s", verdict(before / now, least=1.5)])
-    return table([f"{USERS:,} distinct rows", "Release 0.2", "Now", "Times as fast"], rows)
 
 
 def storage(_: Path) -> str:

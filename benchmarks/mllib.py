@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from pyspark.ml.clustering import KMeans
-from pyspark.ml.feature import IDF, BucketedRandomProjectionLSH, CountVectorizer, VectorAssembler
+from pyspark.ml.feature import BucketedRandomProjectionLSH, VectorAssembler
 from pyspark.ml.recommendation import ALS, ALSModel
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
@@ -39,23 +39,6 @@ def _cluster(kmeans: KMeans, rows: DataFrame, request: Request) -> dict[str, Any
 
 def kmeans(spark: SparkSession, request: Request) -> dict[str, Any]:
     return _cluster(KMeans(k=request.settings.k, seed=1), _features(spark, request), request)
-
-
-def tfidf_kmeans(spark: SparkSession, request: Request) -> dict[str, Any]:
-    @F.udf("array<string>")
-    def words(title: str | None) -> list[str]:
-        import jieba
-
-        return [word for word in jieba.lcut((title or "").lower()) if word.isalnum()]
-
-    titles = spark.read.parquet(f"{request.input}/rows").select("id", words("title").alias("words"))
-    counter = CountVectorizer(inputCol="words", outputCol="counts", minDF=2).fit(titles.cache())
-    counts = counter.transform(titles)
-    rows = IDF(inputCol="counts", outputCol="features").fit(counts).transform(counts)
-    # Cosine distance is undefined for a title without a known word.
-    rows = rows.where(F.size(F.unwrap_udt("features")["indices"]) > 0).select("id", "features")
-    cosine = KMeans(k=request.settings.k, maxIter=50, distanceMeasure="cosine", seed=1)
-    return _cluster(cosine, rows, request)
 
 
 def lsh(spark: SparkSession, request: Request) -> dict[str, Any]:

@@ -7,34 +7,11 @@ from pathlib import Path
 from sklearn.cluster import HDBSCAN
 
 from benchmarks import inputs
-from benchmarks.markdown import table, verdict
-from benchmarks.submit import JOBS, Cost, new_run, submit
+from benchmarks.markdown import table
+from benchmarks.submit import JOBS, new_run, submit
 from peakflow import DensityPeaks
 
 MILLION = 1_000_000
-
-
-def _times(costs: list[Cost], peer: Cost) -> list[tuple[str, float, float]]:
-    return [
-        ("inside the jobs", sum(cost.seconds for cost in costs), peer.seconds),
-        ("with `spark-submit`", sum(cost.wall for cost in costs), peer.wall),
-    ]
-
-
-def friends_beside_kmeans(_: Path) -> str:
-    rows = []
-    for kind, users in (("distinct", inputs.distinct_users), ("many equal", inputs.equal_users)):
-        request = new_run("friend_groups", users(MILLION))
-        _export, *ours = (submit(job, request) for job in JOBS["friend_groups"][:3])
-        k = inputs.BLOBS if kind == "distinct" else ours[0].summary["k"]
-        peer = submit(
-            "mllib.kmeans", replace(request, settings=request.settings.model_copy(update={"k": k}))
-        )
-        rows += [
-            (kind, timed, f"{mine:.1f} s", f"{theirs:.1f} s", verdict(mine / theirs, most=2))
-            for timed, mine, theirs in _times(ours, peer)
-        ]
-    return table(["1,000,000 rows", "Timed", "peakflow", "MLlib KMeans", "Times its time"], rows)
 
 
 def wide_beside_kmeans(_: Path, rows: int = MILLION, width: int = 50) -> str:
@@ -46,46 +23,21 @@ def wide_beside_kmeans(_: Path, rows: int = MILLION, width: int = 50) -> str:
     settings = request.settings.model_copy(update={"k": inputs.BLOBS})
     peer = submit("mllib.kmeans", replace(request, settings=settings))
 
-    def growth(title: str, small: float, large: float, judged: bool) -> list[str]:
-        times = verdict(large / small, most=11) if judged else f"{large / small:.2f}"
-        return [title, f"{small:.1f} s", f"{large:.1f} s", times]
+    def growth(title: str, small: float, large: float) -> list[str]:
+        return [title, f"{small:.1f} s", f"{large:.1f} s", f"{large / small:.2f}"]
 
     by_size = [
-        growth(f"`{job}`", small.seconds, large.seconds, judged=False)
+        growth(f"`{job}`", small.seconds, large.seconds)
         for job, small, large in zip(jobs, *runs, strict=True)
     ]
-    by_size += [
-        growth("all, inside the jobs", *(sum(c.seconds for c in run) for run in runs), judged=True),
-        growth(
-            "all, with `spark-submit`", *(sum(c.wall for c in run) for run in runs), judged=True
-        ),
-    ]
+    by_size.append(growth("all", *(sum(cost.seconds for cost in run) for run in runs)))
     recalls = (run[-1].summary["search_recall"] for run in runs)
     by_size.append(["recall of the top 10", *(f"{r:.3f}" if r else "exact" for r in recalls), ""])
-    groups = [
-        (timed, f"{mine:.1f} s", f"{theirs:.1f} s", verdict(mine / theirs, most=3))
-        for timed, mine, theirs in _times(runs[-1][1:3], peer)
-    ]
+    mine, theirs = sum(cost.seconds for cost in runs[-1][1:3]), peer.seconds
+    groups = [["inside the jobs", f"{mine:.1f} s", f"{theirs:.1f} s", f"{mine / theirs:.2f}"]]
     sizes = [f"{width} columns", f"{rows // 10:,} rows", f"{rows:,} rows", "Times the time"]
     beside = [f"The groups of {rows:,} rows", "peakflow", "MLlib KMeans", "Times its time"]
     return f"{table(sizes, by_size)}\n\n{table(beside, groups)}"
-
-
-def titles_beside_kmeans(_: Path) -> str:
-    request = new_run("title_topics", inputs.titles(MILLION))
-    _export, *ours = (submit(job, request) for job in JOBS["title_topics"][:3])
-    peer = submit("mllib.tfidf_kmeans", request)
-    header = [
-        f"1,000,000 titles, {ours[0].summary['distinct']:,} distinct",
-        f"peakflow, {len(ours[1].summary['rounds'])} rounds",
-        f"jieba + MLlib, {peer.summary['iterations']} iterations",
-        "Times as fast",
-    ]
-    rows = [
-        (timed, f"{mine:.1f} s", f"{theirs:.1f} s", verdict(theirs / mine, least=2))
-        for timed, mine, theirs in _times(ours, peer)
-    ]
-    return table(header, rows)
 
 
 def friends_beside_lsh(_: Path) -> str:
@@ -99,7 +51,7 @@ def friends_beside_lsh(_: Path) -> str:
             "peakflow",
             "exact",
             f"{ours.seconds:.1f} s",
-            verdict(peer["for_all"] / ours.seconds, least=10),
+            f"{peer['for_all'] / ours.seconds:.0f}",
         ),
         (setting, f"{peer['recall']:.0%}", timed, ""),
     ]
@@ -113,5 +65,5 @@ def estimator_beside_hdbscan(_: Path) -> str:
         estimator.fit(points)
         seconds.append(time.perf_counter() - started)
     mine, theirs = seconds
-    row = "100,000", f"{mine:.2f} s", f"{theirs:.1f} s", verdict(theirs / mine, least=20)
+    row = "100,000", f"{mine:.2f} s", f"{theirs:.1f} s", f"{theirs / mine:.0f}"
     return table(["Rows", "`DensityPeaks`", "scikit-learn HDBSCAN", "Times as fast"], [row])

@@ -1,5 +1,6 @@
-"""Running jobs as the DAGs do, each in a JVM of its own, and measuring them."""
+"""Running single jobs as the DAGs do, on one server for each run, and measuring them."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -8,18 +9,22 @@ import sys
 import tempfile
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import psutil
+from airflow.sdk import Connection
 
 from benchmarks.inputs import database_url
-from benchmarks.timed import MARK
+from benchmarks.timed import GIVEN, MARK
 from peakflow.cli.embedded import home
-from peakflow.core.request import RESULTS_URL, SOURCE_URL, Request
-from peakflow.flow.session.launch import PACKAGE, conf_and_environment, spark_environment
+from peakflow.core.request import Request
+from peakflow.flow.airflow_internals import Submission
+from peakflow.flow.session.keeper import Orders
+from peakflow.flow.session.launch import PACKAGE, server_orders, spark_environment
+from peakflow.flow.session.lease import Lease, end_servers
 from peakflow.pipeline import find_pipeline
 from peakflow.settings import Settings
 
@@ -29,6 +34,8 @@ JOBS = {
     name: [job.name for job in find_pipeline(name).jobs]
     for name in ("friend_groups", "title_topics")
 }
+_OWNER = f"benchmark {os.getpid()}"
+_PATH = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), str(PACKAGE.parent)])}
 _PEER_CONF = {
     "spark.driver.memory": "8g",
     "spark.sql.shuffle.partitions": "4",
@@ -36,13 +43,13 @@ _PEER_CONF = {
     "spark.ui.enabled": "false",
 }
 
+atexit.register(end_servers, _OWNER)
+
 
 @dataclass
 class Cost:
     seconds: float  # inside the job, from a started Spark session
-    wall: float  # with the start and the end of spark-submit
     driver_memory: int  # peak resident bytes of its JVM and Python process together
-    shuffled: int
     summary: dict[str, Any]
 
 
@@ -62,41 +69,54 @@ def new_run(dag_id: str, settings: Settings) -> Request:
     )
 
 
-def submit(job: str, request: Request, master: str = LOCAL, url: str | None = None) -> Cost:
-    """With the master `local[1]`, the job and all that it starts are pinned to one core."""
-    if job.startswith("mllib."):
-        conf, environment = _PEER_CONF, spark_environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}
-    else:
-        conf, environment = conf_and_environment(master, request, {})
-    environment |= {
-        "SPARK_SCALA_VERSION": "2.13",
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), str(PACKAGE.parent)]),
-        SOURCE_URL: url or database_url(),
-        RESULTS_URL: url or database_url(),
-    }
-    command = ["spark-submit", f"--master={master}", *(f"--conf={k}={v}" for k, v in conf.items())]
-    command += [str(Path(__file__).with_name("timed.py")), job, json.dumps(request.dump())]
-    if master == "local[1]":
-        command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
+def peer_command() -> tuple[list[str], dict[str, str]]:
+    """`spark-submit` for a job of MLlib's, up to its script, and its environment."""
+    conf = [f"--conf={name}={value}" for name, value in _PEER_CONF.items()]
+    environment = spark_environment() | _PATH | {"SPARK_LOCAL_IP": "127.0.0.1"}
+    return ["spark-submit", f"--master={LOCAL}", *conf], environment
 
-    with tempfile.TemporaryFile("w+") as log:
-        started, peak = time.perf_counter(), 0
-        jvm = psutil.Popen(command, env=environment, stdout=log, stderr=subprocess.STDOUT)
-        while jvm.poll() is None:
-            peak = max(peak, _driver_memory(jvm))
-            time.sleep(0.2)
-        wall = time.perf_counter() - started
-        log.seek(0)
-        output = log.read()
-    if MARK not in output:
-        raise RuntimeError(f"{job} failed:\n{output[-6000:]}")
-    cost = Cost(wall=wall, driver_memory=peak, **json.loads(output.split(MARK)[1].splitlines()[0]))
-    print(f"{job} on {request.settings.table}: {cost.seconds:.1f} s, {wall:.1f} s", file=sys.stderr)
+
+def submit(job: str, request: Request, master: str = LOCAL, url: str | None = None) -> Cost:
+    """With the master `local[1]`, the job and its server are pinned to one core."""
+    script = [str(Path(__file__).with_name("timed.py")), job, json.dumps(request.dump())]
+    if job.startswith("mllib."):
+        command, environment = peer_command()
+        return _measure([*command, *script], environment | {GIVEN: "{}"})
+    pin = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] * (master == "local[1]")
+
+    def start(folder: Path) -> tuple[Orders, dict[str, str]]:
+        spark = Submission(Connection(conn_id="spark", conn_type="spark", host=master), folder)
+        orders, environment = server_orders(spark, find_pipeline(request.pipeline), {}, folder)
+        environment["SPARK_SCALA_VERSION"] = "2.13"
+        return replace(orders, command=[*pin, *orders.command]), environment
+
+    with contextlib.closing(Lease.take(_OWNER, (master, request.run_id), start)) as lease:
+        given = {"url": url or database_url(), "server": asdict(lease.endpoint(str))}
+        environment = os.environ | _PATH | {GIVEN: json.dumps(given)}
+        cost = _measure([*pin, sys.executable, *script], environment)
+        lease.keep()
+    print(f"{job} on {request.settings.table}: {cost.seconds:.1f} s", file=sys.stderr)
     return cost
 
 
-def _driver_memory(jvm: psutil.Process) -> int:
-    with contextlib.suppress(psutil.Error):
-        scripts = [child for child in jvm.children() if "timed.py" in " ".join(child.cmdline())]
-        return sum(process.memory_info().rss for process in [jvm, *scripts])
-    return 0
+def _measure(command: list[str], environment: dict[str, str]) -> Cost:
+    with tempfile.TemporaryFile("w+") as log:
+        job, peak = subprocess.Popen(command, env=environment, stdout=log, stderr=log), 0
+        while job.poll() is None:
+            peak = max(peak, _driver_memory())
+            time.sleep(0.2)
+        log.seek(0)
+        output = log.read()
+    if MARK not in output:
+        raise RuntimeError(f"{command[-2]} failed:\n{output[-6000:]}")
+    return Cost(driver_memory=peak, **json.loads(output.split(MARK)[1].splitlines()[0]))
+
+
+def _driver_memory() -> int:
+    """The job's own process, and the server's JVM and script."""
+    total = 0
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if any(word.endswith(("/timed.py", "/server.py")) for word in process.cmdline()):
+                total += process.memory_info().rss
+    return total
