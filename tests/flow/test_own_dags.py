@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.flow.command import AIRFLOW, Command
+from tests.spark.server import running_server
 from tests.stack.services import family, living, wait_for
 
 pytestmark = pytest.mark.slow
@@ -84,14 +85,11 @@ GOODS = {"id": range(6), "price": [1, 5, 20, 30, 40, 700], "added": ["2020-01-01
 
 
 @pytest.fixture(scope="module")
-def shop(peakflow, tmp_path_factory):
-    """A home of its own, which shares the archive of Spark's classes."""
+def shop(tmp_path_factory):
+    """A home of its own."""
     shop = Command(tmp_path_factory.mktemp("shop"))
     reports = {"conn_type": "sqlite", "host": f"{shop.home}/reports.db"}
-    shop.environment |= {
-        "AIRFLOW_CONN_REPORTS": json.dumps(reports),
-        "AIRFLOW__PEAKFLOW__CACHE": str(peakflow.home / "cache"),
-    }
+    shop.environment["AIRFLOW_CONN_REPORTS"] = json.dumps(reports)
     for folder in ("dags", "events", "airflow/plugins"):
         (shop.home / folder).mkdir(parents=True)
     (shop.home / "dags/shop.py").write_text(SHOP)
@@ -119,7 +117,7 @@ def test_two_task_groups_in_a_dag_of_the_users_run_publish_and_report(shop):
     assert "6 products fall into 3 tiers." in output and "Table goods has no rows" in output
     [report] = (shop.home / "eu").glob("shop@europe.tiers/*/*/report.html")
     assert "under 1,000" in report.read_text()
-    assert len(list((shop.home / "events").iterdir())) == 3  # its three jobs, and not the other's
+    assert len(list((shop.home / "events").iterdir())) == 1  # one server for its three jobs
     tasks = shop.tasks("shop")
     mails = [tasks[name] for name in ("mail", "mail_if_any", "mail_anyway")]
     assert mails == ["success", "skipped", "success"]
@@ -166,7 +164,9 @@ def test_kill_9_while_publishing_publishes_nothing_and_fails_the_run(shop):
             return shop.query("SELECT status FROM peakflow_runs WHERE output = 'x'", "reports.db")
         return []
 
-    with shop.start("run", "tiers", "output=x", **results) as command:
+    with shop.start(
+        "run", "tiers", "output=x", AIRFLOW__PEAKFLOW__PARTITIONS="2", **results
+    ) as command:
         while not statuses():
             assert command.poll() is None, command.stdout.read()
             time.sleep(0.02)
@@ -180,6 +180,18 @@ def test_kill_9_while_publishing_publishes_nothing_and_fails_the_run(shop):
 
     line = shop("run", "tiers", "output=x", fails=True).splitlines()[-1]
     assert "publishes to the connection 'peakflow_results', which Airflow cannot find" in line
+
+
+@pytest.mark.slow
+def test_a_sites_own_server_runs_a_pipeline_that_it_has_not_installed_for_a_worker_without_java(
+    shop, tmp_path
+):
+    with running_server("local[2]", {"spark.sql.artifact.isolation.enabled": "true"}) as server:
+        spark = {"conn_type": "spark_connect", "host": "sc://localhost", "port": server.port}
+        site = {"JAVA_HOME": str(tmp_path), "AIRFLOW__PEAKFLOW__RETRIES": "0"}
+        site["AIRFLOW_CONN_SPARK_DEFAULT"] = json.dumps(spark | {"password": server.token})
+        assert "6 products fall into 3 tiers." in shop("run", "tiers", "output=remote", **site)
+        assert "ok    Spark master: Spark Connect 4." in shop("doctor", **site)
 
 
 def test_a_file_that_does_not_import_is_named(shop):

@@ -10,7 +10,7 @@ from peakflow.core.attempt import Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
 from peakflow.results.publication import Publication
-from peakflow.spark import database_io, key_ranges, main, publish
+from peakflow.spark import key_ranges, main, publish, step
 from peakflow.spark.folder import Folder
 from peakflow.storage.fence import record_try
 from peakflow.storage.files import LocalFiles
@@ -65,8 +65,8 @@ def two_friends(site, kind, **settings):
 
 @pytest.mark.parametrize(("kind", "on_driver"), [*((kind, False) for kind in IDS), ("uuid", True)])
 def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch):
-    monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: not on_driver)
-    assert site.run(two_friends(site, kind), "publish")["ids"] == {0: 1}
+    monkeypatch.setattr(step, "tasks_travel_safely", lambda _: not on_driver)
+    assert site.run(two_friends(site, kind, partitions=2), "publish")["ids"] == {0: 1}
 
     first, second = [row[0] for row in sorted(site.query("SELECT id FROM users"))]
     members = site.query("SELECT id, group_id, reason FROM friend_members_latest")
@@ -83,7 +83,7 @@ def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch
     [("id", 1, False), ("id", 10, False), ("concat('用', id)", 10, True)],
 )
 def test_several_files_are_written_by_ranges_of_keys(site, ids, ranges, on_driver, monkeypatch):
-    monkeypatch.setattr(database_io, "tasks_travel_safely", lambda _: not on_driver)
+    monkeypatch.setattr(step, "tasks_travel_safely", lambda _: not on_driver)
     monkeypatch.setattr(key_ranges, "_ROWS_A_RANGE", 1000 // ranges)
     request = two_friends(site, "integer" if ids == "id" else "text")
     folder = Folder(site.spark, request.output)
@@ -104,7 +104,7 @@ def test_several_files_are_written_by_ranges_of_keys(site, ids, ranges, on_drive
 
 
 def test_a_task_that_fails_after_its_commit_writes_no_row_twice(site, tmp_path, monkeypatch):
-    request, write_part = two_friends(site, "integer"), publish.write_part
+    request, write_part = two_friends(site, "integer", partitions=2), publish.write_part
 
     def write_and_fail_once(*arguments):
         write_part(*arguments)

@@ -20,7 +20,13 @@ class Cluster(Stack):
         self.hdfs = hdfs.InsecureClient(webhdfs, user=getpass.getuser())
         self.events = self.state / "spark-events"
         self.events.mkdir()
+        # The package is installed editable, and a real worker has no checkout to import from.
+        hide = f"import sys; sys.path.remove({str(CHECKOUT / 'include')!r})"
+        hide += "; sys.modules.update(airflow=None, pydantic=None)"  # nor these
+        (self.state / "hiding").mkdir()
+        (self.state / "hiding/sitecustomize.py").write_text(hide)
         self.spark_conf = {
+            "spark.executorEnv.PYTHONPATH": str(self.state / "hiding"),
             "spark.driver.memory": "768m",
             "spark.executor.memory": "768m",
             "spark.driver.defaultJavaOptions": _LIGHT_JVM,
@@ -43,16 +49,11 @@ class Cluster(Stack):
         return living([process for each in workers for process in family(each)[1:]])
 
     def launch_worker(self, label):
-        # The package is installed editable, and a real worker has no checkout to import from.
         home = self.state / label
         home.mkdir()
-        hide = f"import sys; sys.path.remove({str(CHECKOUT / 'include')!r})"
-        hide += "; sys.modules.update(airflow=None, pydantic=None)"  # nor these
-        (home / "sitecustomize.py").write_text(hide)
         return self.launch(
             "spark-worker",
             label,
-            PYTHONPATH=str(home),
             STACK_STATE=str(home),
             STACK_WORKER_UI_PORT=str(free_port()),
         )

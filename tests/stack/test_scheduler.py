@@ -304,6 +304,8 @@ def fail_the_running_task(cluster, run, task_id):
 
     run.mark_failed(task_id)
     wait_for(lambda: not living(job), "the job's processes to end", seconds=180)
+    wait_for(lambda: "The task was stopped" in run.log(task_id), "the log to say why", 60)
+    assert "lack of memory" not in run.log(task_id)
 
 
 def test_no_secret_shows_in_a_command_line_a_table_or_a_file(cluster, friends, seen):

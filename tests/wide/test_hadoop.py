@@ -224,10 +224,9 @@ def test_title_topics_survives_a_lost_container_under_dynamic_allocation(hadoop,
         kill(in_containers(cluster, EXECUTOR))
         succeeds(command)
 
-    jobs = [file.read_text() for file in tmp_path.glob("*/events_*")]
-    unharmed = [events for events in jobs if "Exit status: 137" not in events]
-    assert len(unharmed) == len(jobs) - 1
-    assert max(events.count('"SparkListenerExecutorAdded"') for events in unharmed) > 1
+    [events] = [file.read_text() for file in tmp_path.glob("*/events_*")]  # of one application
+    assert "Exit status: 137" in events
+    assert events.count('"SparkListenerExecutorAdded"') > 1
     hadoop.embedded(*run, "output=titles_here")
     there, here = (
         hadoop.rows(f"SELECT id, topic_id FROM {output}_members_latest ORDER BY id")

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from peakflow.flow import airflow_internals
 from peakflow.flow.airflow_internals import DagRunRecord
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.metadata.history import PipelineRun, cause_of
+from peakflow.flow.session.lease import OWNER, end_servers
 from peakflow.flow.tasks.prepare import PreparePipeline
 from peakflow.flow.tasks.run import Run
 from peakflow.flow.tasks.spark_step import SparkStep
@@ -75,13 +77,26 @@ def _in_this_process(dag: DAG, params: dict[str, Any], now: datetime, say: Say) 
             name = f"on_{event}_callback"
             setattr(task, name, [note, *(getattr(task, name) or ())])
     _fail_when_interrupted()
+    os.environ[OWNER] = owner = uuid.uuid4().hex
     with watched(dag.dag_id, now), _progress_to(lambda line: say(f"  {line}")):
         try:
-            # Given no logical date, `test` would clear the tasks of every earlier run.
-            dag.test(logical_date=now, run_conf=params)
+            _start_spark(dag, owner)
+            airflow_internals.run_here(dag, now, params)
         except AirflowTaskTerminated:  # between tasks
             raise KeyboardInterrupt from None
+        finally:
+            end_servers(owner)
     return causes
+
+
+def _start_spark(dag: DAG, owner: str) -> None:
+    """It has a core to itself while Airflow gets ready."""
+    for prepare in dag.roots:
+        if isinstance(prepare, PreparePipeline):
+            job = next(t for t in prepare.get_flat_relatives(False) if isinstance(t, SparkStep))
+            with suppress(Exception):  # `prepare` will meet the fault, and say so
+                job.start_server_early(prepare.places["spark_conn_id"], prepare.pipeline, owner)
+            return
 
 
 def _fail_when_interrupted() -> None:

@@ -1,6 +1,7 @@
 """Nightly friend groups and headline topics, on Airflow and Spark."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -14,6 +15,9 @@ import sqlalchemy as sa
 from peakflow.cli import demo, doctor, download, embedded, load, pack, results, run, show, ui
 from peakflow.core.version import __version__
 from peakflow.errors import InputError, error_line
+
+# At Python's 700, a fifth of the time that imports take goes to looking for garbage among them.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def parser() -> argparse.ArgumentParser:
@@ -35,6 +39,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     top = parser()
     args, rest = top.parse_known_args(argv)
     if rest and args.command != "airflow":

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from peakflow.flow.session.lease import OWNER, end_servers
+
 _FINISHED = b"finished"
 
 
@@ -30,7 +32,6 @@ def watched(dag_id: str, logical_date: datetime) -> Iterator[None]:
 def _fail(dag_id: str, logical_date: str) -> None:
     from peakflow.flow import airflow_internals
     from peakflow.flow.metadata.history import PipelineRun, prepare_tasks
-    from peakflow.flow.session.lease import end_servers
 
     dag_run = airflow_internals.find_run(dag_id, logical_date=datetime.fromisoformat(logical_date))
     if dag_run is None or dag_run.state in ("success", "failed"):
@@ -38,8 +39,6 @@ def _fail(dag_id: str, logical_date: str) -> None:
     try:
         for task_id in prepare_tasks(dag_id):
             run = PipelineRun(dag_run, task_id).run
-            if run:
-                end_servers(run.folder)
             if run and run.pipeline.results and run.request.settings.publish:
                 run.abandon_unfinished_result()
     finally:
@@ -47,4 +46,5 @@ def _fail(dag_id: str, logical_date: str) -> None:
 
 
 if __name__ == "__main__" and sys.stdin.buffer.read() != _FINISHED:
+    end_servers(os.environ.get(OWNER, __name__))
     _fail(*sys.argv[1:])

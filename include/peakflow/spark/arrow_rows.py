@@ -6,7 +6,7 @@ Here the JVM sees rows only where `frame` asks for them.
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -27,17 +27,24 @@ class ArrowRows:
     source: DataFrame
     work: Work
     schema: StructType
+    # For rows that are too few to be worth a task: the source's batches, which the driver has.
+    at_hand: list[pa.RecordBatch] | None = None
 
     @classmethod
     def of(cls, frame: DataFrame) -> "ArrowRows":
-        return cls(frame, iter, frame.schema)
+        names = frame.schema.names
+        if all(name.isidentifier() for name in names):
+            return cls(frame, iter, frame.schema)
+        # Spark would take a dot in a name for a path, as it hands the column to Python.
+        plain = frame.toDF(*(f"c{at}" for at in range(len(names))))
+        return cls(plain, lambda rows: (each.rename_columns(names) for each in rows), frame.schema)
 
     def map(self, work: Work, schema: StructType | str) -> "ArrowRows":
         """Like `mapInArrow`: `work` is called once in each task, with all of its batches."""
         before = self.work
         if isinstance(schema, str):
             schema = self.source.sparkSession.createDataFrame([], schema).schema
-        return ArrowRows(self.source, lambda batches: work(iter(before(batches))), schema)
+        return replace(self, work=lambda batches: work(iter(before(batches))), schema=schema)
 
     def frame(self) -> DataFrame:
         work = self.work
@@ -48,6 +55,8 @@ class ArrowRows:
     def gather(self, answer: Callable[[Batches], T]) -> list[T]:
         """What `answer` returns in each task, in the order of the tasks. It may get no batch."""
         work = self.work
+        if self.at_hand is not None:
+            return [answer(iter(work(iter(self.at_hand))))]
 
         def run(batches: Batches) -> Batches:
             yield pa.record_batch({"answer": [pickle.dumps(answer(iter(work(batches))))]})

@@ -30,6 +30,8 @@ def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[Spark
         try:
             retries = _RETRIES_ON_LOOPBACK if server.is_local else _RETRIES
             spark.client.set_retry_policies([DefaultPolicy(max_retries=retries)])
+            if server.is_local:  # where no proxy cuts a call, and a query ends with its client
+                spark.client.disable_reattachable_execute()
             for name, value in conf.items():
                 if spark.conf.isModifiable(name):
                     spark.conf.set(name, value)

@@ -12,6 +12,7 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from peakflow.spark.arrow_rows import ArrowRows
 from peakflow.spark.parcels import small_batches
 from peakflow.spark.step import Step, log
 
@@ -26,19 +27,19 @@ _BYTES_A_BATCH = 8 * 2**20
 
 def read_database(
     step: Step, reads: Sequence[Callable[[], Batches]], schema: pa.Schema, on_driver: bool = False
-) -> DataFrame:
+) -> ArrowRows:
     """The rows that these calls yield, each in a task. Use them once, before the step is saved."""
     spark_schema = from_arrow_schema(schema, prefer_timestamp_ntz=True)
     if on_driver or _stays_on_driver(step):
         batches = chain.from_iterable(read() for read in reads)
-        return step.output.stage(evenly_sized(batches), spark_schema)
+        return ArrowRows.of(step.output.stage(evenly_sized(batches), spark_schema))
 
     def read_share(numbers: Batches) -> Batches:
         (number,) = pa.Table.from_batches(numbers)["id"].to_pylist()
         return evenly_sized(reads[number]())
 
     tasks = step.spark.range(len(reads), numPartitions=len(reads))
-    return tasks.mapInArrow(read_share, spark_schema)
+    return ArrowRows(tasks, read_share, spark_schema)
 
 
 def most_connections(step: Step) -> int:
@@ -49,7 +50,7 @@ def most_connections(step: Step) -> int:
 
 
 def write_database(
-    step: Step, parcels: DataFrame, writers: int, write: Callable[[Parcels], None]
+    step: Step, parcels: DataFrame | Parcels, writers: int, write: Callable[[Parcels], None]
 ) -> None:
     """Call `write` with whole partitions, in so many tasks. A partition may come twice."""
 
@@ -57,6 +58,9 @@ def write_database(
         write(pair for batch in batches for pair in zip(*batch.to_pydict().values(), strict=True))
         yield from ()
 
+    if not isinstance(parcels, DataFrame):
+        write(parcels)
+        return
     parcels = parcels.select("task", "content")
     with small_batches(step.spark):
         if _stays_on_driver(step):

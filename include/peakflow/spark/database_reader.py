@@ -17,6 +17,7 @@ from peakflow.sources.export_plan import Extract
 from peakflow.sources.fields import Field, as_batches, schema_of
 from peakflow.sources.links import Spellings
 from peakflow.sources.table import SourceTable
+from peakflow.spark.arrow_rows import ArrowRows
 from peakflow.spark.database_io import most_connections, read_database
 from peakflow.spark.step import Step, log
 from peakflow.store import provider
@@ -39,7 +40,7 @@ class DatabaseReader:
         self.plan = plan_export(self.engine, step.request)
 
     @contextmanager
-    def read(self, extract: Extract, fields: Sequence[Field]) -> Iterator[DataFrame]:
+    def read(self, extract: Extract, fields: Sequence[Field]) -> Iterator[ArrowRows]:
         """One snapshot of the table. Use the rows once, before exit."""
         source, columns, period = extract.source, extract.columns, extract.period
         assert isinstance(source, Source)
@@ -63,9 +64,9 @@ class DatabaseReader:
             return None
         spellings = Spellings(rows, self.plan.id_column, links, columns)
         fields = [Field("spelling", "text"), Field("same", "integer")]
-        return self._stream(spellings.stream, fields).localCheckpoint()
+        return self._stream(spellings.stream, fields).frame().localCheckpoint()
 
-    def _stream(self, stream: Callable[[sa.Engine], Batches], fields: Sequence[Field]) -> DataFrame:
+    def _stream(self, stream: Callable[[sa.Engine], Batches], fields: Sequence[Field]) -> ArrowRows:
         read = partial(_read_stream, self._connect, stream, fields)
         return read_database(self._step, [read], schema_of(fields), self._on_driver)
 

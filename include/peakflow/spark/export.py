@@ -8,8 +8,9 @@ from peakflow.results import ledger
 from peakflow.sources.export_plan import Extract
 from peakflow.sources.fields import Field
 from peakflow.sources.links import DATE
+from peakflow.spark.arrow_rows import ArrowRows
 from peakflow.spark.database_reader import DatabaseReader
-from peakflow.spark.exported_ids import check_ids, respelled, trailing_spaces_matter
+from peakflow.spark.exported_ids import check_ids, least_in_order, respelled, trailing_spaces_matter
 from peakflow.spark.lake_reader import LakeReader
 from peakflow.spark.step import Step, log
 from peakflow.store.column_types import NUMERIC_KINDS
@@ -37,7 +38,10 @@ def run(step: Step) -> ExportSummary:
     step.size_for(count)
     names = ("id" if name == plan.id_column else f"c{at}" for at, name in enumerate(kinds))
     ids = step.output.read("rows").toDF(*names).select("id")
-    odd_ids = check_ids(ids, count, id_kind, id_column)
+    least = (
+        least_in_order(step.output.scan("rows", [plan.id_column])) if id_kind == "integer" else None
+    )
+    odd_ids = check_ids(ids, count, id_kind, id_column, least)
     log.info("Copied %s rows of %s.", f"{count:,}", table)
 
     links = {name: _copy_links(step, reader, name, ids, id_kind) for name in plan.links}
@@ -76,5 +80,8 @@ def _copy_links(step: Step, reader: Reader, name: str, ids: DataFrame, id_kind: 
             numeric = [new for new, old in links.columns.items() if kinds[old] in NUMERIC_KINDS]
             texts = [old for new, old in links.columns.items() if new not in numeric]
             spellings = reader.spellings(links.source, texts) if texts else None
-            rows = respelled(rows, ids, list(links.columns), numeric, spellings)
+            frame = rows.frame() if isinstance(rows, ArrowRows) else rows
+            return step.output.write(
+                name, respelled(frame, ids, list(links.columns), numeric, spellings)
+            )
         return step.output.write(name, rows)

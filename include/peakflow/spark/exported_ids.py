@@ -1,23 +1,30 @@
 """Checking the exported ids, and spelling other tables' values as the ids that they mean."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from peakflow.errors import InputError
+from peakflow.spark.arrow_rows import ArrowRows, Batches
 from peakflow.store.ids import LONGEST_ID, MOST_DIGITS
 
 
-def check_ids(ids: DataFrame, rows: int, kind: str, column: str) -> dict[str, str]:
-    """Refuse ids that are missing, repeated or too long.
+def check_ids(
+    ids: DataFrame, rows: int, kind: str, column: str, least: int | None = None
+) -> dict[str, str]:
+    """Refuse ids that are missing, repeated or too long. With their `least`, they are known good.
 
     Returns, for each kind that can't hold all the ids, the first one that it can't.
     """
-    if kind == "integer" and rows:
-        distinct, least = _distinct_integers(ids)
-        if distinct == rows:
-            return dict.fromkeys(("uuid", "binary"), str(least))
+    if kind == "integer" and rows and least is None:
+        distinct, first = _distinct_integers(ids)
+        least = first if distinct == rows else None
+    if least is not None:
+        return dict.fromkeys(("uuid", "binary"), str(least))
     text = F.col("id").cast("string")
     is_bad = (F.col("count") > 1) | text.isNull() | (F.length(text) > LONGEST_ID)
     odd = [F.min(F.when(~fits, text)).alias(name) for name, fits in _fits(text, kind).items()]
@@ -33,6 +40,25 @@ def check_ids(ids: DataFrame, rows: int, kind: str, column: str) -> dict[str, st
             f"{column} is not unique: the id {bad['id']!r} is repeated, in {bad['count']:,} rows."
         )
     raise InputError(f"{column} holds an id of over {LONGEST_ID} characters: {bad['id'][:40]!r}...")
+
+
+def least_in_order(ids: ArrowRows) -> int | None:
+    """The least of whole numbers, if each task's are distinct and in a range of their own.
+
+    So it is in most tables, and that takes no shuffle to see.
+    """
+
+    def span(batches: Batches) -> tuple[int, int] | None:
+        own = pa.chunked_array([batch.column(0) for batch in batches], pa.int64())
+        if own.null_count or not len(own):
+            return None
+        ordered = np.sort(own.to_numpy())
+        return (int(ordered[0]), int(ordered[-1])) if np.diff(ordered).all() else None
+
+    found = ids.gather(span)
+    spans = sorted(filter(None, found))
+    is_apart = all(earlier[1] < later[0] for earlier, later in pairwise(spans))
+    return spans[0][0] if spans and len(spans) == len(found) and is_apart else None
 
 
 def _distinct_integers(ids: DataFrame) -> tuple[int, int]:

@@ -8,7 +8,7 @@ rename is a slow copy that can stop half way, so there the manifest is written l
 import io
 import json
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
@@ -25,20 +25,30 @@ from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.arrow_rows import ArrowRows, Batches
 from peakflow.spark.hadoop_files import pattern_for, qualified
-from peakflow.spark.parquet_files import ROWS_A_FILE, read_files, write_files
+from peakflow.spark.parquet_files import ROWS_A_FILE, even_shares, read_share, write_files
 from peakflow.storage.fence import is_latest_try
 from peakflow.storage.files import STATE, Files, LocalFiles, local_path
 from peakflow.storage.object_location import object_location
 from peakflow.storage.summary_files import S, read_summary, summary_location, write_summary
 from peakflow.summaries import Summary
 
+# A table of one partition that is no larger is worked on by the driver, sooner than a task starts.
+_BYTES_ON_THE_DRIVER = 16 * 2**20
 # Sites on S3 often choose version 2, which keeps the files of a task that failed as it committed.
 _COMMITTER = {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
 
 
 class Folder:
-    def __init__(self, spark: SparkSession, location: str, files: Files | None = None) -> None:
+    def __init__(
+        self,
+        spark: SparkSession,
+        location: str,
+        files: Files | None = None,
+        partitions: Callable[[], int | None] = lambda: None,
+    ) -> None:
+        """`partitions` says in how many a table is scanned. Else each file is one."""
         self.location = location
+        self.partitions = partitions
         self._spark = spark
         self._files = files or LocalFiles()
         self._state = f"{location}/{STATE}"
@@ -71,8 +81,10 @@ class Folder:
     def write(self, name: str, rows: DataFrame | ArrowRows) -> int:
         """Write or replace a Parquet table, and return its number of rows."""
         draft = self._draft()
-        if isinstance(rows, ArrowRows) and local_path(draft):
-            count = self._write_in_tasks(rows, draft)
+        if local_path(draft):
+            count = self._write_in_tasks(
+                rows if isinstance(rows, ArrowRows) else ArrowRows.of(rows), draft
+            )
         else:
             frame, counter = rows.frame() if isinstance(rows, ArrowRows) else rows, Observation()
             write_parquet(frame.observe(counter, F.count(F.lit(1)).alias("rows")), draft)
@@ -86,16 +98,18 @@ class Folder:
         whole = StructType.fromJson(manifest["schema"])
         schema = StructType([whole[each] for each in columns or whole.names])
         if not (folder := local_path(f"{self.location}/{name}")):
-            return ArrowRows.of(self.read(name).select(*schema.names))
+            return ArrowRows.of(self.read(name).to(schema))
         paths = [f"{folder}/{each}" for each in sorted(_visible(manifest["files"]))]
-        most = int(str(self._spark.conf.get("spark.sql.shuffle.partitions")))
-        tasks, arrow_schema = max(1, min(most, len(paths))), to_arrow_schema(schema)
+        tasks = self.partitions() or len(paths)
+        shares, arrow_schema = even_shares(paths, tasks), to_arrow_schema(schema, timezone="UTC")
 
         def read(numbers: Batches) -> Batches:
-            shares = (paths[at::tasks] for each in numbers for at in each["id"].to_pylist())
-            return read_files((path for share in shares for path in share), arrow_schema)
+            own = (shares[at] for each in numbers for at in each["id"].to_pylist())
+            return (batch for share in own for batch in read_share(share, arrow_schema))
 
-        return ArrowRows(self._spark.range(tasks, numPartitions=tasks), read, schema)
+        is_small = tasks == 1 and sum(manifest["files"].values()) <= _BYTES_ON_THE_DRIVER
+        at_hand = [pa.record_batch({"id": [0]})] if is_small else None
+        return ArrowRows(self._spark.range(tasks, numPartitions=tasks), read, schema, at_hand)
 
     def read(self, name: str) -> DataFrame:
         """A table as it was written. Reading back is also what cuts Spark's lineage."""
@@ -170,7 +184,7 @@ class Folder:
 
     def _write_in_tasks(self, rows: ArrowRows, draft: str) -> int:
         """A task may run twice, so only the files that Spark reports are taken into the draft."""
-        scratch, schema = self._draft(), to_arrow_schema(rows.schema)
+        scratch, schema = self._draft(), to_arrow_schema(rows.schema, timezone="UTC")
         self._files.write(f"{scratch}/empty.parquet", _as_parquet(schema.empty_table()))
         tasks = rows.gather(partial(write_files, str(local_path(scratch)), schema))
         files = {name: count for task in tasks for name, count in task.items()}

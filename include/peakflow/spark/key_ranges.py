@@ -13,15 +13,26 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
+from peakflow.spark.database_io import Parcels
 from peakflow.spark.folder import Folder
-from peakflow.spark.parcels import pack, parcels_by_task, unpack
+from peakflow.spark.parcels import pack, parcel, parcels_by_task, unpack
 
 _ROWS_A_RANGE = 500_000  # what a task sorts with ease; fewer would make many tiny parcels
+_SHARE_ON_THE_DRIVER = 0.2  # of a range; it is written before two stages of tasks have started
 _KEYS_A_RANGE = 200  # that are sampled; with these, ranges differ in size by about a tenth
 
 
-def key_ranges(folder: Folder, name: str, columns: list[str], key: str) -> DataFrame:
-    """The table's parcels. Each range is whole in one partition, and is numbered by `task`."""
+def key_ranges(folder: Folder, name: str, columns: list[str], key: str) -> DataFrame | Parcels:
+    """The table's parcels. Each range is whole in one partition, and is numbered by `task`.
+
+    A small table is one range, which the driver reads.
+    """
+    if (
+        folder.rows(name) <= _ROWS_A_RANGE * _SHARE_ON_THE_DRIVER
+        and (folder.partitions() or 1) == 1
+    ):
+        whole = folder.read_small(name).select(columns)
+        return iter([(0, parcel(name, whole)["content"][0].as_py())] * bool(len(whole)))
     bounds = _bounds(folder, name, key)
 
     def cut(files: pa.RecordBatch) -> Iterator[pa.RecordBatch]:

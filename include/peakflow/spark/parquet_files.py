@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,12 +12,32 @@ ROWS_A_FILE = 250_000
 _ROWS_A_BATCH = 65_536
 _BYTES_A_GROUP = 32 * 2**20  # a reader holds a group of rows whole
 
+Share = list[tuple[str, int, int]]  # files, each with the start and the stop of some of its rows
 
-def read_files(paths: Iterable[str], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    for path in paths:
+
+def even_shares(paths: Sequence[str], count: int) -> list[Share]:
+    """Cut the files' rows, in their order, into so many runs."""
+    starts = [0, *accumulate(pq.read_metadata(path).num_rows for path in paths)]
+    cuts = [starts[-1] * at // count for at in range(count + 1)]
+    return [
+        [
+            (path, max(low, start) - start, min(high, stop) - start)
+            for path, (start, stop) in zip(paths, pairwise(starts), strict=True)
+            if max(low, start) < min(high, stop)
+        ]
+        for low, high in pairwise(cuts)
+    ]
+
+
+def read_share(share: Share, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    for path, start, stop in share:
         with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            at = 0
             for batch in file.iter_batches(_ROWS_A_BATCH, columns=schema.names, use_threads=False):
-                yield _as(schema, batch)
+                if start < at + len(batch):
+                    yield _as(schema, batch[max(start - at, 0) : stop - at])
+                if (at := at + len(batch)) >= stop:
+                    break
 
 
 def write_files(

@@ -33,6 +33,7 @@ log = logging.getLogger("peakflow")
 
 _ROWS_A_PARTITION = 250_000  # what one Python worker holds with ease
 _ROWS_WORTH_A_CORE = 20_000  # fewer are done before another task has started
+_ROWS_WORTH_COMPILING = 40_000  # on fewer, Spark interprets a query sooner than it compiles it
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Step(Generic[Settings]):
     files: Callable[[str], Files] = lambda _: LocalFiles()  # how the driver reaches a location
     secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
     has_private_link: bool = True  # to the server, so that no one else can read a task on its way
+    _partitions: int | None = field(default=None, init=False)
 
     @property
     def pipeline(self) -> Pipeline:
@@ -67,11 +69,11 @@ class Step(Generic[Settings]):
 
     @cached_property
     def input(self) -> Folder:
-        return Folder(self.spark, self.request.input, self.files(self.request.input))
+        return self._folder(self.request.input)
 
     @cached_property
     def output(self) -> Folder:
-        folder = Folder(self.spark, self.request.output, self.files(self.request.output))
+        folder = self._folder(self.request.output)
         folder.claim(self.attempt)
         return folder
 
@@ -137,12 +139,17 @@ class Step(Generic[Settings]):
         return Shared(value)
 
     def size_for(self, rows: int) -> int:
-        """Choose the number of partitions for so many rows, and shuffle into as many."""
-        cores = self.cores
+        """Choose the number of partitions for so many rows, and scan and shuffle in as many."""
+        cores = self.cores if rows >= 2 * _ROWS_WORTH_A_CORE else 1
         waves = math.ceil(rows / _ROWS_A_PARTITION / cores)
         needed = max(1, min(waves * cores, rows // _ROWS_WORTH_A_CORE))
         partitions = self.request.partitions or needed
         self.spark.conf.set("spark.sql.shuffle.partitions", partitions)
+        export = self.input.summary(ExportSummary)
+        if (export.rows + sum(export.links.values()) if export else rows) < _ROWS_WORTH_COMPILING:
+            self.spark.conf.set("spark.sql.codegen.wholeStage", False)
+            self.spark.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN")
+        self._partitions = partitions
         return partitions
 
     def begin(self) -> None:
@@ -171,6 +178,14 @@ class Step(Generic[Settings]):
         log.warning("%s", notice)
         self.output.save_summary(replace(chosen, notice=notice))
         return None
+
+    def _folder(self, location: str) -> Folder:
+        return Folder(
+            self.spark,
+            location,
+            self.files(location),
+            lambda: self.request.partitions or self._partitions,
+        )
 
     def _basis(self, upstream: Summary) -> str:
         return hashlib.sha256(f"{upstream.stamp} {self.settings}".encode()).hexdigest()

@@ -28,6 +28,9 @@ from peakflow.flow.session.keeper import Orders
 
 Launch = Callable[[Path], tuple[Orders, Mapping[str, str]]]  # for a folder; with an environment
 
+# Set where one process runs all of a run's tasks. Then the server is that process's.
+OWNER = "PEAKFLOW_SERVER_OWNER"
+
 _PREFIX = "peakflow-spark-"
 _SECONDS_BETWEEN_LOOKS = 0.02
 _LINES_KEPT = 20_000  # of the log: enough to reach back past the traces of the last fault
@@ -57,7 +60,7 @@ class Lease:
                     return cls(folder)
         end_servers(run)
         _remove_leftovers()
-        folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{_digest(run)}-"))
+        folder = Path(tempfile.mkdtemp(prefix=_prefix(run)))
         try:
             return cls._start(folder, digest, launch)
         except BaseException:
@@ -109,7 +112,8 @@ class Lease:
 
     def keep(self) -> None:
         """Leave the server to the next step, with an empty log."""
-        self._log.truncate(0)
+        if self.lines:
+            self._log.truncate(0)
         self._say(names.KEPT)
 
     def end(self, word: bytes = names.ABORTED) -> None:
@@ -140,7 +144,7 @@ def end_servers(run: str) -> None:
 
 def _folders(run: str | None = None) -> Iterator[Path]:
     """Anybody can make a folder of such a name, so only this user's own are trusted."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}{_digest(run) if run else ''}*"):
+    for folder in Path(tempfile.gettempdir()).glob(f"{_prefix(run) if run else _PREFIX}*"):
         with suppress(FileNotFoundError):
             status = folder.lstat()
             if status.st_uid == os.getuid() and not status.st_mode & 0o077:
@@ -161,6 +165,10 @@ def _is_unlocked(file: IO[str]) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _prefix(run: str) -> str:
+    return f"{_PREFIX}{_digest(os.environ.get(OWNER, run))}-"
 
 
 def _digest(text: str) -> str:

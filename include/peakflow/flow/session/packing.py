@@ -20,12 +20,16 @@ from peakflow.errors import InputError
 
 LAUNCHER = "python"  # at the top of the archive
 
-# What Spark's tasks may import. Each is packed if it is installed, with all that it requires.
+# What Spark's tasks import, and so every executor needs.
+EXECUTOR_PACKAGES = (
+    *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "threadpoolctl", "xxhash"),
+    *("rjieba", "opencc", "pystemmer", "regex", "sqlalchemy"),
+)
+# What they may import, by a run's databases and settings. Each is packed if it is installed.
 _FOR_TASKS = (
-    *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "threadpoolctl", "xxhash", "tzdata"),
-    *("rjieba", "opencc", "pystemmer", "regex", "sentence-transformers"),
-    *("sqlalchemy", "psycopg", "psycopg-binary", "psycopg-c", "pymysql", "cryptography"),
-    *("oracledb", "pymssql", "pyodbc"),
+    *EXECUTOR_PACKAGES,
+    *("tzdata", "sentence-transformers", "psycopg", "psycopg-binary", "psycopg-c", "pymysql"),
+    *("cryptography", "oracledb", "pymssql", "pyodbc"),
 )
 _ONLY_FOR_THE_DRIVER = ("apache-airflow", "peakflow", "pyspark", "py4j")
 _UNUSED_STANDARD_LIBRARY = re.compile(

@@ -3,7 +3,7 @@
 import inspect
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -34,10 +34,11 @@ from peakflow.flow.session.lease import Lease
 from peakflow.flow.session.site_server import site_server
 from peakflow.flow.tasks.datasets import openlineage_of
 from peakflow.flow.tasks.run import Run, fail_in_one_line
-from peakflow.pipeline import PUBLISH, Job
+from peakflow.pipeline import PUBLISH, Job, Pipeline
 from peakflow.results.retention import touch
 from peakflow.settings import SourceSettings
 from peakflow.storage.fence import record_try
+from peakflow.storage.files import local_path
 
 # The arguments of `SparkSubmitOperator` that are the user's to set.
 SUBMIT_ARGUMENTS = (
@@ -146,21 +147,37 @@ class SparkStep(SparkSubmitOperator):
             self._is_at_work = False
             raise _Stopped
 
-    def lease(self, spark: Connection, run: Run) -> Lease:
+    def start_server_early(self, conn_id: str, pipeline: Pipeline, run: str) -> None:
+        """Start a local server before `prepare` has run. A run that needs another replaces it."""
+        spark, root = preflight.spark_connection(conn_id), config.root()
+        is_local = not site_server(spark) and (spark.host or "").startswith("local")
+        if is_local and local_path(root) and "{" not in str([*self._chosen_conf().values()]):
+            modules = [job.module for job in (*pipeline.jobs, PUBLISH)]
+            with closing(self._lease(spark, pipeline, run, [], {}, modules)) as lease:
+                lease.keep()
+
+    def _lease(
+        self,
+        spark: Connection,
+        pipeline: Pipeline,
+        run: str,
+        locations: list[str],
+        conf: dict[str, str],
+        warm_up: Sequence[str] = (),
+    ) -> Lease:
         """Hold the run's own server. If this machine has none, it is started."""
-        request, conf = run.request, self._chosen_conf()
-        conf = hive_conf(request, conf) | conf
-        access = access_to(locations_of(request)).to_environment()
+        conf, access = conf | self._chosen_conf(), access_to(locations).to_environment()
 
         def start(folder: Path) -> tuple[Orders, dict[str, str]]:
-            name = f"peakflow {request.instance} {request.day}"
+            name = f"peakflow {self.dag_id}"
             submission = Submission(spark, folder, name=name, **self.submit_arguments)
-            whole = cluster.login_conf(submission, locations_of(request)) | conf
-            orders, environment = launch.server_orders(submission, run.pipeline, whole, folder)
-            return orders, environment | access
+            whole = cluster.login_conf(submission, locations) | conf
+            orders, environment = launch.server_orders(submission, pipeline, whole, folder)
+            return replace(orders, command=[*orders.command, *warm_up]), environment | access
 
-        settings = spark.get_uri(), conf, self.submit_arguments, access
-        return Lease.take(run.folder, settings, start)
+        on_hdfs = any(each.startswith("hdfs://") for each in locations)  # which may need a login
+        settings = spark.get_uri(), pipeline.name, conf, self.submit_arguments, access, on_hdfs
+        return Lease.take(run, settings, start)
 
     def _chosen_conf(self) -> dict[str, str]:
         return config.site().spark_conf | config.as_spark_conf(self.conf or {})
@@ -195,7 +212,8 @@ class SparkStep(SparkSubmitOperator):
 
     @contextmanager
     def _on_the_runs_server(self, spark: Connection, run: Run) -> Iterator[tuple[Any, Endpoint]]:
-        with closing(self.lease(spark, run)) as lease:
+        conf, locations = hive_conf(run.request, self._chosen_conf()), locations_of(run.request)
+        with closing(self._lease(spark, run.pipeline, run.folder, locations, conf)) as lease:
             try:
                 from peakflow.spark.client import session_on  # while the server starts
 
