@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 from pyspark.sql import functions as F
 
+from peakflow import DensityPeaks
 from peakflow.core.attempt import Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
@@ -47,7 +48,7 @@ def two_friends(site, kind, **settings):
     pairs = rows.crossJoin(rows.toDF("friend_id")).where("id != friend_id")
     values = "1 position", "0d distance", "1d score", "0 mutual_friends", "'Similar profile' reason"
     folder.write("recommendations", pairs.selectExpr("*", *values))
-    folder.put(MODEL, b"")
+    folder.put(MODEL, DensityPeaks(k=1).fit(np.arange(9.0)[:, None])._state.to_bytes())
     center = str(rows.first()["id"])
     profile = {"x": Percentiles(1, 1, 1, 1)}
     group = Group(
