@@ -1,12 +1,7 @@
-"""Topic quality on labelled titles, beside two scikit-learn recipes and, if installed, BERTopic.
+"""Topic quality on labelled titles, beside two scikit-learn recipes."""
 
-python -m benchmarks.quality_titles [--data ../shared/data] [--embedding-model NAME]
-"""
-
-import argparse
 from collections.abc import Callable
 from datetime import date
-from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
@@ -26,7 +21,6 @@ from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.normalization import normalize
 from peakflow.titles.algorithm.text.segmentation import segment
-from peakflow.titles.algorithm.vectors.sentence_embedding import load_model
 
 Method = Callable[[pd.Series, int], np.ndarray]
 
@@ -45,23 +39,8 @@ def tfidf_kmeans(titles: pd.Series, k: int, dimensions: int | None = None) -> np
     return pipeline.fit_predict(segment(map(normalize, titles), Dictionary()))
 
 
-def bertopic(titles: pd.Series, embedding_model: str) -> np.ndarray:
-    """BERTopic's defaults with a seed. Its outliers join the nearest topic."""
-    from bertopic import BERTopic
-    from umap import UMAP
-
-    texts, encoder = titles.tolist(), load_model(embedding_model)
-    embeddings = encoder.encode(texts)
-    reducer = UMAP(n_neighbors=15, n_components=5, min_dist=0, metric="cosine", random_state=0)
-    peer = BERTopic(language="multilingual", embedding_model=encoder, umap_model=reducer)
-    labels, _ = peer.fit_transform(texts, embeddings)
-    if -1 in labels and max(labels) >= 0:
-        labels = peer.reduce_outliers(texts, labels, strategy="embeddings", embeddings=embeddings)
-    return np.array(labels)
-
-
-def methods(embedding_model: str | None) -> dict[str, Method]:
-    chosen: dict[str, Method] = {
+def methods() -> dict[str, Method]:
+    return {
         "TF-IDF + KMeans": tfidf_kmeans,
         "TF-IDF + SVD + KMeans": lambda titles, k: tfidf_kmeans(titles, k, max(100, k)),
         "peakflow, `similarity=terms`": lambda titles, k: fit(titles, k, similarity="terms"),
@@ -69,13 +48,6 @@ def methods(embedding_model: str | None) -> dict[str, Method]:
         "**peakflow, k chosen**": lambda titles, k: fit(titles, None),
         "peakflow, sample capped at half the titles": fit_on_half,
     }
-    if embedding_model:
-        chosen["peakflow, with embeddings"] = lambda titles, k: fit(
-            titles, k, embedding_model=embedding_model
-        )
-        if find_spec("bertopic"):
-            chosen["BERTopic, k chosen"] = lambda titles, k: bertopic(titles, embedding_model)
-    return chosen
 
 
 def fit(titles: pd.Series, k: int | None, **settings: str) -> np.ndarray:
@@ -130,7 +102,7 @@ def small_topic_cell(table: pd.DataFrame, k: int | None) -> str:
     return f"{(2 * found / (count + np.bincount(labels + 1)[1:])).max():.2f}"
 
 
-def measure(data: Path, embedding_model: str | None = None) -> str:
+def measure(data: Path) -> str:
     """A Markdown table of the scores on every labelled `titles/*.csv` under `data`."""
     files = sorted((data / "titles").glob("*.csv"))
     if not files:
@@ -139,7 +111,7 @@ def measure(data: Path, embedding_model: str | None = None) -> str:
     tables = {name: table for name, table in tables.items() if "label" in table}
     scores = [
         [name, *(nmi_cell(name, method, table) for table in tables.values())]
-        for name, method in methods(embedding_model).items()
+        for name, method in methods().items()
     ]
     return markdown(["Method", *tables], scores)
 
@@ -149,11 +121,3 @@ def above_the_cap(_: Path) -> str:
     header += [f"Topic of {SMALL_TOPIC_SHARE:.1%}: F1, k given", "F1, k chosen"]
     large = [cap_row(name, table) for name, table in large_tables().items()]
     return markdown(header, large)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--embedding-model")
-    arguments = parser.parse_args()
-    print(measure(arguments.data, arguments.embedding_model))

@@ -13,6 +13,8 @@ def as_pandas(data: Any) -> Any:
     """
     if isinstance(data, pa.RecordBatch):
         data = pa.table(data)
+    elif isinstance(data, pa.Array):
+        data = pa.chunked_array([data])
     native = nw.from_native(data, allow_series=True, pass_through=True)
     if native is data or native.implementation.is_pandas():
         return data

@@ -17,7 +17,7 @@ _NAME_WORDS = 3
 _JOINT = " / "
 # A name is true while its words score this share of what the best name's do. More renames topics
 # whose subject is the same; less keeps a name after the news has moved on.
-_STILL_TRUE = 0.3
+_STILL_TRUE = 0.1
 # The titles of a topic that its name is judged by. More would be steadier, and slower to segment.
 _MOST_TITLES = 300
 _SPACE_IN_CHINESE = re.compile(f"(?<={HAN.pattern}) (?={HAN.pattern})")
@@ -45,25 +45,31 @@ def lasting_names(
     """
     groups = list(map(_texts, weeks))
     spellings = {simplify(word): word for word in written}
+    recent = " ".join({stem(word) for week in weeks for t in week for word in _closed(t).split()})
     names = []
     for name, terms in zip(
         earlier, distinctive_terms(dictionary, groups, list(map(len, weeks))), strict=True
     ):
         best = name_of(spellings.get(word, word) for word in terms)
         scores = {_root(word): score for word, score in terms.items()}
-        names.append(best if name and not _is_true(name, best, scores) else name)
+        names.append(best if name and not _is_true(name, best, scores, recent) else name)
     return names
 
 
 def _texts(titles: Sequence[str]) -> list[str]:
-    """Sample segmented titles, and close them up again, so that new words are found whole."""
-    step = math.ceil(len(titles) / _MOST_TITLES) or 1
-    return [_SPACE_IN_CHINESE.sub("", title) for title in titles[::step]]
+    return list(map(_closed, titles[:: math.ceil(len(titles) / _MOST_TITLES) or 1]))
 
 
-def _is_true(name: str, best: str, scores: Mapping[str, float]) -> bool:
-    own, rival = ([scores.get(_root(word), 0) for word in n.split(_JOINT)] for n in (name, best))
-    return all(own) and sum(own) >= _STILL_TRUE * sum(rival)
+def _closed(words: str) -> str:
+    """Close segmented Chinese up again, so that the words which jieba lacks are found whole."""
+    return _SPACE_IN_CHINESE.sub("", words)
+
+
+def _is_true(name: str, best: str, scores: Mapping[str, float], recent: str) -> bool:
+    """A word that no `recent` title holds must go, as it may be that of a deleted title."""
+    own, rival = ([_root(word) for word in each.split(_JOINT)] for each in (name, best))
+    score, best_score = (sum(scores.get(root, 0) for root in roots) for roots in (own, rival))
+    return score >= _STILL_TRUE * best_score and all(root in recent for root in own)
 
 
 def _root(word: str) -> str:

@@ -33,20 +33,14 @@ def script_of(title: str) -> str:
 def find_languages(titles: Sequence[str]) -> list[str]:
     """Return the commonest script of segmented titles, and then those that stand apart from it."""
     scripts = np.array(list(map(script_of, titles)))
-    names, counts = np.unique(scripts, return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    main, rarer, texts = (
-        names[order[:1]].tolist(),
-        names[order[1:]].tolist(),
-        np.array(titles, object),
-    )
-    others = [
-        script
-        for script in rarer
-        if len(set(map(without_numbers, texts[scripts == script]))) >= _LEAST_TITLES
-    ]
+    names, texts = np.unique(scripts).tolist(), np.array(titles, object)
+    if len(names) < 2:
+        return names
+    forms = {name: len(set(map(without_numbers, texts[scripts == name]))) for name in names}
+    main, *rarer = sorted(names, key=lambda name: -forms[name])
+    others = [name for name in rarer if forms[name] >= _LEAST_TITLES]
     if not others:
-        return main
+        return [main]
     found, presence = features.extract(titles)
     words = presence[:, features.kinds(found) == features.FeatureKind.WORD]
     uses = words.sum(axis=0)
@@ -56,7 +50,7 @@ def find_languages(titles: Sequence[str]) -> list[str]:
         recurring = own * (own > 1)
         return bool(recurring @ (own / uses) > _OWN_USE * recurring.sum())
 
-    return [*main, *filter(stands_apart, others)]
+    return [main, *filter(stands_apart, others)] if stands_apart(main) else [main]
 
 
 def language_numbers(titles: Sequence[str], languages: Sequence[str]) -> np.ndarray:
