@@ -162,3 +162,20 @@ def test_titles_page_shows_stories_and_what_was_set_aside_as_text(tmp_path):
     listed = f"2026030100001 {HOSTILE} <i>more 40 2026-03-01"
     for part in (listed, "mentions 1,200", "<i>the bugle 3,400"):
         assert part in page.text
+
+
+def test_a_section_is_marked_and_is_not_doubted_for_being_small(tmp_path):
+    news = titles(sizes=[50, 9, 4])
+    for topic, name in zip(news["describe"]["clusters"][1:], ("Sport", "Arts"), strict=True):
+        topic |= {"name": name, "is_section": True}
+    page = Page(write_run(tmp_path, "title_topics", news))
+    assert "12 Sport section 9" in page.text and "under 10" not in page.text
+
+
+def test_a_level_that_a_group_has_not_kept_is_shown_as_a_bound_and_not_as_none(tmp_path):
+    summaries = friends(columns=[])
+    levels = [{"Oslo": 1.0}, {"Oslo": 0.6, "Rome": 0.4}, dict.fromkeys("abcde", 0.1)]
+    for group, shares in zip(summaries["recommend"]["clusters"], levels, strict=True):
+        group["shares"] = {"city": shares}
+    page = Page(write_run(tmp_path, "friend_groups", summaries))
+    assert "city Oslo" in page.text and "new ≤ 10.0% most: a" in page.text

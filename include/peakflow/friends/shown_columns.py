@@ -8,6 +8,7 @@ from itertools import pairwise
 from peakflow.core.names import fold
 from peakflow.friends.summaries import Group
 
+LEVELS_KEPT = 5  # a category's commonest levels in a group; more make a heavier report
 _SHARE_DIGITS = 6  # so that rounding does not choose between the two levels of a yes-or-no column
 
 
@@ -24,7 +25,7 @@ class ShownColumn:
         kept = group.shares[self.name]
         if self.level in kept:
             return kept[self.level], kept[self.level]
-        return 0, round(min([*kept.values(), max(1 - sum(kept.values()), 0)]), _SHARE_DIGITS)
+        return 0, min(kept.values()) if len(kept) == LEVELS_KEPT else 0
 
 
 def shown_columns(groups: Sequence[Group], asked_for: Collection[str] = ()) -> list[ShownColumn]:

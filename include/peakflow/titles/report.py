@@ -37,7 +37,7 @@ class TitleReport(ReportSection):
         return ", ".join(cluster.details.keywords[:_MOST_KEYWORDS])
 
     def doubts(self, findings: Findings) -> list[str]:
-        topics = findings.clusters
+        topics = [each for each in findings.clusters if not each.details.is_section]
         small = sum(topic.details.size < _SMALL_TOPIC for topic in topics)
         if 2 * small <= len(topics):
             return []

@@ -3,15 +3,18 @@
 import uuid
 from datetime import date
 
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
+from peakflow.core.text_digest import text_digest
 from peakflow.errors import InputError
+from peakflow.intake.load import load_rows
 from peakflow.pipeline import answer, result_kind
 from peakflow.results import ledger
 from peakflow.results.queries.lookup import Lookup
 from peakflow.results.queries.members import PAGE_ROWS, Members
-from peakflow.results.queries.source_rows import GONE, UNREADABLE
+from peakflow.results.queries.source_rows import CHANGED, GONE, UNREADABLE
 from peakflow.store.database import connect
 from tests.results.results import Draft, query, write_rows
 
@@ -91,6 +94,23 @@ def test_members_are_sorted_across_pages_by_a_column_of_the_source(database_url)
             assert values == [*sorted(range(-2, -ROWS, -2), reverse=descending), None]
         with pytest.raises(InputError, match="cannot be sorted by 'spend'"):
             evens.find(order="spend")
+
+
+def test_a_title_that_has_changed_is_marked_and_neither_shown_nor_found(database_url):
+    titles = ["日本排海😀" + "长" * 2000, "国足获胜", None]
+    load_rows(connect(database_url), "titles", pa.table({"id": [0, 1, 2], "title": titles}))
+    draft = Draft(database_url, "2026-01-01", ["a"])
+    rows = [(at, 0, 1.0, None, None, text_digest(title)) for at, title in enumerate(titles)]
+    write_rows(database_url, draft.publication, "members", rows)
+    draft.publish()
+    query(database_url, "UPDATE titles SET title = '另一条' WHERE id = 1")
+    with connect(database_url).connect() as connection:
+        lookup = look_into(database_url, connection)
+        members = Members(lookup, 1)
+        shown = [(each["text"], each["note"]) for each in members.page(None)]
+        assert shown == [(titles[0][:1000], None), (None, CHANGED), ("", None)]
+        assert members.find("另一条").count == 0
+        assert f"  Text:           ({CHANGED})" in answer(lookup, "1").lines()
 
 
 def test_a_source_that_cannot_be_read_is_not_taken_for_an_empty_one(database_url):

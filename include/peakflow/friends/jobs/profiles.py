@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from peakflow.friends.algorithm.features.columns import Column, choose_columns, has_levels
 from peakflow.friends.jobs.features import exported_names, feature_names, values_of
 from peakflow.friends.jobs.survey import as_number, survey
+from peakflow.friends.shown_columns import LEVELS_KEPT
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.spark.step import Step
 
@@ -20,8 +21,6 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
 
 # A profile's low, median and high. A wider range would be set by a few extreme members.
 _PERCENTILES = [10, 50, 90]
-# A category's commonest levels in a group. More make a heavier report.
-_LEVELS_KEPT = 5
 
 
 def with_profile(group: Group, columns: Sequence[Column], values: np.ndarray) -> Group:
@@ -56,5 +55,5 @@ def add_profile_columns(
 
 def _shares(column: Column, codes: np.ndarray) -> dict[str, float]:
     counts = has_levels(codes, column.kind, len(column.levels)).sum(axis=0)
-    commonest = np.argsort(-counts, kind="stable")[:_LEVELS_KEPT]
+    commonest = np.argsort(-counts, kind="stable")[:LEVELS_KEPT]
     return {column.levels[at]: float(counts[at] / len(codes)) for at in commonest if counts[at]}
