@@ -1,5 +1,6 @@
 """Two nights through the jobs and into the views."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -77,7 +78,8 @@ def test_the_views_show_the_estimators_topics_and_stories_night_after_night(site
     assert (first.sizes, first.is_rising) == ([4, 30], True)
     assert ([3, 4], False) in [(story.sizes, story.is_rising) for story in shown]
     assert set(first.samples) < set(titles[80:110])
-    assert dam[5] in Page(findings).text
+    row = map(re.escape, [str(stories[80]), dam[5], "30", "rising", "2026-01-10"])
+    assert re.search(".*?".join(row), Page(findings).text)
     result = findings.result
     placed = sum(topic.size for topic in expected.topics_)
     assert (result.warm, result.marked_up, result.boilerplate) == (

@@ -46,7 +46,10 @@ def _lineages(
 ) -> list[Lineage]:
     """Trace topics by the titles that they share, but a section by its name."""
     known = {name: state.topic_ids[label] for name, label in state.sections.items()}
-    pinned = {label: id for name, label in sections.items() if (id := known.get(name))}
+    # Publishing may have given a quiet section's id to another. The one with rows then keeps it.
+    by_label = sorted(sections, key=sections.__getitem__, reverse=True)
+    holders = {id: sections[name] for name in by_label if (id := known.get(name))}
+    pinned = {label: id for id, label in holders.items()}
     # NO_TOPIC indexes the last entry.
     ids = np.array([*(NO_TOPIC if id is None else id for id in state.topic_ids), NO_TOPIC])
     earlier = ids[state.topics]
