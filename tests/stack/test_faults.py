@@ -155,8 +155,9 @@ def test_loops_resume_after_the_driver_is_killed_mid_round(cluster, driver, sour
         rounds = driver.session.run(source, run, jobs[-1])["rounds"]
         assert rounds[0] == first_round  # with the same seconds, so it was not played again
         assert len(rounds) == len(driver.session.summary(undisturbed, step)["rounds"])
+        table = "members" if step == "classify" else "topic_samples"
         pd.testing.assert_frame_equal(
-            driver.session.table(run, "members"), driver.session.table(undisturbed, "members")
+            driver.session.table(run, table), driver.session.table(undisturbed, table)
         )
 
 
