@@ -50,6 +50,13 @@ def test_a_split_gets_a_new_id_and_a_merge_ends_one():
     assert night(model, PLACES[GROUP] + OFFSETS).tolist() == first.tolist()
 
 
+def test_a_group_that_is_down_to_a_few_keeps_its_id_while_it_stands_apart():
+    model, table = DensityPeaks(warm_start=True), pd.DataFrame(PLACES[GROUP] + OFFSETS)
+    first = night(model, table)
+    fewer = table[(GROUP > 0) | (table.index < 60)]
+    assert night(model, fewer).equals(first[fewer.index])
+
+
 @pytest.mark.parametrize("k", [None, 3])
 def test_a_group_that_moves_keeps_its_id(k):
     model = DensityPeaks(k, warm_start=True)

@@ -51,23 +51,26 @@ def update_groups(
     labels = np.where(is_new[natural], count + natural, labels)
     if not groups.natural:
         labels = np.where((gaps > 0) | ages, search.adjusted(labels), labels)
+    fresh = _numbered_after(search.best(k), labels, count, tonight)
     ended = _SUDDEN * tonight.shares(labels, count)[:count] < earlier.shares(groups.labels)
     if (left := np.isin(labels, np.flatnonzero(ended))).any():
         others = NearestClustered(tonight.points[~left], labels[~left])
         labels[left] = others.nearest(tonight.points[left])[0]
 
-    carried, fresh = Choice(labels, groups.natural), search.best(k)
-    overlap = np.zeros((max(count, labels.max() + 1), fresh.labels.max() + 1))
-    np.add.at(overlap, (labels, fresh.labels), tonight.weights / tonight.weights.sum())
-    sizes = np.outer(overlap.sum(axis=1), overlap.sum(axis=0))
-    origins = match(overlap / np.sqrt(sizes.clip(np.finfo(float).tiny)))
-    numbers = np.array(
-        [len(overlap) + at if old is None else old for at, old in enumerate(origins)]
-    )
-    fresh = Choice(numbers[fresh.labels], fresh.natural)
+    carried = Choice(labels, groups.natural)
     if k and len(np.unique(labels)) != k:
         return fresh
     moved = np.average(fresh.labels != labels, weights=tonight.weights)
     # Segments earn nothing for the valleys that they respect, so beside them neither do these.
     rival = Choice(fresh.labels, fresh.natural and carried.natural)
     return fresh if search.score(rival) - search.score(carried) > _MOVE_COST * moved else carried
+
+
+def _numbered_after(fresh: Choice, labels: np.ndarray, count: int, tonight: Night) -> Choice:
+    """Give each fresh group the label that most of its rows have, or one from `count` up."""
+    overlap = np.zeros((max(count, labels.max() + 1), fresh.labels.max() + 1))
+    np.add.at(overlap, (labels, fresh.labels), tonight.weights)
+    sizes = np.outer(overlap.sum(axis=1), overlap.sum(axis=0))
+    origins = match(overlap / np.sqrt(sizes.clip(1)))
+    numbers = [len(overlap) + at if old is None else old for at, old in enumerate(origins)]
+    return Choice(np.array(numbers)[fresh.labels], fresh.natural)
