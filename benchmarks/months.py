@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.markdown import table as markdown
+from benchmarks.shops import explained, last_order_table, next_spend
 from peakflow import DensityPeaks, TitleTopics
 from peakflow.clusters.ids import IdRegistry
 from peakflow.titles.algorithm.matching import similarity
@@ -19,7 +20,6 @@ CHECKED = (7, 30, 60, 90, NIGHTS)  # fresh fits are made on these nights alone
 FIRST_DAY = date(2011, 5, 1)  # the last night still has 90 days of orders after it
 FEEDS = ("stackoverflow", "thucnews_10k")
 
-_FUTURE = timedelta(days=90)
 _WEEK = 7
 _SHUFFLE = 120
 
@@ -28,7 +28,7 @@ def groups(data: Path) -> str:
     orders = pd.read_csv(data / "customers/retail_orders.csv", parse_dates=["ordered_at"])
     header = ["Night", "Customers", "Groups", "Fresh", "Spend explained", "Fresh"]
     header += ["Moved that night", "Fresh", "Ids used", "Distinct names"]
-    return markdown(header, _group_nights(orders.dropna(subset="customer_id")))
+    return markdown(header, _group_nights(orders))
 
 
 def _group_nights(orders: pd.DataFrame) -> Iterator[list[object]]:
@@ -39,9 +39,10 @@ def _group_nights(orders: pd.DataFrame) -> Iterator[list[object]]:
         used |= set(ids) - {-1}
         if night in CHECKED:
             fresh, before = (_fit(DensityPeaks(), orders, day - timedelta(n)) for n in (0, 1))
+            spend = next_spend(orders, day, ids.index)
             yield [
                 *(night, f"{len(ids):,}", model.n_clusters_, fresh.max()),
-                *(f"{_spend_explained(each, orders, day):.3f}" for each in (ids, fresh)),
+                *(f"{explained(spend, each):.3f}" for each in (ids, fresh)),
                 *(f"{(ids[last.index] != last).mean():.1%}", f"{_least_moved(before, fresh):.1%}"),
                 *(len(used), len(set(model.names_))),
             ]
@@ -49,20 +50,8 @@ def _group_nights(orders: pd.DataFrame) -> Iterator[list[object]]:
 
 
 def _fit(model: DensityPeaks, orders: pd.DataFrame, day: date) -> pd.Series:
-    past = orders[orders.ordered_at < pd.Timestamp(day + timedelta(days=1))]
-    customers = past.groupby("customer_id").agg(
-        last_order=("ordered_at", "max"), orders=("amount", "size"), spend=("amount", "sum")
-    )
+    customers = last_order_table(orders, day)
     return pd.Series(model.set_params(day=day).fit(customers).stable_labels_, customers.index)
-
-
-def _spend_explained(ids: pd.Series, orders: pd.DataFrame, day: date) -> float:
-    """The share of the variance of the next 90 days' log spend that lies between the groups."""
-    start = pd.Timestamp(day + timedelta(days=1))
-    future = orders[orders.ordered_at.between(start, start + _FUTURE, inclusive="left")]
-    spend = future.groupby("customer_id").amount.sum().reindex(ids.index, fill_value=0)
-    logs = np.log1p(spend.clip(lower=0))
-    return float(logs.groupby(ids).transform("mean").var() / logs.var())
 
 
 def _least_moved(before: pd.Series, after: pd.Series) -> float:
@@ -108,8 +97,8 @@ def _fresh_each_night(nights: np.ndarray) -> list[int]:
     registry, ids = IdRegistry(), []
     for titles in nights:
         fresh = TitleTopics().fit(titles)
-        terms = [topic.terms for topic in fresh.topics_]
-        registry = registry.after([None] * len(terms), terms, similarity)
+        signatures = [topic.signature for topic in fresh.topics_]
+        registry = registry.after([None] * len(signatures), signatures, similarity)
         ids += np.array([*registry.ids, -1])[fresh.labels_].tolist()
     return ids
 
