@@ -33,6 +33,7 @@ class PreviousSummary(Summary):
     day: date
     stable_ids: dict[int, int]  # by cluster number
     signatures: dict[int, Any] = field(default_factory=dict)  # the same
+    folder: str | None = None  # of its run, which retention keeps while it is the latest
     read_at: datetime | None = None  # when the oldest rows that this run takes over were read
     notice: str | None = None  # why the run started afresh after all
 

@@ -1,11 +1,13 @@
 """Which columns of `friends_table` are read, and which users their values mean."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from peakflow.errors import InputError
 from peakflow.pipeline import plan_export
+from peakflow.sources.fields import Field
 from peakflow.store.database import connect
 from tests.runs import new_request
 from tests.spark.site import Site
@@ -46,8 +48,42 @@ def test_the_user_columns_are_told_from_keys_and_names(database_url):
         "id int, source int, target int": "source target",
         "id int, user1 int, user2 int, hops int": "user1 user2",
         "p int, q int": "p q",
+        "followee_id int, follower_id int": "follower_id followee_id",
+        "id int, blocker_id int, blocked_id int, why text": "blocker_id blocked_id",
     }
     assert {each: columns_of(database_url, each) for each in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "values", "expected"),
+    [
+        ("created_at timestamp, updated_at timestamp", "NULL, NULL", "created_at"),
+        ("created_at text, accepted_at date", "'2004-04-15 14:56:01+00:00', NULL", "created_at"),
+        ("since date", "NULL", "since"),
+        ("since text", "'school'", None),
+        ("day date, accepted_at date", "NULL, NULL", None),
+        ("updated_at timestamp", "NULL", None),
+    ],
+)
+def test_one_obvious_creation_date_needs_no_setting(tmp_path, columns, values, expected):
+    execute(
+        url := f"sqlite:///{tmp_path}/site.db",
+        f"""CREATE TABLE users (id int, x int);
+        CREATE TABLE pairs (id int, friend_id int, {columns});
+        INSERT INTO pairs VALUES (1, 2, {values})""",
+    )
+    request = new_request("friend_groups", day="2026-01-02", **PAIRS)
+    on_time, late = (
+        plan_export(connect(url), replace(request, is_past_day=each)).links["friendships"]
+        for each in (False, True)
+    )
+    assert (on_time.date_column, on_time.period) == (expected, None)
+    assert (late.period and late.period.column) == expected
+
+
+def test_a_missing_table_of_exclusions_stops_the_run(tmp_path):
+    with pytest.raises(InputError, match="blocks"):
+        columns_of(f"sqlite:///{tmp_path}/site.db", "p int, q int", exclude_table="blocks")
 
 
 def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
@@ -82,8 +118,8 @@ def exported(spark, database_url, tmp_path, monkeypatch):
         request = site.request(**PAIRS, **settings)
         summary = site.run(request, "export")
         frame = spark.read.parquet(f"{request.output}/friendships")
-        assert frame.columns == ["id", "friend_id"]
-        rows = Counter(map(tuple, frame.collect()))
+        assert frame.columns == ["id", "friend_id", "created_at"]
+        rows = Counter(row[:2] for row in frame.collect())
         assert summary["links"] == {"friendships": rows.total()}
         return rows
 
@@ -128,7 +164,12 @@ def test_pairs_of_another_type_match_by_value(exported):
     assert rows == {("007", "8"): 1}
 
 
-def test_only_pairs_made_by_the_end_of_the_day_are_read(exported):
+def test_floats_that_have_rounded_long_ids_are_refused():
+    with pytest.raises(InputError, match="rounded ids such as 1234567890123456"):
+        Field("friend_id", "integer", holds_ids=True).array([7.0, 1.234567890123456e18])
+
+
+def test_pairs_made_after_the_day_are_not_read_and_undated_ones_are(exported):
     pairs = "(1, 2, '2001-01-01'), (1, 3, '2026-01-10'), (2, 3, '2026-01-11'), (3, 1, NULL)"
     rows = exported("int", "(1), (2), (3)", "int", pairs, friends_date_column="made")
-    assert rows == {(1, 2): 1, (1, 3): 1}
+    assert rows == {(1, 2): 1, (1, 3): 1, (3, 1): 1}

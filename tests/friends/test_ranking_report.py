@@ -28,11 +28,13 @@ def findings(folder, **fields):
 
 def test_the_command_and_the_page_say_what_the_run_measured(tmp_path):
     found = findings(tmp_path, ranking=RANKING)
-    said, page = lines(found)[-6:-2], render(found)
+    said, page = lines(found)[-7:-2], render(found)
     assert said == [
         "Recommendations come from a ranker learnt from 25,000 friendships.",
         "Hidden friends found in the top 10: the learnt ranker 28.1%, common friends 15.9%, "
         "most popular 16.3%.",
+        "That is for pairs hidden at random, and overstates the future. "
+        "To learn from time, set friends_date_column.",
         "42.0% of the users are recommended to someone.",
         "Rows of friends_table passed over: 1 duplicate, 3 unknown ids.",
     ]
@@ -57,7 +59,7 @@ def test_a_fallback_says_why(tmp_path, method, recall, words):
 
 
 @pytest.mark.parametrize(
-    ("why", "words"), [("undated", "set friends_date_column"), ("too many", "100,000,000 rows")]
+    ("why", "words"), [("undated", "set friends_date_column"), ("too many", "they are too many")]
 )
 def test_pairs_that_only_exclude_say_why(tmp_path, why, words):
     page = render(findings(tmp_path, pairs_only_exclude=why))
@@ -69,6 +71,21 @@ def test_the_page_shows_the_recall_of_each_night_that_measured_it(tmp_path):
     nights = [SimpleNamespace(day="2026-03-01", metrics=each) for each in metrics]
     found = replace(findings(tmp_path, ranking=RANKING), status=ResultStatus(history=nights))
     assert "Recall by night Lowest Highest Last learnt 28.1% 30.0% 28.1%" in Page(found).text
+
+
+def test_a_dated_run_says_what_came_of_the_last_result_and_who_fills_the_lists(tmp_path):
+    outcome = {"day": "2026-03-01", "users": 80, "offered": 0.2, "recall": 0.17, "claimed": 0.29}
+    ranking = RANKING | {"hold_out": "latest", "dated": True, "top_share": 0.55, "exposure": 900}
+    found = findings(tmp_path, ranking=ranking, outcome=outcome)
+    said = " ".join(lines(found))
+    assert "The latest friends, found in the top 10" in said and "overstates" not in said
+    assert "had offered 20.0% of the pairs" in said and "17.0%, where it had claimed 29.0%" in said
+    assert "The 25 most offered hold 55.0% of all places, and one is in 900 lists" in said
+
+    nights = [SimpleNamespace(day="2026-03-02", metrics=found.summary(RecommendSummary).metrics)]
+    text = Page(replace(found, status=ResultStatus(history=nights * 2))).text
+    assert "claimed by the result before 29.0%" in text
+    assert "achieved by the result before 17.0%" in text
 
 
 def test_an_approximate_search_is_said_with_its_recall(tmp_path):

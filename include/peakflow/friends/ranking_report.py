@@ -1,30 +1,33 @@
 """What the report and the command say of how the recommendations were ranked."""
 
-from peakflow.friends.summaries import (
-    COMMON_FRIENDS,
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from peakflow.friends.recommendation_summary import (
+    LATEST,
     LEARNT,
-    MOST_PAIRS,
-    MOST_POPULAR,
+    MOST_OFFERED,
     NEAREST,
+    ListsSummary,
+    Outcome,
     Ranking,
-    RecommendSummary,
 )
 from peakflow.report.wording import count, percent
 
-_NAMES = {
-    LEARNT: "the learnt ranker",
-    COMMON_FRIENDS: "common friends",
-    MOST_POPULAR: "most popular",
-}
-_EXCLUSIONS = {
-    "undated": "this is a past day, and the pairs may be of a later one. "
-    "To learn from them, set friends_date_column",
-    "too many": f"friends_table has more than {MOST_PAIRS:,} rows",
-}
+_UNDATED = (
+    "this is a past day, and the pairs may be of a later one. "
+    "To learn from them, set friends_date_column"
+)
 _PASSED_OVER = {"duplicates": "duplicate", "self_pairs": "self-pair", "unknown": "unknown id"}
+_OUTCOMES = {
+    "claimed": "claimed by the result before",
+    "recall": "achieved by the result before",
+    "offered": "new pairs that it had offered",
+}
 
 
-def search_sentences(result: RecommendSummary) -> list[str]:
+def search_sentences(result: ListsSummary) -> list[str]:
     if result.search_recall is None:
         return []
     return [
@@ -33,32 +36,92 @@ def search_sentences(result: RecommendSummary) -> list[str]:
     ]
 
 
-def ranking_sentences(result: RecommendSummary) -> list[str]:
-    if result.pairs_only_exclude:
-        why = _EXCLUSIONS[result.pairs_only_exclude]
+def ranking_sentences(result: ListsSummary) -> list[str]:
+    if why := result.pairs_only_exclude:
+        why = _UNDATED if why == "undated" else f"they are {why}"
         return [f"Users get their nearest members, and friendships only exclude: {why}."]
     if not (ranking := result.ranking):
         return []
-    said = [_choice(ranking)]
-    if ranking.recall:
-        recalls = (f"{_NAMES[name]} {percent(recall)}" for name, recall in ranking.recall.items())
-        said.append(f"Hidden friends found in the top 10: {', '.join(recalls)}.")
-    said.append(f"{percent(ranking.coverage)} of the users are recommended to someone.")
+    said = [_choice(ranking), *_recall(ranking)]
+    if result.outcome:
+        said.append(_outcome(result.outcome))
+    said += _exposure(ranking)
     if ranking.newcomers != NEAREST:
-        said.append("Users with no friend get such lists too, as they beat nearest members.")
+        said.append("Users with no friend get such lists too, in place of nearest members.")
     counts = ranking.pair_counts
     if passed := [count(counts[key], noun) for key, noun in _PASSED_OVER.items() if counts[key]]:
         said.append(f"Rows of friends_table passed over: {', '.join(passed)}.")
     return said
 
 
+def figures_by_night(nights: Iterable[Mapping[str, Any] | None]) -> dict[str, list[float]]:
+    """From the ledger's `metrics`: what came of the lists, and then each method's own recall."""
+    outcomes, recalls = defaultdict(list), defaultdict(list)
+    for metrics in filter(None, nights):
+        for key, name in _OUTCOMES.items():
+            if (figure := metrics.get("outcome", {}).get(key)) is not None:
+                outcomes[name].append(figure)
+        for method, recall in metrics.get("recall", {}).items():
+            recalls[method].append(recall)
+    return outcomes | {method: each for method, each in recalls.items() if len(each) > 1}
+
+
+def _name(method: str) -> str:
+    return "the learnt ranker" if method == LEARNT else method
+
+
 def _choice(ranking: Ranking) -> str:
-    pairs = count(ranking.pair_counts["pairs"], "friendship")
+    pairs = count(ranking.pair_counts["pairs"], "follow" if ranking.directed else "friendship")
+    if ranking.learnt_share < 1:
+        pairs = f"{percent(ranking.learnt_share)} of {pairs}"
     if ranking.method == LEARNT:
         return f"Recommendations come from a ranker learnt from {pairs}."
-    used = f"Recommendations go by {_NAMES[ranking.method]}"
+    used = f"Recommendations go by {ranking.method}"
     if LEARNT in ranking.recall:
         return f"{used}: this baseline beat the ranker learnt from {pairs}."
     if ranking.recall:
-        return f"{used}, the better baseline: a graph of {pairs} gave too few examples to learn."
+        return f"{used}, the best baseline: a graph of {pairs} gave too few examples to learn."
     return f"{used}, then nearest members: a graph of {pairs} is too small to learn from."
+
+
+def _recall(ranking: Ranking) -> Iterator[str]:
+    if not ranking.recall:
+        return
+    recalls = ", ".join(f"{_name(name)} {percent(each)}" for name, each in ranking.recall.items())
+    if ranking.hold_out == LATEST:
+        yield f"The latest friends, found in the top 10 from the earlier pairs: {recalls}."
+        return
+    yield f"Hidden friends found in the top 10: {recalls}."
+    why = (
+        "The dates leave too few recent pairs among earlier users to measure on"
+        if ranking.dated
+        else "To learn from time, set friends_date_column"
+    )
+    yield f"That is for pairs hidden at random, and overstates the future. {why}."
+
+
+def _outcome(outcome: Outcome) -> str:
+    said = (
+        f"The result of {outcome.day} had offered {percent(outcome.offered)} of the pairs that "
+        f"{count(outcome.users, 'user')} made since."
+    )
+    if outcome.recall is None or outcome.claimed is None:
+        return said
+    return (
+        f"{said} Its recall at 10 came to {percent(outcome.recall)}, where it had claimed "
+        f"{percent(outcome.claimed)}."
+    )
+
+
+def _exposure(ranking: Ranking) -> Iterator[str]:
+    yield f"{percent(ranking.coverage)} of the users are recommended to someone."
+    if ranking.top_share and ranking.exposure:
+        cap = (
+            "The run's own recall is from before the cap of max_exposure"
+            if ranking.max_exposure
+            else "max_exposure caps that"
+        )
+        yield (
+            f"The {MOST_OFFERED} most offered hold {percent(ranking.top_share)} of all places, and "
+            f"one is in {count(ranking.exposure, 'list')}. {cap}."
+        )

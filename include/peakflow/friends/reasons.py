@@ -1,5 +1,6 @@
 """The reasons for a recommendation, in words for the user who gets it."""
 
+FOLLOWS_YOU = "Follows you"
 SIMILAR = "Similar profile"  # one of the nearest members of the user's group
 POPULAR = "Popular in the community"
 WIDER_CIRCLE = "In your wider circle of friends"  # a friend of a friend's friend
@@ -8,3 +9,7 @@ SUGGESTED = "Suggested for you"  # when nothing else is true
 
 def friends_in_common(count: int) -> str:
     return f"{count:,} {'friend' if count == 1 else 'friends'} in common"
+
+
+def followed_by(count: int) -> str:
+    return f"Followed by {count:,} {'person' if count == 1 else 'people'} you follow"

@@ -4,7 +4,9 @@ from peakflow.errors import InputError
 from peakflow.settings import Names, Settings, setting
 
 
-class RecommendationSettings(Settings):
+class ListSettings(Settings):
+    """Those that the estimator has too."""
+
     recommendations: int = setting(
         10,
         "Friends per user",
@@ -13,6 +15,22 @@ class RecommendationSettings(Settings):
         ge=0,
         le=100,
     )
+    directed: bool = setting(
+        False,
+        "Pairs are follows",
+        "Read a pair as: the first user follows the second. A follower can then be offered.",
+        "Recommendations",
+    )
+    max_exposure: int | None = setting(
+        None,
+        "Most lists per user",
+        "The most lists that one user may be in. Empty: no limit.",
+        "Recommendations",
+        ge=1,
+    )
+
+
+class RecommendationSettings(ListSettings):
     friends_table: str | None = setting(
         None,
         "Existing friends",
@@ -33,12 +51,6 @@ class RecommendationSettings(Settings):
         "read. Empty: the table's one obvious creation date, if it has one.",
         "Recommendations",
     )
-    directed: bool = setting(
-        False,
-        "Pairs are follows",
-        "Read a pair as: the first user follows the second. A follower can then be offered.",
-        "Recommendations",
-    )
     exclude_table: str | None = setting(
         None,
         "Never offer",
@@ -50,13 +62,6 @@ class RecommendationSettings(Settings):
         "Who may be offered",
         "A flag of the users. Where it is false or NULL, the user gets a list but is in none.",
         "Recommendations",
-    )
-    max_exposure: int | None = setting(
-        None,
-        "Most lists per user",
-        "The most lists that one user may be in. Empty: no limit.",
-        "Recommendations",
-        ge=1,
     )
 
     def check(self) -> None:

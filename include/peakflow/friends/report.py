@@ -1,14 +1,13 @@
 """The friend groups' part of the report."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from peakflow.core.names import fold
 from peakflow.friends.lookup import UserAnswer, look_up_user
-from peakflow.friends.ranking_report import ranking_sentences, search_sentences
+from peakflow.friends.ranking_report import figures_by_night, ranking_sentences, search_sentences
 from peakflow.friends.shown_columns import ShownColumn, shown_columns
 from peakflow.friends.summaries import CentersSummary, Group, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
@@ -72,12 +71,8 @@ class FriendReport(ReportSection):
         return said
 
     def recall_by_night(self, findings: Findings) -> dict[str, list[float]]:
-        """For each method, over the days of the history on which it was measured."""
-        recalls = defaultdict(list)
-        for result in findings.status.history if findings.status else ():
-            for method, recall in (result.metrics or {}).get("recall", {}).items():
-                recalls[method].append(recall)
-        return {method: nights for method, nights in recalls.items() if len(nights) > 1}
+        history = findings.status.history if findings.status else ()
+        return figures_by_night(result.metrics for result in history)
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
         groups = [

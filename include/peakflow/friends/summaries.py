@@ -1,23 +1,15 @@
 """What the steps of the friend groups tell each other."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any
 
+from peakflow.friends.recommendation_summary import ListsSummary
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
 
 MODEL = "groups.npz"  # the groups' state, which is kept with the result
 # A column is broken if the share of the rows that lack it rises by more than this in a night.
 BROKEN_SHARE = 0.3
-
-# The ways to rank recommendations.
-LEARNT, NEAREST = "learnt", "nearest members"
-COMMON_FRIENDS, MOST_POPULAR = "common friends", "most popular"
-
-# Each ranking task holds the graph. Past so many rows of pairs, it would need many GiB.
-MOST_PAIRS = 100_000_000
-# Why a run took its pairs as no evidence: a past day's have no dates, or they are over the limit.
-Exclusion = Literal["undated", "too many"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,33 +92,11 @@ class Group(Cluster):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranking:
-    """How a run ranked by the friendship graph, and how that did on the pairs that it hid."""
-
-    method: str
-    newcomers: str  # the method for users with no friend
-    recall: dict[str, float]  # at 10, by method; without one that there was too little for
-    hidden_pairs: int
-    measured_users: int
-    coverage: float  # the share of users who are in some list
-    pair_counts: dict[str, int]  # the fields of a `PairCounts`
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecommendSummary(ResultSummary):
+class RecommendSummary(ListsSummary, ResultSummary):
     step = "recommend"
     clusters: Sequence[Group]
-    recommendations: int
-    ranking: Ranking | None = None
-    pairs_only_exclude: Exclusion | None = None
-    search_recall: float | None = None  # of the search for nearest members; None if it was exact
     missing: dict[str, float] = field(default_factory=dict)  # as `CentersSummary` has it
 
     @property
     def metrics(self) -> dict[str, Any]:
-        metrics = asdict(self.ranking) if self.ranking else {}
-        if self.pairs_only_exclude:
-            metrics |= {"method": NEAREST, "pairs_only_exclude": self.pairs_only_exclude}
-        if self.search_recall is not None:
-            metrics |= {"search": "approximate", "search_recall": self.search_recall}
-        return metrics | ({"missing": self.missing} if self.missing else {})
+        return self.list_metrics | ({"missing": self.missing} if self.missing else {})

@@ -50,5 +50,6 @@ def previous_result(
         day=result.day,
         stable_ids={row.cluster: row.stable_id for row in rows},
         signatures={row.cluster: json.loads(row.signature) for row in rows},
+        folder=result.folder,
         read_at=read_at,
     )

@@ -16,6 +16,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from peakflow.spark.arrow_rows import ArrowRows
+
 PARCEL = "task int, name string, content binary"
 _BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _BYTES_A_BATCH = 16 * 2**20
@@ -57,7 +59,7 @@ def deliver(
     tasks: int,
     work: Callable[[int, Delivery], Iterable[pa.RecordBatch]],
     schema: StructType | str,
-) -> DataFrame:
+) -> ArrowRows:
     """Call `work` in each of so many tasks, with its number and its parcels."""
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -70,7 +72,7 @@ def deliver(
         yield from work(task.partitionId(), delivery)
 
     addressed = reduce(DataFrame.unionByName, parcels).repartitionById(tasks, "task")
-    return addressed.mapInArrow(run, schema)
+    return ArrowRows.of(addressed).map(run, schema)
 
 
 @contextmanager

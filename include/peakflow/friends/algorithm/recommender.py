@@ -1,31 +1,39 @@
 """The friend recommendations as an estimator, on the same code as the Spark jobs."""
 
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sklearn.base import BaseEstimator, clone
-from xxhash import xxh64_intdigest
 
+from peakflow.core.names import match
 from peakflow.core.parameters import python_values
-from peakflow.errors import InputError, choices
+from peakflow.errors import InputError
 from peakflow.friends.algorithm.estimator import DensityPeaks
-from peakflow.friends.algorithm.features.sampling import SPARK_SEED
 from peakflow.friends.algorithm.ranking.candidates import nearest_needed
+from peakflow.friends.algorithm.ranking.clock import to_ticks
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.learning import learn
-from peakflow.friends.algorithm.ranking.lists import COLUMNS, recommend, similarity
-from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_lists
+from peakflow.friends.algorithm.ranking.lists import COLUMNS, Lists, concentration, with_similarity
+from peakflow.friends.algorithm.ranking.methods import Method
+from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairCounts, PairReading
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
 from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
-from peakflow.friends.reasons import SIMILAR
-from peakflow.friends.recommendation_settings import RecommendationSettings
-from peakflow.friends.summaries import NEAREST
+from peakflow.friends.algorithm.recommender_input import (
+    PAIR,
+    eligible_of,
+    exclusions_of,
+    friendships_of,
+    keys_of,
+    users_by_id,
+)
+from peakflow.friends.recommendation_settings import ListSettings
+from peakflow.friends.recommendation_summary import NEAREST
 
-_PAIR = ["id", "friend_id"]
+_NO_ROWS = Entries(np.empty(0, int), np.empty(0, int))
 
 
 class FriendRecommender(BaseEstimator):
@@ -37,126 +45,140 @@ class FriendRecommender(BaseEstimator):
     ----------
     recommendations : how many friends each user is offered.
     grouping : the `DensityPeaks` that scales and groups the users. None: one with its defaults.
+    directed : whether a pair means that `id` follows `friend_id`.
+    max_exposure : the most lists that one user may be in. None: no limit.
 
     Attributes
     ----------
     recommendations_ : a DataFrame of `id`, `friend_id`, `position`, `distance`, `score`,
         `mutual_friends` and `reason`, ordered by id and position.
-    method_ : "learnt"; "common friends" or "most popular", if that did better or there was too
-        little to learn from; or "nearest members", without friendships.
+    method_ : "learnt"; "common friends", "most popular" or "recently popular", if that did better
+        or there was too little to learn from; or "nearest members", without friendships.
     recall_ : each method's recall at 10 on hidden pairs. Empty if there were too few.
+    hold_out_ : which pairs were hidden: the "latest", or "random" ones, whose recall overstates
+        the future. None without friendships.
     search_recall_ : the measured recall of the search for nearest members. None: it was exact.
     coverage_ : the share of users who are in some list.
+    top_share_ : the share of all places in the lists that the 25 most offered users hold.
     pair_counts_ : how many rows of `friendships` were pairs, and how many were passed over.
-    grouping_ : the fitted `DensityPeaks`.
+    grouping_ : the fitted `DensityPeaks`. None if the users have no columns.
     """
 
-    def __init__(self, recommendations: int = 10, *, grouping: DensityPeaks | None = None) -> None:
+    def __init__(
+        self,
+        recommendations: int = 10,
+        *,
+        grouping: DensityPeaks | None = None,
+        directed: bool = False,
+        max_exposure: int | None = None,
+    ) -> None:
         self.recommendations = recommendations
         self.grouping = grouping
+        self.directed = directed
+        self.max_exposure = max_exposure
 
-    def fit(self, users: pd.DataFrame, friendships: pd.DataFrame | None = None) -> Self:
-        """Take features indexed by the users' ids, and pairs as the columns `id`, `friend_id`."""
-        params = python_values({"recommendations": self.recommendations})
-        count = RecommendationSettings.parse(params).recommendations
-        users = pd.DataFrame(users)
-        if "id" in users.columns and users.index.name is None:
-            raise InputError('users must be indexed by id. Pass users.set_index("id").')
-        keys = _keys(users.index)
+    def fit(
+        self, users: Any, friendships: Any = None, exclude: Any = None, eligible: Any = None
+    ) -> Self:
+        """Make every user's list. A table may be pandas', Arrow's or polars'.
+
+        users : the features, if any, indexed by id. A table without an index has a column `id`.
+        friendships : the columns `id` and `friend_id`, and `created_at` if the times are known.
+        exclude : pairs as `id` and `friend_id`, who are never offered to each other.
+        eligible : whether each user may be offered: a Series by id, flags in the order of
+            `users`, or the name of a column of `users`, which is then no feature.
+        """
+        names = "recommendations", "directed", "max_exposure"
+        settings = ListSettings.parse(python_values({name: getattr(self, name) for name in names}))
+        count, users = settings.recommendations, users_by_id(users)
+        if isinstance(eligible, str):
+            column = match(eligible, list(map(str, users)), "column", "users")
+            users, eligible = users.drop(columns=column), users[column].to_numpy()
+        if not len(users) or (users.columns.empty and friendships is None):
+            raise InputError("users needs a row, and also a column if there are no friendships.")
+        keys = keys_of(users.index)
         order = np.argsort(keys)
         ids, keys = users.index[order], keys[order]
-        pairs = None if friendships is None else _numbered(pd.DataFrame(friendships), ids)
-        self.grouping_ = clone(self.grouping or DensityPeaks()).fit(users)
-        points, groups = self.grouping_.scaled(users)[order], self.grouping_.labels_[order]
+        rows = _NO_ROWS if friendships is None else friendships_of(friendships, ids)
+        excluded = _NO_ROWS if exclude is None else exclusions_of(exclude, ids).distinct()
+        flags = np.ones(len(ids), bool) if eligible is None else eligible_of(eligible, users.index)
+        flags = flags[order]
+        points, groups = (each[order] for each in self._group(users))
 
-        self.method_ = NEAREST
-        self.recall_: dict[str, float] = {}
-        self.pair_counts_: dict[str, int] = {}
-        if pairs is None:
-            lists = self._nearest_members(points, groups, keys, count)
-            lists = lists.assign(score=similarity(lists.distance), mutual_friends=0, reason=SIMILAR)
+        self.method_, self.recall_, self.hold_out_, self.pair_counts_ = NEAREST, {}, None, {}
+        if all(each is None for each in (friendships, exclude, eligible, settings.max_exposure)):
+            lists = with_similarity(self._nearest(points, groups, keys, flags, excluded, count))
         else:
-            nearest = self._nearest_members(points, groups, keys, nearest_needed(count))
-            lists = self._rank(pairs, nearest, points, keys, count)
-        lists = lists.astype({"position": int, "mutual_friends": int})
-        self.coverage_ = lists["friend_id"].nunique() / len(ids)
-        lists = lists.assign(**{name: ids.take(lists[name]) for name in _PAIR})
-        self.recommendations_ = lists.sort_values(["id", "position"], ignore_index=True)
+            offers = self._nearest(points, groups, keys, flags, excluded, nearest_needed(count))
+            reading = PairReading.bounded(settings.directed, len(rows))
+            pairs, barred, tally = reading.lists(keys, rows, rows.swapped, excluded)
+            graphs = _graph(pairs, len(ids)), settings.directed, _graph(barred, len(ids))
+            community = Community.of(*graphs, flags, points, _by_user(offers, len(ids), count))
+            method = Method(NEAREST)
+            if friendships is not None:
+                method, evaluation = learn(community, keys)
+                self.recall_, self.hold_out_ = evaluation.recall, evaluation.hold_out
+                self.pair_counts_ = asdict(PairCounts.of(tally, settings.directed))
+            self.method_ = method.name
+            ranked = Lists(community, method, count, settings.max_exposure)
+            lists = pa.concat_tables(ranked.of(np.arange(len(ids))))
+        self._keep(lists, ids)
         return self
 
-    def _nearest_members(
-        self, points: np.ndarray, groups: np.ndarray, keys: np.ndarray, count: int
-    ) -> pd.DataFrame:
+    def _group(self, users: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Return each user's point and group."""
+        if users.columns.empty:
+            self.grouping_ = None
+            return np.full((len(users), 1), np.nan), np.full(len(users), -1)
+        self.grouping_ = clone(self.grouping or DensityPeaks()).fit(users)
+        return self.grouping_.scaled(users), self.grouping_.labels_
+
+    def _nearest(
+        self,
+        points: np.ndarray,
+        groups: np.ndarray,
+        keys: np.ndarray,
+        eligible: np.ndarray,
+        excluded: Entries,
+        count: int,
+    ) -> pa.Table:
         """Return the first four of the view's columns, with users' numbers in place of ids."""
-        parts, recalls, nobody = [], [], np.empty((2, 0), int)
+        parts, recalls = [(*np.empty((3, 0), int), np.empty(0))], []
         for group in range(groups.max() + 1):
             members = np.flatnonzero(groups == group)
-            if self.grouping_.wide_:
-                rings = ApproximateNeighbors(points[members], keys[members], count, nobody)
+            within = excluded[
+                (groups[excluded.users] == group) & (groups[excluded.friends] == group)
+            ]
+            known = members.searchsorted([within.users, within.friends])
+            rows = points[members], keys[members], eligible[members]
+            if self.grouping_ and self.grouping_.wide_:
+                rings = ApproximateNeighbors(*rows, count, known)
                 chunks = rings.share()
                 recalls.append((len(members), rings.recall))
             else:
-                everyone = np.ones(len(members), bool)
-                chunks = TieBreakingNeighbors(points[members], keys[members]).offers(
-                    everyone, count, nobody
+                chunks = TieBreakingNeighbors(*rows).offers(
+                    np.ones(len(members), bool), count, known
                 )
-            for each in chunks:
-                found = members[each.user], members[each.friend], each.position, each.distance
-                parts.append(pd.DataFrame(dict(zip(COLUMNS, found, strict=False))))
+            parts += [(members[c.user], members[c.friend], c.position, c.distance) for c in chunks]
         self.search_recall_ = mean_recall(recalls)
-        return pd.concat(parts, ignore_index=True)
+        return pa.table(list(map(np.concatenate, zip(*parts, strict=True))), COLUMNS[:4])
 
-    def _rank(
-        self,
-        pairs: np.ndarray,
-        offers: pd.DataFrame,
-        points: np.ndarray,
-        keys: np.ndarray,
-        count: int,
-    ) -> pd.DataFrame:
-        degrees, friends, tally = friend_lists(range(len(keys)), pairs, pairs[::-1])
-        nearest = np.full((len(keys), nearest_needed(count)), NOBODY, np.int32)
-        nearest[offers["id"], offers["position"] - 1] = offers["friend_id"]
-        community = Community.of(Graph.of(degrees, friends), points, nearest)
-        method, evaluation = learn(community, keys)
-        self.method_, self.recall_ = method.name, evaluation.recall
-        self.pair_counts_ = asdict(PairCounts.of(tally))
-        lists = recommend(community, method, np.arange(len(keys)), count)
-        return pa.concat_tables(lists).to_pandas()
+    def _keep(self, lists: pa.Table, ids: pd.Index) -> None:
+        figures = concentration(np.bincount(lists["friend_id"].to_numpy()), len(ids))
+        self.coverage_, self.top_share_ = figures["coverage"], figures["top_share"]
+        # Each list is in order already.
+        by_id = ids.argsort().argsort()[lists["id"].to_numpy()].argsort(kind="stable")
+        frame = lists.take(by_id).to_pandas().astype({"position": int, "mutual_friends": int})
+        self.recommendations_ = frame.assign(**{name: ids.take(frame[name]) for name in PAIR})
 
 
-def _keys(ids: pd.Index) -> np.ndarray:
-    """Hash the ids as the jobs do: whole numbers as 8 bytes, and anything else as its text."""
-    if isinstance(ids, pd.MultiIndex) or ids.hasnans:
-        raise InputError("The index of users must hold one id for every row.")
-    if ids.has_duplicates:
-        repeated = ids[ids.duplicated()].tolist()[0]
-        raise InputError(f"The index of users is not unique: the id {repeated!r} is repeated.")
-    if ids.inferred_type == "integer" and ids.min() >= -(2**63) and ids.max() < 2**63:
-        spelt = (each.to_bytes(8, "little", signed=True) for each in map(int, ids))
-    else:
-        spelt = (_as_text(each).encode() for each in ids)
-    return np.array([xxh64_intdigest(each, SPARK_SEED) >> 1 for each in spelt], np.int64)
+def _graph(entries: Entries, size: int) -> Graph:
+    ticks = None if entries.times is None else to_ticks(entries.times)
+    return Graph.of(entries.degrees(range(size)), entries.friends, ticks)
 
 
-def _as_text(value: object) -> str:
-    return value.hex() if isinstance(value, bytes) else str(value)
-
-
-def _numbered(friendships: pd.DataFrame, ids: pd.Index) -> np.ndarray:
-    """Return the pairs as two rows of users' numbers."""
-    if not set(_PAIR) <= set(friendships.columns):
-        raise InputError(
-            "friendships needs the columns id and friend_id. "
-            f"Its columns: {choices(friendships.columns)}."
-        )
-    columns = [friendships[name] for name in _PAIR]
-    # As in a database, the user 7 may be listed as 7.0 or "7".
-    if pd.api.types.is_numeric_dtype(ids):
-        columns = [
-            pd.to_numeric(each, "coerce", dtype_backend="numpy_nullable") for each in columns
-        ]
-    else:
-        ids = ids.map(_as_text)
-        columns = [each.convert_dtypes().astype(object).map(_as_text, "ignore") for each in columns]
-    return np.stack([ids.get_indexer(each) for each in columns])
+def _by_user(offers: pa.Table, size: int, count: int) -> np.ndarray:
+    user, friend, position = (offers[name].to_numpy() for name in COLUMNS[:3])
+    nearest = np.full((size, nearest_needed(count)), NOBODY, np.int32)
+    nearest[user, position - 1] = friend
+    return nearest

@@ -18,15 +18,16 @@ from pyspark.sql.types import ArrayType, StructType
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
 from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.spark.arrow_rows import ArrowRows
 
 
-def nearest_friends(space: PartitionedSpace, members: DataFrame, count: int) -> DataFrame:
-    """`members` has `id`, the features, `group_id`, `key`, a list of `friends`, and `block`."""
+def nearest_friends(space: PartitionedSpace, members: DataFrame, count: int) -> ArrowRows:
+    """`members` has `id`, the features, `group_id`, `key`, `eligible`, `friends` and `block`."""
     frames = [members.selectExpr("*", "true AS resident")]
     if space.blocks.count > 1:
         visitors = _visitors(space, members, count).selectExpr("*", "false AS resident")
         frames.append(visitors.withColumn("friends", no_friends(members)))
-    return space.in_blocks(frames, partial(_offer, space, count), offers_schema(members))
+    return space.by_block(frames, partial(_offer, space, count), offers_schema(members))
 
 
 def no_friends(members: DataFrame) -> Column:
@@ -52,8 +53,8 @@ def _request(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[p
     for group in _parts(block, "group_id"):
         points = space.points(group)
         friends = pc.list_value_length(group["friends"]).to_numpy()
-        rows, needs, radii = TieBreakingNeighbors(points, group["key"].to_numpy()).reach(
-            friends + (count + 1)
+        rows, needs, radii = TieBreakingNeighbors(points, *seating(group)).reach(
+            friends + count + 1
         )
         ring, blocks = space.blocks.within_radius(points[rows], radii)
         abroad = blocks != block["block"][0].as_py()
@@ -72,7 +73,7 @@ def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iter
         hosts = group.filter(group["origin"].is_null()).select(columns)
         if not 0 < len(hosts) < len(group):
             continue
-        rings = TieBreakingNeighbors(space.points(hosts), hosts["key"].to_numpy())
+        rings = TieBreakingNeighbors(space.points(hosts), *seating(hosts))
         for asking in _parts(group.filter(group["origin"].is_valid()), "origin"):
             needs, radii = asking["need"].to_numpy(), asking["radius"].to_numpy()
             wanted = hosts.take(rings.wanted(space.points(asking), needs, radii))
@@ -82,7 +83,7 @@ def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iter
 
 def _offer(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
     for group in _parts(block, "group_id"):
-        rings, ids = TieBreakingNeighbors(space.points(group), group["key"].to_numpy()), group["id"]
+        rings, ids = TieBreakingNeighbors(space.points(group), *seating(group)), group["id"]
         for offers in rings.offers(group["resident"].to_numpy(), count, known_pairs(group)):
             yield offers_table(offers, ids)
 
@@ -96,6 +97,11 @@ def offers_table(offers: Recommendations, ids: pa.ChunkedArray) -> pa.Table:
             "distance": offers.distance,
         }
     )
+
+
+def seating(group: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' keys, and whether each is eligible."""
+    return group["key"].to_numpy(), group["eligible"].to_numpy()
 
 
 def known_pairs(group: pa.Table) -> np.ndarray:

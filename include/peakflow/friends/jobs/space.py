@@ -14,6 +14,7 @@ from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.jobs.features import feature_names, values_of
 from peakflow.friends.summaries import CentersSummary
+from peakflow.spark.arrow_rows import ArrowRows
 from peakflow.spark.step import Step
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
@@ -64,6 +65,15 @@ class PartitionedSpace:
         schema: StructType | str,
         count: int | None = None,
     ) -> DataFrame:
+        return self.by_block(frames, work, schema, count).frame()
+
+    def by_block(
+        self,
+        frames: list[DataFrame],
+        work: Callable[[pa.Table], Iterable[Rows]],
+        schema: StructType | str,
+        count: int | None = None,
+    ) -> ArrowRows:
         """Call `work` on the rows of each `block` in the frames. Missing columns are NULL.
 
         With a `count`, the caller has numbered so many blocks of its own.
@@ -78,4 +88,4 @@ class PartitionedSpace:
         count = count or self.blocks.count
         # By id, since hashing would put two blocks in one task and none in the next.
         rows = rows.repartitionById(count, "block") if count > 1 else rows.coalesce(1)
-        return rows.mapInArrow(run, schema)
+        return ArrowRows.of(rows).map(run, schema)

@@ -14,14 +14,14 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors
-from peakflow.friends.jobs.nearest_friends import known_pairs, offers_schema, offers_table
+from peakflow.friends.jobs.nearest_friends import known_pairs, offers_schema, offers_table, seating
 from peakflow.friends.jobs.space import PartitionedSpace
 
 
 def wide_friends(
     space: PartitionedSpace, members: DataFrame, count: int, sizes: Sequence[int]
 ) -> DataFrame:
-    """`members` has `id`, the features, `group_id`, `key` and a list of `friends`.
+    """`members` has `id`, the features, `group_id`, `key`, `eligible` and a list of `friends`.
 
     Among the offers is a row for each group with no `id`, but its `size` and the search's `recall`.
     """
@@ -39,9 +39,7 @@ def _offer(
     space: PartitionedSpace, count: int, tasks: list[list[int]], schema: pa.Schema, group: pa.Table
 ) -> Iterator[pa.Table]:
     number, task = group["group_id"][0].as_py(), group["block"][0].as_py()
-    rings = ApproximateNeighbors(
-        space.points(group), group["key"].to_numpy(), count, known_pairs(group)
-    )
+    rings = ApproximateNeighbors(space.points(group), *seating(group), count, known_pairs(group))
     if task == tasks[number][0]:
         yield pa.Table.from_pylist([{"size": len(group), "recall": rings.recall}], schema)
     for offers in rings.share(tasks[number].index(task), len(tasks[number])):

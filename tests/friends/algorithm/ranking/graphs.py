@@ -4,23 +4,47 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from peakflow import samples
 from peakflow.friends import reasons
+from peakflow.friends.algorithm.ranking.clock import to_ticks
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
-from peakflow.friends.algorithm.ranking.pairs import NOBODY, friend_lists
+from peakflow.friends.algorithm.ranking.lists import Lists
+from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading
 
 
-def community(size, pairs, nearest=()):
+def entries(pairs, times=None):
+    return Entries(*np.array(pairs, int).reshape(-1, 2).T, times)
+
+
+def community(size, pairs, nearest=(), times=None, directed=False):
     """Users 0 to `size` - 1, with random profiles. `nearest` holds (user, member) pairs."""
-    pairs = np.array(pairs, int).reshape(-1, 2).T
-    degrees, friends, _ = friend_lists(range(size), pairs, pairs[::-1])
+    rows = entries(pairs, times)
+    listed, barred, _ = PairReading(directed).lists(keys(size), rows, rows.swapped, entries([]))
+    ticks = None if times is None else to_ticks(listed.times)
+    graph = Graph.of(listed.degrees(range(size)), listed.friends, ticks)
+    nobody = Graph.of(barred.degrees(range(size)), barred.friends)
     table = np.full((size, 20), NOBODY, np.int32)
     for user, member in nearest:
         table[user, np.count_nonzero(table[user] != NOBODY)] = member
     points = np.random.default_rng(0).normal(size=(size, 2))
-    return Community.of(Graph.of(degrees, friends), points, table)
+    return Community.of(graph, directed, nobody, np.ones(size, bool), points, table)
+
+
+def lists_of(whole, method, users=None, count=10, max_exposure=None):
+    users = np.arange(len(whole)) if users is None else np.array(users)
+    return pa.concat_tables(Lists(whole, method, count, max_exposure).of(users)).to_pandas()
+
+
+def changing_fashions(size=500, count=4000, seed=0):
+    """Pairs in the order of time. Half of them go to one of a few stars, who soon fade."""
+    random = np.random.default_rng(seed)
+    pairs = random.integers(size, size=(count, 2))
+    stars = (np.arange(count) * 25 // count + random.integers(5, size=count))[::2]
+    pairs[::2, 1] = stars
+    return pairs, np.arange(count, dtype=float)
 
 
 def random_pairs(size, count, seed=0):
@@ -46,17 +70,18 @@ def site(rows, seed=0):
     return users, pd.DataFrame(pairs)
 
 
-def check_lists(lists, size, pairs, count):
+def check_lists(lists, size, pairs, count, excluded=(), eligible=True):
     """Every list is full, holds only strangers, follows its scores, and gives true reasons."""
     friends = dense(size, pairs)
     degrees, mutual = friends.sum(axis=1), friends @ friends
-    lengths = np.minimum(count, size - 1 - degrees).astype(int)
+    allowed = (friends + dense(size, excluded) + np.eye(size) == 0) & eligible
+    lengths = np.minimum(count, allowed.sum(axis=1))
     lists = lists.sort_values(["id", "position"])
     user, other = lists["id"].to_numpy(), lists["friend_id"].to_numpy()
     assert user.tolist() == np.repeat(np.arange(size), lengths).tolist()
     assert lists["position"].tolist() == [at + 1 for length in lengths for at in range(length)]
     assert not lists.duplicated(["id", "friend_id"]).any()
-    assert not (friends[user, other].any() or (user == other).any())
+    assert allowed[user, other].all()
     assert np.isfinite(lists["score"]).all()
     assert not (lists.groupby("id")["score"].diff() > 0).any()
 

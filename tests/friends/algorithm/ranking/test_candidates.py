@@ -12,7 +12,7 @@ SUMS = ("common", "adamic_adar", "allocation", "embedded", "three_steps")
 
 def sums_of(candidates, row):
     valid = candidates.valid[row]
-    values = zip(*(getattr(candidates, name)[row, valid] for name in SUMS), strict=True)
+    values = zip(*(candidates.sums[name][row, valid] for name in SUMS), strict=True)
     return dict(zip(candidates.others[row, valid].tolist(), values, strict=True))
 
 
@@ -57,6 +57,23 @@ def test_candidates_come_from_the_nearest_members_and_from_two_and_three_steps_a
     candidates = CandidateTable.find(site, np.array([0]), 10)
     assert candidates.others[candidates.is_nearest].tolist() == [50]
     assert {other for other in sums_of(candidates, 0) if other < 100} == {2, 3, 50}
+
+
+def test_recent_steps_count_for_more():
+    # 0 met 1 long ago and 2 just now. Each of those has an old friend and a new one.
+    old, new = [(0, 1), (1, 3), (2, 5)], [(0, 2), (1, 4), (2, 6)]
+    between = [(10 + at, 11 + at) for at in range(200)]
+    site = community(211, [*old, *between, *new], times=np.arange(206.0))
+    candidates = CandidateTable.find(site, np.array([0]), 10)
+
+    def recent(name):
+        return set(candidates.others[candidates.sums[name] > 0.1].tolist())
+
+    assert (recent("first_step"), recent("last_step"), recent("both_steps")) == (
+        {5, 6},
+        {4, 6},
+        {6},
+    )
 
 
 def test_no_cap_lets_a_hubs_friend_through():

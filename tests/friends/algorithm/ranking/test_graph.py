@@ -2,16 +2,21 @@ import numpy as np
 
 from peakflow.friends.algorithm.ranking import graph
 from peakflow.friends.algorithm.ranking.graph import FRIEND_CAP
-from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, friend_lists, numbers_of
-from tests.friends.algorithm.ranking.graphs import community, dense, random_pairs
+from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, PairReading, numbers_of
+from tests.friends.algorithm.ranking.graphs import community, dense, entries, keys, random_pairs
 
 
 def test_each_row_of_a_friends_table_is_counted_once():
     rows = [(0, 1), (1, 0), (0, 1), (2, 1), (2, 2), (2, 2), (NOBODY, 1), (0, NOBODY), (NOBODY,) * 2]
-    pairs = np.array(rows).T
-    degrees, friends, tally = friend_lists(range(4), pairs, pairs[::-1])
-    assert (degrees.tolist(), friends.tolist()) == ([1, 2, 1, 0], [1, 0, 2, 1])
-    assert PairCounts.of(tally) == PairCounts(2, mirrored=1, duplicates=1, self_pairs=2, unknown=3)
+    table = entries(rows, times=np.array([5.0, 3, 4, 7, *[0] * 5]))
+    listed, _, tally = PairReading().lists(keys(4), table, table.swapped, entries([]))
+    assert (listed.users.tolist(), listed.friends.tolist()) == ([0, 1, 1, 2], [1, 0, 2, 1])
+    assert listed.times.tolist() == [3, 3, 7, 7]
+    assert PairCounts.of(tally, False) == PairCounts(2, 1, duplicates=1, self_pairs=2, unknown=3)
+
+    follows, _, tally = PairReading(directed=True).lists(keys(4), table, table.swapped, entries([]))
+    assert (follows.friends.tolist(), follows.times.tolist()) == ([1, 0, 1], [4, 3, 7])
+    assert PairCounts.of(tally, True) == PairCounts(3, 0, duplicates=1, self_pairs=2, unknown=3)
 
 
 def test_a_key_that_no_user_has_is_nobody():
@@ -25,7 +30,17 @@ def test_mutual_friends_are_exact_for_hubs_too():
     true, built = dense(size, pairs), community(size, pairs).graph
     users, others = np.divmod(np.arange(12 * size), size)
     assert built.are_friends(users, others).tolist() == true[users, others].tolist()
-    assert built.mutual_friends(users, others).tolist() == (true @ true)[users, others].tolist()
+    assert built.in_common(users, built, others).tolist() == (true @ true)[users, others].tolist()
+
+
+def test_the_estimated_clustering_is_near_the_true():
+    clique = [(one, other) for one in range(30) for other in range(one)]
+    pairs = [*clique, *random_pairs(120, 1500)]
+    friends, found = dense(121, pairs)[:120, :120], community(121, pairs).graph.clustering()
+    true = (friends @ friends * friends).sum(axis=1) / (
+        friends.sum(axis=1) ** 2 - friends.sum(axis=1)
+    )
+    assert np.abs(found[:120] - true).mean() < 0.04 and found[120] == 0
 
 
 def test_a_hubs_list_is_thinned_evenly_and_the_others_stay_whole():

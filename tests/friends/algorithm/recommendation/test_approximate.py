@@ -8,6 +8,7 @@ from peakflow.friends.algorithm.recommendation import approximate, rings
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
 
 ROWS, NOBODY = 2000, np.empty((2, 0), int)
+EVERYONE = np.ones(ROWS, bool)
 RANDOM = np.random.default_rng(0)
 KEYS, NOISE = RANDOM.integers(2**63, size=ROWS), RANDOM.normal(size=(ROWS, 30))
 SHEET = NOISE[:, :2] @ RANDOM.normal(size=(2, 30))
@@ -32,10 +33,10 @@ def lists(found, shares=1):
     return table.sort_values(["user", "position"], ignore_index=True)
 
 
-def true_recall(offers, points, known=NOBODY):
+def true_recall(offers, points, known=NOBODY, barred=()):
     distance = cdist(points, points)
     np.fill_diagonal(distance, np.inf)
-    distance[tuple(known)] = np.inf
+    distance[tuple(known)] = distance[:, barred] = np.inf
     assert len(offers.drop_duplicates(["user", "friend"])) == len(offers) == 10 * len(points)
     np.testing.assert_allclose(offers["distance"], distance[offers["user"], offers["friend"]])
     return (offers["distance"] <= np.sort(distance)[offers["user"], 9] * (1 + 1e-9)).mean()
@@ -43,7 +44,7 @@ def true_recall(offers, points, known=NOBODY):
 
 @pytest.mark.parametrize("points", TABLES.values(), ids=TABLES)
 def test_the_recall_is_enough_and_is_what_the_sample_says(points):
-    found = ApproximateNeighbors(points, KEYS, 10, NOBODY)
+    found = ApproximateNeighbors(points, KEYS, EVERYONE, 10, NOBODY)
     recall = true_recall(lists(found), points)
     assert recall >= 0.95
     assert found.recall == pytest.approx(recall, abs=0.02)
@@ -51,27 +52,34 @@ def test_the_recall_is_enough_and_is_what_the_sample_says(points):
 
 def test_friends_are_not_offered_even_to_a_user_who_knows_nearly_everyone():
     known = np.hstack([[[0] * 1980, range(1980)], RANDOM.integers(1, ROWS, (2, 9000))])
-    offers = lists(ApproximateNeighbors(SHEET, KEYS, 10, known))
+    offers = lists(ApproximateNeighbors(SHEET, KEYS, EVERYONE, 10, known))
     assert true_recall(offers, SHEET, known) >= 0.95
+
+
+def test_only_the_eligible_are_offered_and_all_get_a_list():
+    found = ApproximateNeighbors(SHEET, KEYS, KEYS % 3 == 0, 10, NOBODY)
+    assert found.recall and true_recall(lists(found), SHEET, barred=KEYS % 3 != 0) >= 0.95
 
 
 def test_neither_the_order_of_the_rows_nor_the_shares_matter():
     points, order = TABLES["flags"], RANDOM.permutation(ROWS)
-    shuffled = lists(ApproximateNeighbors(points[order], KEYS[order], 10, NOBODY), shares=3)
+    shuffled = lists(
+        ApproximateNeighbors(points[order], KEYS[order], EVERYONE[order], 10, NOBODY), shares=3
+    )
     shuffled[["user", "friend"]] = order[shuffled[["user", "friend"]]]
-    expected = lists(ApproximateNeighbors(points, KEYS, 10, NOBODY))
+    expected = lists(ApproximateNeighbors(points, KEYS, EVERYONE, 10, NOBODY))
     assert shuffled.sort_values(["user", "position"], ignore_index=True).equals(expected)
 
 
 def test_a_small_group_is_searched_exactly():
-    found = ApproximateNeighbors(NOISE[:500], KEYS[:500], 10, NOBODY)
+    found = ApproximateNeighbors(NOISE[:500], KEYS[:500], EVERYONE[:500], 10, NOBODY)
     assert (found.recall, true_recall(lists(found), NOISE[:500])) == (None, 1)
 
 
 def test_the_search_is_exact_where_no_number_of_cells_is_enough(monkeypatch):
     nearest = CellSearch.nearest
     monkeypatch.setattr(CellSearch, "nearest", lambda *given: nearest(*given[:3], probes=1))
-    found = ApproximateNeighbors(NOISE, KEYS, 10, NOBODY)
+    found = ApproximateNeighbors(NOISE, KEYS, EVERYONE, 10, NOBODY)
     assert (found.recall, true_recall(lists(found), NOISE)) == (None, 1)
 
 

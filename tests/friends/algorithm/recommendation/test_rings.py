@@ -2,17 +2,18 @@ import numpy as np
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
 from tests.friends.algorithm.oracle import check_recommendations, counts
 
 
-def offers(points, count, known=(), keys=None):
+def offers(points, count, known=(), keys=None, eligible=None):
     if keys is None:
         keys = np.random.default_rng(0).integers(2**63, size=len(points))
     pairs = np.array(known, dtype=np.intp).reshape(-1, 2).T
     everyone = np.ones(len(points), dtype=bool)
-    chunks = TieBreakingNeighbors(points, keys).offers(
+    chunks = TieBreakingNeighbors(points, keys, everyone if eligible is None else eligible).offers(
         everyone, count, np.hstack([pairs, pairs[::-1]])
     )
     table = pd.concat(pd.DataFrame(vars(chunk)) for chunk in chunks)
@@ -32,6 +33,19 @@ def test_offers_are_the_nearest_as_by_brute_force(seed, rows, count):
     known = np.random.default_rng(seed).integers(rows, size=(rows, 2)).tolist()
     known += [(0, other) for other in range(rows - 3)]
     check_recommendations(offers(points, count, known), points, np.zeros(rows), count, known)
+
+
+@given(seed=st.integers(0, 999), rows=st.integers(1, 200), share=st.sampled_from([0.05, 0.6]))
+def test_everyone_gets_the_nearest_of_the_eligible(seed, rows, share):
+    points, eligible = counts(rows, seed=seed), np.random.default_rng(seed).random(rows) < share
+    eligible[0] = True
+    distances = np.where(eligible & ~np.eye(rows, dtype=bool), cdist(points, points), np.inf)
+    found = offers(points, 5, eligible=eligible).sort_values(["id", "position"])
+    nearest = np.sort(distances)[:, :5]
+    np.testing.assert_allclose(
+        distances[found["id"], found["friend_id"]], nearest[nearest < np.inf]
+    )
+    assert not found.duplicated(["id", "friend_id"]).any()
 
 
 def test_equal_users_are_offered_equally_often():

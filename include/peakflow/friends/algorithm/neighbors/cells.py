@@ -39,9 +39,9 @@ class CellSearch:
         self._centers = self._centers[: len(self._members)]
         self.cells = len(self._members)
 
-    def nearest(self, rows: np.ndarray, needs: np.ndarray, probes: int) -> Pairs:
-        """Find up to `needs` points near each of the points `rows`, searching `probes` cells."""
-        queries, bounds = self._single[rows], np.full(len(rows), np.inf, np.float32)
+    def nearest(self, asking: np.ndarray, needs: np.ndarray, probes: int) -> Pairs:
+        """Find up to `needs` points near each of the points `asking`, searching `probes` cells."""
+        queries, bounds = self._to_single(asking), np.full(len(asking), np.inf, np.float32)
         best: list[np.ndarray] = [np.empty(0, kind) for kind in (np.intp, np.intp, np.float32)]
         with threadpool_limits(1):
             cells, start = self._nearest_cells(queries, probes), 0
@@ -57,7 +57,7 @@ class CellSearch:
                 last = order[spare == 0]
                 bounds[query[last]] = square[last]
                 best, start = [each[order[spare >= 0]] for each in (query, point, square)], stop
-        return self._measured(rows, best[0], best[1])
+        return self._measured(asking, best[0], best[1])
 
     def _to_single(self, points: np.ndarray) -> np.ndarray:
         return ((points - self._origin) / self._unit).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
@@ -95,11 +95,11 @@ class CellSearch:
                 row, column = np.divmod(np.flatnonzero(scores <= limits[:, None]), len(members))
                 yield asking[row], members[column], np.abs(scores[row, column] + squares[row])
 
-    def _measured(self, rows: np.ndarray, query: np.ndarray, point: np.ndarray) -> Pairs:
+    def _measured(self, asking: np.ndarray, query: np.ndarray, point: np.ndarray) -> Pairs:
         """Measure the pairs in double precision."""
         distance = np.empty(len(query))
         for batch in _batches(len(query)):
-            offsets = self._points[point[batch]] - self._points[rows[query[batch]]]
+            offsets = self._points[point[batch]] - asking[query[batch]]
             distance[batch] = np.linalg.norm(offsets, axis=1)
         order = np.lexsort((point, distance, query))
         return Pairs(query[order], point[order], distance[order])

@@ -1,11 +1,12 @@
 """All that is known of a site's users: their friends, their profiles and their nearest members."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from peakflow.friends.algorithm.ranking import clock
 from peakflow.friends.algorithm.ranking.graph import Graph, slices_by_cost
 
 # Wider profiles are reduced to this many principal components, to bound the cost of a candidate.
@@ -15,54 +16,113 @@ _PROFILE_SAMPLE = 20_000  # users enough to estimate the columns' means, spreads
 # which stay in the processor's cache.
 _PATHS_A_BATCH = 250_000
 _PATHS_A_CANDIDATE = 4
+# As shares of all pairs: a burst, a spell and a season. Candidates are chosen by the spell.
+HALF_LIVES, SPELL = (0.004, 0.025, 0.15), 1
 
 
 @dataclass(frozen=True)
 class Community:
     """Each array has a row a user, in the order of their keys."""
 
-    graph: Graph
+    pairs: Graph  # friendships both ways, or follows
+    directed: bool
+    barred: Graph  # whom else a user is never offered
+    eligible: np.ndarray  # whether a user may be offered at all
     points: np.ndarray  # the scaled features, or NaN if any is unusable
     profiles: np.ndarray  # the points as the ranker takes them
     nearest: np.ndarray  # the nearest members of the user's group, filled up with `NOBODY`
+    now: int = clock.TICKS  # the tick after the last pair
 
     @classmethod
-    def of(cls, graph: Graph, points: np.ndarray, nearest: np.ndarray) -> "Community":
-        return cls(graph, points, _standard_profiles(points), nearest)
+    def of(
+        cls,
+        pairs: Graph,
+        directed: bool,
+        barred: Graph,
+        eligible: np.ndarray,
+        points: np.ndarray,
+        nearest: np.ndarray,
+    ) -> "Community":
+        return cls(pairs, directed, barred, eligible, points, _standard_profiles(points), nearest)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    @property
+    def dated(self) -> bool:
+        return self.pairs.ticks is not None
+
+    @property
+    def graph(self) -> Graph:
+        """Who is linked to whom, in either direction. Paths run along it."""
+        return self.pairs.both_ways if self.directed else self.pairs
+
+    @property
+    def followers(self) -> Graph:
+        return self.pairs.reverse if self.directed else self.pairs
+
+    def before(self, tick: int) -> "Community":
+        """The community as it was. A user with no pair by then may not have existed yet."""
+        assert self.pairs.ticks is not None
+        pairs = self.pairs.select(self.pairs.ticks < tick)
+        seen = pairs.degrees > 0
+        seen[pairs.friends] = True
+        return replace(self, pairs=pairs, eligible=self.eligible & seen, now=tick)
 
     @cached_property
     def usable(self) -> np.ndarray:
         return _usable(self.points)
 
     @cached_property
-    def by_popularity(self) -> np.ndarray:
-        """All users, those with the most friends first."""
-        return np.argsort(-self.graph.degrees, kind="stable")
+    def activity(self) -> np.ndarray:
+        """Each user's pairs, weighted by their age: a row for each of the `HALF_LIVES`."""
+        weights = (clock.decay(self.now, half_life) for half_life in HALF_LIVES)
+        return np.stack([self.graph.over_ticks(np.add, each) for each in weights])
 
     @cached_property
-    def friends_degree(self) -> np.ndarray:
-        """The mean logarithm of the degrees of each user's friends."""
-        logs = np.log1p(self.graph.degrees, dtype=np.float32)
-        return self._mean_over_friends(logs[:, None])[:, 0]
+    def recent_popularity(self) -> np.ndarray:
+        """The friends or followers that each user gained in the latest window."""
+        return self.followers.over_ticks(np.add, clock.latest_window(self.now))
+
+    @cached_property
+    def by_popularity(self) -> np.ndarray:
+        """The eligible users, first those who are popular lately, or else have the most friends."""
+        popularity = self.followers.degrees
+        if self.dated:
+            popularity = self.followers.over_ticks(np.add, clock.decay(self.now, HALF_LIVES[SPELL]))
+        order = np.argsort(-popularity, kind="stable")
+        return order[self.eligible[order]]
 
     @cached_property
     def friends_profile(self) -> np.ndarray:
         """The mean profile of each user's friends."""
-        return self._mean_over_friends(self.profiles)
+        return self.mean_over_friends(self.profiles)
+
+    def mean_over_friends(self, values: np.ndarray) -> np.ndarray:
+        capped = self.graph.capped
+        counts = np.maximum(capped.degrees, 1).astype(np.float32)
+        return capped.sum_over_friends(values) / counts[:, None]
+
+    def mutual_friends(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Count the friends in common, or those whom a user follows and who follow the other."""
+        return self.pairs.in_common(users, self.followers, others)
+
+    def distances(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.square(self.points[users] - self.points[others]).sum(axis=-1))
+
+    def may_offer(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        strangers = ~self.pairs.are_friends(users, others) & (users != others)
+        return strangers & self.eligible[others] & ~self.barred.are_friends(users, others)
 
     def batches(self, users: np.ndarray, candidates: int) -> Iterator[np.ndarray]:
         """Cut `users` into batches of about equal work, given the candidates of each."""
-        costs = self._paths[users] + self.graph.degrees[users] + _PATHS_A_CANDIDATE * candidates
+        lists = self.graph.degrees[users] + self.barred.degrees[users]
+        costs = self._paths[users] + lists + _PATHS_A_CANDIDATE * candidates
         return (users[batch] for batch in slices_by_cost(costs, _PATHS_A_BATCH))
 
     @cached_property
     def _paths(self) -> np.ndarray:
         return self.graph.capped.sum_over_friends(self.graph.capped.degrees)
-
-    def _mean_over_friends(self, values: np.ndarray) -> np.ndarray:
-        capped = self.graph.capped
-        counts = np.maximum(capped.degrees, 1).astype(np.float32)
-        return capped.sum_over_friends(values) / counts[:, None]
 
 
 def _usable(points: np.ndarray) -> np.ndarray:
@@ -72,6 +132,8 @@ def _usable(points: np.ndarray) -> np.ndarray:
 def _standard_profiles(points: np.ndarray) -> np.ndarray:
     """Give every column a like spread and short tails. A row of NaN becomes the average user."""
     usable = _usable(points)
+    if not usable.any():
+        return np.empty((len(points), 0), np.float32)
     sample = points[np.flatnonzero(usable)[:_PROFILE_SAMPLE]]
     center = np.median(sample, axis=0)
     spread = np.abs(sample - center).mean(axis=0)

@@ -1,9 +1,11 @@
 """What the ranker is told of a user and a candidate."""
 
+from collections.abc import Iterator
 from itertools import combinations, starmap
 
 import numpy as np
 
+from peakflow.friends.algorithm.ranking import clock
 from peakflow.friends.algorithm.ranking.candidates import (
     STANDARD_COUNT,
     CandidateTable,
@@ -21,42 +23,88 @@ _FLOORS = {
     "allocation": 0.01,
     "embedded": 0.05,
     "three_steps": 0.02,
+    "first_step": 0.05,
+    "last_step": 0.05,
+    "both_steps": 0.02,
+    "followed_by": 1,
 }
 _DISTANCE_FLOOR = 0.1  # in spreads of a column; nearer profiles count as much the same
+_ACTIVITY_FLOOR = 0.2  # in pairs
+_AGE_FLOOR = 0.002  # as a share of all pairs
 
 
-def pair_features(community: Community, candidates: CandidateTable) -> np.ndarray:
-    """Return an array by feature, user and candidate."""
-    users, others = candidates.users[:, None], candidates.others
-    common, friends_degree = candidates.common, community.friends_degree
-    own_degree, their_degree = (community.graph.degrees[each] for each in (users, others))
-    own, theirs = (_columns(community.profiles, each) for each in (users, others))
-    own_circle, their_circle = (
-        _columns(community.friends_profile, each) for each in (users, others)
-    )
-    features = [
-        *(np.log(getattr(candidates, name) + floor) for name, floor in _FLOORS.items()),
-        _share_of_best(candidates.adamic_adar),
-        _share_of_best(candidates.three_steps),
-        common / np.maximum(np.minimum(own_degree, their_degree), 1),  # overlap
-        common / np.maximum(own_degree + their_degree - common, 1),  # Jaccard
-        np.log1p(own_degree),
-        np.log1p(their_degree),
-        1 / (1 + own_degree),
-        1 / (1 + their_degree),
-        friends_degree[users],
-        friends_degree[others],
-        # A long list has more nearest members, but the ranker learnt what the first few are worth.
-        candidates.is_nearest & (np.arange(others.shape[1]) < nearest_needed(STANDARD_COUNT)),
-        community.usable[users] & community.usable[others],
-        *starmap(_log_distance, combinations((own, own_circle, theirs, their_circle), 2)),
-        *np.abs(own[:_COMPARED_COLUMNS] - theirs[:_COMPARED_COLUMNS]),
-    ]
-    return np.stack(np.broadcast_arrays(*features), dtype=np.float32)
+class PairFeatures:
+    """Gives an array by feature, user and candidate. What concerns one user is computed once."""
+
+    def __init__(self, community: Community) -> None:
+        self.community = community
+        traits = list(_traits(community))
+        self._traits = len(traits)
+        # A row a user, so that one read from memory fetches all of a candidate.
+        self._users = np.column_stack([*traits, community.profiles, community.friends_profile])
+
+    def __call__(self, candidates: CandidateTable) -> np.ndarray:
+        community, users, others = self.community, candidates.users[:, None], candidates.others
+        sums = {name: each.astype(np.float32) for name, each in candidates.sums.items()}
+        common, degrees = sums["common"], community.graph.degrees
+        own_degree, their_degree = (degrees[each].astype(np.float32) for each in (users, others))
+        own_traits, own, own_circle = self._columns(users)
+        their_traits, theirs, their_circle = self._columns(others)
+        features = [
+            *(np.log(each + _FLOORS[name]) for name, each in sums.items()),
+            _share_of_best(sums["adamic_adar"]),
+            _share_of_best(sums["three_steps"]),
+            common / np.maximum(np.minimum(own_degree, their_degree), 1),  # overlap
+            common / np.maximum(own_degree + their_degree - common, 1),  # Jaccard
+            *own_traits,
+            *their_traits,
+            # A long list has more nearest members, but the ranker learnt what the first are worth.
+            candidates.is_nearest & (np.arange(others.shape[1]) < nearest_needed(STANDARD_COUNT)),
+            community.usable[users] & community.usable[others],
+            *starmap(_log_distance, combinations((own, own_circle, theirs, their_circle), 2)),
+            *np.abs(own[:_COMPARED_COLUMNS] - theirs[:_COMPARED_COLUMNS]),
+            *(_follows_the_user(community, candidates) if community.directed else ()),
+        ]
+        return np.stack(np.broadcast_arrays(*features), dtype=np.float32)
+
+    def _columns(self, users: np.ndarray) -> list[np.ndarray]:
+        """The users' traits, profiles and friends' mean profiles, by column."""
+        columns = np.ascontiguousarray(np.moveaxis(self._users.take(users, axis=0), -1, 0))
+        return [columns[: self._traits], *np.split(columns[self._traits :], 2)]
 
 
-def _columns(profiles: np.ndarray, users: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(np.moveaxis(profiles.take(users, axis=0), -1, 0))
+def _traits(community: Community) -> Iterator[np.ndarray]:
+    """What the graph says of each user alone."""
+    graph = community.graph
+    degrees = graph.degrees.astype(np.float32)
+    yield np.log1p(degrees)
+    yield 1 / (1 + degrees)
+    yield community.mean_over_friends(np.log1p(degrees)[:, None])[:, 0]
+    if community.directed:
+        yield np.log1p(community.pairs.degrees, dtype=np.float32)
+        yield np.log1p(community.followers.degrees, dtype=np.float32)
+        returned = community.pairs.degrees + community.followers.degrees - graph.degrees
+        yield ((returned + 0.5) / (community.followers.degrees + 1)).astype(np.float32)
+    if community.dated:
+        ages = np.log(clock.ages(community.now) + _AGE_FLOOR)
+        yield from np.log(community.activity + _ACTIVITY_FLOOR)
+        yield graph.over_ticks(np.minimum, ages)  # of the latest pair
+        yield graph.over_ticks(np.maximum, ages)  # of the first
+        yield np.log1p(community.recent_popularity)
+        yield np.sqrt(graph.clustering(), dtype=np.float32)
+
+
+def _follows_the_user(community: Community, candidates: CandidateTable) -> Iterator[np.ndarray]:
+    """Whether each candidate does, and since when."""
+    others, followers = candidates.others, community.followers
+    found = followers.find_in_rows(candidates.users, others)
+    follows = found >= 0
+    yield follows
+    if followers.ticks is not None:
+        ages = np.zeros(others.shape, np.float32)
+        since = followers.ticks[found[follows]]
+        ages[follows] = np.log(clock.ages(community.now)[since] + _AGE_FLOOR)
+        yield ages
 
 
 def _share_of_best(sums: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
 # Paths pass through at most this many of a user's friends. It bounds the work on a hub; a
@@ -17,27 +18,37 @@ from scipy.sparse import csr_array
 FRIEND_CAP = 256
 # Passes over the whole graph take this many entries at a time, to bound their working arrays.
 _ENTRIES_A_CHUNK = 1_000_000
+# The pairs of friends that are tested for a clustering coefficient: of one user, and of all.
+_WEDGES_A_USER, _WEDGES = 128, 2_000_000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly over 0..1
 
 
 @dataclass(frozen=True)
 class Graph:
-    """A sparse adjacency matrix: row u holds the friends of user u."""
+    """A sparse adjacency matrix: row u holds the friends of user u, or those whom u follows."""
 
-    lists: csr_array
+    starts: np.ndarray  # of each user's list in `friends`, and the end of the last
+    friends: np.ndarray  # the lists, end to end
+    ticks: np.ndarray | None = None  # when each entry was made
 
     @classmethod
-    def of(cls, degrees: np.ndarray, friends: np.ndarray) -> "Graph":
+    def of(
+        cls, degrees: np.ndarray, friends: np.ndarray, ticks: np.ndarray | None = None
+    ) -> "Graph":
         """Make a graph from the lengths of the users' lists, and the lists laid end to end."""
-        edges = np.append(0, np.cumsum(degrees)).astype(np.int32)
-        entries = np.ones(len(friends), bool), friends.astype(np.int32, copy=False), edges
-        return cls(csr_array(entries, shape=(len(degrees), len(degrees))))
+        starts = np.append(0, np.cumsum(degrees)).astype(np.int32)
+        return cls(starts, friends.astype(np.int32, copy=False), ticks)
 
     def __len__(self) -> int:
-        return self.lists.shape[0]
+        return len(self.starts) - 1
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        return np.diff(self.lists.indptr)
+        return np.diff(self.starts)
+
+    @cached_property
+    def lists(self) -> csr_array:
+        return self._matrix(np.ones(len(self.friends), bool))
 
     @cached_property
     def capped(self) -> "Graph":
@@ -47,46 +58,107 @@ class Graph:
             return self
         kept = np.repeat(self.degrees <= FRIEND_CAP, self.degrees)
         places = np.arange(FRIEND_CAP) * self.degrees[hubs, None] // FRIEND_CAP
-        kept[self.lists.indptr[hubs, None] + places] = True
-        return Graph.of(np.minimum(self.degrees, FRIEND_CAP), self.lists.indices[kept])
+        kept[self.starts[hubs, None] + places] = True
+        return self.select(kept)
+
+    @cached_property
+    def reverse(self) -> "Graph":
+        """Each user's followers."""
+        return self._from_stamps(self._stamps().T.tocsr())
+
+    @cached_property
+    def both_ways(self) -> "Graph":
+        """Whom each user follows or is followed by, with the later tick of the two."""
+        return self._from_stamps(self._stamps().maximum(self.reverse._stamps()))
 
     def friends_of(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """List the friends of several users: for each, its user's place in `users`, and itself."""
         rows = self.lists[users]
         return np.repeat(np.arange(len(users)), np.diff(rows.indptr)), rows.indices
 
+    def entries_of(self, users: np.ndarray) -> np.ndarray:
+        """Index the entries that `friends_of` lists."""
+        lengths = self.degrees[users]
+        shifts = self.starts[users] - (np.cumsum(lengths) - lengths)
+        return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+
     def sum_over_friends(self, values: np.ndarray) -> np.ndarray:
         """Sum each user's friends' `values`, given a value or a row of values a user."""
         return np.concatenate([self.lists[chunk] @ values for chunk in self.chunks()])
 
+    def over_ticks(self, reduction: np.ufunc, by_tick: np.ndarray, empty: float = 0) -> np.ndarray:
+        """Reduce each user's entries, given a value for each tick."""
+        assert self.ticks is not None
+        return self._reduce(reduction, by_tick[self.ticks], empty, by_tick.dtype)
+
     def select(self, entries: np.ndarray) -> "Graph":
         """Keep the entries of the lists that a mask marks."""
-        lists = csr_array((entries, self.lists.indices, self.lists.indptr), shape=self.lists.shape)
-        degrees = np.concatenate([lists[chunk].sum(axis=1) for chunk in self.chunks()])
-        return Graph.of(degrees, self.lists.indices[entries])
+        degrees = self._reduce(np.add, entries, 0, np.int32)
+        ticks = None if self.ticks is None else self.ticks[entries]
+        return Graph.of(degrees, self.friends[entries], ticks)
 
     def chunks(self) -> Iterator[slice]:
         return slices_by_cost(self.degrees, _ENTRIES_A_CHUNK)
 
-    def are_friends(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Test pairs, by a binary search for each of `others` in its user's list."""
-        friends, edges = self.lists.indices, self.lists.indptr
-        found = np.zeros(len(users), bool)
-        pairs, low, high = np.arange(len(users)), edges[users], edges[users + 1]
+    def find(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Index each of `others` in its user's list by a binary search, or give -1."""
+        found = np.full(len(users), -1)
+        pairs, low, high = np.arange(len(users)), self.starts[users], self.starts[users + 1]
         while (searching := low < high).any():
             pairs, low, high = pairs[searching], low[searching], high[searching]
             middle = low + (high - low) // 2
-            past = friends[middle] - others[pairs]
-            found[pairs[past == 0]] = True
+            past = self.friends[middle] - others[pairs]
+            found[pairs[past == 0]] = middle[past == 0]
             low, high = np.where(past <= 0, middle + 1, low), np.where(past >= 0, middle, high)
         return found
 
-    def mutual_friends(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Count each pair's friends in common, exactly, at the cost of the shorter list."""
-        swap = self.degrees[users] > self.degrees[others]
-        pair, friend = self.friends_of(np.where(swap, others, users))
-        shared = self.are_friends(np.where(swap, users, others)[pair], friend)
-        return np.bincount(pair[shared], minlength=len(users))
+    def find_in_rows(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The same, given a row of `others` for each user."""
+        return self.find(np.repeat(users, others.shape[1]), others.ravel()).reshape(others.shape)
+
+    def are_friends(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return self.find(users, others) >= 0
+
+    def in_common(self, users: np.ndarray, theirs: "Graph", others: np.ndarray) -> np.ndarray:
+        """Count who is in a user's list and in the other's in `theirs`, exactly."""
+        counts, shorter = np.zeros(len(users), int), self.degrees[users] <= theirs.degrees[others]
+        sides = (self, users), (theirs, others)
+        for pairs, (short, listed), (long, searched) in (
+            (shorter, *sides),
+            (~shorter, *sides[::-1]),
+        ):
+            pair, friend = short.friends_of(listed[pairs])
+            shared = long.are_friends(searched[pairs][pair], friend)
+            counts[pairs] = np.bincount(pair[shared], minlength=np.count_nonzero(pairs))
+        return counts
+
+    def clustering(self) -> np.ndarray:
+        """Estimate the share of each user's pairs of friends who are friends themselves."""
+        most = np.clip(_WEDGES // len(self), 1, _WEDGES_A_USER)
+        tests = np.minimum(self.degrees.astype(int) * (self.degrees - 1) // 2, most)
+        users = np.repeat(np.arange(len(self)), tests)
+        turn, degrees = places_in_rows(users), self.degrees[users]
+        one = turn * degrees // tests[users]
+        other = (one + 1 + (turn * _GOLDEN_RATIO % 1 * (degrees - 1)).astype(int)) % degrees
+        closed = self.are_friends(*(self.friends[self.starts[users] + at] for at in (one, other)))
+        return np.bincount(users[closed], minlength=len(self)) / np.maximum(tests, 1)
+
+    def _reduce(
+        self, reduction: np.ufunc, values: np.ndarray, empty: float, kind: DTypeLike
+    ) -> np.ndarray:
+        reduced, listed = np.full(len(self), empty, kind), self.degrees > 0
+        reduced[listed] = reduction.reduceat(values, self.starts[:-1][listed], dtype=kind)
+        return reduced
+
+    def _matrix(self, values: np.ndarray) -> csr_array:
+        return csr_array((values, self.friends, self.starts), shape=(len(self), len(self)))
+
+    def _stamps(self) -> csr_array:
+        """The ticks as a matrix, counted from 1, since a sparse matrix loses its zeros."""
+        return self.lists if self.ticks is None else self._matrix(self.ticks + 1)
+
+    def _from_stamps(self, stamps: csr_array) -> "Graph":
+        return Graph(stamps.indptr, stamps.indices, None if self.ticks is None else stamps.data - 1)
 
 
 def slices_by_cost(costs: np.ndarray, budget: int) -> Iterator[slice]:

@@ -1,71 +1,166 @@
 """Each user's list of recommendations, with scores and reasons."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from peakflow.friends import reasons
 from peakflow.friends.algorithm.ranking.candidates import CandidateTable, candidates_needed
 from peakflow.friends.algorithm.ranking.community import Community
-from peakflow.friends.algorithm.ranking.methods import Method, best_columns
-from peakflow.friends.reasons import POPULAR, SIMILAR, SUGGESTED, WIDER_CIRCLE, friends_in_common
+from peakflow.friends.algorithm.ranking.exposure import admit, fill
+from peakflow.friends.algorithm.ranking.features import PairFeatures
+from peakflow.friends.algorithm.ranking.graph import places_in_rows, slices_by_cost
+from peakflow.friends.algorithm.ranking.methods import Method, best_columns, nearness, similarity
+from peakflow.friends.algorithm.ranking.pairs import pack
+from peakflow.friends.recommendation_summary import MOST_OFFERED
 
 COLUMNS = ("id", "friend_id", "position", "distance", "score", "mutual_friends", "reason")
 
 _POPULAR_QUANTILE = 0.9  # a popular user has more friends than this share of all users
+# Under a cap, users compete for places in waves of so many candidates: some 200 MiB.
+_CANDIDATES_A_WAVE = 2_500_000
+_FRIENDS_A_TABLE = 1_000_000  # searched at once for those in common
+
+# A possible row of a list, with what the search for candidates knows of its reason.
+_OFFER = np.dtype(
+    [("user", "i4"), ("friend", "i4"), ("score", "f8"), ("is_nearest", "?"), ("is_wider", "?")]
+)
 
 
-def similarity(distance: Any) -> Any:
-    """The score of a nearest member: 1 for an equal profile, and towards 0 far from it."""
-    return 1 / (1 + distance)
+@dataclass(frozen=True)
+class Lists:
+    """Makes tables in the view's columns, with users' numbers in place of ids."""
 
+    community: Community
+    method: Method
+    count: int
+    max_exposure: int | None = None
 
-def recommend(
-    community: Community, method: Method, users: np.ndarray, count: int
-) -> Iterator[pa.Table]:
-    """Yield the lists of `users` in the view's columns, with users' numbers in place of ids."""
-    graph, points = community.graph, community.points
-    popular = graph.degrees > max(np.quantile(graph.degrees, _POPULAR_QUANTILE), 1)
-    for batch in community.batches(users, candidates_needed(count)):
-        candidates = CandidateTable.find(community, batch, count)
-        scores = method.scores(community, candidates)
-        if method.nearest_for_newcomers:
-            new = graph.degrees[batch] == 0
-            distances = _distances(points, batch[new, None], candidates.others[new])
-            scores[new] = np.where(candidates.is_nearest[new], similarity(distances), 0)
-        columns = best_columns(scores, candidates.valid, count)
-        rows, places = np.nonzero(np.take_along_axis(candidates.valid, columns, axis=1))
-        chosen = rows, columns[rows, places]
-        user, friend = batch[rows], candidates.others[chosen]
-        mutual = graph.mutual_friends(user, friend)
-        grounds = {
-            SIMILAR: candidates.is_nearest[chosen],
-            POPULAR: popular[friend],
-            WIDER_CIRCLE: candidates.three_steps[chosen] > 0,
-        }
-        yield pa.table(
+    def of(self, users: np.ndarray) -> Iterator[pa.Table]:
+        """The lists of `users`, in rising order. Under a cap, they must be all users."""
+        if self.max_exposure is None:
+            return (self._table(each) for each in self._offers(users, self.count))
+        return self._capped(users, self.max_exposure)
+
+    def _offers(self, users: np.ndarray, most: int | None) -> Iterator[np.ndarray]:
+        """Each user's best candidates, in order."""
+        community = self.community
+        for batch in community.batches(users, candidates_needed(self.count)):
+            candidates = CandidateTable.find(community, batch, self.count)
+            scores = self.method.scores(self._features, candidates)
+            if self.method.nearest_for_newcomers:
+                new = community.graph.degrees[batch] == 0
+                scores[new] = nearness(community, candidates, new)
+            columns = best_columns(scores, candidates.valid, most)
+            rows, places = np.nonzero(np.take_along_axis(candidates.valid, columns, axis=1))
+            chosen = rows, columns[rows, places]
+            grounds = candidates.is_nearest[chosen], candidates.sums["three_steps"][chosen] > 0
+            fields = [batch[rows], candidates.others[chosen], scores[chosen], *grounds]
+            yield np.rec.fromarrays(fields, dtype=_OFFER).view(np.ndarray)
+
+    def _capped(self, users: np.ndarray, cap: int) -> Iterator[pa.Table]:
+        """Give each user's places to the lists in which that user scores highest."""
+        community, eligible = self.community, self.community.eligible
+        # If the cap leaves too few places, all lists are shorter, so that none is empty.
+        count = min(self.count, max(cap * np.count_nonzero(eligible) // len(users), 1))
+        waves = math.ceil(len(users) * candidates_needed(self.count) / _CANDIDATES_A_WAVE)
+        left, done = eligible * cap, 0
+        for wave in np.array_split(users, waves):
+            done += len(wave)
+            # Each wave leaves the later ones their part of every user's places.
+            kept = cap * (len(users) - done) // len(users)
+            offers = np.concatenate(list(self._offers(wave, None)))
+            offers = offers[np.lexsort((places_in_rows(offers["user"]), -offers["score"]))]
+            wanted, room = np.zeros(len(users), int), left - kept
+            wanted[wave] = count
+            offers = offers[admit(offers["user"], offers["friend"], wanted, room)]
+            left = room + kept
+            offers = np.append(offers, self._filling(offers, wanted, left))
+            offers = offers[np.argsort(offers["user"], kind="stable")]
+            parts = slices_by_cost(community.pairs.degrees[offers["user"]], _FRIENDS_A_TABLE)
+            yield from (self._table(offers, part) for part in list(parts) or [slice(0)])
+
+    def _filling(self, offers: np.ndarray, wanted: np.ndarray, room: np.ndarray) -> np.ndarray:
+        """Offers with a score of 0, for the users whose candidates had too little room."""
+        made = pack(offers["user"], offers["friend"])
+
+        def allows(users: np.ndarray, others: np.ndarray) -> np.ndarray:
+            return self.community.may_offer(users, others) & ~np.isin(pack(users, others), made)
+
+        users, others = fill(wanted, room, allows)
+        filling = np.zeros(len(users), _OFFER)
+        filling["user"], filling["friend"] = users, others
+        return filling
+
+    def _table(self, offers: np.ndarray, part: slice = slice(None)) -> pa.Table:
+        community = self.community
+        positions = (np.arange(len(offers)) - offers["user"].searchsorted(offers["user"]))[part] + 1
+        offers = offers[part]
+        user, friend, is_wider = offers["user"], offers["friend"], offers["is_wider"]
+        mutual = community.mutual_friends(user, friend)
+        grounds = {reasons.SIMILAR: offers["is_nearest"], reasons.POPULAR: self._popular[friend]}
+        if community.directed:
+            said = _reasons(mutual, reasons.followed_by, grounds)
+            said = pc.if_else(community.pairs.are_friends(friend, user), reasons.FOLLOWS_YOU, said)
+        else:
+            said = _reasons(
+                mutual, reasons.friends_in_common, grounds | {reasons.WIDER_CIRCLE: is_wider}
+            )
+        return pa.table(
             {
                 "id": user,
                 "friend_id": friend,
-                "position": pa.array(places + 1, pa.int32()),
-                "distance": pa.array(_distances(points, user, friend), from_pandas=True),
-                "score": scores[chosen],
+                "position": pa.array(positions, pa.int32()),
+                "distance": pa.array(community.distances(user, friend), from_pandas=True),
+                "score": offers["score"],
                 "mutual_friends": pa.array(mutual, pa.int32()),
-                "reason": _reasons(mutual, grounds),
+                "reason": said,
             }
         )
 
+    @cached_property
+    def _features(self) -> PairFeatures:
+        return PairFeatures(self.community)
 
-def _distances(points: np.ndarray, users: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(points[users] - points[others]).sum(axis=-1))
+    @cached_property
+    def _popular(self) -> np.ndarray:
+        degrees = self.community.followers.degrees
+        return degrees > max(np.quantile(degrees, _POPULAR_QUANTILE), 1)
 
 
-def _reasons(mutual: np.ndarray, grounds: dict[str, np.ndarray]) -> pa.Array:
+def with_similarity(nearest: Any) -> Any:
+    """Add the last three of the view's columns to a table or a batch of nearest members."""
+    size, scores = len(nearest), similarity(nearest["distance"].to_numpy())
+    return (
+        nearest.append_column("score", pa.array(scores))
+        .append_column("mutual_friends", pa.array(np.zeros(size, np.int32)))
+        .append_column("reason", pa.repeat(reasons.SIMILAR, size))
+    )
+
+
+def concentration(exposures: np.ndarray, users: int) -> dict[str, Any]:
+    """The `Ranking`'s figures on how often users are offered, given each one's number of lists."""
+    most = np.sort(exposures)[-MOST_OFFERED:]
+    return {
+        "coverage": int(np.count_nonzero(exposures)) / users,
+        "top_share": float(most.sum() / max(exposures.sum(), 1)),
+        "exposure": int(most.max(initial=0)),
+    }
+
+
+def _reasons(
+    mutual: np.ndarray, wording: Callable[[int], str], grounds: dict[str, np.ndarray]
+) -> pa.Array:
     """Name the friends in common, or else the first of the `grounds` that holds."""
     counts, count_of_pair = np.unique(mutual, return_inverse=True)
-    texts = [*grounds, SUGGESTED]
+    texts = [*grounds, reasons.SUGGESTED]
     codes = np.select(list(grounds.values()), range(len(grounds)), default=len(grounds))
     codes = np.where(mutual > 0, len(texts) + count_of_pair, codes)
-    texts += map(friends_in_common, counts.tolist())
+    texts += map(wording, counts.tolist())
     return pa.array(texts).take(codes)

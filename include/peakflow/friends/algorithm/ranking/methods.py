@@ -6,9 +6,11 @@ import numpy as np
 
 from peakflow.friends.algorithm.ranking.candidates import CandidateTable
 from peakflow.friends.algorithm.ranking.community import Community
-from peakflow.friends.algorithm.ranking.features import pair_features
+from peakflow.friends.algorithm.ranking.features import PairFeatures
 from peakflow.friends.algorithm.ranking.ranker import Ranker
-from peakflow.friends.summaries import MOST_POPULAR
+from peakflow.friends.recommendation_summary import MOST_POPULAR, NEAREST, RECENTLY_POPULAR
+
+_FOLLOWER_SCORE = 1000.0  # over any count of capped paths, so that followers come first
 
 
 @dataclass(frozen=True)
@@ -18,14 +20,38 @@ class Method:
     # Whether users without a friend get their nearest members, and not this method's choice.
     nearest_for_newcomers: bool = True
 
-    def scores(self, community: Community, candidates: CandidateTable) -> np.ndarray:
+    def scores(self, features: PairFeatures, candidates: CandidateTable) -> np.ndarray:
+        community = features.community
         if self.ranker:
-            return self.ranker.chances(pair_features(community, candidates), candidates.valid)
+            return self.ranker.chances(features(candidates), candidates.valid)
         if self.name == MOST_POPULAR:
-            return community.graph.degrees[candidates.others].astype(float)
-        return candidates.common.astype(float)
+            return community.followers.degrees[candidates.others].astype(float)
+        if self.name == RECENTLY_POPULAR:
+            return community.recent_popularity[candidates.others].astype(float)
+        if self.name == NEAREST:
+            return nearness(community, candidates)
+        if not community.directed:
+            return candidates.sums["common"].astype(float)
+        follows = community.followers.find_in_rows(candidates.users, candidates.others) >= 0
+        return candidates.sums["followed_by"] + follows * _FOLLOWER_SCORE
 
 
-def best_columns(scores: np.ndarray, valid: np.ndarray, count: int) -> np.ndarray:
+def similarity(distance: np.ndarray) -> np.ndarray:
+    """The score of a nearest member: 1 for an equal profile, and towards 0 far from it."""
+    return 1 / (1 + distance)
+
+
+def nearness(
+    community: Community, candidates: CandidateTable, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Score the nearest members in some `rows` of the candidates, and give the others 0."""
+    is_nearest = candidates.is_nearest[rows]
+    users = np.repeat(candidates.users[rows], is_nearest.sum(axis=1))
+    scores = np.zeros(is_nearest.shape)
+    scores[is_nearest] = similarity(community.distances(users, candidates.others[rows][is_nearest]))
+    return scores
+
+
+def best_columns(scores: np.ndarray, valid: np.ndarray, count: int | None) -> np.ndarray:
     """The columns of each row's `count` highest scores, the earlier of equals first."""
     return np.argsort(np.where(valid, -scores, np.inf), axis=1, kind="stable")[:, :count]

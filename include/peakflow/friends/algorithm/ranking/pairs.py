@@ -1,28 +1,115 @@
-"""From the rows of a friends table to clean lists of friends, a range of users at a time."""
+"""From the rows of a table of pairs to clean lists, a range of users at a time."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from peakflow.friends.algorithm.features.sampling import HASH_RANGE, SPARE_HASH_BITS, hash_rows
+
 NOBODY = -1  # in place of a user's key or number
+# Each ranking task holds the graph. Past so many rows of pairs, it would need many GiB.
+MOST_PAIRS = 100_000_000
 
 
 @dataclass(frozen=True)
 class PairCounts:
     """What the rows of a friends table are. Each row counts once."""
 
-    pairs: int  # distinct friendships
+    pairs: int  # distinct friendships, or follows
     mirrored: int  # a friendship's other direction
     duplicates: int
     self_pairs: int
     unknown: int  # an id is NULL, or no user's
 
     @classmethod
-    def of(cls, tally: np.ndarray) -> "PairCounts":
+    def of(cls, tally: np.ndarray, directed: bool) -> "PairCounts":
         """Read the sum of the tallies of all ranges of users."""
         entries, distinct, valid, self_pairs, unknown = map(int, tally)
-        pairs = entries // 2
+        pairs = entries if directed else entries // 2
         return cls(pairs, distinct - pairs, valid - distinct, self_pairs, unknown)
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Users and their friends, as numbers, with the time of each entry if the table has times."""
+
+    users: np.ndarray
+    friends: np.ndarray
+    times: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, rows: np.ndarray) -> "Entries":
+        times = None if self.times is None else self.times[rows]
+        return Entries(self.users[rows], self.friends[rows], times)
+
+    def __add__(self, other: "Entries") -> "Entries":
+        users, friends = np.append(self.users, other.users), np.append(self.friends, other.friends)
+        if self.times is None or other.times is None:
+            return Entries(users, friends)
+        return Entries(users, friends, np.append(self.times, other.times))
+
+    @property
+    def swapped(self) -> "Entries":
+        return Entries(self.friends, self.users, self.times)
+
+    @property
+    def known(self) -> np.ndarray:
+        return (self.users != NOBODY) & (self.friends != NOBODY)
+
+    def degrees(self, users: range) -> np.ndarray:
+        return np.bincount(self.users - users.start, minlength=len(users))
+
+    def distinct(self) -> "Entries":
+        """Each pair of two different known users once, in order, and with its earliest time."""
+        valid = self[self.known & (self.users != self.friends)]
+        pairs = pack(valid.users, valid.friends)
+        if valid.times is None:
+            pairs.sort()  # several times quicker than the hash table of `np.unique`
+            return Entries(*unpack(pairs[np.diff(pairs, prepend=-1) != 0]))
+        order = pairs.argsort()
+        firsts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+        earliest = np.minimum.reduceat(valid.times[order], firsts)
+        return Entries(*unpack(pairs[order[firsts]]), earliest)
+
+
+@dataclass(frozen=True)
+class PairReading:
+    """How the rows of a friends table are read."""
+
+    directed: bool = False
+    share: float = 1  # of the pairs, by a hash, that make the graph. The others only exclude.
+
+    @classmethod
+    def bounded(cls, directed: bool, rows: int) -> "PairReading":
+        return cls(directed, MOST_PAIRS / max(rows, MOST_PAIRS))
+
+    def lists(
+        self, keys: np.ndarray, outgoing: Entries, incoming: Entries, excluded: Entries
+    ) -> tuple[Entries, Entries, np.ndarray]:
+        """Return some users' part of the graph, who else is barred, and a tally for `PairCounts`.
+
+        `outgoing` holds the rows whose first user is among them, and `incoming` those whose
+        second is, swapped. `excluded` holds their rows of the exclusions, both ways.
+        """
+        known = outgoing.known
+        selves = np.count_nonzero(known & (outgoing.users == outgoing.friends))
+        listed = outgoing.distinct()
+        entries = listed if self.directed else (listed + incoming).distinct()
+        valid = np.count_nonzero(known) - selves
+        tally = np.array([len(entries), len(listed), valid, selves, np.count_nonzero(~known)])
+        if self.share < 1:
+            draws = hash_pairs(keys[entries.users], keys[entries.friends], self.directed)
+            kept = (draws >> SPARE_HASH_BITS) < self.share * HASH_RANGE
+            entries, excluded = entries[kept], excluded + entries[~kept]
+        return entries, excluded.distinct(), tally
+
+
+def hash_pairs(keys: np.ndarray, other_keys: np.ndarray, directed: bool) -> np.ndarray:
+    """Hash pairs of keys. Unless they are `directed`, both directions get the same hash."""
+    sums = (keys >> 2) + (other_keys >> 2 + directed)
+    return hash_rows(sums.astype(float)[:, None])
 
 
 def pack(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -38,30 +125,3 @@ def numbers_of(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Find the `wanted` keys among all users' sorted `keys`, or else give `NOBODY`."""
     numbers = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return np.where(keys[numbers] == wanted, numbers, NOBODY)
-
-
-def friend_lists(
-    users: range, outgoing: np.ndarray, incoming: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the degrees of `users`, their lists end to end, and a tally for `PairCounts`.
-
-    `outgoing` holds, as two rows of numbers, the table's rows whose first user is among `users`.
-    `incoming` holds those whose second user is, with the two users swapped.
-    """
-    listed = _pack_valid(outgoing)
-    owners, friends = unpack(_distinct(np.concatenate([listed, _pack_valid(incoming)])))
-    degrees = np.bincount(owners - users.start, minlength=len(users))
-    unknown = np.count_nonzero((outgoing == NOBODY).any(axis=0))
-    self_pairs = outgoing.shape[1] - len(listed) - unknown
-    tally = [len(friends), len(_distinct(listed)), len(listed), self_pairs, unknown]
-    return degrees, friends.astype(np.int32), np.array(tally)
-
-
-def _pack_valid(pairs: np.ndarray) -> np.ndarray:
-    """Pack the pairs of two different known users."""
-    return pack(*pairs[:, (pairs != NOBODY).all(axis=0) & (pairs[0] != pairs[1])])
-
-
-def _distinct(codes: np.ndarray) -> np.ndarray:
-    codes = np.sort(codes)  # several times quicker than the hash table of `np.unique`
-    return codes[np.diff(codes, prepend=-1) != 0]

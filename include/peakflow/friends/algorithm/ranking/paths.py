@@ -5,14 +5,14 @@ integer, a pair, so that plain sorts and binary searches do the work of joins.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from peakflow.friends.algorithm.ranking.graph import FRIEND_CAP, Graph, places_in_rows
+from peakflow.friends.algorithm.ranking.graph import Graph, places_in_rows
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack, unpack
 
-_PLACE_BITS = (FRIEND_CAP - 1).bit_length()
 # To sort by row and weight at once, a number holds an end's index, then the leading bits of its
 # weight as a float, which tell weights 0.01% apart.
 _INDEX_BITS, _WEIGHT_BITS = 24, 22
@@ -31,38 +31,49 @@ class PairReader:
 class Paths:
     """The paths from each row's middle users on to their friends, grouped by row and end.
 
-    `rows` must rise, and hold no row more than `FRIEND_CAP` times.
+    `rows` must rise.
     """
 
     def __init__(self, graph: Graph, rows: np.ndarray, middles: np.ndarray) -> None:
-        self._graph = graph
+        self._graph, self._middles = graph, middles
         onward = graph.capped.lists[middles]
-        paths = pack(np.repeat(rows, np.diff(onward.indptr)), onward.indices) << _PLACE_BITS
-        paths |= np.repeat(places_in_rows(rows), np.diff(onward.indptr))
+        lengths = np.diff(onward.indptr)
+        # Each path carries its own number through the sort, which is quicker than an argsort.
+        bits = int(onward.nnz).bit_length()
+        assert rows.max(initial=0) < 1 << 31 - bits, "too large a batch"
+        paths = pack(np.repeat(rows, lengths), onward.indices) << bits
+        paths |= np.arange(len(paths))
         paths.sort()
-        pairs = paths >> _PLACE_BITS
+        pairs, self._order = paths >> bits, paths & (1 << bits) - 1
         opens = np.diff(pairs, prepend=-1) != 0
         self._pairs, self._end_of_path = pairs[opens], np.cumsum(opens) - 1
-        sizes = np.bincount(rows)
-        starts = np.cumsum(sizes) - sizes
-        self._middle_of_path = starts[unpack(pairs)[0]] + (paths & (1 << _PLACE_BITS) - 1)
+        self._middle_of_path = np.repeat(np.arange(len(middles)), lengths)[self._order]
         self.rows, self.ends = unpack(self._pairs)
+
+    @cached_property
+    def _last_ticks(self) -> np.ndarray:
+        capped = self._graph.capped
+        assert capped.ticks is not None
+        return capped.ticks[capped.entries_of(self._middles)][self._order]
 
     def counts(self) -> np.ndarray:
         """Count the paths to each end."""
         return np.bincount(self._end_of_path)
 
-    def sums(self, weights: np.ndarray) -> np.ndarray:
-        """Sum the weights of the paths to each end, given a weight for each middle."""
-        return np.bincount(self._end_of_path, weights[self._middle_of_path])
+    def sums(self, weights: np.ndarray, by_tick: np.ndarray | None = None) -> np.ndarray:
+        """Sum the paths to each end, given a weight for each middle and for its step's tick."""
+        weights = weights[self._middle_of_path]
+        if by_tick is not None:
+            weights *= by_tick[self._last_ticks]
+        return np.bincount(self._end_of_path, weights)
 
     def locate(self, pairs: np.ndarray) -> PairReader:
         places = self._pairs.searchsorted(pairs)
         return PairReader(np.where(np.append(self._pairs, NOBODY)[places] == pairs, places, -1))
 
     def heaviest(self, weights: np.ndarray, count: int, barred: np.ndarray) -> np.ndarray:
-        """Index each row's `count` ends of greatest weight, leaving out the `barred` pairs."""
-        allowed = np.ones(len(weights) + 1, bool)
+        """Index each row's `count` ends of greatest weight over 0, but for the `barred` pairs."""
+        allowed = np.append(weights > 0, False)
         allowed[self.locate(barred).places] = False
         index = np.flatnonzero(allowed[:-1])
         bits = weights[index].astype(np.float32).view(np.int32)  # they rise with the weight

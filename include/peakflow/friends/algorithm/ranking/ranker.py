@@ -18,9 +18,11 @@ _LEARNING_RATE = 0.02  # at the first step; it falls evenly to 0
 _WEIGHT_DECAY = 0.4  # keeps a small graph's few examples from being learnt by heart
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # how fast Adam's two running averages forget
 _LARGEST_INPUT = 8  # in standard deviations, so that one odd value cannot rule a score
-# Inputs and weights are multiples of this. Their products and sums are then exact in a double,
-# so a score does not depend on the order in which a matrix product adds them up.
-_GRAIN = 2.0**-10
+# Inputs and weights are multiples of these, and weights are bounded. The products and sums of up
+# to 63 inputs are then exact in single precision, so a score does not depend on the order in which
+# a matrix product adds them up.
+_INPUT_GRAIN, _WEIGHT_GRAIN, _LARGEST_WEIGHT = 2.0**-6, 2.0**-8, 2
+_LEAST_DEVIATION = 0.001  # of a feature that does not vary
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Ranker:
     def fit(cls, features: np.ndarray, valid: np.ndarray, gains: np.ndarray) -> "Ranker":
         """Learn from `pair_features`, and from what finding each candidate adds to recall."""
         mean = np.array([feature[valid].mean() for feature in features])
-        deviation = np.array([feature[valid].std() for feature in features]) + _GRAIN
+        deviation = np.array([feature[valid].std() for feature in features]) + _LEAST_DEVIATION
         random = np.random.default_rng(0)
         weights = [
             random.standard_normal((HIDDEN_UNITS, len(mean)), np.float32) / len(mean) ** 0.5,
@@ -43,18 +45,20 @@ class Ranker:
             random.standard_normal(HIDDEN_UNITS, np.float32) / HIDDEN_UNITS**0.5,
         ]
         optimizer = _Adam(weights)
+        standard = _standardize(features, mean, deviation).reshape(features.shape)
         with threadpool_limits(1):  # several threads would add up in another order
             for _ in range(STEPS):
                 lists = random.integers(len(gains), size=_LISTS_A_STEP)
-                inputs = _standardize(features.take(lists, axis=1), mean, deviation)
+                inputs = standard.take(lists, axis=1).reshape(len(mean), -1)
                 optimizer.step(_gradients(weights, inputs, valid[lists], gains[lists]))
         return cls(mean, deviation, *map(_to_grain, weights))
 
     def chances(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """For each candidate, the chance that a new friend among the row's is this one."""
-        units = self.hidden @ _to_grain(_standardize(features, self.mean, self.deviation))
+        grains = _standardize(features, self.mean, self.deviation, _INPUT_GRAIN)
+        units = self.hidden * _INPUT_GRAIN @ np.rint(grains, out=grains)
         units += self.bias[:, None]
-        return _softmax(self.output @ np.maximum(units, 0, out=units), valid)
+        return _softmax(self.output.astype(float) @ np.maximum(units, 0, out=units), valid)
 
 
 class _Adam:
@@ -78,16 +82,23 @@ def _gradients(
     weights: list[np.ndarray], inputs: np.ndarray, valid: np.ndarray, gains: np.ndarray
 ) -> list[np.ndarray]:
     hidden, bias, output = weights
-    units = np.maximum(hidden @ inputs + bias[:, None], 0)
+    units = hidden @ inputs
+    units += bias[:, None]
+    np.maximum(units, 0, out=units)
     errors = (_softmax(output @ units, valid) * gains.sum(axis=1, keepdims=True) - gains).ravel()
-    back = (units > 0) * errors
-    return [back @ inputs.T * output[:, None], back.sum(axis=1) * output, units @ errors]
+    slopes = units @ errors
+    back = np.sign(units, out=units)
+    back *= errors
+    return [back @ inputs.T * output[:, None], back.sum(axis=1) * output, slopes]
 
 
-def _standardize(features: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    """Return a row a feature, and a column a pair."""
-    inputs = (features.reshape(len(mean), -1) - mean[:, None]) / deviation[:, None]
-    return inputs.clip(-_LARGEST_INPUT, _LARGEST_INPUT, out=inputs)
+def _standardize(
+    features: np.ndarray, mean: np.ndarray, deviation: np.ndarray, unit: float = 1
+) -> np.ndarray:
+    """Return a row a feature and a column a pair, in `unit`s of a deviation."""
+    inputs = features.reshape(len(mean), -1) - mean[:, None]
+    inputs *= 1 / (deviation[:, None] * unit)
+    return inputs.clip(-_LARGEST_INPUT / unit, _LARGEST_INPUT / unit, out=inputs)
 
 
 def _softmax(scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -95,5 +106,5 @@ def _softmax(scores: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return softmax(np.where(valid, scores.reshape(valid.shape), lowest), axis=1)
 
 
-def _to_grain(values: np.ndarray) -> np.ndarray:
-    return (np.rint(values / _GRAIN) * _GRAIN).astype(float)
+def _to_grain(weights: np.ndarray) -> np.ndarray:
+    return np.rint(weights.clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT) / _WEIGHT_GRAIN) * _WEIGHT_GRAIN

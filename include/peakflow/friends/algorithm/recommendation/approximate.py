@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -23,11 +24,18 @@ class ApproximateNeighbors(TieBreakingNeighbors):
     exact.
     """
 
-    def __init__(self, points: np.ndarray, keys: np.ndarray, count: int, known: np.ndarray) -> None:
-        super().__init__(points, keys)
+    def __init__(
+        self,
+        points: np.ndarray,
+        keys: np.ndarray,
+        eligible: np.ndarray,
+        count: int,
+        known: np.ndarray,
+    ) -> None:
+        super().__init__(points, keys, eligible)
         self._count, self._known = count, known
         self._probes = 0  # the cells that a user searches; 0 for an exact search
-        self.recall = self._calibrate() if len(self._points) > EXACT_ROWS else None
+        self.recall = self._calibrate() if len(self._seated) > EXACT_ROWS else None
 
     def share(self, number: int = 0, shares: int = 1) -> Iterator[Recommendations]:
         """Yield one share of the offers. Together, any number of `shares` give the same."""
@@ -56,14 +64,15 @@ class ApproximateNeighbors(TieBreakingNeighbors):
 
     @cached_property
     def _cells(self) -> CellSearch:
-        return CellSearch(self._points)
+        return CellSearch(self._points[self._seated])
 
     def _nearest(self, rings: np.ndarray, needs: np.ndarray) -> Pairs:
         if not self._probes:
             return super()._nearest(rings, needs)
-        pairs = self._cells.nearest(rings, needs, self._probes)
+        pairs = self._cells.nearest(self._points[rings], needs, self._probes)
+        pairs = replace(pairs, point=self._seated[pairs.point])
         # Those whose cells hold too few rows, such as users with many friends, search exactly.
-        short = np.bincount(pairs.query, self._rings.sizes[pairs.point], len(rings)) < needs
+        short = np.bincount(pairs.query, self._seats[pairs.point], len(rings)) < needs
         exact, kept = super()._nearest(rings[short], needs[short]), ~short[pairs.query]
         query = np.append(pairs.query[kept], np.flatnonzero(short)[exact.query])
         order = np.argsort(query, kind="stable")

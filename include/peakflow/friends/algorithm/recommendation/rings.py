@@ -6,7 +6,8 @@ the user enters at a place given by its key. So thousands of equal users get dif
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -29,13 +30,22 @@ class Recommendations:
 
 
 class TieBreakingNeighbors:
-    """Members of one group, given by their points and non-negative keys."""
+    """Members of one group, given by their points and non-negative keys.
 
-    def __init__(self, points: np.ndarray, keys: np.ndarray) -> None:
-        self._keys = keys
-        self._rings = EqualRows.of(points, keys)
+    All may ask, but only the `eligible` have a seat in their ring, and are offered.
+    """
+
+    def __init__(self, points: np.ndarray, keys: np.ndarray, eligible: np.ndarray) -> None:
+        self._keys, self._eligible = keys, eligible
+        # The sign puts the eligible first in their rings.
+        self._rings = EqualRows.of(points, np.where(eligible, keys | np.iinfo(np.int64).min, keys))
         self._points = points[self._rings.firsts]
-        self._search = NeighborSearch(self._points, self._rings.sizes)
+        self._seats = np.bincount(self._rings.of_row[eligible], minlength=len(self._points))
+        self._seated = np.flatnonzero(self._seats)  # the rings with a seat
+
+    @cached_property
+    def _search(self) -> NeighborSearch:
+        return NeighborSearch(self._points[self._seated], self._seats[self._seated])
 
     def reach(self, needs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return, for each ring, one of its rows, its greatest need and the radius that meets it.
@@ -43,19 +53,21 @@ class TieBreakingNeighbors:
         A row's need is the number of nearest rows that it must see.
         """
         needs = np.maximum.reduceat(needs[self._rings.order], self._rings.starts)
-        radii = np.empty(len(needs))
-        for chunk in slices_by_cost(needs, _CANDIDATES_A_CHUNK):
-            pairs = self._search.nearest_with_ties(self._points[chunk], needs[chunk])
-            radii[chunk] = np.maximum.reduceat(pairs.distance, pairs.starts)
-        return self._rings.firsts, needs, np.where(needs > len(self._keys), np.inf, radii)
+        radii, met = np.full(len(needs), np.inf), np.flatnonzero(needs <= self._seats.sum())
+        for chunk in slices_by_cost(needs[met], _CANDIDATES_A_CHUNK):
+            pairs = self._exactly(self._points[met[chunk]], needs[met[chunk]])
+            radii[met[chunk]] = np.maximum.reduceat(pairs.distance, pairs.starts)
+        return self._rings.firsts, needs, radii
 
     def wanted(self, points: np.ndarray, needs: np.ndarray, radii: np.ndarray) -> np.ndarray:
         """Return the rows that users at `points` could be offered, given each one's `reach`."""
+        if not len(self._seated):
+            return self._seated
         wanted = np.zeros(len(self._points), dtype=bool)
         for chunk in slices_by_cost(needs, _CANDIDATES_A_CHUNK):
-            pairs = self._search.nearest_with_ties(points[chunk], needs[chunk])
+            pairs = self._exactly(points[chunk], needs[chunk])
             wanted[pairs.point[pairs.distance <= radii[chunk][pairs.query] * ROUNDING_SLACK]] = True
-        return np.flatnonzero(wanted[self._rings.of_row])
+        return np.flatnonzero(wanted[self._rings.of_row] & self._eligible)
 
     def offers(
         self, asking: np.ndarray, count: int, known: np.ndarray, chunks: slice = slice(None)
@@ -64,10 +76,12 @@ class TieBreakingNeighbors:
 
         `known` has shape (2, pairs), and holds the (user, friend) pairs that must not be offered.
         """
+        if not len(self._seated):
+            return
         size, rings = len(self._keys), self._rings
         places = np.flatnonzero(asking[rings.order])
         needs = count + 1 + np.bincount(known[0], minlength=size)[rings.order[places]]
-        needs = np.minimum(needs, size)
+        needs = np.minimum(needs, self._seats.sum())
         barred = np.append(np.sort(known[0] * size + known[1]), size * size)
         for chunk in list(slices_by_cost(needs, _CANDIDATES_A_CHUNK))[chunks]:
             user, friend, distance = self._candidates(places[chunk], needs[chunk])
@@ -81,7 +95,11 @@ class TieBreakingNeighbors:
             )
 
     def _nearest(self, rings: np.ndarray, needs: np.ndarray) -> Pairs:
-        return self._search.nearest_with_ties(self._points[rings], needs)
+        return self._exactly(self._points[rings], needs)
+
+    def _exactly(self, points: np.ndarray, needs: np.ndarray) -> Pairs:
+        pairs = self._search.nearest_with_ties(points, needs)
+        return replace(pairs, point=self._seated[pairs.point])
 
     def _candidates(
         self, places: np.ndarray, needs: np.ndarray
@@ -93,13 +111,14 @@ class TieBreakingNeighbors:
         searches = EqualRows.of(np.column_stack([ring, needs]))
         pairs = self._nearest(ring[searches.firsts], needs[searches.firsts])
         # Lay the rows of all pairs end to end: pair i holds seats edges[i] to edges[i + 1].
-        edges = np.append(0, np.cumsum(rings.sizes[pairs.point]))
+        edges = np.append(0, np.cumsum(self._seats[pairs.point]))
         tiers = edges[_tier_starts(pairs)]
-        seat = np.repeat(edges[pairs.starts][searches.of_row], needs) + _count_up(needs)
+        first_seats = edges[pairs.starts][searches.of_row]
+        seat = np.repeat(first_seats, needs) + _count_up(needs)
         tier = tiers.searchsorted(seat, side="right") - 1
         start, width = tiers[tier], np.diff(tiers, append=edges[-1])[tier]
         entry = np.where(
-            start == np.repeat(edges[pairs.starts][searches.of_row], needs),
+            start == np.repeat(np.where(self._eligible[users], first_seats, -1), needs),
             np.repeat(places - rings.starts[ring], needs),
             np.repeat(self._keys[users], needs) % width,
         )

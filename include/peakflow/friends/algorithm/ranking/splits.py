@@ -1,0 +1,105 @@
+"""Hide some of the pairs, to measure a ranker on or to teach it with.
+
+With times, a split hides a window of pairs, and knows only those before it. Without, a hash deals
+the pairs into folds, and a split hides one. The first split is the hold-out, and no other split
+holds any of its pairs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from peakflow.friends.algorithm.ranking import clock
+from peakflow.friends.algorithm.ranking.community import Community
+from peakflow.friends.algorithm.ranking.features import PairFeatures
+from peakflow.friends.algorithm.ranking.graph import Graph
+from peakflow.friends.algorithm.ranking.pairs import hash_pairs
+from peakflow.friends.recommendation_summary import LATEST, RANDOM
+
+# Hiding more pairs at once gives more examples, from a graph that is less like the whole.
+FOLDS = 10
+# The windows to learn from overlap: each ends at this share of the next one's end. They reach back
+# to when the graph had two fifths of its pairs.
+WINDOWS, _STEP = 30, 0.97
+# With fewer users to measure on, or fewer examples to learn from, chance would decide.
+LEAST_USERS = 100
+# Pairs of one time stay together. If that leaves less of the pairs before the hold-out, as after
+# a bulk import, the times tell too little.
+_LEAST_KNOWN = 2 / 3
+_NEWCOMERS = 1 / 3  # the most that a sample takes of them, for each other user that it may take
+
+
+@dataclass(frozen=True)
+class Split:
+    kind: str  # `LATEST` or `RANDOM`
+    known: Community
+    hidden: Graph
+
+    @classmethod
+    def of(cls, kind: str, known: Community, hidden: Graph) -> "Split":
+        """Leave out the hidden friends who may not be offered."""
+        return cls(kind, known, hidden.select(known.eligible[hidden.friends]))
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        """Mark the users that a recall is over. In time, that leaves out those yet to be seen."""
+        marked = self.hidden.degrees > 0
+        return marked & (self.known.graph.degrees > 0) if self.kind == LATEST else marked
+
+    @cached_property
+    def features(self) -> PairFeatures:
+        return PairFeatures(self.known)
+
+    @property
+    def pairs(self) -> int:
+        return int(self.hidden.degrees[self.measured].sum()) // (1 if self.known.directed else 2)
+
+    def users(self, most: int) -> np.ndarray:
+        """A sample of the measured users, and then one of the others with a hidden friend."""
+        others = np.flatnonzero((self.hidden.degrees > 0) & ~self.measured)
+        return np.append(np.flatnonzero(self.measured)[:most], others[: int(most * _NEWCOMERS)])
+
+
+def splits(community: Community, keys: np.ndarray) -> tuple[Split, Iterator[Split]]:
+    """Return the hold-out, and the splits to learn from. `keys` are the users'."""
+    if community.dated:
+        windows = _windows(community)
+        latest = next(windows, None)
+        if (
+            latest
+            and latest.known.now >= _LEAST_KNOWN * community.now
+            and np.count_nonzero(latest.measured) >= LEAST_USERS
+        ):
+            return latest, islice(windows, WINDOWS)
+    folds = _folds(community, keys)
+    return next(folds), folds
+
+
+def _windows(community: Community) -> Iterator[Split]:
+    assert community.pairs.ticks is not None
+    used = clock.used_ticks(community.pairs.ticks)
+    pairs, ticks, end = community.pairs, community.pairs.ticks, community.now
+    while start := clock.window_start(used, end):
+        hidden = pairs.select((start <= ticks) & (ticks < end))
+        yield Split.of(LATEST, community.before(start), hidden)
+        # None reaches into the hold-out, which is the first.
+        end = start if end == community.now else int(used[used <= end * _STEP].max())
+
+
+def _folds(community: Community, keys: np.ndarray) -> Iterator[Split]:
+    pairs, folds = community.pairs, _fold_of_entries(community, keys)
+    for fold in range(FOLDS):
+        known = replace(community, pairs=pairs.select((folds != 0) & (folds != fold)))
+        yield Split.of(RANDOM, known, pairs.select(folds == fold))
+
+
+def _fold_of_entries(community: Community, keys: np.ndarray) -> np.ndarray:
+    folds = []
+    for chunk in community.pairs.chunks():
+        rows, friends = community.pairs.friends_of(np.arange(chunk.start, chunk.stop))
+        hashes = hash_pairs(keys[chunk][rows], keys[friends], community.directed)
+        folds.append((hashes % FOLDS).astype(np.uint8))
+    return np.concatenate(folds)

@@ -1,0 +1,180 @@
+"""Read what `FriendRecommender.fit` is given. No id passes through a float."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from xxhash import xxh64_intdigest
+
+from peakflow.core.frames import as_pandas
+from peakflow.core.names import fold
+from peakflow.errors import InputError, choices
+from peakflow.friends.algorithm.features.sampling import SPARK_SEED
+from peakflow.friends.algorithm.ranking.clock import UNDATED
+from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries
+from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
+
+PAIR = ["id", "friend_id"]
+
+_USERS_ID = re.compile(r"(user|member|account|customer|person|profile|node|uu?)?id")
+_NUMERAL = re.compile(r"\s*([-+]?[0-9]+)(\.0*)?\s*")
+
+
+def users_by_id(users: Any) -> pd.DataFrame:
+    """The users' columns, indexed by id. A table that has no index holds its ids in a column."""
+    frame = pd.DataFrame(converted := as_pandas(users))
+    if frame.index.name is not None:
+        return frame
+    named = [name for name in frame if _USERS_ID.fullmatch(fold(str(name)))]
+    named = [name for name in named if name == "id"] or [n for n in named if frame[n].is_unique]
+    if not named:
+        return frame
+    if converted is not users or frame.index.equals(pd.Index(frame[named[0]])):
+        return frame.set_index(named[0])
+    if named == ["id"] or pd.api.types.is_integer_dtype(frame.index):
+        raise InputError(
+            f"users has a column {named[0]!r}, but the ids are read from the index. "
+            f'Pass users.set_index("{named[0]}").'
+        )
+    return frame
+
+
+def keys_of(ids: pd.Index) -> np.ndarray:
+    """Hash the ids as the jobs do: whole numbers as 8 bytes, and anything else as its text."""
+    if isinstance(ids, pd.MultiIndex) or ids.hasnans:
+        raise InputError("The index of users must hold one id for every row.")
+    _refuse_rounded(ids, "The index of users")
+    if ids.has_duplicates:
+        repeated = ids[ids.duplicated()].tolist()[0]
+        raise InputError(f"The index of users is not unique: the id {repeated!r} is repeated.")
+    if ids.inferred_type == "integer" and ids.min() >= -(2**63) and ids.max() < 2**63:
+        spelt = (each.to_bytes(8, "little", signed=True) for each in map(int, ids))
+    else:
+        spelt = (_as_text(each).encode() for each in ids)
+    return np.array([xxh64_intdigest(each, SPARK_SEED) >> 1 for each in spelt], np.int64)
+
+
+def friendships_of(table: Any, ids: pd.Index) -> Entries:
+    """The rows of `friendships` as users' numbers, with their times if it has them."""
+    frame = _pairs_frame(table, "friendships")
+    times = _times(frame["created_at"]) if "created_at" in frame else None
+    users, friends = (_numbers(frame[name], ids, "friendships") for name in PAIR)
+    rows = Entries(users, friends, times)
+    if len(rows) and not rows.known.any():
+        raise _no_match("No pair of friendships has two of the users", frame, ids)
+    return rows
+
+
+def exclusions_of(table: Any, ids: pd.Index) -> Entries:
+    """The rows of `exclude` as users' numbers, both ways."""
+    frame = _pairs_frame(table, "exclude")
+    users, others = (_numbers(frame[name], ids, "exclude") for name in PAIR)
+    rows = Entries(users, others) + Entries(others, users)
+    if len(rows) and (rows.users == NOBODY).all():
+        raise _no_match("No id in exclude is a user's", frame, ids)
+    return rows
+
+
+def eligible_of(flags: Any, ids: pd.Index) -> np.ndarray:
+    """A flag for each of the ids, from a Series by id, or from values in the order of the ids."""
+    given = as_pandas(flags)
+    if np.ndim(given) != 1:
+        raise InputError("eligible must hold a flag for each user, or name a column of users.")
+    values = pd.Series(given)
+    by_id = isinstance(flags, pd.Series) and not _holds_row_numbers(values.index, ids)
+    if by_id:
+        numbers = _numbers(values.index.to_series(), ids, "eligible")
+        if (numbers == NOBODY).all():
+            raise InputError("eligible must be indexed by id, but its index holds no user's id.")
+    elif len(values) == len(ids):
+        numbers = np.arange(len(ids))
+    else:
+        raise InputError(f"eligible has {len(values):,} flags, for {len(ids):,} users.")
+    texts = values.astype("string").fillna("").str.strip().str.lower()
+    if len(odd := values[~texts.isin(TRUE + FALSE)]):
+        raise not_a_flag("eligible", odd.tolist()[0])
+    is_true = texts.isin(TRUE).to_numpy()
+    users = np.arange(len(ids))
+    return np.isin(users, numbers[is_true]) & ~np.isin(users, numbers[~is_true])
+
+
+def _holds_row_numbers(index: pd.Index, ids: pd.Index) -> bool:
+    return (
+        index.name is None and index.equals(pd.RangeIndex(len(ids))) and not ids.isin(index).all()
+    )
+
+
+def _pairs_frame(table: Any, name: str) -> pd.DataFrame:
+    frame = pd.DataFrame(as_pandas(table))
+    if {"user_id", "friend_id"} <= set(frame):  # an `id` beside them is the row's own
+        return frame.assign(id=frame["user_id"])
+    if not set(PAIR) <= set(frame):
+        raise InputError(
+            f"{name} needs the columns id and friend_id. Its columns: {choices(frame.columns)}."
+        )
+    return frame
+
+
+def _times(column: pd.Series) -> np.ndarray:
+    times = times_of(column)
+    unread = column[times == UNDATED].dropna()
+    if len(unread := unread[unread.astype(str).str.strip() != ""]):
+        raise InputError(
+            f"created_at holds {unread.iloc[0]!r}, which is not a date such as 2026-01-31 or "
+            "2026-01-31 23:59:00."
+        )
+    return times
+
+
+def _numbers(column: pd.Series, ids: pd.Index, table: str) -> np.ndarray:
+    """Find each value among the ids. As in a database, the user 7 may be listed as 7.0 or "7"."""
+    if {str(column.dtype), str(ids.dtype)} <= {"int32", "int64"}:
+        return ids.get_indexer(column)
+    codes, values = pd.factorize(column)
+    _refuse_rounded(values, f"The column {column.name!r} of {table}")
+    are_numbers = ids.inferred_type in ("integer", "floating", "decimal")
+    spell = _as_number if are_numbers else _as_text
+    places = {spell(each): at for at, each in enumerate(ids)}
+    found = [places.get(spell(each), NOBODY) for each in values]
+    unknown = {_as_number(each): each for each in values[np.equal(found, NOBODY)].tolist()}
+    if not are_numbers and any(not isinstance(each, str) for each in unknown.values()):
+        for each in ids:
+            if not isinstance(listed := unknown.get(_as_number(each), ""), str):
+                raise InputError(
+                    f"No user matches the number {listed!r} in {table}: the users' ids are text, "
+                    f"such as {each!r}. Read the ids of both tables as text."
+                )
+    return np.append(found, NOBODY).astype(int)[codes]
+
+
+def _refuse_rounded(values: pd.Index, where: str) -> None:
+    if values.inferred_type not in ("floating", "mixed-integer-float", "mixed-integer", "mixed"):
+        return
+    exact = 2 ** (24 if str(values.dtype).lower() == "float32" else 53)
+    for each in values:
+        if isinstance(each, float | np.floating) and abs(float(each)) >= exact:
+            raise InputError(
+                f"{where} holds floats, which have rounded ids such as {each:.0f}. One blank cell "
+                'makes pandas read them so. Read them with dtype=str or dtype="Int64".'
+            )
+
+
+def _no_match(fault: str, frame: pd.DataFrame, ids: pd.Index) -> InputError:
+    first = frame[PAIR].astype(object).iloc[0].tolist()
+    return InputError(
+        f"{fault}. Its first row is {first}, and the index of users holds ids such as "
+        f"{ids[:1].tolist()[0]!r}. Index the users by id, and spell the ids alike in both."
+    )
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float | np.floating | Decimal) and value % 1 == 0:
+        return str(int(value))
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _as_number(value: object) -> int | str:
+    numeral = _NUMERAL.fullmatch(text := _as_text(value))
+    return int(numeral[1]) if numeral else text
