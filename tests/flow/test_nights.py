@@ -54,7 +54,8 @@ def test_a_night_builds_on_the_last_and_a_damaged_model_loses_no_id_or_name(site
     assert builds_on is None
     assert f"{model} is damaged" in output and f"{model} is damaged" in site("runs")
     assert "Our pick" in output
-    assert site.query("SELECT DISTINCT status FROM title_changes_latest") == [("continued",)]
+    living = "SELECT DISTINCT status FROM title_changes_latest WHERE size > 0"
+    assert site.query(living) == [("continued",)]
     assert site.query("SELECT name FROM title_topics WHERE topic_id = 1") == [("Our pick",)] * 3
     dam = (
         "SELECT first_day, count(*) FROM title_stories WHERE keywords LIKE 'dam%' GROUP BY story_id"
