@@ -1,4 +1,4 @@
-"""Topic and story quality on titles as feeds deliver them: dirty, and a night at a time."""
+"""Topic quality on titles as feeds deliver them: dirty, and a night at a time."""
 
 import html
 from collections.abc import Callable, Sequence
@@ -20,11 +20,6 @@ WEEKS = (
     ("thucnews_10k", 1400, 2),
     ("googlenews", 1500, 1),
     ("stackoverflow", 500, 1),
-)
-# Labels by pattern. The defaults were tuned on the first three.
-EVENTS = (
-    *("核污|排海|福岛|核废", "普里戈任|瓦格纳", "特朗普"),
-    *("孤注一掷", "七夕", "长相思", "张伟丽", "好声音", "封神", "金砖", "披荆斩棘"),
 )
 
 _DIRTY_TITLES, _MARKED_UP_SHARE = 3000, 0.3
@@ -97,18 +92,3 @@ def _week(table: pd.DataFrame, size: int, seed: int) -> tuple[str, str]:
     nights = week.title.to_numpy().reshape(7, size)
     ids = np.concatenate([topics.fit(titles).stable_labels_ for titles in nights])
     return f"{normalized_mutual_info_score(week.label, ids):.3f}", str(len(set(ids) - {-1}))
-
-
-def weibo_stories(data: Path) -> str:
-    table, topics = _read(data, "weibo_2023_08"), TitleTopics(warm_start=True)
-    days = [day for _, day in table.groupby("published_at")]
-    ids = pd.concat(pd.Series(topics.fit(day.title).story_labels_, day.index) for day in days)
-    sizes, rows = ids[ids >= 0].value_counts(), []
-    for pattern in EVENTS:
-        matches = table.title.str.contains(pattern)
-        scores = 2 * ids[matches].value_counts() / (sizes + matches.sum())
-        rows.append([pattern.replace("|", ", "), str(matches.sum()), f"{scores.max():.2f}"])
-    footer = f"{(ids < 0).mean():.0%} of the {len(ids):,} titles have no story."
-    return (
-        f"{markdown(['Titles that hold', 'Titles', 'F1 of the best story id'], rows)}\n\n{footer}"
-    )
