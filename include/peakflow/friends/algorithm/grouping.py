@@ -13,6 +13,7 @@ from peakflow.friends.algorithm.classification.rounds import run_rounds
 from peakflow.friends.algorithm.description.names import name_groups
 from peakflow.friends.algorithm.features.columns import Column, calendar_offsets
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
+from peakflow.friends.algorithm.features.kinds import MOST_LEVEL_AXES
 from peakflow.friends.algorithm.features.sampling import dither, take_sample
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.index import FOR_ROWS
@@ -26,7 +27,7 @@ from peakflow.friends.summaries import BROKEN_SHARE
 # longer. A group of 0.5% has 100 of them.
 LANDMARK_CAP = 20_000
 # A larger table with too many axes for a k-d tree compares each row with every landmark, so it
-# takes fewer.
+# takes fewer. So does any table with hundreds of axes, whose landmarks would fill the memory.
 WIDE_LANDMARK_CAP = 5_000
 # A run starts afresh once the table has grown this many times over, since more rows can show more.
 _OUTGROWN = 4
@@ -72,7 +73,9 @@ class Grouping:
         """Find `k` groups, or one around each of the `named` rows, or as many as there are."""
         self._table, self._k, self._earlier = table, k, earlier
         axes = sum(len(each.levels) if len(each.levels) > 2 else 1 for each in table.columns)
-        complete = len(table.values) <= LANDMARK_CAP
+        complete = len(table.values) <= (
+            WIDE_LANDMARK_CAP if axes > MOST_LEVEL_AXES else LANDMARK_CAP
+        )
         chained = complete or axes <= FOR_ROWS.tree_columns
         # By the dates and not their ages, so that the calendar alone changes no landmark.
         self._calendar = calendar_offsets(table.columns, table.day)

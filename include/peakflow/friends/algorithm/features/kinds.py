@@ -37,7 +37,7 @@ _NINES, _UNKNOWN_GAP = [10**digits - 1 for digits in range(2, 10)], 3
 # So does a date this many days away, such as 1900-01-01 or 9999-12-31.
 _LIFETIME = 45_000
 # The most axes of all categories together. More tell levels apart better, and need more memory.
-_MOST_LEVEL_AXES = 600
+MOST_LEVEL_AXES = 600
 
 
 @dataclass(frozen=True)
@@ -119,10 +119,10 @@ class ColumnScale:
 
 
 def share_axes(scales: list[ColumnScale]) -> list[ColumnScale]:
-    """Narrow the widest categories until all fit in `_MOST_LEVEL_AXES`."""
+    """Narrow the widest categories until all fit in `MOST_LEVEL_AXES`."""
     levels = np.array([each.levels for each in scales])
     width = levels.max()
-    while levels.clip(max=width).sum() > _MOST_LEVEL_AXES:
+    while levels.clip(max=width).sum() > MOST_LEVEL_AXES:
         width -= 1
     return [replace(each, width=int(width)) if each.levels > width else each for each in scales]
 
