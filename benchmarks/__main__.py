@@ -14,6 +14,7 @@ SECTIONS = {
     "points": "quality_points:measure",
     "tables": "quality_tables:measure",
     "shop": "shops:measure",
+    "categories": "wide_categories:measure",
     "titles": "quality_titles:measure",
     "recommendations": "recommendations:quality",
     "cap": "quality_titles:above_the_cap",
