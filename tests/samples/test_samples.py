@@ -4,6 +4,8 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from peakflow import TitleTopics
+from peakflow.clusters.trend import is_rising
 from peakflow.samples import friendships, news, titles, users
 
 LAST_DAY = date(2026, 3, 2)
@@ -47,3 +49,15 @@ def test_titles_are_mostly_distinct():
     assert 90_000 < len(counts) < 99_000
     assert counts.pop("") == 100
     assert all(10 < len(title) < 50 and "{" not in title for title in counts)
+
+
+def test_the_demos_news_has_stories_that_rise_and_a_topic_for_the_manuals_headline():
+    rows = news(2000, 1, LAST_DAY).to_pandas()
+    model = TitleTopics(8).fit(rows.title)
+    stories, is_earlier = model.story_labels_, rows.created_at.dt.date < LAST_DAY
+    now, before = Counter(stories), Counter(stories[is_earlier])
+    rising = {id for id in now if is_rising(now[id], before[id], len(rows), is_earlier.sum())}
+    assert len(now) > 30 and len(rising) >= 3
+
+    headline = ["国足在世界杯预选赛获胜"]
+    assert model.predict(headline)[0] >= 0 and model.predict_stories(headline)[0] in rising

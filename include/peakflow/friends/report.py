@@ -37,7 +37,7 @@ class FriendReport(ReportSection):
     def member_columns(self, lookup: Lookup) -> list[str]:
         """The profile columns, and then those that the groups were found by."""
         profiles = (json.loads(each.profile) for each in lookup.rows(lookup.tables.shown_clusters))
-        names = dict.fromkeys(name for profile in profiles for name in profile)
+        names = dict.fromkeys(name for profile in profiles for name in profile if name)
         first = set(map(fold, lookup.result.settings.get("profile_columns") or ()))
         return sorted(names, key=lambda name: fold(name) not in first)
 

@@ -30,7 +30,8 @@ class ShownColumn:
 
 def shown_columns(groups: Sequence[Group], asked_for: Collection[str] = ()) -> list[ShownColumn]:
     """Those `asked_for` first, and then those that set the groups apart most."""
-    numbers = dict.fromkeys(name for group in groups for name in group.profile)
+    # Users who have only friendships have one unnamed column.
+    numbers = dict.fromkeys(name for group in groups for name in group.profile if name)
     categories = dict.fromkeys(name for group in groups for name in group.shares)
     columns = [_number(name, groups) for name in numbers]
     columns += [_category(name, groups) for name in categories]
