@@ -216,3 +216,12 @@ def test_embeddings_join_what_words_leave_apart_and_part_what_they_join():
         1,
         2,
     )
+
+
+def test_a_story_that_is_known_by_its_titles_alone_keeps_its_id():
+    """That is all that a model of format 2 has."""
+    words = event("dam", 8) + one_offs(20)
+    earlier = Stories.of_labelled(words, [2026011000004] * 8 + [-1] * 20)
+    pool = Pool(words, np.ones(28, int), np.ones(28), None)
+
+    assert find_stories(pool, earlier, 2026011100001)[0].ids.tolist() == [2026011000004]
