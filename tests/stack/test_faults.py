@@ -135,6 +135,13 @@ def test_executors_get_the_package_from_the_job_over_an_authenticated_channel(dr
     assert conf["spark.authenticate"] == conf["spark.network.crypto.enabled"] == "true"
 
 
+def test_the_password_is_in_neither_sparks_event_log_nor_its_own(cluster, driver, runs):
+    events = "".join(file.read_text() for file in cluster.events.glob("*/events_*"))
+    assert "SparkListenerConnectOperationStarted" in events
+    password = databases.server("postgresql").secret("database-password")[:12]
+    assert password not in events + driver.log.read_text()
+
+
 def test_loops_resume_after_the_driver_is_killed_mid_round(cluster, driver, source, new):
     topics = new_request(cluster, "title_topics", table="titles", k=8)
     driver.session.run(source, topics, *TITLES)

@@ -128,7 +128,7 @@ def test_two_workers_give_the_embedded_runs_partition(
     assert adjusted_rand_score(ours, embedded) == 1
     for worker in WORKERS:
         logs = site.state.glob(f"{worker}/logs/dag_id={output}/**/*.log")
-        assert any("spark-submit" in log.read_text() for log in logs)
+        assert any("runs on Spark Connect" in log.read_text() for log in logs)
 
 
 def test_the_report_and_the_model_are_kept_and_only_old_runs_are_removed(s3, command_lines):

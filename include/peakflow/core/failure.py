@@ -42,7 +42,7 @@ def refusal(error: Exception) -> str | None:
 def cause(error: Exception) -> str:
     """The innermost line of a trace that has passed through Python workers and the JVM."""
     lines = [line for line in str(error).splitlines() if line.strip()]
-    named = [line for line in lines if re.search(r"(Error|Exception)\)?: ", line)]
+    named = [line for line in lines if re.search(r"(Error|Exception)\)?: |^\s*details = ", line)]
     return (named[-1:] or lines or [repr(error)])[0].strip()[:_LONGEST_CAUSE]
 
 

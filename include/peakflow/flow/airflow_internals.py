@@ -121,6 +121,10 @@ class Submission(SparkSubmitHook):
             self._connection["namespace"] = namespace
         return [*self._get_spark_binary_path(), *self._build_spark_common_args()]
 
+    def shown(self, command: list[str]) -> str:
+        """For a log, with what looks like a password masked."""
+        return self._mask_cmd(command)
+
     def _resolve_connection(self) -> dict[str, Any]:
         """Keep the master from the hook's constructor.
 

@@ -61,8 +61,8 @@ def spark_connection(conn_id: str) -> Connection:
     spark = connection(conn_id)
     if spark.extra_dejson.get("deploy-mode", "client") != "client":
         raise InputError(
-            f"The connection {conn_id!r} must use the client deploy mode: only there do the "
-            "database passwords stay out of Spark's conf."
+            f"The connection {conn_id!r} must use the client deploy mode: only there is Spark's "
+            "driver on the worker, where no one else can reach it."
         )
     return spark
 

@@ -100,6 +100,7 @@ class SparkStep(SparkSubmitOperator):
         with self._session(spark, run) as (session, server):
             from peakflow.spark import main
 
+            self.log.info("The job runs on Spark Connect at %s:%s.", server.host, server.port)
             main.run(
                 *(session, self.job.name, request, self.pass_number),
                 attempt=attempt,
@@ -173,6 +174,7 @@ class SparkStep(SparkSubmitOperator):
             submission = Submission(spark, folder, name=name, **self.submit_arguments)
             whole = cluster.login_conf(submission, locations) | conf
             orders, environment = launch.server_orders(submission, pipeline, whole, folder)
+            self.log.info("Starting Spark: %s", submission.shown(orders.command))
             return replace(orders, command=[*orders.command, *warm_up]), environment | access
 
         on_hdfs = any(each.startswith("hdfs://") for each in locations)  # which may need a login
