@@ -38,7 +38,7 @@ def test_the_command_and_the_page_say_what_the_run_measured(tmp_path):
         "42.0% of the users are recommended to someone.",
         "Rows of friends_table passed over: 1 duplicate, 3 unknown ids.",
     ]
-    assert all(sentence in page for sentence in [*said, "2,500 friendships were hidden"])
+    assert all(sentence in page for sentence in [*said, "2,500 pairs were kept"])
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_the_page_shows_the_recall_of_each_night_that_measured_it(tmp_path):
     metrics = [None, {"recall": {"learnt": 0.3}}, {"pairs_only_exclude": "undated"}, RANKING]
     nights = [SimpleNamespace(day="2026-03-01", metrics=each) for each in metrics]
     found = replace(findings(tmp_path, ranking=RANKING), status=ResultStatus(history=nights))
-    assert "Recall by night Lowest Highest Last learnt 28.1% 30.0% 28.1%" in Page(found).text
+    assert "By night Lowest Highest Last learnt 28.1% 30.0% 28.1%" in Page(found).text
 
 
 def test_a_dated_run_says_what_came_of_the_last_result_and_who_fills_the_lists(tmp_path):
