@@ -17,6 +17,8 @@ SECTIONS = {
     "categories": "wide_categories:measure",
     "titles": "quality_titles:measure",
     "recommendations": "recommendations:quality",
+    "next_pairs": "next_pairs:quality",
+    "exposure": "next_pairs:exposure",
     "cap": "quality_titles:above_the_cap",
     "feeds": "quality_feeds:dirty_titles",
     "nights": "quality_feeds:weeks",
