@@ -100,9 +100,9 @@ def test_friend_groups(peakflow):
     more = "date_column=joined", "friends_table=default.pairs"
     peakflow("run", "friend_groups", *FRIEND_SETTINGS, *more, **results(peakflow))
 
-    groups = peakflow.query("SELECT group_id FROM friend_members ORDER BY id", "results.db")
+    groups = peakflow.query("SELECT group_id FROM friend_members ORDER BY id + 0", "results.db")
     assert sources.are_the_embedded_groups(groups)
-    offered = "SELECT friend_id FROM friend_recommendations WHERE id = 0"
+    offered = "SELECT friend_id + 0 FROM friend_recommendations WHERE id + 0 = 0"
     assert (1,) not in peakflow.query(offered, "results.db")
     assert "friend holds" in peakflow("doctor", **results(peakflow))
 
