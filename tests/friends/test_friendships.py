@@ -7,7 +7,6 @@ import pytest
 
 from peakflow.errors import InputError
 from peakflow.pipeline import plan_export
-from peakflow.sources.fields import Field
 from peakflow.store.database import connect
 from tests.runs import new_request
 from tests.spark.site import Site
@@ -162,11 +161,6 @@ def test_pairs_of_another_type_match_by_value(exported):
     assert exported("int", "(7), (8)", "text", pairs) == {(7, 8): 1, (None, None): 1, (7, 99): 1}
     rows = exported("varchar(9)", "('007'), ('8'), ('08')", "float", "(7, 8)")
     assert rows == {("007", "8"): 1}
-
-
-def test_floats_that_have_rounded_long_ids_are_refused():
-    with pytest.raises(InputError, match="rounded ids such as 1234567890123456"):
-        Field("friend_id", "integer", holds_ids=True).array([7.0, 1.234567890123456e18])
 
 
 def test_pairs_made_after_the_day_are_not_read_and_undated_ones_are(exported):

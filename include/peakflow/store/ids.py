@@ -1,6 +1,5 @@
 """Rows' ids: their kinds, how each is spelled in the files, and how it is stored in a result."""
 
-import math
 import re
 import uuid
 from contextlib import suppress
@@ -18,7 +17,6 @@ LONGEST_ID = 255  # characters; a binary id takes two a byte
 MOST_DIGITS = 38  # in an id of the kind `number`, as in Spark's and Arrow's decimals
 
 _INTEGERS = range(-(2**63), 2**63)
-_EXACT_IN_A_FLOAT = 2**53
 _NUMERAL = re.compile(r"\s*[-+]?[0-9]+(\.[0-9]*)?\s*")
 
 
@@ -26,11 +24,6 @@ def as_id(value: Any, kind: str) -> int | str | None:
     """A database's value as the files spell an id of this kind. None if it can't be one."""
     if value is None:
         return None
-    if isinstance(value, float) and _EXACT_IN_A_FLOAT <= abs(value) < math.inf:
-        raise InputError(
-            f"A column of ids holds floats, which have rounded ids such as {value:.0f}. "
-            "Store the ids as integers or as text."
-        )
     if kind in ("binary", "uuid"):
         raw = as_bytes(value)
         if raw is None or kind == "binary":
