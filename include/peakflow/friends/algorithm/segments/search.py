@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from peakflow.friends.algorithm.centers.peaks import DensityModel
-from peakflow.friends.algorithm.description.stability import group_stability
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import FEW_AXES, is_rounded
 from peakflow.friends.algorithm.segments.choice import Candidates, Choice
 from peakflow.friends.algorithm.segments.relevance import repeated_columns, unrelated_columns
+from peakflow.friends.algorithm.segments.stability import group_stability
 
 # Equal rows count as at most this share of the rest, which leaves out so many of the most repeated
 # rows. A crowd of empty accounts then cannot hide the other groups.
