@@ -11,7 +11,7 @@ from benchmarks.markdown import table
 from benchmarks.recall import Split, adjacency
 from peakflow import FriendRecommender
 
-TARGETS = {"college": 0.165, "otc": 0.245, "email": 0.275}
+GRAPHS = ("college", "otc", "email")
 UNSEEN = "otc"
 CUTS = (0.6, 0.75, 0.9)  # percentiles of the pairs' times
 CAPS = (None, 100, 20)
@@ -53,7 +53,7 @@ class Cut:
 
 
 def cuts(data: Path, shares: tuple[float, ...] = CUTS) -> Iterator[tuple[str, Cut]]:
-    for name in TARGETS:
+    for name in GRAPHS:
         pairs = pd.read_csv(data / f"dated_graphs/{name}.csv", parse_dates=["created_at"])
         pairs = pairs.query("id != friend_id").sort_values("created_at", kind="stable")
         repeated = pd.DataFrame(np.sort(pairs[["id", "friend_id"]])).duplicated().to_numpy()
@@ -66,7 +66,7 @@ def quality(data: Path) -> str:
         model, recall = cut.fit()
         claimed = model.recall_[model.method_]
         baselines = cut.split.baselines() | {"recently popular": cut.recently_popular()}
-        own = {"**peakflow**": recall, "target": TARGETS[name], "the run's own figure": claimed}
+        own = {"**peakflow**": recall, "the run's own figure": claimed}
         gap = {"its gap, cut by cut, as a share of the real one": abs(claimed / recall - 1)}
         rows.append({"graph": name} | baselines | own | gap)
     return _by_graph("Recall at 10", rows)

@@ -16,7 +16,7 @@ from peakflow import FriendRecommender, samples
 from peakflow.core.request import Request
 from peakflow.friends.settings import FriendGroupsSettings
 
-TARGETS = {"twitch_ptbr": 0.28, "twitch_engb": 0.215, "lastfm": 0.235, "twitch_ru": 0.22}
+GRAPHS = ("twitch_ptbr", "twitch_engb", "lastfm", "twitch_ru")
 UNSEEN = "twitch_ru"
 SEEDS = (10, 11, 12)  # of the splits; the defaults were tuned on others
 LARGE = int(os.environ.get("BENCH_USERS", 1_000_000))
@@ -28,7 +28,7 @@ _SEED, _DAY = 7, date(2026, 1, 1)
 def quality(data: Path) -> str:
     request = new_run("friend_groups", FriendGroupsSettings())
     splits, rows = {}, []
-    for name in TARGETS:
+    for name in GRAPHS:
         users = pd.read_csv(data / f"graphs/{name}_users.csv", index_col="id")
         pairs = pd.read_csv(data / f"graphs/{name}_friends.csv")
         for seed in SEEDS:
@@ -48,10 +48,9 @@ def quality(data: Path) -> str:
     lines[-1] = [f"**{cell}**" for cell in lines[-1]]
     lines += [
         ["its worst split", *map("{:.3f}".format, worst)],
-        ["target", *TARGETS.values()],
         ["times Adamic-Adar", *map("{:.2f}".format, means["peakflow"] / means["Adamic-Adar"])],
     ]
-    return table(["Recall at 10", *(f"{n}, unseen" if n == UNSEEN else n for n in TARGETS)], lines)
+    return table(["Recall at 10", *(f"{n}, unseen" if n == UNSEEN else n for n in GRAPHS)], lines)
 
 
 def scale(_: Path) -> str:
