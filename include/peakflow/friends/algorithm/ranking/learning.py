@@ -11,6 +11,7 @@ from peakflow.friends.algorithm.ranking.candidates import (
     candidates_needed,
 )
 from peakflow.friends.algorithm.ranking.community import Community
+from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.methods import Method, best_columns
 from peakflow.friends.algorithm.ranking.ranker import Ranker
 from peakflow.friends.algorithm.ranking.splits import LEAST_USERS, Split, splits
@@ -51,6 +52,9 @@ class Evaluation:
 
 def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
     """Choose the method that finds the most hidden friends. `keys` are the users'."""
+    # Whom a user may not be offered is known only to the task that ranks for that user.
+    nobody = Graph.of(np.zeros(len(community), int), np.empty(0, np.int32))
+    community = replace(community, barred=nobody)
     hold_out, earlier = splits(community, keys)
     users = hold_out.users(MEASURED_USERS)
     measured = hold_out.measured[users]

@@ -31,7 +31,7 @@ class Choice:
     natural: bool
 
 
-class Candidates:
+class Groupings:
     """The groupings of two or more distinct points.
 
     `trust` is how far valleys count, from 0 to 1.

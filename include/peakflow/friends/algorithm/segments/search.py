@@ -10,7 +10,7 @@ from peakflow.friends.algorithm.centers.peaks import DensityModel
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import FEW_AXES, is_rounded
-from peakflow.friends.algorithm.segments.choice import Candidates, Choice
+from peakflow.friends.algorithm.segments.choice import Choice, Groupings
 from peakflow.friends.algorithm.segments.relevance import repeated_columns, unrelated_columns
 from peakflow.friends.algorithm.segments.stability import group_stability
 
@@ -110,8 +110,8 @@ class Search:
         return DensityModel(self._points, self._weights)
 
     @cached_property
-    def _candidates(self) -> Candidates:
-        return Candidates(self.density_model, self._trust)
+    def _candidates(self) -> Groupings:
+        return Groupings(self.density_model, self._trust)
 
     @property
     def sees_all(self) -> bool:
