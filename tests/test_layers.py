@@ -13,6 +13,7 @@ PUBLIC_AIRFLOW = {
     "airflow.providers",
     "airflow.plugins_manager",
     "airflow.listeners",
+    "airflow.timetables",
 }
 
 

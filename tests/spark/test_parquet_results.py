@@ -79,7 +79,11 @@ def test_recommendations_may_go_before_their_result(site, monkeypatch):
     )
     with site.engine.connect() as connection:
         oldest = Lookup(
-            connection, ledger.published(connection, "friend")[-1], None, find_kind=result_kind
+            connection,
+            ledger.published(connection, "friend")[-1],
+            None,
+            None,
+            find_kind=result_kind,
         )
         assert "removed, by keep_recommendation_days" in list(answer(oldest, "-1").lines())[-1]
 

@@ -69,8 +69,8 @@ def test_bad_settings_are_refused_with_their_cause(site):
         "c": list("wxyz"),
     }
     site.load("users", frame)
-    request = site.request(feature_columns="*")
-    site.run(request, "export")
+    request, whole_table = site.request(), site.request("db_to_hdfs")
+    site.run(replace(whole_table, output=request.output), "export")
     for settings, message in [
         ({"k": 3}, "k is 3, but the number of distinct usable rows is 2"),
         ({"centers": "1,99"}, "'99', but no row has that id"),

@@ -32,7 +32,7 @@ def publish(connection, tables, day, ids, status=Status.PUBLISHED):
         connection, tables.clusters, [(result_id, 0, 5, len(ids), "{}", "标题", "词", None, None)]
     )
     insert_rows(
-        connection, tables.rows["members"], [(result_id, i, 0, -0.5, None, None) for i in ids]
+        connection, tables.rows["members"], [(result_id, i, 0, -0.5, None, None, None) for i in ids]
     )
 
 
