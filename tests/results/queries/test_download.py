@@ -70,6 +70,7 @@ def test_csv_is_safe_in_a_spreadsheet(engine, folder):
         "similarity": "-0.5",
         "reason": "",
         "story_id": "",
+        "text_digest": "",
     }
 
 
