@@ -67,7 +67,7 @@ class Calendar:
 
     def __init__(self, url, root, monkeypatch):
         self.url, self.root, self.engine, self.files = url, str(root), connect(url), LocalFiles()
-        self.today, start = 0, ledger.now()
+        self.today, start = 0, ledger.now().replace(microsecond=0)  # as MySQL stores it
         monkeypatch.setattr(ledger, "now", lambda: start + timedelta(days=self.today))
 
     def run(self, day, today=None):

@@ -70,11 +70,11 @@ def environment(tmp_path_factory, servers):
 def address(environment, day):
     """A running Airflow, whose ids and titles hold markup."""
     home = Path(environment["PEAKFLOW_HOME"])
-    for name, rows, column in (
-        ("people", samples.users(USERS, 1, day - timedelta(days=1)), "id"),
-        ("news", samples.news(TITLES, 1, day), "title"),
+    for name, rows, column, joint in (
+        ("people", samples.users(USERS, 1, day - timedelta(days=1)), "id", ""),
+        ("news", samples.news(TITLES, 1, day), "title", " | "),  # as a site adds its name
     ):
-        marked = pa.array(f"{each}{MARKUP}" for each in rows[column].to_pylist())
+        marked = pa.array(f"{each}{joint}{MARKUP}" for each in rows[column].to_pylist())
         file = home / f"{name}.parquet"
         pq.write_table(rows.drop_columns(column).append_column(column, marked), file)
         subprocess.run([PEAKFLOW, "load", file, "--table", name], env=environment, check=True)
@@ -439,7 +439,9 @@ def test_members_are_searched_on_a_server_and_a_changed_title_is_not_shown(
 
 def test_after_a_rollback_no_page_says_published(page, topics, environment):
     topics.finish()
-    subprocess.run([PEAKFLOW, "rollback", "title"], env=environment, check=True)
+    subprocess.run(
+        [PEAKFLOW, "rollback", "title", "--conn-id", "peakflow_db"], env=environment, check=True
+    )
     tab = topics.tab()
     expect(tab.locator("#verdict")).to_contain_text("Withdrawn")
     expect(tab.locator("#lookup")).to_have_count(0)

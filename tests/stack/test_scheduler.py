@@ -235,7 +235,9 @@ def test_the_tab_shows_the_days_and_opens_a_group(friends, page):
     assert (len(members), members[:100], members[100]) == (count, ids, first_page()[0])
 
     tab.goto("/peakflow/friend_groups/tab")
-    expect(tab.get_by_label("Run")).to_contain_text(f"{DAYS[1]} · travel → friend · backfill")
+    expect(tab.get_by_label("Run")).to_contain_text(
+        f"{DAYS[1]} · published · travel → friend · backfill"
+    )
 
 
 def test_the_tab_follows_a_rollback_as_the_views_do(airflow, friends, page):
@@ -245,7 +247,7 @@ def test_the_tab_follows_a_rollback_as_the_views_do(airflow, friends, page):
     changes = read(friends.results, f"SELECT * FROM friend_changes WHERE day = '{DAYS[2]}'")
     assert set(changes.previous_day) == {DAYS[0]}
     expect(tab_of(page, friends.backfill[2]).locator("#changes h2")).to_have_text(
-        f"Since {DAYS[0]}"
+        f"Groups since {DAYS[0]}"
     )
 
 
