@@ -45,12 +45,17 @@ def new(old, installed):
     return new
 
 
-def test_its_results_models_and_reports_open(old, new, browser):
+def test_its_results_and_models_open(old, new):
     placed = old("show", HEADLINE).splitlines()
 
     assert old.query("SELECT result_id FROM peakflow_runs")[0][0] in new("runs")
     assert set(placed) <= set(new("show", HEADLINE).splitlines())
     assert "Recommended friends" in new("show", "7")
+
+
+def test_its_reports_open(request, new, browser):
+    if request.node.callspec.params["old"] == SCHEMA_1:
+        pytest.skip("Only the last release's run folders are read.")
     with airflow_ui(new.program, new.home, new.environment) as address:
         page = log_in(browser, address, "admin")
         for dag_id, headline, text, answer in (

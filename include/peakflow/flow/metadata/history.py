@@ -124,7 +124,9 @@ def group_of(prepare_id: str) -> str:
 
 
 def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any] | None:
-    return airflow_internals.xcom(dag_id, run_id, prepare_id, _RETURN_VALUE)
+    """The request that `prepare` returned, if it did return one."""
+    returned = airflow_internals.xcom(dag_id, run_id, prepare_id, _RETURN_VALUE)
+    return returned if returned and "pipeline" in returned else None
 
 
 def prepare_tasks(dag_id: str) -> list[str]:
