@@ -8,5 +8,4 @@ TEXT_DIGEST = "text_digest"  # the column of `members`
 
 
 def text_digest(text: str | None) -> int:
-    """The same as Spark's `crc32(substring(coalesce(text, ''), 1, DIGESTED_CHARACTERS))`."""
     return zlib.crc32((text or "")[:DIGESTED_CHARACTERS].encode())

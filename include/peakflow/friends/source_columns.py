@@ -51,7 +51,7 @@ def _first_contents(
     # These need NumPy and pandas, which a DAG file does not.
     import pandas as pd
 
-    from peakflow.friends.algorithm.features.frames import contents_of
+    from peakflow.friends.algorithm.features.tally import contents_of
 
     if (values := source.first_values(engine, name, _SAMPLE, costly)) is None:
         return None

@@ -11,13 +11,19 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 T = TypeVar("T")
 
 Batches = Iterator[pa.RecordBatch]
 Work = Callable[[Batches], Iterable[pa.RecordBatch]]
+
+
+def arrow_schema(schema: StructType) -> pa.Schema:
+    return to_arrow_schema(schema, timezone="UTC")
 
 
 @dataclass(frozen=True)
@@ -39,12 +45,35 @@ class ArrowRows:
         plain = frame.toDF(*(f"c{at}" for at in range(len(names))))
         return cls(plain, lambda rows: (each.rename_columns(names) for each in rows), frame.schema)
 
+    @classmethod
+    def in_tasks(
+        cls, spark: SparkSession, tasks: int, read: Work, schema: StructType, is_light: bool
+    ) -> "ArrowRows":
+        """What `read` yields for each task's number, its `id`. One light task is the driver's."""
+        at_hand = [pa.record_batch({"id": [0]})] if tasks == 1 and is_light else None
+        return cls(spark.range(tasks, numPartitions=tasks), read, schema, at_hand)
+
+    def table(self) -> pa.Table:
+        """All the rows, on the driver."""
+        batches = [batch for task in self.gather(list) for batch in task]
+        return pa.Table.from_batches(batches, None if batches else arrow_schema(self.schema))
+
     def map(self, work: Work, schema: StructType | str) -> "ArrowRows":
         """Like `mapInArrow`: `work` is called once in each task, with all of its batches."""
         before = self.work
         if isinstance(schema, str):
             schema = self.source.sparkSession.createDataFrame([], schema).schema
         return replace(self, work=lambda batches: work(iter(before(batches))), schema=schema)
+
+    def where(self, condition: pc.Expression) -> "ArrowRows":
+        def kept(batches: Batches) -> Batches:
+            return (b for each in batches for b in pa.table(each).filter(condition).to_batches())
+
+        return self.map(kept, self.schema)
+
+    def without(self, column: str) -> "ArrowRows":
+        schema = StructType([each for each in self.schema if each.name != column])
+        return self.map(lambda batches: (each.drop_columns(column) for each in batches), schema)
 
     def frame(self) -> DataFrame:
         work = self.work

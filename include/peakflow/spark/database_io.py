@@ -38,8 +38,7 @@ def read_database(
         (number,) = pa.Table.from_batches(numbers)["id"].to_pylist()
         return evenly_sized(reads[number]())
 
-    tasks = step.spark.range(len(reads), numPartitions=len(reads))
-    return ArrowRows(tasks, read_share, spark_schema)
+    return ArrowRows.in_tasks(step.spark, len(reads), read_share, spark_schema, is_light=True)
 
 
 def most_connections(step: Step) -> int:

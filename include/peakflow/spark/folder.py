@@ -18,12 +18,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
-from peakflow.spark.arrow_rows import ArrowRows, Batches
+from peakflow.spark.arrow_rows import ArrowRows, Batches, arrow_schema
 from peakflow.spark.hadoop_files import pattern_for, qualified
 from peakflow.spark.parquet_files import ROWS_A_FILE, even_shares, read_share, write_files
 from peakflow.storage.fence import is_latest_try
@@ -94,27 +94,37 @@ class Folder:
 
     def scan(self, name: str, columns: Sequence[str] = ()) -> ArrowRows:
         """A table, or some of its columns, for functions on batches."""
-        manifest = self._verified_manifest(name)
-        whole = StructType.fromJson(manifest["schema"])
+        whole = self.schema(name)
         schema = StructType([whole[each] for each in columns or whole.names])
-        if not (folder := local_path(f"{self.location}/{name}")):
-            return ArrowRows.of(self.read(name).to(schema))
-        paths = [f"{folder}/{each}" for each in sorted(_visible(manifest["files"]))]
+        return self.scan_together([(self, name)], schema)
+
+    def scan_together(
+        self, tables: Sequence[tuple["Folder", str]], schema: StructType
+    ) -> ArrowRows:
+        """Tables of any folders as one. A column that a table lacks is NULL in its rows."""
+        sizes = {
+            f"{folder.location}/{name}": _visible(folder._verified_manifest(name)["files"])
+            for folder, name in tables
+        }
+        if not all(map(local_path, sizes)):
+            return ArrowRows.of(self._parquet(schema, *sizes))
+        paths = [f"{local_path(table)}/{each}" for table in sizes for each in sorted(sizes[table])]
         tasks = self.partitions() or len(paths)
-        shares, arrow_schema = even_shares(paths, tasks), to_arrow_schema(schema, timezone="UTC")
+        shares, wanted = even_shares(paths, tasks), arrow_schema(schema)
 
         def read(numbers: Batches) -> Batches:
             own = (shares[at] for each in numbers for at in each["id"].to_pylist())
-            return (batch for share in own for batch in read_share(share, arrow_schema))
+            return (batch for share in own for batch in read_share(share, wanted))
 
-        is_small = tasks == 1 and sum(manifest["files"].values()) <= _BYTES_ON_THE_DRIVER
-        at_hand = [pa.record_batch({"id": [0]})] if is_small else None
-        return ArrowRows(self._spark.range(tasks, numPartitions=tasks), read, schema, at_hand)
+        size = sum(sum(files.values()) for files in sizes.values())
+        return ArrowRows.in_tasks(self._spark, tasks, read, schema, size <= _BYTES_ON_THE_DRIVER)
+
+    def schema(self, name: str) -> StructType:
+        return StructType.fromJson(self._verified_manifest(name)["schema"])
 
     def read(self, name: str) -> DataFrame:
         """A table as it was written. Reading back is also what cuts Spark's lineage."""
-        manifest = self._verified_manifest(name)
-        return self._parquet(f"{self.location}/{name}", StructType.fromJson(manifest["schema"]))
+        return self._parquet(self.schema(name), f"{self.location}/{name}")
 
     def read_files(self, name: str) -> DataFrame:
         """A row with the `content` of each of a table's files."""
@@ -129,7 +139,7 @@ class Folder:
             self._files.write(f"{staged}/part-{number:05}.parquet", _as_parquet(pa.table(batch)))
         if not self._files.names(staged):
             return self._spark.createDataFrame([], schema)
-        return self._parquet(staged, schema)
+        return self._parquet(schema, staged)
 
     def write_small(self, name: str, table: pa.Table) -> int:
         """Write or replace a table that the driver holds, with no Spark job."""
@@ -184,7 +194,7 @@ class Folder:
 
     def _write_in_tasks(self, rows: ArrowRows, draft: str) -> int:
         """A task may run twice, so only the files that Spark reports are taken into the draft."""
-        scratch, schema = self._draft(), to_arrow_schema(rows.schema, timezone="UTC")
+        scratch, schema = self._draft(), arrow_schema(rows.schema)
         self._files.write(f"{scratch}/empty.parquet", _as_parquet(schema.empty_table()))
         tasks = rows.gather(partial(write_files, str(local_path(scratch)), schema))
         files = {name: count for task in tasks for name, count in task.items()}
@@ -200,8 +210,8 @@ class Folder:
     def _taken_over(self) -> RuntimeError:
         return RuntimeError(f"A newer attempt has taken over {self.location}.")
 
-    def _parquet(self, location: str, schema: StructType) -> DataFrame:
-        return self._spark.read.schema(schema).parquet(pattern_for(location))
+    def _parquet(self, schema: StructType, *locations: str) -> DataFrame:
+        return self._spark.read.schema(schema).parquet(*map(pattern_for, locations))
 
     def _draft(self) -> str:
         return f"{self._drafts}/{uuid.uuid4().hex}"

@@ -16,11 +16,12 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from peakflow.spark.arrow_rows import ArrowRows
+from peakflow.spark.arrow_rows import ArrowRows, Batches
 
-PARCEL = "task int, name string, content binary"
+PARCEL = StructType().add("task", "integer").add("name", "string").add("content", "binary")
 _BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _BYTES_A_BATCH = 16 * 2**20
+_ROWS_A_BATCH = 65_536  # that a task hands on at once; more would cost the JVM memory
 
 Delivery = dict[str, list[pa.Table]]  # what one task was sent, by name, in no order
 
@@ -73,6 +74,32 @@ def deliver(
 
     addressed = reduce(DataFrame.unionByName, parcels).repartitionById(tasks, "task")
     return ArrowRows.of(addressed).map(run, schema)
+
+
+def shuffle(
+    rows: ArrowRows,
+    tasks: int,
+    address: Callable[[pa.RecordBatch], tuple[pa.RecordBatch, np.ndarray]],
+    work: Callable[[pa.Table], pa.Table | pa.RecordBatch],
+    schema: StructType,
+) -> ArrowRows:
+    """Call `work` once with all that a task is sent. `address` gives rows, and each one's task."""
+
+    def send(batches: Batches) -> Batches:
+        return (p for each in batches for p in parcels_by_task("rows", *address(each)))
+
+    def receive(batches: Batches) -> Batches:
+        received = defaultdict(list)
+        for batch in batches:
+            for task, content in zip(batch["task"].to_pylist(), batch["content"], strict=True):
+                received[task].append(unpack(content.as_buffer()))
+        for parts in received.values():
+            yield from pa.table(work(pa.concat_tables(parts))).to_batches(_ROWS_A_BATCH)
+
+    parcels = rows.map(send, PARCEL)
+    if parcels.at_hand is None:
+        parcels = ArrowRows(parcels.frame().repartitionById(tasks, "task"), iter, PARCEL)
+    return parcels.map(receive, schema)
 
 
 @contextmanager

@@ -32,10 +32,13 @@ def even_shares(paths: Sequence[str], count: int) -> list[Share]:
 def read_share(share: Share, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     for path, start, stop in share:
         with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
-            at = 0
+            at, lacking = 0, [each for each in schema if each.name not in file.schema_arrow.names]
             for batch in file.iter_batches(_ROWS_A_BATCH, columns=schema.names, use_threads=False):
                 if start < at + len(batch):
-                    yield _as(schema, batch[max(start - at, 0) : stop - at])
+                    rows = batch[max(start - at, 0) : stop - at]
+                    for field in lacking:
+                        rows = rows.append_column(field, pa.nulls(len(rows), field.type))
+                    yield _as(schema, rows)
                 if (at := at + len(batch)) >= stop:
                     break
 

@@ -11,7 +11,9 @@ from datetime import date
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructField, StructType
 
 from peakflow.core.attempt import Attempt
 from peakflow.core.names import match
@@ -19,7 +21,7 @@ from peakflow.core.request import Request
 from peakflow.core.spark_conf import tasks_travel_safely
 from peakflow.errors import InputError
 from peakflow.pipeline import Job, Loop, Pipeline, find_pipeline
-from peakflow.spark.arrow_rows import Shared
+from peakflow.spark.arrow_rows import ArrowRows, Shared
 from peakflow.spark.folder import Folder
 from peakflow.storage.files import Files, LocalFiles, locate, model_of
 from peakflow.summaries import ExportSummary, LoopSummary, PreviousSummary, Summary
@@ -86,13 +88,21 @@ class Step(Generic[Settings]):
 
     def exported(self, columns: Sequence[str], names: Sequence[str]) -> DataFrame:
         """The exported rows: `id`, then the source's `columns` under `names`."""
-        export = self.upstream(ExportSummary)
-        available = export.columns
-        wanted = [match(each, available, "column", f"table {export.table}") for each in columns]
+        available = self.upstream(ExportSummary).columns
         # By position, since a source's column names may hold anything.
         rows = self.input.read("rows").toDF(*(f"c{at}" for at in range(len(available))))
-        picks = zip([export.id_column, *wanted], ["id", *names], strict=True)
+        picks = zip(self._exported_names(columns), ["id", *names], strict=True)
         return rows.selectExpr(*(f"c{available.index(old)} AS {new}" for old, new in picks))
+
+    def scan_exported(self, columns: Sequence[str], names: Sequence[str]) -> ArrowRows:
+        """The same, for functions on batches."""
+        old, new = self._exported_names(columns), ["id", *names]
+        rows = self.input.scan("rows", list(dict.fromkeys(old)))
+        fields = [StructField(b, rows.schema[a].dataType) for a, b in zip(old, new, strict=True)]
+        return rows.map(
+            lambda batches: (pa.record_batch(b.select(old).columns, names=new) for b in batches),
+            StructType(fields),
+        )
 
     def user_file(self, setting: str) -> bytes | None:
         """The contents of the file that a setting names, if it names one."""
@@ -169,6 +179,11 @@ class Step(Generic[Settings]):
         stamped = replace(summary, stamp=uuid.uuid4().hex)
         self.output.save_summary(stamped)
         return stamped
+
+    def _exported_names(self, columns: Sequence[str]) -> list[str]:
+        export = self.upstream(ExportSummary)
+        table = f"table {export.table}"
+        return [export.id_column, *(match(c, export.columns, "column", table) for c in columns)]
 
     def _start_afresh(self, chosen: PreviousSummary, reason: str) -> PreviousResult | None:
         notice = (

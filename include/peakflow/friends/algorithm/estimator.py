@@ -23,8 +23,9 @@ from peakflow.friends.algorithm.classification.rounds import run_rounds
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
 from peakflow.friends.algorithm.features.columns import Column, check_count, choose_columns
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.features.frames import contents_of, declared_order, read_column
-from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row, values_needed
+from peakflow.friends.algorithm.features.frames import declared_order, read_columns, usable_values
+from peakflow.friends.algorithm.features.scaling import no_usable_row
+from peakflow.friends.algorithm.features.tally import contents_of
 from peakflow.friends.algorithm.grouping import Grouping, Table
 from peakflow.friends.algorithm.matching import DROPPED_KEY_BITS, signature, similarity
 from peakflow.friends.algorithm.nights.lineage import trace_lineage
@@ -252,11 +253,7 @@ def _by_name(X: Any, names: list[str]) -> pd.DataFrame:
 def _values(
     frame: pd.DataFrame, columns: list[Column], scale: str, day: date
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the numbers, with NaN for each unusable one, and mark the rows with enough."""
-    values = np.column_stack([read_column(frame[each.name], each, day) for each in columns])
-    present = np.abs(values) <= largest_usable(scale)
-    enough = present.sum(axis=1) >= values_needed(scale, len(columns))
-    return np.where(present, values, np.nan), enough
+    return usable_values(read_columns([frame[each.name] for each in columns], columns, day), scale)
 
 
 def _columns(

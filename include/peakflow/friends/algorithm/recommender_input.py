@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from xxhash import xxh64_intdigest
+import pyarrow as pa
 
 from peakflow.core.frames import as_pandas
 from peakflow.core.names import fold
 from peakflow.errors import InputError, choices
-from peakflow.friends.algorithm.features.sampling import SPARK_SEED
+from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.ranking.clock import UNDATED
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries
 from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
@@ -50,10 +50,8 @@ def keys_of(ids: pd.Index) -> np.ndarray:
         repeated = ids[ids.duplicated()].tolist()[0]
         raise InputError(f"The index of users is not unique: the id {repeated!r} is repeated.")
     if ids.inferred_type == "integer" and ids.min() >= -(2**63) and ids.max() < 2**63:
-        spelt = (each.to_bytes(8, "little", signed=True) for each in map(int, ids))
-    else:
-        spelt = (_as_text(each).encode() for each in ids)
-    return np.array([xxh64_intdigest(each, SPARK_SEED) >> 1 for each in spelt], np.int64)
+        return id_keys(pa.array(ids.to_numpy(np.int64)))
+    return id_keys(pa.array(map(_as_text, ids), pa.string()))
 
 
 def friendships_of(table: Any, ids: pd.Index) -> Entries:

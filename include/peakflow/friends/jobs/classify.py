@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import functions as F
 
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
-from peakflow.friends.jobs.gaps import narrow, narrow_by_block, write_unclustered
-from peakflow.friends.jobs.members import all_rows
+from peakflow.friends.jobs.gaps import Round, narrow, write_round
+from peakflow.friends.jobs.members import scan_all_rows
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import CentersSummary, ClassifyRound, ClassifySummary
 from peakflow.spark.folder import Folder
@@ -65,9 +65,11 @@ def _run_round(
     last = rounds[-1].threshold if rounds else 0
     threshold = next_threshold(schedule, last, state.least_gap or 0)
     source = step.output if rounds else step.input
-    few = source.rows(f"iter_{number - 1}/unclustered") * len(space.names) <= DRIVER_VALUES
-    run_on = _on_driver if few else _on_executors
-    clustered, unclustered, least_gap = run_on(space, source, step.output, number, threshold)
+    if source.rows(name := f"iter_{number - 1}/unclustered") * len(space.names) <= DRIVER_VALUES:
+        outcome = _on_driver(space, source.read_small(name), step.output, number, threshold)
+    else:
+        outcome = write_round(step, space, number, source.scan(name), threshold, space.chained)
+    clustered, unclustered, least_gap = outcome
     log.info(
         "Round %s: threshold %.4g, %s clustered, %s unclustered.",
         *(number, threshold, f"{clustered:,}", f"{unclustered:,}"),
@@ -82,23 +84,9 @@ def _run_round(
     return replace(state, rounds=[*rounds, record], least_gap=least_gap)
 
 
-def _on_executors(
-    space: PartitionedSpace, source: Folder, output: Folder, number: int, threshold: float
-) -> tuple[int, int, float | None]:
-    rows = source.read(f"iter_{number - 1}/unclustered")
-    reached = rows["gap"] <= threshold
-    clustered = output.write(f"iter_{number}/clustered", rows.where(reached).drop("gap"))
-    if not space.chained:
-        return clustered, *write_unclustered(output, number, rows.where(~reached))
-    rows = rows.withColumn("gap", F.when(reached, 0.0).otherwise(rows["gap"]))
-    left = narrow_by_block(space, space.address(rows))
-    return clustered, *write_unclustered(output, number, left)
-
-
 def _on_driver(
-    space: PartitionedSpace, source: Folder, output: Folder, number: int, threshold: float
-) -> tuple[int, int, float | None]:
-    rows = source.read_small(f"iter_{number - 1}/unclustered")
+    space: PartitionedSpace, rows: pa.Table, output: Folder, number: int, threshold: float
+) -> Round:
     reached = rows["gap"].to_numpy() <= threshold
     clustered = rows.filter(reached).drop_columns("gap")
     left = narrow(space, clustered, rows.filter(~reached))
@@ -110,9 +98,7 @@ def _on_driver(
 
 
 def _write_members(step: Step, rounds: Sequence[ClassifyRound], expected: int) -> None:
-    written = step.output.write(
-        "members", all_rows(step, rounds).select("id", "group_id", "reason")
-    )
+    written = step.output.write("members", scan_all_rows(step, rounds, []))
     if written != expected:
         raise RuntimeError(f"members holds {written:,} rows, but {expected:,} were exported.")
     log.info("Rounds: %s. Outliers: %s.", len(rounds), f"{rounds[-1].unclustered:,}")

@@ -8,24 +8,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.features.columns import Column
+from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
 from peakflow.friends.jobs.features import values_of
+from peakflow.friends.jobs.members import scan_all_rows
 from peakflow.friends.jobs.profiles import add_profile_columns, with_profile
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.friends.summaries import CentersSummary, Group
+from peakflow.friends.summaries import CentersSummary, ClassifySummary, Group
+from peakflow.spark.arrow_rows import ArrowRows, Batches
 from peakflow.spark.step import Step
 from peakflow.summaries import Map
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import FriendGroupsSettings
-
-# A row's hash in 0..2^63. The rows of least key are a sample that every partitioning agrees on.
-KEY_OF = "shiftrightunsigned(xxhash64({}), 1)"
-KEY = KEY_OF.format("id")
 
 # More dots make a fuller map and a heavier report.
 _MAP_ROWS = 4000
@@ -39,35 +37,44 @@ _SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
 
 
 def describe(
-    step: Step[FriendGroupsSettings], space: PartitionedSpace, rows: DataFrame
+    step: Step[FriendGroupsSettings], space: PartitionedSpace
 ) -> tuple[list[Group], dict[str, int], Map]:
-    """From `all_rows`: the groups, the rows without one by reason, and the map."""
+    """Return the groups, the rows without one by reason, and the map."""
     found = step.upstream(CentersSummary)
-    sizes, reasons = [0] * found.k, Counter[str]()
-    for group, reason, count in rows.groupBy("group_id", "reason").count().collect():
-        if reason:
-            reasons[reason] = count
-        else:
-            sizes[group] = count
-    sampled = _sample(space, rows, sizes, found.rows - found.unusable)
-    sample = sampled.toArrow().sort_by("key")
+    counts = sum(step.input.scan("members", ["group_id", "reason"]).gather(_count), Counter())
+    sizes = [counts.pop(group, 0) for group in range(found.k)]
+    rows = scan_all_rows(step, step.upstream(ClassifySummary).rounds, space.names)
+    sample = _sample(space, rows, sizes, found.rows - found.unusable)
     groups = sample["group_id"].fill_null(-1).to_numpy()
     described = [
         _group(space, found, number, size, sample.filter(groups == number))
         for number, size in enumerate(sizes)
     ]
     if step.settings.profile_columns:
-        described = add_profile_columns(step, sampled.select("id", "group_id").dropna(), described)
-    return described, dict(sorted(reasons.items())), _map(space, sample.slice(0, _MAP_ROWS))
+        described = add_profile_columns(step, sample.filter(groups >= 0), described)
+    return described, dict(sorted(counts.items())), _map(space, sample.slice(0, _MAP_ROWS))
 
 
-def _sample(space: PartitionedSpace, rows: DataFrame, sizes: list[int], usable: int) -> DataFrame:
+def _count(batches: Batches) -> Counter:
+    """Count the rows of each group and of each reason."""
+    rows: Counter[int | str] = Counter()
+    for column in (column for batch in batches for column in batch.columns):
+        rows.update(dict(map(dict.values, column.drop_null().value_counts().to_pylist())))
+    return rows
+
+
+def _sample(space: PartitionedSpace, rows: ArrowRows, sizes: list[int], usable: int) -> pa.Table:
     """Pick the rows of least key: enough overall for the map, and of each group to profile."""
     each = np.clip(_SAMPLE_VALUES / len(sizes) / len(space.names), *_SAMPLE_A_GROUP)
-    shares = ", ".join(f"{each / size}D" for size in sizes)
-    share = f"greatest(get(array({shares}), group_id), {_MAP_MARGIN * _MAP_ROWS / usable}D)"
-    keyed = rows.where(F.col("x0").isNotNull()).drop("reason").selectExpr("*", f"{KEY} AS key")
-    return keyed.where(f"key <= {2**63}D * {share}")
+    shares = np.append(each / np.array(sizes), 0).clip(_MAP_MARGIN * _MAP_ROWS / usable)
+
+    def draw(batches: Batches) -> Batches:
+        for batch in batches:
+            keys, groups = id_keys(batch["id"]), batch["group_id"].fill_null(-1).to_numpy()
+            is_drawn = pc.and_(batch["x0"].is_valid(), keys <= 2.0**63 * shares[groups])
+            yield batch.append_column("key", pa.array(keys)).filter(is_drawn)
+
+    return rows.map(draw, StructType([*rows.schema]).add("key", "long")).table().sort_by("key")
 
 
 def _group(

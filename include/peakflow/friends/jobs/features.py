@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql.types import DoubleType, StructField, StructType
 
 from peakflow.core.names import match
 from peakflow.errors import InputError
@@ -18,17 +19,15 @@ from peakflow.friends.algorithm.features.columns import (
     check_count,
     choose_columns,
 )
-from peakflow.friends.algorithm.features.scaling import largest_usable, no_usable_row, values_needed
-from peakflow.friends.jobs.survey import as_number, survey
+from peakflow.friends.algorithm.features.frames import read_columns, usable_values
+from peakflow.friends.algorithm.features.scaling import no_usable_row
+from peakflow.friends.jobs.survey import as_series, numbered, survey
+from peakflow.spark.arrow_rows import ArrowRows, Batches
 from peakflow.spark.step import Step
 from peakflow.summaries import ExportSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import CenterSettings
-
-
-def feature_names(width: int) -> list[str]:
-    return [f"x{at}" for at in range(width)]
 
 
 def values_of(rows: pa.Table | pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
@@ -44,50 +43,71 @@ class Features:
     """The exported rows, parted into those with enough usable values and the rest."""
 
     def __init__(self, step: Step[CenterSettings]) -> None:
-        self._scale = step.settings.scale
         self.columns, self.left_out = _choose(step)
-        self.names = feature_names(len(self.columns))
-        self._rows = _read(step, self.columns, self.names)
-        # Spark orders NaN above every number.
-        limit = largest_usable(self._scale)
-        self._checks = [f"(abs({name}) <= {limit!r}D)" for name in self.names]
-        present = " + ".join(f"if({check}, 1, 0)" for check in self._checks)
-        self._enough = f"{present} >= {values_needed(self._scale, len(self.names))}"
+        self.names = numbered(len(self.columns))
+        read = [] if self.columns == [NO_FEATURE] else [each.name for each in self.columns]
+        self._rows = step.scan_exported(read, numbered(len(read)))
+        self._reader = _Reader(self.columns, step.settings.scale, step.request.day)
 
-    def usable(self) -> DataFrame:
+    def usable(self) -> ArrowRows:
         """Return `id` and the features of the usable rows, with NaN for a missing value."""
-        values = (
-            f"if({check}, {name}, double('nan')) AS {name}"
-            for name, check in zip(self.names, self._checks, strict=True)
-        )
-        return self._rows.where(self._enough).selectExpr("id", *values)
+        fields = (StructField(name, DoubleType()) for name in self.names)
+        return self._rows.map(self._reader.usable, StructType([self._rows.schema["id"], *fields]))
 
-    def unusable(self) -> DataFrame:
+    def unusable(self) -> ArrowRows:
         """Return `id` and a `reason`, which names the first column at fault, of the other rows."""
-        faults = [
-            F.concat(F.lit(column.name), F.expr(_fault(column, name, check, self._scale)))
-            for column, name, check in zip(self.columns, self.names, self._checks, strict=True)
-        ]
-        rows = self._rows.where(f"NOT ({self._enough})")
-        return rows.select("id", F.coalesce(*faults).alias("reason"))
+        schema = StructType([self._rows.schema["id"]]).add("reason", "string")
+        return self._rows.map(self._reader.unusable, schema)
 
     def refusal(self) -> InputError:
         """Build the error that says why no row is usable."""
-        (counts,) = self._rows.selectExpr(*map("count_if({})".format, self._checks)).collect()
-        return no_usable_row(
-            {c.name: n for c, n in zip(self.columns, counts, strict=True)}, self._scale
-        )
+        counts = np.sum(self._rows.gather(self._reader.count), axis=0).tolist()
+        names = (each.name for each in self.columns)
+        return no_usable_row(dict(zip(names, counts, strict=True)), self._reader.scale)
 
 
-def _read(step: Step, columns: list[Column], names: list[str]) -> DataFrame:
-    """Return `id`, and each column both as it was exported and as numbers."""
-    raw = [f"raw_{name}" for name in names]
-    if columns == [NO_FEATURE]:
-        return step.exported([], []).withColumns(dict.fromkeys([*raw, *names], F.lit(0.0)))
-    rows = step.exported([column.name for column in columns], raw)
-    fields = zip(rows.schema.fields[1:], columns, strict=True)
-    numbers = (as_number(field, column, step.request.day) for field, column in fields)
-    return rows.withColumns(dict(zip(names, numbers, strict=True)))
+@dataclass(frozen=True)
+class _Reader:
+    columns: list[Column]
+    scale: str
+    day: date
+
+    def usable(self, batches: Batches) -> Batches:
+        for batch in batches:
+            values, enough = usable_values(self._numbers(batch) + 0, self.scale)  # -0 becomes 0
+            columns = [batch["id"].filter(enough), *values[enough].T]
+            yield pa.record_batch(columns, names=["id", *numbered(len(self.columns))])
+
+    def unusable(self, batches: Batches) -> Batches:
+        for batch in batches:
+            values, enough = usable_values(numbers := self._numbers(batch), self.scale)
+            rows = np.flatnonzero(~enough)
+            firsts = np.isnan(values[rows]).argmax(axis=1).tolist()
+            reasons = [
+                f"{self.columns[at].name} is {self._fault(at, batch[at + 1][row], number)}"
+                for row, at, number in zip(rows, firsts, numbers[rows, firsts], strict=True)
+            ]
+            yield batch.select(["id"]).take(rows).append_column("reason", pa.array(reasons, "utf8"))
+
+    def count(self, batches: Batches) -> np.ndarray:
+        """Count each column's usable values."""
+        values = (usable_values(self._numbers(batch), self.scale)[0] for batch in batches)
+        return sum((np.isfinite(v).sum(axis=0) for v in values), np.zeros(len(self.columns), int))
+
+    def _numbers(self, batch: pa.RecordBatch) -> np.ndarray:
+        if self.columns == [NO_FEATURE]:
+            return np.zeros((len(batch), 1))
+        return read_columns(as_series(batch), self.columns, self.day)
+
+    def _fault(self, at: int, value: pa.Scalar, number: float) -> str:
+        column = self.columns[at]
+        if not value.is_valid:
+            return "NULL"
+        if not np.isnan(number):
+            return "infinite" if np.isinf(number) else f"too large for scale={self.scale}"
+        if column.kind == "date" or column.levels:
+            return "blank" if column.levels else "not a date"
+        return "NaN" if str(value).lower() == "nan" else "not a number"
 
 
 def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
@@ -104,8 +124,7 @@ def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
         if settings.scale != "auto":
             return list(map(Column, names)), {}
     kinds, weights = settings.overrides(names)
-    raw = dict(zip(names, feature_names(len(names)), strict=True))
-    table = survey(step.exported(names, list(raw.values())), raw, kinds)
+    table = survey(step, names, kinds)
     named_in = None if settings.takes_all_columns else "feature_columns"
     columns, left_out = choose_columns(table, kinds, weights, named_in, settings.scale)
     left_out = export.left_out | left_out
@@ -113,15 +132,3 @@ def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
         return [NO_FEATURE], left_out
     check_count(columns, left_out)
     return columns, left_out
-
-
-def _fault(column: Column, name: str, check: str, scale: str) -> str:
-    expected = "a date" if column.kind == "date" else "a number"
-    unread = "blank" if column.levels else f"not {expected}"
-    return f"""CASE
-        WHEN raw_{name} IS NULL THEN ' is NULL'
-        WHEN {name} IS NULL THEN ' is {unread}'
-        WHEN isnan({name}) THEN ' is NaN'
-        WHEN abs({name}) = double('inf') THEN ' is infinite'
-        WHEN NOT {check} THEN ' is too large for scale={scale}'
-    END"""

@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from pyspark import StorageLevel
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
+import pyarrow.compute as pc
 from pyspark.sql.types import StructType
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
 from peakflow.friends.algorithm.features.columns import NO_FEATURE, calendar_offsets
-from peakflow.friends.algorithm.features.sampling import HASH_RANGE, SPARE_HASH_BITS
+from peakflow.friends.algorithm.features.sampling import hash_rows, priorities
 from peakflow.friends.algorithm.grouping import LANDMARK_CAP, Grouping, Table
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.jobs.features import Features, values_of
-from peakflow.friends.jobs.gaps import narrow_by_block, write_unclustered
+from peakflow.friends.jobs.gaps import write_round
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import MODEL, CentersSummary, Cores, DecisionGraph
+from peakflow.spark.arrow_rows import ArrowRows, Batches, arrow_schema
+from peakflow.spark.parcels import shuffle, small_batches
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 
@@ -44,7 +42,7 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     names, settings, day = features.names, step.settings, step.request.day
     for column, reason in features.left_out.items():
         log.info("Left out: %r %s.", column, reason)
-    named, candidates = _named_rows(step, features), _least_priority(features, day)
+    named, candidates = _named_rows(step, features), _least_priority(step, features, partitions)
     table = Table(
         features.columns, values_of(candidates, names), candidates["count"].to_numpy(), rows, day
     )
@@ -100,30 +98,45 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     )
 
 
-def _least_priority(features: Features, day: date) -> pa.Table:
+def _least_priority(step: Step, features: Features, tasks: int) -> pa.Table:
     """The distinct rows that `take_sample` needs, each with its least id and its count."""
-    distinct = features.usable().groupBy(features.names)
-    counted = distinct.agg(F.min("id").alias("id"), F.count("*").alias("count"))
-    offsets = zip(features.names, calendar_offsets(features.columns, day).tolist(), strict=True)
-    row_hash = f"xxhash64({', '.join(f'{name} - {offset}D' for name, offset in offsets)})"
-    priority = f"shiftrightunsigned({row_hash}, {SPARE_HASH_BITS}) / {HASH_RANGE}D / count"
-    least = counted.orderBy(F.expr(priority)).limit(LANDMARK_CAP + 1).toArrow()
-    if not len(least):
+    names, offsets = features.names, calendar_offsets(features.columns, step.request.day)
+
+    def address(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, np.ndarray]:
+        hashes = hash_rows(values_of(rows, names))
+        return rows.append_column("hash", pa.array(hashes)), hashes % tasks
+
+    def least(rows: pa.Table) -> pa.Table:
+        order = priorities(values_of(rows, names) - offsets, rows["count"].to_numpy()).argsort()
+        return rows.take(order[: LANDMARK_CAP + 1])
+
+    def distinct(rows: pa.Table) -> pa.Table:
+        order = pc.sort_indices(rows, [("hash", "ascending"), ("id", "ascending")]).to_numpy()
+        hashes = rows["hash"].to_numpy()[order]
+        starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
+        counts = pa.array(np.diff(starts, append=len(rows)))
+        return least(rows.drop_columns("hash").take(order[starts]).append_column("count", counts))
+
+    usable = features.usable()
+    schema = StructType([*usable.schema]).add("count", "long")
+    with small_batches(step.spark):
+        found = shuffle(usable, tasks, address, distinct, schema).table()
+    if not len(found):
         raise features.refusal()
-    return least.select(["id", *features.names, "count"])
+    return least(found)
 
 
 def _named_rows(step: Step, features: Features) -> pa.Table:
     """The rows that the `centers` setting names, in its order."""
     wanted, usable = step.settings.centers, features.usable()
     if not wanted:
-        return to_arrow_schema(usable.schema).empty_table()
-    is_wanted = F.col("id").cast("string").isin(*wanted)
-    rows = usable.where(is_wanted).toArrow()
+        return arrow_schema(usable.schema).empty_table()
+    is_wanted = pc.field("id").cast("string").isin(wanted)
+    rows = usable.where(is_wanted).table()
     found = list(map(str, rows["id"].to_pylist()))
     if missing := [each for each in wanted if each not in found]:
-        if faulty := features.unusable().where(is_wanted).first():
-            raise InputError(f"Row {faulty['id']!r} cannot be a centre: {faulty['reason']}.")
+        if faulty := features.unusable().where(is_wanted).table().to_pylist():
+            raise InputError(f"Row {faulty[0]['id']!r} cannot be a centre: {faulty[0]['reason']}.")
         raise InputError(
             f"centers names {missing[0]!r}, but no row has that id. Read the ids off the "
             "decision graph, or leave centers empty."
@@ -155,38 +168,21 @@ def _notable(graph: pa.Table) -> DecisionGraph:
 
 
 def _write_start(
-    step: Step, space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame
+    step: Step, space: PartitionedSpace, landmarks: Landmarks, rows: ArrowRows
 ) -> Cores:
     """Write `iter_0`: the rows in a core, and the others with their gaps."""
-    placed = _place(space, landmarks, rows).persist(StorageLevel.DISK_ONLY)
-    try:
-        cores = placed.where("gap = 0").drop("gap", "block")
-        clustered = step.output.write("iter_0/clustered", cores)
-        left = (
-            narrow_by_block(space, placed) if _searches_rows(landmarks) else placed.where("gap > 0")
-        )
-        unclustered, least_gap = write_unclustered(step.output, 0, left)
-    finally:
-        placed.unpersist()
-    log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{unclustered:,}")
-    return Cores(clustered=clustered, unclustered=unclustered, least_gap=least_gap)
 
-
-def _searches_rows(landmarks: Landmarks) -> bool:
-    """Unless every row is a landmark, some core row may be nearer than any core landmark."""
-    return landmarks.chained and not landmarks.complete
-
-
-def _place(space: PartitionedSpace, landmarks: Landmarks, rows: DataFrame) -> DataFrame:
-    """Add `group_id` and `gap`, and in the same pass `block`, if the blocks will be searched."""
-
-    def place(batch: pa.RecordBatch) -> pa.RecordBatch:
-        groups, gaps = landmarks.place(space.points(batch))
-        batch = batch.append_column("group_id", pa.array(groups, pa.int32()))
-        batch = batch.append_column("gap", pa.array(gaps))
-        return space.address_batch(batch) if _searches_rows(landmarks) else batch
+    def place(batches: Batches) -> Batches:
+        for batch in filter(len, batches):
+            groups, gaps = landmarks.place(space.points(batch))
+            placed = batch.append_column("group_id", pa.array(groups, pa.int32()))
+            yield placed.append_column("gap", pa.array(gaps))
 
     schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
-    if _searches_rows(landmarks):
-        schema.add("block", "integer")
-    return rows.mapInArrow(lambda batches: map(place, batches), schema)
+    step.output.write("placed", rows.map(place, schema))
+    # Unless every row is a landmark, some core row may be nearer than any core landmark.
+    search = landmarks.chained and not landmarks.complete
+    clustered, left, least_gap = write_round(step, space, 0, step.output.scan("placed"), 0, search)
+    step.output.clear("placed")
+    log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{left:,}")
+    return Cores(clustered=clustered, unclustered=left, least_gap=least_gap)

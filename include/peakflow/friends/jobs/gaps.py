@@ -4,16 +4,21 @@ Since rows carry these along, a round looks only at the rows that were clustered
 in the blocks that lie within the gap.
 """
 
-from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, Observation
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
+from peakflow.friends.algorithm.features.sampling import hash_rows
+from peakflow.friends.jobs.features import values_of
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.spark.folder import Folder
+from peakflow.spark.arrow_rows import ArrowRows, Batches
+from peakflow.spark.parcels import shuffle, small_batches
+from peakflow.spark.step import Step
+
+Round = tuple[int, int, float | None]  # the rows clustered and left, and the least gap of those
 
 
 def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.Table:
@@ -28,23 +33,53 @@ def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.T
     return left.set_column(left.column_names.index("gap"), "gap", pa.array(gaps))
 
 
-def narrow_by_block(space: PartitionedSpace, addressed: DataFrame) -> DataFrame:
-    """Run `narrow` on the executors. The rows have a `block`, and a gap of 0 if clustered."""
-    left = addressed.drop("block")
-    answers = space.in_blocks([addressed], partial(_narrow_block, space), left.schema)
-    best = answers.groupBy("id").agg(F.min(F.struct("gap", "group_id", *space.names)).alias("best"))
-    return best.select("id", "best.*").select(left.columns)
+def write_round(
+    step: Step, space: PartitionedSpace, number: int, rows: ArrowRows, reach: float, search: bool
+) -> Round:
+    """Write `iter_<number>`, in which the rows with a gap up to `reach` are clustered.
+
+    With `search`, the others' gaps narrow to those rows.
+    """
+    is_reached, folder = pc.field("gap") <= reach, step.output
+    clustered = folder.write(f"iter_{number}/clustered", rows.where(is_reached).without("gap"))
+    if search:
+        tasks = space.blocks.count
+        send, answer = partial(_to_blocks, space, reach), partial(_narrow_block, space, reach)
+        answers = shuffle(rows, tasks, send, answer, rows.schema)
+        left = shuffle(answers, tasks, partial(_to_one_task, space), _nearest, rows.schema)
+    else:
+        left = rows.where(~is_reached)
+    with small_batches(step.spark):
+        count = folder.write(f"iter_{number}/unclustered", left)
+    least = min(folder.scan(f"iter_{number}/unclustered", ["gap"]).gather(_least))
+    return clustered, count, least if count else None
 
 
-def write_unclustered(folder: Folder, number: int, left: DataFrame) -> tuple[int, float | None]:
-    """Write a round's unclustered rows, and return their count and least gap."""
-    least = Observation()
-    count = folder.write(
-        f"iter_{number}/unclustered", left.observe(least, F.min("gap").alias("of"))
-    )
-    return count, least.get["of"]
+def _to_blocks(
+    space: PartitionedSpace, reach: float, rows: pa.RecordBatch
+) -> tuple[pa.RecordBatch, np.ndarray]:
+    """A clustered row goes to its own block, and any other to every block within its gap."""
+    gaps = rows["gap"].to_numpy()
+    copies, blocks = space.blocks.within_radius(space.points(rows), np.where(gaps > reach, gaps, 0))
+    return rows.take(copies), blocks
 
 
-def _narrow_block(space: PartitionedSpace, block: pa.Table) -> Iterator[pa.Table]:
-    clustered = block["gap"].to_numpy() == 0
-    yield narrow(space, block.filter(clustered), block.filter(~clustered).drop_columns("block"))
+def _narrow_block(space: PartitionedSpace, reach: float, block: pa.Table) -> pa.Table:
+    is_clustered = block["gap"].to_numpy() <= reach
+    return narrow(space, block.filter(is_clustered), block.filter(~is_clustered))
+
+
+def _to_one_task(
+    space: PartitionedSpace, rows: pa.RecordBatch
+) -> tuple[pa.RecordBatch, np.ndarray]:
+    return rows, hash_rows(values_of(rows, space.names)) % space.blocks.count
+
+
+def _nearest(answers: pa.Table) -> pa.Table:
+    """Keep the best of each row's answers. A tie goes to the lower group."""
+    ordered = answers.sort_by([(name, "ascending") for name in ("id", "gap", "group_id")])
+    return ordered.filter(np.append(True, pc.not_equal(ordered["id"][1:], ordered["id"][:-1])))
+
+
+def _least(batches: Batches) -> float:
+    return min((pc.min(each["gap"]).as_py() for each in batches if len(each)), default=np.inf)

@@ -10,12 +10,12 @@ from pyspark.sql import functions as F
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.ranking.pairs import NOBODY
 from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag
-from peakflow.friends.jobs.description import KEY_OF
 from peakflow.spark.step import Step
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import FriendGroupsSettings
 
+KEY_OF = "shiftrightunsigned(xxhash64({}), 1)"  # `id_keys`, in SQL
 _PAIR = "id", "friend_id"
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.ranking.candidates import nearest_needed
 from peakflow.friends.algorithm.ranking.lists import with_similarity
@@ -20,9 +20,15 @@ from peakflow.friends.algorithm.ranking.methods import Method
 from peakflow.friends.algorithm.ranking.pairs import PairReading
 from peakflow.friends.algorithm.recommendation.approximate import mean_recall
 from peakflow.friends.friendships import EXCLUSIONS, FRIENDSHIPS
-from peakflow.friends.jobs.description import KEY
 from peakflow.friends.jobs.friend_graph import GraphBuilder, shards_needed
-from peakflow.friends.jobs.list_input import as_keys, both_ways, eligible_flags, refuse_strangers
+from peakflow.friends.jobs.list_input import (
+    KEY_OF,
+    as_keys,
+    both_ways,
+    eligible_flags,
+    refuse_strangers,
+)
+from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nearest_friends import nearest_friends, no_friends, offers_schema
 from peakflow.friends.jobs.ranked_friends import (
     LIST_STATE,
@@ -33,9 +39,9 @@ from peakflow.friends.jobs.ranked_friends import (
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.jobs.wide_friends import wide_friends
 from peakflow.friends.recommendation_summary import NEAREST, ListsSummary
-from peakflow.friends.summaries import CentersSummary
+from peakflow.friends.summaries import CentersSummary, ClassifySummary
 from peakflow.sources.links import DATE
-from peakflow.spark.arrow_rows import ArrowRows
+from peakflow.spark.arrow_rows import ArrowRows, arrow_schema
 from peakflow.spark.parcels import small_batches
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
@@ -45,22 +51,20 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
 
 
 def write_lists(
-    step: Step[FriendGroupsSettings],
-    space: PartitionedSpace,
-    users: DataFrame,
-    members: DataFrame,
-    sizes: list[int],
+    step: Step[FriendGroupsSettings], space: PartitionedSpace, sizes: list[int]
 ) -> ListsSummary:
-    """`users` are all rows, `members` those in a group, and `sizes` the groups'."""
+    """`sizes` are the groups'."""
     settings, rows = step.settings, step.upstream(ExportSummary).rows
     limits = settings.exclude_table, settings.eligible_column, settings.max_exposure
     step.output.clear(LIST_STATE)
+    if not settings.recommendations:
+        nobody = arrow_schema(_schema(step)).empty_table()
+        return ListsSummary(recommendations=step.output.write_small("recommendations", nobody))
+    rounds = step.upstream(ClassifySummary).rounds
     with ExitStack() as cached:
-        writer = _Writer(step, space, members, sizes, cached)
-        if not settings.recommendations:
-            summary = writer.nothing()
-        elif settings.friends_table or any(limits):
-            summary = writer.ranked(users)
+        writer = _Writer(step, space, grouped_rows(step, rounds), sizes, cached)
+        if settings.friends_table or any(limits):
+            summary = writer.ranked(all_rows(step, rounds))
         else:
             summary = writer.nearest_members()
     written = summary.recommendations
@@ -71,7 +75,7 @@ def write_lists(
 
 
 class _Writer:
-    """The three ways to write `recommendations`. What it persists stays until `cached` exits."""
+    """The two ways to write `recommendations`. What it persists stays until `cached` exits."""
 
     def __init__(
         self,
@@ -82,16 +86,8 @@ class _Writer:
         cached: ExitStack,
     ) -> None:
         self._step, self._space, self._members = step, space, members
-        self._sizes, self._cached = sizes, cached
-        schema = offers_schema(members).add("score", "double")
-        self._schema = schema.add("mutual_friends", "integer").add("reason", "string")
+        self._sizes, self._cached, self._schema = sizes, cached, _schema(step)
         self._search_recall: float | None = None  # as measured, where the search is not exact
-
-    def nothing(self) -> ListsSummary:
-        nobody = to_arrow_schema(self._schema).empty_table()
-        return ListsSummary(
-            recommendations=self._step.output.write_small("recommendations", nobody)
-        )
 
     def nearest_members(self) -> ListsSummary:
         members = _with_friends(_keyed(self._members, None), [])
@@ -167,10 +163,15 @@ class _Writer:
         return frame
 
 
+def _schema(step: Step) -> StructType:
+    schema = offers_schema(step.input.schema("members")).add("score", "double")
+    return schema.add("mutual_friends", "integer").add("reason", "string")
+
+
 def _keyed(rows: DataFrame, flags: DataFrame | None) -> DataFrame:
     """Add each row's `key`, and whether it is `eligible`."""
     rows = rows.withColumn("eligible", F.lit(True)) if flags is None else rows.join(flags, "id")
-    return rows.selectExpr("*", f"{KEY} AS key")
+    return rows.selectExpr("*", f"{KEY_OF.format('id')} AS key")
 
 
 def _with_friends(rows: DataFrame, pairs: list[DataFrame]) -> DataFrame:

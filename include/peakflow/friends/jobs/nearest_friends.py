@@ -27,7 +27,7 @@ def nearest_friends(space: PartitionedSpace, members: DataFrame, count: int) -> 
     if space.blocks.count > 1:
         visitors = _visitors(space, members, count).selectExpr("*", "false AS resident")
         frames.append(visitors.withColumn("friends", no_friends(members)))
-    return space.by_block(frames, partial(_offer, space, count), offers_schema(members))
+    return space.by_block(frames, partial(_offer, space, count), offers_schema(members.schema))
 
 
 def no_friends(members: DataFrame) -> Column:
@@ -35,8 +35,8 @@ def no_friends(members: DataFrame) -> Column:
     return F.array().cast(ArrayType(members.schema["id"].dataType))
 
 
-def offers_schema(members: DataFrame) -> StructType:
-    kind = members.schema["id"].dataType
+def offers_schema(members: StructType) -> StructType:
+    kind = members["id"].dataType
     ids = StructType().add("id", kind).add("friend_id", kind)
     return ids.add("position", "integer").add("distance", "double")
 

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pyspark.sql import DataFrame
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.columns import Column, choose_columns, has_levels
-from peakflow.friends.jobs.features import exported_names, feature_names, values_of
-from peakflow.friends.jobs.survey import as_number, survey
+from peakflow.friends.algorithm.features.frames import read_columns
+from peakflow.friends.jobs.features import exported_names
+from peakflow.friends.jobs.survey import as_series, numbered, survey
 from peakflow.friends.shown_columns import LEVELS_KEPT
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.spark.step import Step
@@ -39,17 +41,15 @@ def with_profile(group: Group, columns: Sequence[Column], values: np.ndarray) ->
 
 
 def add_profile_columns(
-    step: Step[FriendGroupsSettings], sample: DataFrame, groups: list[Group]
+    step: Step[FriendGroupsSettings], sample: pa.Table, groups: list[Group]
 ) -> list[Group]:
     """Describe the groups by `profile_columns` too. The `sample` has `id` and `group_id`."""
-    wanted = exported_names(step, step.settings.profile_columns or ())
-    raw = dict(zip(wanted, feature_names(len(wanted)), strict=True))
-    rows = step.exported(list(raw), list(raw.values()))
-    columns, _ = choose_columns(survey(rows, raw, {}), {}, {}, "profile_columns")
-    schema, day = rows.schema, step.request.day
-    numbers = [as_number(schema[raw[c.name]], c, day).alias(raw[c.name]) for c in columns]
-    members = rows.select("id", *numbers).join(sample, "id").toArrow().sort_by("id")
-    values, labels = values_of(members, list(raw.values())), members["group_id"].to_numpy()
+    wanted = list(dict.fromkeys(exported_names(step, step.settings.profile_columns or ())))
+    columns, _ = choose_columns(survey(step, wanted, {}), {}, {}, "profile_columns")
+    rows, sample = step.scan_exported(wanted, numbered(len(wanted))), sample.sort_by("id")
+    members = rows.where(pc.field("id").isin(sample["id"])).table().sort_by("id")
+    values = read_columns(as_series(members), columns, step.request.day)
+    labels = sample["group_id"].to_numpy()
     return [with_profile(group, columns, values[labels == group.cluster]) for group in groups]
 
 

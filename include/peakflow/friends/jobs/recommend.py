@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from peakflow.friends.jobs.description import describe
 from peakflow.friends.jobs.lists import write_lists
-from peakflow.friends.jobs.members import all_rows, grouped_rows
 from peakflow.friends.jobs.nights import link_nights
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import (
@@ -26,11 +25,9 @@ def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
         raise RuntimeError(f"The classification in {step.input.location} has not ended.")
     step.begin()
     space, rounds = PartitionedSpace.load(step), loop.rounds
-    users, members = all_rows(step, rounds), grouped_rows(step, rounds)
-    groups, reasons, sample = describe(step, space, users)
-    groups = link_nights(step, members, groups)
-
-    lists = write_lists(step, space, users, members, [group.size for group in groups])
+    groups, reasons, sample = describe(step, space)
+    groups = link_nights(step, groups)
+    lists = write_lists(step, space, [group.size for group in groups])
     return step.save(
         RecommendSummary(
             rows=found.rows,

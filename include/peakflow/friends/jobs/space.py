@@ -12,7 +12,8 @@ from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
-from peakflow.friends.jobs.features import feature_names, values_of
+from peakflow.friends.jobs.features import values_of
+from peakflow.friends.jobs.survey import numbered
 from peakflow.friends.summaries import CentersSummary
 from peakflow.spark.arrow_rows import ArrowRows
 from peakflow.spark.step import Step
@@ -39,7 +40,7 @@ class PartitionedSpace:
     def load(cls, step: Step) -> "PartitionedSpace":
         """Rebuild the space from what `find_centers` left in a step's input."""
         found = step.upstream(CentersSummary)
-        names, scaling = feature_names(len(found.columns)), Scaling(**found.scaling)
+        names, scaling = numbered(len(found.columns)), Scaling(**found.scaling)
         landmarks = step.input.read_small("decision_graph")
         points, weights = scaling(values_of(landmarks, names)), landmarks["weight"].to_numpy()
         count = step.size_for(found.rows if found.rows > _ROWS_WORTH_CUTTING else 1)
@@ -49,14 +50,14 @@ class PartitionedSpace:
         return self.scaling(values_of(rows, self.names))
 
     def address(self, rows: DataFrame) -> DataFrame:
-        """Add each row's `block`. A row with a `gap` is copied to every block within the gap."""
-        schema = StructType([*rows.schema]).add("block", "integer")
-        return rows.mapInArrow(lambda batches: map(self.address_batch, batches), schema)
+        """Add each row's `block`."""
 
-    def address_batch(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        radii = rows["gap"].to_numpy() if "gap" in rows.column_names else np.zeros(len(rows))
-        copies, blocks = self.blocks.within_radius(self.points(rows), radii)
-        return rows.take(copies).append_column("block", pa.array(blocks))
+        def addressed(batch: pa.RecordBatch) -> pa.RecordBatch:
+            copies, blocks = self.blocks.within_radius(self.points(batch), np.zeros(len(batch)))
+            return batch.take(copies).append_column("block", pa.array(blocks))
+
+        schema = StructType([*rows.schema]).add("block", "integer")
+        return rows.mapInArrow(lambda batches: map(addressed, batches), schema)
 
     def in_blocks(
         self,

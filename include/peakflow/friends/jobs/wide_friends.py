@@ -30,7 +30,7 @@ def wide_friends(
         shares = math.ceil(space.blocks.count * size / sum(sizes))
         tasks.append(list(range(total, total := total + shares)))
     copies = members.withColumn("block", F.explode(F.get(F.lit(tasks), "group_id")))
-    schema = offers_schema(members).add("size", "long").add("recall", "double")
+    schema = offers_schema(members.schema).add("size", "long").add("recall", "double")
     work = partial(_offer, space, count, tasks, to_arrow_schema(schema))
     return space.in_blocks([copies], work, schema, total)
 

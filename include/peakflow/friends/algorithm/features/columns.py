@@ -1,7 +1,4 @@
-"""Decide which of a table's columns are used, and how each is read as numbers.
-
-Spark and pandas each count the `Contents` of the columns. What follows from them is decided here.
-"""
+"""Decide which of a table's columns are used, and how each is read as numbers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -72,10 +69,6 @@ def has_levels(codes: np.ndarray, kind: str | None, count: int) -> np.ndarray:
 def is_read_as_text(name: str, kind: str | None) -> bool:
     """Tell whether even a column's numbers are levels. `kind` is the user's choice."""
     return kind in ("category", "tags") or "<" in kind if kind else is_code_name(name)
-
-
-def holds_tags(present: int, lists: int, kind: str | None) -> bool:
-    return kind == "tags" if kind else 2 * lists > present
 
 
 def read_as(name: str, contents: Contents, kind: str | None = None) -> Column | str:

@@ -1,13 +1,13 @@
-"""What a column's name or spelling says about its meaning. Spark and pandas share these tests."""
+"""What a column's name or spelling says about its meaning."""
 
 import re
 from collections.abc import Iterable
-from typing import Any
+
+import numpy as np
 
 from peakflow.core.names import fold
 
-# The text that counts as a number, a date and a list, and an item of that list. Spark and Python
-# read the patterns alike.
+# The text that counts as a number, a date and a list, and an item of that list.
 NUMBER_PATTERN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 DATE_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?$"
 DAY_NUMBER_PATTERN = r"^([0-9]{4})([0-9]{2})([0-9]{2})$"
@@ -32,11 +32,11 @@ _LADDERS = [
 ]
 
 
-def is_day_number(number: Any) -> Any:
-    """Test numbers, in an array or a Spark column, for the form 20251231."""
-    in_range = (number >= 19000101) & (number <= 21001231) & (number % 1 == 0)
-    day, month_and_day = number % 100, number % 10000
-    return in_range & (day >= 1) & (day <= 31) & (month_and_day >= 101) & (month_and_day <= 1231)
+def count_day_numbers(numbers: np.ndarray) -> int:
+    """Count the numbers of the form 20251231."""
+    near = numbers[(numbers >= 19000101) & (numbers <= 21001231)]
+    month, day = np.divmod(near[near % 1 == 0] % 10000, 100)
+    return int(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).sum())
 
 
 def is_code_name(name: str) -> bool:

@@ -7,6 +7,8 @@ that many users share is kept for sure (Duffield, Lund and Thorup, 2007).
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+from xxhash import xxh64_intdigest
 
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.kinds import SCORE_STEPS
@@ -32,7 +34,7 @@ _LONGEST_HOLIDAY = 21
 
 
 def priorities(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return u / count for each distinct row. `find_centers` computes the same in Spark SQL."""
+    """Return u / count for each distinct row."""
     return (hash_rows(values) >> SPARE_HASH_BITS) / float(HASH_RANGE) / counts
 
 
@@ -67,15 +69,23 @@ def dither(values: np.ndarray, weights: np.ndarray, columns: Sequence[Column]) -
     return moves
 
 
+def id_keys(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Hash whole numbers or texts into 0..2^63. The ids of least key are a sample of them."""
+    if pa.types.is_integer(ids.type):
+        return (hash_rows(ids.to_numpy()[:, None]) >> 1).astype(np.int64)
+    spelt = ids.cast(pa.large_binary()).to_pylist()
+    return np.array([xxh64_intdigest(each, SPARK_SEED) >> 1 for each in spelt], np.int64)
+
+
 def hash_rows(values: np.ndarray) -> np.ndarray:
-    """Compute Spark's `xxhash64` of each row of doubles, as an unsigned number.
+    """Compute Spark's `xxhash64` of each row of doubles or longs, as an unsigned number.
 
     The shifts and rotations are those of the xxHash64 specification.
     """
     p1, p2, p3, p4, p5 = _PRIMES
     state = np.full(len(values), SPARK_SEED, dtype=np.uint64)
     for column in values.T:
-        bits = (column + 0.0).view(np.uint64)  # -0.0 + 0.0 is 0.0
+        bits = (column + 0).view(np.uint64)  # -0.0 + 0 is 0.0
         state = _rotate((state + p5 + 8) ^ (_rotate(bits * p2, 31) * p1), 27) * p1 + p4
         state = (state ^ (state >> 33)) * p2
         state = (state ^ (state >> 29)) * p3
