@@ -41,7 +41,7 @@ def read(url, *shares):
 
 
 def shares_of(url):
-    return shared_snapshot(connect(url), Source.find(connect(url), "users"), 3)
+    return shared_snapshot(connect(url), Source.find(connect(url), "users"), lambda: 3)
 
 
 def test_values_are_those_of_the_driver(database_url, monkeypatch):

@@ -65,6 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"peakflow: the database said: {error_line(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    finally:
+        gc.freeze()  # or Python spends seconds on Airflow's objects as it exits
     return 1
 
 

@@ -1,6 +1,6 @@
 """Reading a PostgreSQL table by COPY, and with several readers that share one snapshot."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -66,7 +66,9 @@ class Share:
 
 
 @contextmanager
-def shared_snapshot(engine: sa.Engine, source: Source, most_readers: int) -> Iterator[list[Share]]:
+def shared_snapshot(
+    engine: sa.Engine, source: Source, most_readers: Callable[[], int]
+) -> Iterator[list[Share]]:
     """Shares that together hold each row once, as it was at one moment. They last until exit."""
     with engine.connect() as holder:
         shares = _shares(holder, source, most_readers)
@@ -76,14 +78,13 @@ def shared_snapshot(engine: sa.Engine, source: Source, most_readers: int) -> Ite
     yield [Share()]
 
 
-def _shares(holder: sa.Connection, source: Source, most_readers: int) -> list[Share]:
+def _shares(holder: sa.Connection, source: Source, most_readers: Callable[[], int]) -> list[Share]:
     if (holder.dialect.server_version_info or ()) < _FIRST_WITH_PAGE_SCANS:
         return []
     holder.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
     tables = _pages_by_table(holder, source)
     pages = 0 if None in tables.values() else max(tables.values())
-    readers = min(most_readers, pages // _PAGES_A_READER)
-    if readers < 2:
+    if (readers := pages // _PAGES_A_READER) < 2 or (readers := min(readers, most_readers())) < 2:
         return []
     holder.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     # The lock comes first: to a snapshot from before a TRUNCATE, the table looks empty.

@@ -48,7 +48,7 @@ class DatabaseReader:
         if not can_copy or (period and not source.compares(period)):
             yield self._stream(partial(source.stream, columns=columns, period=period), fields)
             return
-        most = most_connections(self._step)
+        most = partial(most_connections, self._step)  # Spark's first answer takes a second
         with postgresql_copy.shared_snapshot(self.engine, source, most) as shares:
             if len(shares) > 1:
                 log.info("%s readers share one snapshot of %s.", len(shares), source.name)

@@ -3,7 +3,7 @@
 import inspect
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -153,8 +153,7 @@ class SparkStep(SparkSubmitOperator):
         spark, root = preflight.spark_connection(conn_id), config.root()
         is_local = not site_server(spark) and (spark.host or "").startswith("local")
         if is_local and local_path(root) and "{" not in str([*self._chosen_conf().values()]):
-            modules = [job.module for job in (*pipeline.jobs, PUBLISH)]
-            with closing(self._lease(spark, pipeline, run, [], {}, modules)) as lease:
+            with closing(self._lease(spark, pipeline, run, [], {})) as lease:
                 lease.keep()
 
     def _lease(
@@ -164,7 +163,6 @@ class SparkStep(SparkSubmitOperator):
         run: str,
         locations: list[str],
         conf: dict[str, str],
-        warm_up: Sequence[str] = (),
     ) -> Lease:
         """Hold the run's own server. If this machine has none, it is started."""
         conf, access = conf | self._chosen_conf(), access_to(locations).to_environment()
@@ -175,7 +173,7 @@ class SparkStep(SparkSubmitOperator):
             whole = cluster.login_conf(submission, locations) | conf
             orders, environment = launch.server_orders(submission, pipeline, whole, folder)
             self.log.info("Starting Spark: %s", submission.shown(orders.command))
-            return replace(orders, command=[*orders.command, *warm_up]), environment | access
+            return orders, environment | access
 
         on_hdfs = any(each.startswith("hdfs://") for each in locations)  # which may need a login
         settings = spark.get_uri(), pipeline.name, conf, self.submit_arguments, access, on_hdfs
