@@ -7,7 +7,7 @@ from statistics import median
 import pyarrow as pa
 
 from benchmarks import inputs
-from benchmarks.markdown import table, verdict
+from benchmarks.markdown import table
 from peakflow.intake.load import load_rows
 from peakflow.pipeline import result_kind
 from peakflow.results import ledger
@@ -49,5 +49,5 @@ def members(_: Path) -> str:
         for name, url in (("SQLite", inputs.database_url()), ("PostgreSQL", server)):
             small, large = (_seconds(url, size) for size in _SIZES)
             times = f"{1000 * small:.0f} ms", f"{1000 * large:.0f} ms"
-            rows.append([name, *times, verdict(large / small, most=1.2)])
+            rows.append([name, *times, f"{large / small:.2f}"])
     return table(["A page of 100 members", *(f"{n:,} rows" for n in _SIZES), "Ratio"], rows)

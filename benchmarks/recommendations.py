@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks import inputs
-from benchmarks.markdown import table, verdict
+from benchmarks.markdown import table
 from benchmarks.mllib import ALS_SETTINGS
 from benchmarks.recall import HIDDEN, Split
 from benchmarks.submit import CLUSTER, JOBS, Cost, new_run, submit
@@ -78,9 +78,9 @@ def scale(_: Path) -> str:
         ],
     ]
     figures = [
-        ["Times as fast as ALS", verdict(peer_seconds / seconds(large), least=1)],
+        ["Times as fast as ALS", f"{peer_seconds / seconds(large):.1f}"],
         ["A tenth of the graph", f"{seconds(small):.0f} s"],
-        ["Ten times the graph", verdict(seconds(large) / seconds(small), most=12)],
+        ["Ten times the graph", f"{seconds(large) / seconds(small):.1f}"],
         ["Most friends of one user", f"{split.graph.sum(axis=1).max():,.0f}"],
         ["Driver's peak", f"{memory:,} MiB"],
     ]

@@ -33,11 +33,11 @@ def spark(spark_server):
 
 
 @pytest.fixture
-def site(spark, tmp_path, monkeypatch):
+def site(spark, tmp_path):
     """A SQLite database and a storage root, to run jobs on."""
     from tests.spark.site import Site
 
-    return Site(spark, f"sqlite:///{tmp_path}/site.db", str(tmp_path / "root"), monkeypatch)
+    return Site(spark, f"sqlite:///{tmp_path}/site.db", str(tmp_path / "root"))
 
 
 @pytest.fixture

@@ -104,7 +104,7 @@ def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
 
 
 @pytest.fixture
-def exported(spark, database_url, tmp_path, monkeypatch):
+def exported(spark, database_url, tmp_path):
     def export(id_type, ids, pair_type, pairs, **settings):
         execute(
             database_url,
@@ -113,7 +113,7 @@ def exported(spark, database_url, tmp_path, monkeypatch):
             CREATE TABLE pairs (id int, user_id {pair_type}, friend_id {pair_type}, made date);
             INSERT INTO pairs (user_id, friend_id{", made" * bool(settings)}) VALUES {pairs}""",
         )
-        site = Site(spark, database_url, str(tmp_path), monkeypatch)
+        site = Site(spark, database_url, str(tmp_path))
         request = site.request(**PAIRS, **settings)
         summary = site.run(request, "export")
         frame = spark.read.parquet(f"{request.output}/friendships")

@@ -139,7 +139,7 @@ def test_an_error_half_way_is_not_taken_for_the_end(database_url):
 
 def test_the_export_reads_in_parallel(spark, database_url, tmp_path, monkeypatch):
     execute(database_url, TABLES["plain"])
-    site = Site(spark, database_url, str(tmp_path), monkeypatch)
+    site = Site(spark, database_url, str(tmp_path))
     request = site.request("db_to_hdfs")
     site.run(request, "export")
     assert len(list(tmp_path.rglob("rows/*.parquet"))) == 2

@@ -19,7 +19,7 @@ def run_whole(spark, job, request, **more):
 
 
 class Site:
-    def __init__(self, spark, url, root, monkeypatch):
+    def __init__(self, spark, url, root):
         self.spark, self.url, self.root = spark, url, root
         self.engine = connect(url)
         self.secrets = {SOURCE_URL: url, RESULTS_URL: url}

@@ -13,7 +13,7 @@ from tests.spark.site import Site
 
 
 def test_the_whole_table_arrives_with_its_types(spark, database_url, tmp_path, monkeypatch):
-    site = Site(spark, database_url, str(tmp_path), monkeypatch)
+    site = Site(spark, database_url, str(tmp_path))
     types = {
         "id": sa.Uuid,
         "order": sa.BigInteger,

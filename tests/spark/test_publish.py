@@ -26,8 +26,8 @@ IDS = {
 
 
 @pytest.fixture
-def site(spark, database_url, tmp_path, monkeypatch):
-    return Site(spark, database_url, str(tmp_path), monkeypatch)
+def site(spark, database_url, tmp_path):
+    return Site(spark, database_url, str(tmp_path))
 
 
 def two_friends(site, kind, **settings):

@@ -22,8 +22,8 @@ KEY = uuid.UUID(int=0xFF << 120)
 
 
 @pytest.fixture
-def site(spark, database_url, tmp_path, monkeypatch):
-    return Site(spark, database_url, str(tmp_path), monkeypatch)
+def site(spark, database_url, tmp_path):
+    return Site(spark, database_url, str(tmp_path))
 
 
 def export(site, id_type, *ids):

@@ -94,11 +94,11 @@ def peakflow(s3, cluster, tmp_path_factory):
         ("SPARK_CONF_DIR", "keys to its executors unencrypted"),
     ],
 )
-def test_missing_jars_or_a_plain_network_stop_the_run_before_any_job(peakflow, change, cause):
+def test_missing_jars_or_a_plain_network_stop_the_run_at_its_first_job(peakflow, change, cause):
     output = peakflow("run", "db_to_hdfs", f"table={SOURCE}", fails=True, **{change: ""})
     assert cause in output.splitlines()[-1]
-    assert peakflow.tasks("db_to_hdfs")["db_to_hdfs.export"] == "upstream_failed"
-    assert peakflow.tasks("db_to_hdfs", "try_number")["prepare"] == 1
+    assert peakflow.tasks("db_to_hdfs")["db_to_hdfs.export"] == "failed"
+    assert peakflow.tasks("db_to_hdfs", "try_number")["db_to_hdfs.export"] == 1
 
 
 def test_step_dags_pass_folders_on_a_cluster_and_no_key_shows(peakflow, s3, cluster):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pyspark import SparkContext
+from pyspark.sql import SparkSession
 
 from peakflow.core.failure import report
 from peakflow.core.server_folder import ALIVE, PORT
@@ -23,6 +24,8 @@ def serve(folder: Path) -> None:
         service = getattr(getattr(context._jvm, _SERVICE), "MODULE$")
         (draft := folder / f"{PORT}.draft").write_text(str(service.localPort()))
         draft.rename(folder / PORT)
+        # The JVM loads its planner while the first step gets ready.
+        SparkSession(context).sql("EXPLAIN SELECT * FROM range(1)").collect()
         fcntl.flock(alive, fcntl.LOCK_SH)
     shutil.rmtree(folder, ignore_errors=True)
 

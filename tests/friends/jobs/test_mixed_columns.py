@@ -10,10 +10,13 @@ import pytest
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
 from peakflow.friends.algorithm import grouping
+from peakflow.friends.algorithm.features.tally import contents_of
+from peakflow.friends.jobs.survey import survey
 from peakflow.friends.pipeline import FRIEND_GROUPS
 from peakflow.friends.settings import FRESH_START_SETTINGS
 from peakflow.pipeline import plan_export, result_kind
 from peakflow.results.warm_start import previous_result
+from peakflow.spark.step import Step
 from peakflow.storage.files import LocalFiles, model_of
 from peakflow.storage.summary_files import write_summary
 from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers, site_columns
@@ -181,3 +184,23 @@ def test_a_column_that_has_lost_its_values_is_held_back(before, now, settings, o
     last = SimpleNamespace(cluster_count=3, metrics={"missing": before})
     _, gate = FRIEND_GROUPS.results.gates(result, last, FRIEND_GROUPS.settings.parse(settings))
     assert gate.outcome == outcome
+
+
+@pytest.mark.parametrize("partitions", [1, 5])
+def test_tasks_together_count_what_the_whole_columns_hold(site, partitions):
+    rows = np.arange(900)
+    table = pd.DataFrame(
+        {
+            # The commonest levels and tags are rare in each task, and there are too many to keep.
+            "town": [f"town {row % 300}" if row % 7 else " " for row in rows],
+            "tags": [f"[a, t{row % 400}, u{row % 70}]" if row % 9 else "[]" for row in rows],
+            "typed": [str(row / 2) if row % 5 else "n/a" for row in rows],
+            "joined": 20250101 + rows % 28,
+            "empty": None,
+        }
+    )
+    site.load("users", table.assign(id=rows))
+    request = site.request("db_to_hdfs", table="users", partitions=partitions)
+    site.run(request, "export")
+    step = Step(site.spark, replace(request, input=request.output), FRIEND_GROUPS.jobs[1])
+    assert survey(step, list(table), {}) == {name: contents_of(table[name]) for name in table}

@@ -59,7 +59,8 @@ def _count(batches: Batches) -> Counter:
     """Count the rows of each group and of each reason."""
     rows: Counter[int | str] = Counter()
     for column in (column for batch in batches for column in batch.columns):
-        rows.update(dict(map(dict.values, column.drop_null().value_counts().to_pylist())))
+        counts = column.drop_null().value_counts().to_pylist()
+        rows.update({each["values"]: each["counts"] for each in counts})
     return rows
 
 

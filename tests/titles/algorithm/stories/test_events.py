@@ -107,6 +107,23 @@ def test_near_copies_that_fill_a_table_are_one_story(ending):
 
 
 @pytest.mark.parametrize(
+    ("signed", "every"),
+    [
+        ("{} read more at Daily Planet online", 1),
+        ("{} read more at Daily Planet online", 7),
+        ("{}更多精彩请关注星球日报", 7),
+        ("Daily Planet evening edition {}", 1),
+    ],
+)
+def test_words_that_a_feed_adds_without_a_separator_change_no_story(signed, every):
+    titles = [*DAM, *one_offs(200)]
+    added = [title if at % every else signed.format(title) for at, title in enumerate(titles)]
+    plain, found = (TitleTopics(1).fit(each).story_labels_.tolist() for each in (titles, added))
+    assert found == plain
+    assert 1 in plain
+
+
+@pytest.mark.parametrize(
     "kinds",
     [
         ("{}年{}月{}日天气预报", "{}年{}月{}日双色球开奖结果", "{}年{}月{}日十二星座运势"),

@@ -1,9 +1,14 @@
-"""A title's affixes: what a separator sets off at either end, bracketed labels and hashtags."""
+"""A title's affixes: what a separator sets off at either end, bracketed labels and hashtags.
+
+A *bare* affix has nothing to set it off. Its name has REST where the title goes on.
+"""
 
 import re
-from collections.abc import Collection
+from functools import lru_cache
 
 from peakflow.titles.algorithm.text.normalization import HAN, RUN
+
+REST = "…"  # which no normalised text holds
 
 _SEPARATOR = re.compile(
     rf"( [-–—·•»~/]+ | ?(?:[|_丨]+|——|--|:+(?!\d\d\b)) ?"
@@ -24,15 +29,19 @@ def ends(text: str) -> list[str]:
     return [parts[-1].strip(), parts[0].strip()] if len(parts) > 1 else []
 
 
-def strip_affixes(text: str, names: Collection[str]) -> str:
+def strip_affixes(text: str, names: frozenset[str]) -> str:
     """Remove the affixes with these names, unless nothing else is there."""
-    return split_affixes(text, names)[0] if names and _SIGN.search(text) else text
+    return split_affixes(text, names)[0] if names and (_SIGN.search(text) or _bare(names)) else text
 
 
-def split_affixes(text: str, names: Collection[str]) -> tuple[str, list[str]]:
+def split_affixes(text: str, names: frozenset[str]) -> tuple[str, list[str]]:
     """Return the text without the affixes with these names, and those that it held."""
-    found = [name for name in labels(text) if name in names]
-    rest = _LABEL.sub(lambda label: " " if _name(label) in names else label[0], text)
+    rest, found = text, list[str]()
+    for name, start, end in _bare(names):
+        if rest.startswith(start) and rest.endswith(end):
+            rest, found = rest.removeprefix(start).removesuffix(end), [*found, name]
+    found += [name for name in labels(rest) if name in names]
+    rest = _LABEL.sub(lambda label: " " if _name(label) in names else label[0], rest)
     parts = _SEPARATOR.split(rest.strip())
     while len(parts) > 1 and parts[-1].strip() in names:
         *parts, _, last = parts
@@ -42,6 +51,11 @@ def split_affixes(text: str, names: Collection[str]) -> tuple[str, list[str]]:
         found.append(first.strip())
     rest = " ".join("".join(parts).split())
     return (rest, found) if found and RUN.search(rest) else (text, [])
+
+
+@lru_cache(maxsize=4)
+def _bare(names: frozenset[str]) -> list[tuple[str, ...]]:
+    return [(name, *name.split(REST)) for name in sorted(names) if REST in name]
 
 
 def _name(label: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ text, and its own titles resemble each other.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import comb, sqrt
 
@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from peakflow.titles.algorithm.text import affixes, features
+from peakflow.titles.algorithm.text.bare_affixes import bare_affixes
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.normalization import RUN
 from peakflow.titles.algorithm.text.segmentation import segment
@@ -70,18 +71,18 @@ class _Affix:
 
 
 def with_boilerplate(
-    dictionary: Dictionary, texts: Sequence[str], known: Collection[str] = ()
+    dictionary: Dictionary, texts: Sequence[str], known: frozenset[str] = frozenset()
 ) -> Dictionary:
     """Add the boilerplate of distinct plain texts. What was `known` stays while it occurs."""
     texts = texts[:_MOST_TITLES]
-    names = {name for text in texts if known for name in affixes.split_affixes(text, known)[1]}
+    names = frozenset(n for text in texts if known for n in affixes.split_affixes(text, known)[1])
     for _ in range(_PASSES):
         rests = list(dict.fromkeys(affixes.strip_affixes(text, names) for text in texts))
         found = _boilerplate(rests, dictionary) - names
         if not found:
             break
         names |= found
-    return replace(dictionary, boilerplate=frozenset(names))
+    return replace(dictionary, boilerplate=names)
 
 
 def _boilerplate(texts: list[str], dictionary: Dictionary) -> set[str]:
@@ -94,9 +95,12 @@ def _boilerplate(texts: list[str], dictionary: Dictionary) -> set[str]:
 
 def _measure(texts: list[str], dictionary: Dictionary) -> list[_Affix]:
     rows_of, labels = _recurring(texts)
+    marked = {row for rows in rows_of.values() for row in rows}
+    rows_of |= bare_affixes({row: text for row, text in enumerate(texts) if row not in marked})
     if not rows_of:
         return []
-    bodies = [affixes.strip_affixes(text, rows_of) for text in texts]
+    names = frozenset(rows_of)
+    bodies = [affixes.strip_affixes(text, names) for text in texts]
     running_text, vectors = "\n".join(bodies), _word_vectors(segment(bodies, dictionary))
 
     def mean_cosine(rows: Sequence[int]) -> float:
@@ -112,7 +116,7 @@ def _measure(texts: list[str], dictionary: Dictionary) -> list[_Affix]:
             name,
             rows,
             is_end=name not in labels,
-            running_use=_uses(name, running_text) / len(rows),
+            running_use=_uses(name.strip(affixes.REST), running_text) / len(rows),
             cohesion=mean_cosine(rows) / usual,
             margin=_STANDARD_ERRORS * sqrt(squares / comb(len(rows), 2)) / usual,
         )
