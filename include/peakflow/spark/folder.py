@@ -8,7 +8,8 @@ rename is a slow copy that can stop half way, so there the manifest is written l
 import io
 import json
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -118,6 +120,20 @@ class Folder:
 
         size = sum(sum(files.values()) for files in sizes.values())
         return ArrowRows.in_tasks(self._spark, tasks, read, schema, size <= _BYTES_ON_THE_DRIVER)
+
+    @contextmanager
+    def keeping(self, name: str, rows: ArrowRows) -> Iterator[ArrowRows]:
+        """Work the rows out once, for several uses: here if it is a folder, else on executors."""
+        if local_path(self.location):
+            self.write(name, rows)
+            yield self.scan(name)
+            self.clear(name)
+            return
+        frame = rows.frame().persist(StorageLevel.DISK_ONLY)
+        try:
+            yield ArrowRows(frame, iter, rows.schema)
+        finally:
+            frame.unpersist()
 
     def schema(self, name: str) -> StructType:
         return StructType.fromJson(self._verified_manifest(name)["schema"])

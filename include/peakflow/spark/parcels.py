@@ -104,7 +104,7 @@ def shuffle(
 
 @contextmanager
 def small_batches(spark: SparkSession) -> Iterator[None]:
-    """Hand rows to Python by their size, or the JVM would buffer all of a task's parcels."""
+    """Hand rows to Python by their size, or the JVM would buffer a task's parcels or long texts."""
     before = spark.conf.get(_BATCH_BYTES)
     spark.conf.set(_BATCH_BYTES, _BYTES_A_BATCH)
     try:

@@ -30,17 +30,22 @@ def even_shares(paths: Sequence[str], count: int) -> list[Share]:
 
 
 def read_share(share: Share, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """A column that a file lacks is NULL."""
     for path, start, stop in share:
-        with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
-            at, lacking = 0, [each for each in schema if each.name not in file.schema_arrow.names]
-            for batch in file.iter_batches(_ROWS_A_BATCH, columns=schema.names, use_threads=False):
-                if start < at + len(batch):
-                    rows = batch[max(start - at, 0) : stop - at]
-                    for field in lacking:
-                        rows = rows.append_column(field, pa.nulls(len(rows), field.type))
-                    yield _as(schema, rows)
-                if (at := at + len(batch)) >= stop:
-                    break
+        for rows in _read(path, start, stop, schema.names):
+            for field in (each for each in schema if each.name not in rows.column_names):
+                rows = rows.append_column(field, pa.nulls(len(rows), field.type))
+            yield _as(schema, rows)
+
+
+def _read(path: str, start: int, stop: int, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    """Group by group, so that long texts make short batches."""
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        sizes = (file.metadata.row_group(each).num_rows for each in range(file.num_row_groups))
+        for group, (low, high) in enumerate(pairwise([0, *accumulate(sizes)])):
+            if (first := max(low, start)) < (last := min(high, stop)):
+                rows = file.read_row_group(group, columns, use_threads=False)
+                yield from rows[first - low : last - low].to_batches(_ROWS_A_BATCH)
 
 
 def write_files(

@@ -179,10 +179,9 @@ def _write_start(
             yield placed.append_column("gap", pa.array(gaps))
 
     schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
-    step.output.write("placed", rows.map(place, schema))
     # Unless every row is a landmark, some core row may be nearer than any core landmark.
     search = landmarks.chained and not landmarks.complete
-    clustered, left, least_gap = write_round(step, space, 0, step.output.scan("placed"), 0, search)
-    step.output.clear("placed")
+    with step.output.keeping("placed", rows.map(place, schema)) as placed:
+        clustered, left, least_gap = write_round(step, space, 0, placed, 0, search)
     log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{left:,}")
     return Cores(clustered=clustered, unclustered=left, least_gap=least_gap)

@@ -12,7 +12,7 @@ from peakflow.friends.algorithm.features.columns import Contents
 from peakflow.friends.algorithm.features.frames import as_floats
 from peakflow.friends.algorithm.features.tally import Tally, count_texts, holds_numbers
 from peakflow.spark.arrow_rows import Batches, arrow_schema
-from peakflow.spark.parcels import shuffle
+from peakflow.spark.parcels import shuffle, small_batches
 from peakflow.spark.step import Step
 
 _COUNTS = StructType().add("column", "long").add("is_tag", "boolean")
@@ -60,7 +60,8 @@ def _tally_texts(step: Step, names: list[str], kinds: list[str | None]) -> list[
         return []
     rows, tasks = step.scan_exported(names, numbered(len(names))), step.input.partitions() or 1
     counts = shuffle(rows, tasks, partial(_count, kinds, tasks), _summed, _COUNTS)
-    return [each for task in counts.gather(_tallies) for each in task]
+    with small_batches(step.spark):
+        return [each for task in counts.gather(_tallies) for each in task]
 
 
 def _count(

@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyspark.sql.types import BinaryType, StringType, StructField, StructType
 
 from peakflow.spark.arrow_rows import ArrowRows, Batches, Shared
+from peakflow.spark.parcels import small_batches
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 from peakflow.titles.algorithm.clustering.initialization import initial_model
@@ -41,7 +42,8 @@ def run(step: Step[TopicSettings]) -> VectorizeSummary:
     options = TopicOptions.read(step.settings, step.user_file)
     rows, folder = step.upstream(ExportSummary).rows, step.output
     earlier, source = _earlier_model(step, options), "distinct"
-    distinct = folder.write(source, distinct_titles(step, step.size_for(rows)))
+    with small_batches(step.spark):
+        distinct = folder.write(source, distinct_titles(step, step.size_for(rows)))
     sample = points.sample(folder, source, ["title"])
     options = options.with_boilerplate(_texts(sample, plain_text), earlier)
     if name := step.settings.embedding_model:
