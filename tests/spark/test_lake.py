@@ -98,7 +98,7 @@ def test_what_cannot_be_read_is_named(site, tmp_path):
 
 def test_a_hive_table_needs_a_metastore(tmp_path, monkeypatch):
     request = new_request("db_to_hdfs", table="Hive:Users")
-    assert find_source(request) == "hive:default.users"
+    assert find_source(request)[0] == "hive:default.users"
     with pytest.raises(InputError, match="No Hive metastore is configured"):
         hive_conf(request, {})
     assert check_metastore({}) is None

@@ -181,7 +181,7 @@ def test_a_folder_that_is_no_plain_parquet_is_refused_before_any_job(
     LocalFiles().write(f"{tmp_path}{named}/part.parquet", b"")
     request = new_request("db_to_hdfs", table=f"{tmp_path}{named}")
     LocalFiles().write(f"{tmp_path}/metadata/notes.txt", b"")
-    assert find_source(request) == f"{tmp_path}{named}"
+    assert find_source(request)[0] == f"{tmp_path}{named}"
     LocalFiles().write(f"{tmp_path}/{mark}", b"")
     with pytest.raises(InputError, match=message):
         find_source(request)

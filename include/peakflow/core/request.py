@@ -1,6 +1,6 @@
 """What an operator and a Spark job say to each other."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any
 
@@ -28,6 +28,8 @@ class Request:
     has_own_root: bool = False  # and not the site's, which may move
     input: str
     output: str
+    columns: list[str] | None = None  # to export; None for a lake, which only Spark can see
+    left_out: dict[str, str] = field(default_factory=dict)  # why each other column is not
     builds_on: str | None = None  # the id of the result that a warm start builds on
     partitions: int | None = None  # None: as many as the rows call for
 

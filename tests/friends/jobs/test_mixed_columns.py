@@ -186,6 +186,13 @@ def test_a_column_that_has_lost_its_values_is_held_back(before, now, settings, o
     assert gate.outcome == outcome
 
 
+def test_the_export_takes_the_columns_that_were_picked_and_samples_none_again(site):
+    site.load("users", {"id": range(50), "x": range(50), "y": range(50)})
+    picked = {"columns": ["id", "x"], "left_out": {"y": "is empty"}}
+    export = site.run(replace(site.request(feature_columns="*"), **picked), "export")
+    assert {name: export[name] for name in picked} == picked
+
+
 @pytest.mark.parametrize("partitions", [1, 5])
 def test_tasks_together_count_what_the_whole_columns_hold(site, partitions):
     rows = np.arange(900)

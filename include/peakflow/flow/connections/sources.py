@@ -1,5 +1,6 @@
 """Reaching a run's source: a database, a warehouse behind its provider, or a lake."""
 
+from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
@@ -34,10 +35,15 @@ def source_secrets(request: Request) -> dict[str, Any]:
     return {provider.CONNECTION: source}
 
 
-def find_source(request: Request) -> str:
-    """Check as much of the table as can be seen without Spark, and return its own name."""
+def find_source(request: Request) -> tuple[str, Request]:
+    """Check as much of the table as can be seen without Spark.
+
+    Returns its own name, and the request with the columns that were picked.
+    """
     if not is_in_lake(request.settings.table):
-        return plan_export(source_engine(request.source_conn_id), request).rows.source.name
+        plan = plan_export(source_engine(request.source_conn_id), request)
+        picked = replace(request, columns=plan.rows.columns, left_out=plan.left_out)
+        return plan.rows.source.name, picked
     names = list(map(lake_name, request.settings.tables))
     if len(names[0]) > _LONGEST_NAME:
         raise InputError(f"table may have at most {_LONGEST_NAME} characters.")
@@ -45,4 +51,4 @@ def find_source(request: Request) -> str:
         if not files_for(name).names(name):
             raise InputError(f"{name} is no folder, or is empty. Name a folder of Parquet files.")
         format_of(files_for(name), name)
-    return names[0]
+    return names[0], request

@@ -75,7 +75,7 @@ class PreparePipeline(BaseOperator):
             run = Run(self._request(context))
             request, previous = run.request, None
             if isinstance(request.settings, SourceSettings):
-                table = self._check_source(run, context)
+                table, request = self._check_source(run, context)
                 if isinstance(request.settings, WarmStartSettings) and request.settings.warm_start:
                     _wait_for_earlier_days(context)
                     with run.results().connect() as connection:
@@ -162,11 +162,10 @@ class PreparePipeline(BaseOperator):
             )
         return conn_id
 
-    def _check_source(self, run: Run, context: Context) -> str:
-        """Check the table, its columns, the day and the output. Returns the table's own name."""
-        request = run.request
+    def _check_source(self, run: Run, context: Context) -> tuple[str, Request]:
+        """Check the table, its columns, the day and the output. Returns what `find_source` does."""
         try:
-            table = find_source(request)
+            table, request = find_source(run.request)
         except InputError as error:
             if not self._is_unwanted(run, context):
                 raise
@@ -181,7 +180,7 @@ class PreparePipeline(BaseOperator):
         if self.pipeline.results and request.settings.publish:
             with run.results().connect() as connection:
                 outputs.check(connection, request, table, result_kind)
-        return table
+        return table, request
 
     def _is_unwanted(self, run: Run, context: Context) -> bool:
         """Whether the schedule alone started this run, of a DAG that has never been put to use."""
