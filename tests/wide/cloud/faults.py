@@ -188,7 +188,7 @@ def test_a_task_that_spark_retries_leaves_no_row_twice(spark, place, monkeypatch
         if TaskContext.get().attemptNumber() == 0:
             raise OSError("lost")
 
-    monkeypatch.setattr("peakflow.spark.folder._ROWS_A_FILE", 3)
+    monkeypatch.setattr("peakflow.spark.folder.ROWS_A_FILE", 3)
     folder, rows = started(spark, place, 1), spark.range(10, numPartitions=2)
     assert folder.write("rows", rows.mapInArrow(fail_once_at_the_end, "id long")) == 10
     assert ids(folder.read("rows")) == list(range(10))
