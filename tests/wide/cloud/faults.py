@@ -47,6 +47,7 @@ def spark():
 @pytest.fixture(autouse=True)
 def jobs_reach_the_bucket(monkeypatch):
     monkeypatch.setattr("tests.spark.site.run_whole", partial(run_whole, files=files_for))
+    monkeypatch.setattr("tests.spark.test_publish.Folder", folder_at)
 
 
 @pytest.fixture
