@@ -159,11 +159,12 @@ def plan_export(engine: Any, request: Request, kind: type[SourceTable] = Source)
     """Check what a run will copy. It reads few rows, so it can run before any job starts."""
     pipeline, settings = find_pipeline(request.pipeline), request.settings
     source = kind.find(engine, settings.table)
-    key, needed, left_out = source.column(settings.id_column), request.columns, request.left_out
+    key, left_out = source.column(settings.id_column), request.left_out
+    needed: Sequence[str] | None = request.columns
     if needed is None and pipeline.pick_columns:
         needed, left_out = pipeline.pick_columns(engine, settings, source)
     elif needed is None and pipeline.source_columns:
-        needed = list(pipeline.source_columns(settings))
+        needed = pipeline.source_columns(settings)
     rows = rows_to_export(request, source, needed)
     links = pipeline.links(engine, request, source, key) if pipeline.links else {}
     return ExportPlan(rows, key, links, left_out)
