@@ -95,6 +95,12 @@ def test_names_and_places_tell_events_apart(one, other, others):
     assert {labels[0], labels[-1]} == {1, 2}
 
 
+def test_a_long_chinese_word_and_its_start_are_one_shared_word():
+    news = ("因暴雨取消", "取消后退费", "取消引发争议", "取消原因公布", "取消选手失望", "宣布取消")
+    titles = [*(f"青岛马拉松{each}" for each in news), "七旬老太爱跑马拉松", "马拉松经济"]
+    assert stories(titles, 400) == [1] * 6 + [-1] * 2
+
+
 def test_a_country_and_its_adjective_are_one_place():
     titles = told(RATES[:2], "Norway", "raises") + told(RATES[2:], "Norwegian", "raises")
     assert stories(titles, 400) == [1] * 4

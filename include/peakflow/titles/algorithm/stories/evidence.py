@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from peakflow.titles.algorithm.stories.groups import Groups
-from peakflow.titles.algorithm.stories.similarity import on_terms, row_products
+from peakflow.titles.algorithm.stories.similarity import columns_of, on_terms, row_products
 from peakflow.titles.algorithm.stories.terms import Kind, TitleTerms, kinds
 
 LEAST_TITLES = 3  # the distinct titles that make a story, or make a word one of its words
@@ -63,7 +63,21 @@ class MemberTest:
         evidence = row_products(presence, gains, at) + lengths * np.log(1 - _SUPPLIED)
         evidence += np.log(self.feed_shares[at])
         has_evidence = evidence >= np.where(is_lenient, _LENIENT, _STRICT)
-        return has_evidence & (row_products(presence, words, at) >= 2)
+        shared = row_products(presence, words, at) - is_lenient * self._twice(titles, rows, at)
+        return has_evidence & (shared >= 2)
+
+    def _twice(self, titles: TitleTerms, rows: np.ndarray, at: np.ndarray) -> np.ndarray:
+        """What the rows gain where a word and its own start both count. They are one word."""
+        places = np.full(len(titles), -1)
+        places[rows] = np.arange(len(rows))
+        known = np.append(columns_of(titles.terms, self.groups.terms), -1)
+        long = np.array([places[titles.rows], known[titles.columns], known[titles.starts]])
+        long = long[:, (long >= 0).all(axis=0)]
+        if not long.size:
+            return np.zeros(len(rows))
+        _, words = self._worth
+        own, whole, start = long[:, np.unique(long[0] * words.shape[1] + long[1], True)[1]]
+        return np.bincount(own, np.minimum(words[at[own], whole], words[at[own], start]), len(rows))
 
     @cached_property
     def _worth(self) -> tuple[sparse.csr_array, sparse.csr_array]:

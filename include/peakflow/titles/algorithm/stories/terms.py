@@ -70,9 +70,11 @@ class TitleTerms:
     terms: np.ndarray  # sorted
     presence: sparse.csr_array  # titles by terms, 0 or 1
     whole_words: sparse.csr_array  # the same, without the terms that are pieces of words
-    # Every whole word in the order of reading: its title's row, and its term's column.
+    # Every whole word in the order of reading: its title's row, its term's column, and for a long
+    # Chinese word that of its start, or else -1.
     rows: np.ndarray
     columns: np.ndarray
+    starts: np.ndarray
 
     @classmethod
     def read(cls, titles: Words) -> "TitleTerms":
@@ -89,8 +91,8 @@ class TitleTerms:
         shape = len(titles), len(terms) - 1
         is_whole = (numbers < len(encoded.dictionary)) & (columns[::2] >= 0)
         presence = _presence(rows.repeat(2)[columns >= 0], columns[columns >= 0], shape)
-        rows, columns = rows[is_whole], columns[::2][is_whole]
-        return cls(terms[1:], presence, _presence(rows, columns, shape), rows, columns)
+        rows, columns, starts = rows[is_whole], columns[::2][is_whole], columns[1::2][is_whole]
+        return cls(terms[1:], presence, _presence(rows, columns, shape), rows, columns, starts)
 
     def __len__(self) -> int:
         return int(self.presence.shape[0])
