@@ -59,6 +59,16 @@ def test_a_name_changes_once_the_news_has_moved_on():
     assert "prague" in topics.topics_[topics.labels_[0]].name
 
 
+def test_a_name_changes_at_once_when_an_event_takes_the_topic_over():
+    topics = TitleTopics(2, warm_start=True).fit(event("flood", 30, 0) + event("vote", 30, 0))
+    id, unnamed = topics.stable_labels_[0], topics.topics_[topics.labels_[0]].keywords[3:5]
+    news = [f"prague {unnamed[n % 2]} day{n}" for n in range(8)]
+    topics.fit(news + event("flood", 4, 1) + event("vote", 30, 1))
+
+    assert topics.stable_labels_[0] == id
+    assert "prague" in topics.topics_[topics.labels_[0]].name
+
+
 @pytest.mark.parametrize("similarity", ["semantic", "terms"])
 def test_a_deleted_titles_words_leave_the_model_within_a_week(similarity):
     def holds_the_secret(model):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from peakflow.clusters.lineage import Lineage, trace
-from peakflow.titles.algorithm.description.names import lasting_names
+from peakflow.titles.algorithm.description.names import lasting_names, misses_the_subject
 from peakflow.titles.algorithm.description.topics import Topic
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.state import TopicState
@@ -69,7 +69,11 @@ def _names(
     earlier = dict(zip(state.topic_ids, state.names, strict=True)) | {None: ""}
     names = [earlier[id] for id in ids]
     if any(names):
-        titles = np.array(state.titles, object)
+        titles, is_tonight = np.array(state.titles, object), np.array(state.ages) == 0
+        for label, topic in enumerate(topics):
+            tonight = titles[is_tonight & (labels == label)].tolist()
+            if misses_the_subject(names[label], topic.terms, tonight):
+                names[label] = ""
         weeks = [titles[labels == label].tolist() for label in range(len(ids))]
         written = (word for topic in topics for word in topic.terms)
         names = lasting_names(model.dictionary, weeks, names, written)

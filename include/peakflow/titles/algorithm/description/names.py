@@ -20,6 +20,8 @@ _JOINT = " / "
 _STILL_TRUE = 0.1
 # The titles of a topic that its name is judged by. More would be steadier, and slower to segment.
 _MOST_TITLES = 300
+# A word is a night's subject if so many of a topic's titles have it, and half of them.
+_SUBJECT_TITLES = 5
 _SPACE_IN_CHINESE = re.compile(f"(?<={HAN.pattern}) (?={HAN.pattern})")
 
 
@@ -30,6 +32,15 @@ def name_of(terms: Iterable[str]) -> str:
         if not any(word in other or other in word for other in words):
             words.append(word)
     return _JOINT.join(words[:_NAME_WORDS])
+
+
+def misses_the_subject(name: str, terms: Iterable[str], tonight: Sequence[str]) -> bool:
+    """Whether a topic's titles now share its best keyword, and none of those a word of its name."""
+    subject, own = _root(next(iter(terms), "")), list(map(_root, name.split(_JOINT)))
+    titles = [" ".join(map(stem, text.split())) for text in _texts(tonight)]
+    about = [title for title in titles if subject in title]
+    is_subject = len(about) >= max(_SUBJECT_TITLES, len(titles) / 2)
+    return is_subject and not any(root in title for title in about for root in own)
 
 
 def lasting_names(
