@@ -116,10 +116,10 @@ def test_a_run_that_stopped_names_the_step(tmp_path, dag_id, made, finished):
     assert f"Nothing was published. The run stopped at the {steps[finished]} step." in page.text
 
 
-def test_one_row_and_no_cluster_both_draw(tmp_path):
+def test_one_row_gets_no_chart_and_no_cluster_is_said(tmp_path):
     summaries = friends(sizes=[1], points=1)
     summaries["find_centers"]["graph"]["separation"] = [0.0]
-    assert "graph" in Page(write_run(tmp_path, "friend_groups", summaries)).charts
+    assert not Page(write_run(tmp_path, "friend_groups", summaries)).charts
     summaries = titles()
     summaries["describe"] |= {"clusters": [], "map": {"x": [], "y": [], "cluster": [], "label": []}}
     assert "No topic was found" in Page(write_run(tmp_path, "title_topics", summaries)).text

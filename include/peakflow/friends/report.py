@@ -29,7 +29,9 @@ class FriendReport(ReportSection):
         from peakflow.friends.charts import decision_graph  # Bokeh is slow to import
 
         centers = self.centers(findings)
-        return {"graph": decision_graph(centers.graph)} if centers and centers.graph.id else {}
+        if not centers or len(centers.graph.id) < 2:  # there is nothing to choose
+            return {}
+        return {"graph": decision_graph(centers.graph)}
 
     def look_up(self, lookup: Lookup, text: str) -> UserAnswer:
         return look_up_user(lookup, text)
@@ -96,7 +98,7 @@ class FriendReport(ReportSection):
             *text_table([*size_headings(findings), "stability", "name"], groups, ["name"]),
             "",
             *text_table(["group", "centre", *names], medians),
-            "  (each column's median)",
+            *(["  (each column's median)"] if columns else []),
             *(f"Left out: {column!r} {reason}." for column, reason in left_out.items()),
         ]
 

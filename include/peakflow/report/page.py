@@ -54,7 +54,7 @@ def contents(findings: Findings, section: ReportSection) -> dict[str, Any]:
     """The values that `report.html` is filled with."""
     settings = findings.request.settings
     plots = section.charts(findings)
-    if findings.result and findings.result.map.x:
+    if findings.result and len(set(findings.result.map.x)) > 1:
         plots["map"] = cluster_map(findings, findings.result.map)
     return {
         "findings": findings,
