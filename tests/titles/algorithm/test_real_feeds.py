@@ -25,7 +25,8 @@ def with_sites(form, titles=TITLES):
 
 
 def boilerplate(titles, known=()):
-    return with_boilerplate(Dictionary(), list(map(plain_text, titles)), known).boilerplate
+    texts = list(map(plain_text, titles))
+    return with_boilerplate(Dictionary(), texts, frozenset(known)).boilerplate
 
 
 @pytest.fixture(scope="module")

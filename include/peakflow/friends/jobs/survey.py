@@ -10,7 +10,7 @@ from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.features.columns import Contents
 from peakflow.friends.algorithm.features.frames import as_floats
-from peakflow.friends.algorithm.features.tally import Tally, count_texts, holds_numbers
+from peakflow.friends.algorithm.features.tally import ColumnTally, count_texts, holds_numbers
 from peakflow.spark.arrow_rows import Batches, arrow_schema
 from peakflow.spark.parcels import shuffle, small_batches
 from peakflow.spark.step import Step
@@ -37,7 +37,7 @@ def survey(step: Step, names: Sequence[str], kinds: Mapping[str, str]) -> dict[s
     columns = (each.rename(name) for each, name in zip(as_series(empty), names, strict=True))
     numeric = [each.name for each in columns if holds_numbers(each, kinds.get(each.name))]
     texts = [name for name in names if name not in numeric]
-    totals = dict.fromkeys(names, Tally())
+    totals = dict.fromkeys(names, ColumnTally())
     for at, tally in _tally_numbers(step, numeric):
         totals[numeric[at]] += tally
     for at, tally in _tally_texts(step, texts, [kinds.get(name) for name in texts]):
@@ -45,16 +45,18 @@ def survey(step: Step, names: Sequence[str], kinds: Mapping[str, str]) -> dict[s
     return {name: tally.contents(kinds.get(name)) for name, tally in totals.items()}
 
 
-def _tally_numbers(step: Step, names: list[str]) -> list[tuple[int, Tally]]:
-    def tally(batches: Batches) -> list[tuple[int, Tally]]:
+def _tally_numbers(step: Step, names: list[str]) -> list[tuple[int, ColumnTally]]:
+    def tally(batches: Batches) -> list[tuple[int, ColumnTally]]:
         columns = (each for batch in batches for each in enumerate(as_series(batch)))
-        return [(at, Tally.of_numbers(as_floats(column))) for at, column in columns]
+        return [(at, ColumnTally.of_numbers(as_floats(column))) for at, column in columns]
 
     tasks = step.scan_exported(names, numbered(len(names))).gather(tally) if names else []
     return [each for task in tasks for each in task]
 
 
-def _tally_texts(step: Step, names: list[str], kinds: list[str | None]) -> list[tuple[int, Tally]]:
+def _tally_texts(
+    step: Step, names: list[str], kinds: list[str | None]
+) -> list[tuple[int, ColumnTally]]:
     """Equal texts meet in one task, so the commonest are exact however many there are."""
     if not names:
         return []
@@ -82,9 +84,9 @@ def _summed(counts: pa.Table) -> pa.Table:
     return sums.rename_columns({"rows_sum": "rows"})
 
 
-def _tallies(batches: Batches) -> list[tuple[int, Tally]]:
+def _tallies(batches: Batches) -> list[tuple[int, ColumnTally]]:
     counts = pa.Table.from_batches(batches, arrow_schema(_COUNTS)).to_pandas().set_index("text")
     return [
-        (at, Tally.of_texts(own["rows"][~own["is_tag"]], own["rows"][own["is_tag"]]))
+        (at, ColumnTally.of_texts(own["rows"][~own["is_tag"]], own["rows"][own["is_tag"]]))
         for at, own in counts.groupby("column")
     ]

@@ -18,7 +18,7 @@ from peakflow.friends.algorithm.features.frames import as_floats, as_texts, tags
 
 
 @dataclass(frozen=True)
-class Tally:
+class ColumnTally:
     """Of some of a column's values. Tallies add up if no text or tag is counted in two of them."""
 
     present: int = 0
@@ -33,7 +33,7 @@ class Tally:
     commonest_tags: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of_numbers(cls, numbers: np.ndarray) -> "Tally":
+    def of_numbers(cls, numbers: np.ndarray) -> "ColumnTally":
         numbers = numbers[~np.isnan(numbers)]
         return cls(
             present=len(numbers),
@@ -45,7 +45,7 @@ class Tally:
         )
 
     @classmethod
-    def of_texts(cls, texts: pd.Series, tags: pd.Series) -> "Tally":
+    def of_texts(cls, texts: pd.Series, tags: pd.Series) -> "ColumnTally":
         """From the rows of each text and of each tag, as `count_texts` gives them."""
         numeric = _matching(texts, NUMBER_PATTERN)
         numbers = cls.of_numbers(numeric.index.to_numpy(float).repeat(numeric))
@@ -59,9 +59,9 @@ class Tally:
             commonest_tags=_commonest(tags),
         )
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "ColumnTally") -> "ColumnTally":
         counts = ("present", "numbers", "dates", "lists", "tags", "fractions")
-        return Tally(
+        return ColumnTally(
             **{name: getattr(self, name) + getattr(other, name) for name in counts},
             low=min(self.low, other.low),
             high=max(self.high, other.high),
@@ -82,10 +82,12 @@ class Tally:
 def contents_of(column: pd.Series, kind: str | None = None) -> Contents:
     """Count what a whole named column holds. `kind` is the user's choice."""
     if types.infer_dtype(column) in ("timedelta", "timedelta64"):
-        return replace(Tally.of_numbers(as_floats(column)).contents(None), dates=0, whole_range=())
+        return replace(
+            ColumnTally.of_numbers(as_floats(column)).contents(None), dates=0, whole_range=()
+        )
     if holds_numbers(column, kind):
-        return Tally.of_numbers(as_floats(column)).contents(kind)
-    return Tally.of_texts(*count_texts(column, kind)).contents(kind)
+        return ColumnTally.of_numbers(as_floats(column)).contents(kind)
+    return ColumnTally.of_texts(*count_texts(column, kind)).contents(kind)
 
 
 def holds_numbers(column: pd.Series, kind: str | None) -> bool:
