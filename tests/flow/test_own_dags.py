@@ -61,6 +61,7 @@ with DAG("shop", params={"column": "price", "window": None}):
         "empty", pipeline=PRICE_TIERS, table="goods", date_column="added", window_days=1
     )
     tiers >> mail()
+    tiers >> empty  # side by side, `peakflow run` would have them take turns with one server
     empty >> mail.override(task_id="mail_if_any")()
     empty >> mail.override(task_id="mail_anyway", trigger_rule="none_failed")()
 
