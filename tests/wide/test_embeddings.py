@@ -1,5 +1,6 @@
 """`embedding_model` through the DAG, on a real model that is downloaded from Hugging Face."""
 
+from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 
 import pytest
@@ -34,7 +35,8 @@ def test_two_nights_place_both_languages_by_english_examples(tmp_path):
     settings = f"embedding_model={EMBEDDING_MODEL}", f"sections={tmp_path}/sections.csv", "k=2"
     expected = TitleTopics(2, embedding_model=EMBEDDING_MODEL, sections=SECTIONS, warm_start=True)
 
-    for day in ("2026-01-10", "2026-01-11"):
+    today = datetime.now(UTC).date()
+    for day in (today - timedelta(days=1), today):
         command("run", "title_topics", f"day={day}", *settings)
         members = command.query(
             "SELECT coalesce(topic_id, -1), name FROM title_members_latest "
