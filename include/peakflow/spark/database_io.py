@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -54,7 +53,7 @@ def write_database(
     """Call `write` with whole partitions, in so many tasks. A partition may come twice."""
 
     def write_partitions(batches: Batches) -> Batches:
-        write(pair for batch in batches for pair in zip(*batch.to_pydict().values(), strict=True))
+        write(_pairs(batches))
         yield from ()
 
     if not isinstance(parcels, DataFrame):
@@ -63,20 +62,13 @@ def write_database(
     parcels = parcels.select("task", "content")
     with small_batches(step.spark):
         if _stays_on_driver(step):
-            write(_task_by_task(parcels))
+            write(_pairs(step.output.fetch(parcels)))
         else:
             parcels.coalesce(writers).mapInArrow(write_partitions, "nothing int").collect()
 
 
-def _task_by_task(parcels: DataFrame) -> Parcels:
-    """A query for each, since the server holds all of a query's answer until it has ended."""
-    parcels.persist(StorageLevel.DISK_ONLY)
-    try:
-        for (task,) in sorted(parcels.select("task").distinct().collect()):
-            for content in parcels.where(f"task = {task}").toArrow()["content"]:
-                yield task, content.as_py()
-    finally:
-        parcels.unpersist()
+def _pairs(parcels: Iterable[pa.RecordBatch | pa.Table]) -> Parcels:
+    return (pair for each in parcels for pair in zip(*each.to_pydict().values(), strict=True))
 
 
 def evenly_sized(batches: Iterable[pa.RecordBatch]) -> Batches:

@@ -157,6 +157,17 @@ class Folder:
             return self._spark.createDataFrame([], schema)
         return self._parquet(schema, staged)
 
+    def fetch(self, frame: DataFrame) -> Iterator[pa.Table]:
+        """Hand Spark's rows to the driver, a file for each partition, in their order.
+
+        The server would hold all of a query's answer until it had ended.
+        """
+        staged = f"{self._drafts}/staged/{uuid.uuid4().hex}"
+        write_parquet(frame, staged)
+        for part in sorted(_visible(self._files.sizes(staged))):
+            yield _from_parquet(self._files.read(f"{staged}/{part}"))
+        self._files.delete(staged)
+
     def write_small(self, name: str, table: pa.Table) -> int:
         """Write or replace a table that the driver holds, with no Spark job."""
         draft = self._draft()
@@ -169,7 +180,7 @@ class Folder:
         """A table that fits on the driver, with no Spark job."""
         parts = sorted(_visible(self._verified_manifest(name)["files"]))
         contents = (self._files.read(f"{self.location}/{name}/{part}") for part in parts)
-        return pa.concat_tables(pq.ParquetFile(pa.BufferReader(each)).read() for each in contents)
+        return pa.concat_tables(map(_from_parquet, contents))
 
     def rows(self, name: str) -> int:
         return self._verified_manifest(name)["rows"]
@@ -298,6 +309,10 @@ def write_parquet(frame: DataFrame, location: str) -> None:
     numbers = (name for name, kind in frame.dtypes if kind in ("bigint", "double"))
     options = {f"parquet.enable.dictionary#{name}": "false" for name in numbers} | _COMMITTER
     frame.write.options(maxRecordsPerFile=ROWS_A_FILE, **options).parquet(qualified(location))
+
+
+def _from_parquet(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content)).read()
 
 
 def _as_parquet(table: pa.Table) -> bytes:

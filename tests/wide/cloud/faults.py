@@ -195,6 +195,11 @@ def test_a_task_that_spark_retries_leaves_no_row_twice(spark, place, monkeypatch
     assert ids(folder.read("rows")) == list(range(10))
 
 
+def test_the_driver_fetches_each_row_once_and_in_order(spark, place):
+    files = started(spark, place, 1).fetch(spark.range(24, numPartitions=12))
+    assert [each["id"].to_pylist() for each in files] == [[n, n + 1] for n in range(0, 24, 2)]
+
+
 def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
     folder = started(spark, place, 1)
     folder.write("rows", spark.range(4, numPartitions=2))
