@@ -84,7 +84,9 @@ def _shares(holder: sa.Connection, source: Source, most_readers: Callable[[], in
     holder.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
     tables = _pages_by_table(holder, source)
     pages = 0 if None in tables.values() else max(tables.values())
-    if (readers := pages // _PAGES_A_READER) < 2 or (readers := min(readers, most_readers())) < 2:
+    wanted = pages // _PAGES_A_READER
+    readers = min(wanted, most_readers()) if wanted > 1 else wanted
+    if readers < 2:
         return []
     holder.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     # The lock comes first: to a snapshot from before a TRUNCATE, the table looks empty.

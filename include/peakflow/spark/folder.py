@@ -150,7 +150,7 @@ class Folder:
 
     def stage(self, batches: Iterable[pa.RecordBatch], schema: StructType) -> DataFrame:
         """Hand the driver's rows to Spark, a file for each batch. They last until the summary."""
-        staged = f"{self._drafts}/staged/{uuid.uuid4().hex}"
+        staged = self._staged()
         for number, batch in enumerate(batches):
             self._files.write(f"{staged}/part-{number:05}.parquet", _as_parquet(pa.table(batch)))
         if not self._files.names(staged):
@@ -162,7 +162,7 @@ class Folder:
 
         The server would hold all of a query's answer until it had ended.
         """
-        staged = f"{self._drafts}/staged/{uuid.uuid4().hex}"
+        staged = self._staged()
         write_parquet(frame, staged)
         for part in sorted(_visible(self._files.sizes(staged))):
             yield _from_parquet(self._files.read(f"{staged}/{part}"))
@@ -242,6 +242,10 @@ class Folder:
 
     def _draft(self) -> str:
         return f"{self._drafts}/{uuid.uuid4().hex}"
+
+    def _staged(self) -> str:
+        """A new folder for rows on their way to or from the driver. The summary removes it."""
+        return f"{self._drafts}/staged/{uuid.uuid4().hex}"
 
     def _commit(self, name: str, draft: str, manifest: dict[str, Any]) -> None:
         sizes = self._files.sizes(draft)

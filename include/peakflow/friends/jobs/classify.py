@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
-from peakflow.friends.jobs.gaps import Round, narrow, write_round
+from peakflow.friends.jobs.gaps import RoundOutcome, narrow, write_round
 from peakflow.friends.jobs.members import scan_all_rows
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import CentersSummary, ClassifyRound, ClassifySummary
@@ -86,7 +86,7 @@ def _run_round(
 
 def _on_driver(
     space: PartitionedSpace, rows: pa.Table, output: Folder, number: int, threshold: float
-) -> Round:
+) -> RoundOutcome:
     reached = rows["gap"].to_numpy() <= threshold
     clustered = rows.filter(reached).drop_columns("gap")
     left = narrow(space, clustered, rows.filter(~reached))

@@ -18,7 +18,8 @@ from peakflow.spark.arrow_rows import ArrowRows, Batches
 from peakflow.spark.parcels import shuffle, small_batches
 from peakflow.spark.step import Step
 
-Round = tuple[int, int, float | None]  # the rows clustered and left, and the least gap of those
+# The rows that are clustered and left, and the least gap of those left.
+RoundOutcome = tuple[int, int, float | None]
 
 
 def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.Table:
@@ -35,7 +36,7 @@ def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.T
 
 def write_round(
     step: Step, space: PartitionedSpace, number: int, rows: ArrowRows, reach: float, search: bool
-) -> Round:
+) -> RoundOutcome:
     """Write `iter_<number>`, in which the rows with a gap up to `reach` are clustered.
 
     With `search`, the others' gaps narrow to those rows.

@@ -63,7 +63,8 @@ class MemberTest:
         evidence = row_products(presence, gains, at) + lengths * np.log(1 - _SUPPLIED)
         evidence += np.log(self.feed_shares[at])
         has_evidence = evidence >= np.where(is_lenient, _LENIENT, _STRICT)
-        shared = row_products(presence, words, at) - is_lenient * self._twice(titles, rows, at)
+        shared = row_products(presence, words, at)
+        shared[is_lenient] -= self._twice(titles, rows[is_lenient], at[is_lenient])
         return has_evidence & (shared >= 2)
 
     def _twice(self, titles: TitleTerms, rows: np.ndarray, at: np.ndarray) -> np.ndarray:
