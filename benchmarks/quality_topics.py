@@ -57,23 +57,20 @@ def _placed_rightly(topics: TitleTopics, table: pd.DataFrame) -> str:
 
 
 def names(data: Path) -> str:
-    rows = []
-    for feed in FEEDS:
-        table, topics = _read(data, feed), TitleTopics(warm_start=True)
-        last: dict[int, str] = {}
-        renamed, seen = [], []
-        for _, day in table.groupby(table.published_at.str[:10]):
-            topics.fit(day.title)
-            for id, topic in zip(topics.model_.registry.ids, topics.topics_, strict=True):
-                if id in last:
-                    renamed.append(topic.name != last[id])
-                    seen.append(any(word in topic.terms for word in topic.name.split(" / ")))
-                last[id] = topic.name
-        rows.append([feed, len(renamed), f"{np.mean(renamed):.1%}", f"{np.mean(seen):.0%}"])
-    header = [
-        "Feed",
-        "Continuing topics",
-        "Renamed",
-        "A word of the name is in that night's titles",
-    ]
-    return markdown(header, rows)
+    header = ["Feed", "Topics of all nights", "Ids used", "Renamed"]
+    header += ["A word of the name is in that night's titles"]
+    return markdown(header, ([feed, *_names(_read(data, feed))] for feed in FEEDS))
+
+
+def _names(table: pd.DataFrame) -> list[object]:
+    topics, renamed, seen = TitleTopics(warm_start=True), [], []
+    last: dict[int, str] = {}
+    for _, day in table.groupby(table.published_at.str[:10]):
+        topics.fit(day.title)
+        for id, topic in zip(topics.model_.registry.ids, topics.topics_, strict=True):
+            if id in last:
+                renamed.append(topic.name != last[id])
+                seen.append(any(word in topic.terms for word in topic.name.split(" / ")))
+            last[id] = topic.name
+    shares = f"{np.mean(renamed):.1%}", f"{np.mean(seen):.0%}"
+    return [f"{len(renamed) + len(last):,}", len(last), *shares]

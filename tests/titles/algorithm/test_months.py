@@ -69,6 +69,32 @@ def test_a_name_changes_at_once_when_an_event_takes_the_topic_over():
     assert "prague" in topics.topics_[topics.labels_[0]].name
 
 
+def test_a_topic_that_drifts_to_another_subject_gets_another_id():
+    """Each night shares one word with the last, so shared titles alone would keep the id."""
+    topics, ids, names = TitleTopics(2, warm_start=True), [], {}
+    for night in range(2 * DAYS):
+        drifting = [
+            f"link{night}a link{night + 1}a one{night}x{n} two{night}x{n}" for n in range(6)
+        ]
+        topics.fit(drifting + event("vote", 20, night))
+        ids.append(topics.stable_labels_[[0, -1]])
+        names.setdefault(ids[-1][0], set()).add(topics.topics_[topics.labels_[0]].name)
+    drifting, steady = np.transpose(ids)
+
+    assert len(set(steady)) == 1
+    assert drifting[0] not in drifting[DAYS:]
+    assert {len(each) for each in names.values()} == {1}
+
+
+def test_a_word_of_one_or_two_titles_is_no_part_of_a_name():
+    quakes = [f"quake place{n // 2}x town{n}x" for n in range(8)]
+    topics = TitleTopics(2).fit(quakes + event("vote", 20))
+    quake, vote = (topics.topics_[label] for label in topics.labels_[[0, -1]])
+
+    assert quake.name == "quake"
+    assert vote.name == " / ".join(vote.keywords[:3])
+
+
 @pytest.mark.parametrize("similarity", ["semantic", "terms"])
 def test_a_deleted_titles_words_leave_the_model_within_a_week(similarity):
     def holds_the_secret(model):

@@ -17,11 +17,18 @@ def night(seed, count=120, without=None):
 @pytest.mark.parametrize("settings", [{}, {"k": 4}, {"k": 4, "similarity": "terms"}])
 def test_an_id_means_the_same_thing_every_night(settings):
     topics, nights = TitleTopics(warm_start=True, **settings), [night(seed) for seed in range(4)]
-    ids = np.concatenate([topics.fit(titles).stable_labels_ for titles, _ in nights])
-    truth = np.concatenate([labels for _, labels in nights])
+    ids = np.array([topics.fit(titles).stable_labels_ for titles, _ in nights])
+    truth = np.array([labels for _, labels in nights])
+    meanings = {
+        (id, np.bincount(labels[own == id]).argmax())
+        for own, labels in zip(ids, truth, strict=True)
+        for id in set(own) - {-1}
+    }
 
-    assert set(ids) - {-1} == {1, 2, 3, 4}
-    assert adjusted_rand_score(truth, ids) > (0.4 if "similarity" in settings else 0.9)
+    # By terms, a centre is one title, and on the last night one strays into another subject.
+    most_ids, least_score = (5, 0.4) if "similarity" in settings else (4, 0.9)
+    assert len(meanings) == len(dict(meanings)) <= most_ids
+    assert adjusted_rand_score(truth.ravel(), ids.ravel()) > least_score
 
 
 def test_a_small_night_is_placed_by_what_earlier_nights_taught():

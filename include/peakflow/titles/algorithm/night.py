@@ -1,12 +1,13 @@
 """End a night: trace its topics to the earlier ones, settle their names, and pass the state on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
+from itertools import zip_longest
 
 import numpy as np
 
 from peakflow.clusters.lineage import Lineage, trace
-from peakflow.titles.algorithm.description.names import lasting_names, misses_the_subject
+from peakflow.titles.algorithm.description.names import Naming, Subject, lasting_names
 from peakflow.titles.algorithm.description.topics import Topic
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.state import TopicState
@@ -29,16 +30,20 @@ def end_night(model: TopicModel, topics: Sequence[Topic]) -> tuple[TopicModel, l
         if state.topic_ids[old] not in ids:
             labels[is_absent & (earlier == old)] = len(ids)
             ids.append(state.topic_ids[old])
-    names = _names(model, topics, state, labels, ids)
+    namings = _namings(model, topics, state, labels, ids)
+    # Shared titles link each night to the last, and such a chain can lead to any subject. So a
+    # topic that has turned keeps its id only if its signature matches a recent result's.
+    ids = [None if each.has_turned else id for id, each in zip(ids, namings, strict=True)]
+    names = [each.name for each in namings]
     state = replace(
         state, topics=labels.tolist(), topic_ids=ids, names=names, sections=model.sections
     )
     named = [
-        replace(topic, name=name, is_section=label in model.sections.values())
-        for label, (topic, name) in enumerate(zip(topics, names, strict=False))
+        replace(topic, **asdict(naming), is_section=label in model.sections.values())
+        for label, (topic, naming) in enumerate(zip(topics, namings, strict=False))
     ]
     model = replace(model, topics=named, absent=[], state=state.for_tomorrow())
-    return model, lineages[: len(topics)]
+    return model, [replace(lineages[at], continues=ids[at]) for at in range(len(topics))]
 
 
 def _lineages(
@@ -58,27 +63,26 @@ def _lineages(
     return [Lineage(pinned[at]) if at in pinned else each for at, each in enumerate(lineages)]
 
 
-def _names(
+def _namings(
     model: TopicModel,
     topics: Sequence[Topic],
     state: TopicState,
     labels: np.ndarray,
     ids: list[int | None],
-) -> list[str]:
-    """A section has its own name, a new topic that of its keywords, and any other a lasting one."""
-    earlier = dict(zip(state.topic_ids, state.names, strict=True)) | {None: ""}
-    names = [earlier[id] for id in ids]
-    if any(names):
-        titles, is_tonight = np.array(state.titles, object), np.array(state.ages) == 0
-        for label, topic in enumerate(topics):
-            tonight = titles[is_tonight & (labels == label)].tolist()
-            if misses_the_subject(names[label], topic.terms, tonight):
-                names[label] = ""
+) -> list[Naming]:
+    """A section has its own name, and any other topic a lasting one."""
+    known = dict(zip(state.topic_ids, state.names, strict=True)) | {None: ""}
+    earlier = [known[id] for id in ids]
+    titles, is_tonight = np.array(state.titles, object), np.array(state.ages) == 0
+    nights = [
+        Subject(titles[is_tonight & (labels == label)].tolist(), topic.terms if topic else {})
+        for label, topic in zip_longest(range(len(ids)), topics)
+    ]
+    if any(earlier):
         weeks = [titles[labels == label].tolist() for label in range(len(ids))]
-        written = (word for topic in topics for word in topic.terms)
-        names = lasting_names(model.dictionary, weeks, names, written)
-    for label, topic in enumerate(topics):
-        names[label] = names[label] or topic.name
+        namings = lasting_names(model.dictionary, earlier, nights, weeks)
+    else:
+        namings = [Naming(night.name) for night in nights]
     for name, label in model.sections.items():
-        names[label] = name
-    return names
+        namings[label] = Naming(name)
+    return namings

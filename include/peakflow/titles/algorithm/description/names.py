@@ -6,6 +6,8 @@ One night's few titles give other keywords than the last night's, so a name is j
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
 from peakflow.titles.algorithm.text.dictionary import PHRASE_JOINT, Dictionary
@@ -15,7 +17,10 @@ from peakflow.titles.algorithm.text.scripts import simplify, stem
 # The keywords that make a name: enough to tell topics apart, and short enough for a legend.
 _NAME_WORDS = 3
 _JOINT = " / "
-# A name is true while its words score this share of what the best name's do. More renames topics
+# A keyword after the first needs so many titles. A rarer one tells of those titles and not of the
+# topic, and has to leave the name as soon as they are forgotten.
+_WORD_TITLES = 3
+# A name is true while its words score this share of what the best keywords do. More ends topics
 # whose subject is the same; less keeps a name after the news has moved on.
 _STILL_TRUE = 0.1
 # The titles of a topic that its name is judged by. More would be steadier, and slower to segment.
@@ -23,6 +28,45 @@ _MOST_TITLES = 300
 # A word is a night's subject if so many of a topic's titles have it, and half of them.
 _SUBJECT_TITLES = 5
 _SPACE_IN_CHINESE = re.compile(f"(?<={HAN.pattern}) (?={HAN.pattern})")
+
+
+@dataclass(frozen=True)
+class Naming:
+    name: str
+    has_turned: bool = False  # whether the titles now have another subject than the earlier name's
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Some segmented titles of a topic, and the scores of their keywords, best first."""
+
+    titles: Sequence[str]
+    terms: Mapping[str, float]
+
+    @cached_property
+    def name(self) -> str:
+        words = keywords(self.terms)
+        shared = [word for word in words[1:] if len(self._holding(word)) >= _WORD_TITLES]
+        return name_of(words[:1] + shared)
+
+    def bears_out(self, name: str) -> bool:
+        scores = {_root(word): score for word, score in self.terms.items()}
+        own, best = (sum(scores.get(r, 0) for r in _roots(n)) for n in (name, name_of(self.terms)))
+        return own >= _STILL_TRUE * best
+
+    def is_another_than(self, name: str) -> bool:
+        """Whether the titles share their best keyword, and none of those a word of the name."""
+        about, roots = self._holding(next(iter(self.terms), "")), _roots(name)
+        is_shared = len(about) >= max(_SUBJECT_TITLES, len(self._stemmed) / 2)
+        return is_shared and not any(root in title for title in about for root in roots)
+
+    def _holding(self, word: str) -> list[str]:
+        root = _root(word)
+        return [title for title in self._stemmed if root in title]
+
+    @cached_property
+    def _stemmed(self) -> list[str]:
+        return [" ".join(map(stem, text.split())) for text in _texts(self.titles)]
 
 
 def name_of(terms: Iterable[str]) -> str:
@@ -34,36 +78,26 @@ def name_of(terms: Iterable[str]) -> str:
     return _JOINT.join(words[:_NAME_WORDS])
 
 
-def misses_the_subject(name: str, terms: Iterable[str], tonight: Sequence[str]) -> bool:
-    """Whether a topic's titles now share its best keyword, and none of those a word of its name."""
-    subject, own = _root(next(iter(terms), "")), list(map(_root, name.split(_JOINT)))
-    titles = [" ".join(map(stem, text.split())) for text in _texts(tonight)]
-    about = [title for title in titles if subject in title]
-    is_subject = len(about) >= max(_SUBJECT_TITLES, len(titles) / 2)
-    return is_subject and not any(root in title for title in about for root in own)
-
-
 def lasting_names(
     dictionary: Dictionary,
-    weeks: Sequence[Sequence[str]],
     earlier: Sequence[str],
-    written: Iterable[str],
-) -> list[str]:
-    """Return each topic's `earlier` name if it is true of its week's titles, or a new one.
-
-    The titles are segmented. A topic without an earlier name gets none. `written` are words as the
-    table spells them.
-    """
-    groups = list(map(_texts, weeks))
-    spellings = {simplify(word): word for word in written}
+    nights: Sequence[Subject],
+    weeks: Sequence[Sequence[str]],
+) -> list[Naming]:
+    """Keep each topic's `earlier` name, if it has one that is true of its titles."""
+    spellings = {simplify(word): word for night in nights for word in night.terms}
     recent = " ".join({stem(word) for week in weeks for t in week for word in _closed(t).split()})
+    scored = distinctive_terms(dictionary, list(map(_texts, weeks)), list(map(len, weeks)))
     names = []
-    for name, terms in zip(
-        earlier, distinctive_terms(dictionary, groups, list(map(len, weeks))), strict=True
-    ):
-        best = name_of(spellings.get(word, word) for word in terms)
-        scores = {_root(word): score for word, score in terms.items()}
-        names.append(best if name and not _is_true(name, best, scores, recent) else name)
+    for name, night, titles, terms in zip(earlier, nights, weeks, scored, strict=True):
+        week = Subject(titles, {spellings.get(word, word): score for word, score in terms.items()})
+        if night.is_another_than(name):
+            names.append(Naming(night.name, has_turned=bool(name)))
+        elif not week.bears_out(name):
+            names.append(Naming(week.name, has_turned=bool(name)))
+        else:
+            # A word that no recent title holds must go, as it may be that of a deleted title.
+            names.append(Naming(name if all(r in recent for r in _roots(name)) else week.name))
     return names
 
 
@@ -76,11 +110,8 @@ def _closed(words: str) -> str:
     return _SPACE_IN_CHINESE.sub("", words)
 
 
-def _is_true(name: str, best: str, scores: Mapping[str, float], recent: str) -> bool:
-    """A word that no `recent` title holds must go, as it may be that of a deleted title."""
-    own, rival = ([_root(word) for word in each.split(_JOINT)] for each in (name, best))
-    score, best_score = (sum(scores.get(root, 0) for root in roots) for roots in (own, rival))
-    return score >= _STILL_TRUE * best_score and all(root in recent for root in own)
+def _roots(name: str) -> list[str]:
+    return [_root(word) for word in name.split(_JOINT) if word]
 
 
 def _root(word: str) -> str:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
-from peakflow.titles.algorithm.description.names import name_of
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, sample_weights
 from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
@@ -12,6 +11,9 @@ from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
 _MOST_MEMBERS = 2000
 # The titles that decide its representative. More would be steadier, in quadratic time.
 _DENSITY_MEMBERS = 1000
+# A turned topic's new name weighs so many times all its words, which halves its cosine with any
+# other. A broad topic still finds its id then, and a chance grouping of a few titles does not.
+_TURN_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,9 @@ class Topic:
     size: int
     representative: str
     terms: dict[str, float]
-    name: str
+    name: str = ""  # settled at the end of the night
     is_section: bool = False
+    has_turned: bool = False  # whether its earlier name stopped being true tonight
 
     @property
     def keywords(self) -> list[str]:
@@ -31,8 +34,10 @@ class Topic:
     @property
     def signature(self) -> dict[str, float]:
         """What another night recognises it by. A section's name weighs as much as all its words."""
-        own = {f"section: {self.name}": sum(self.terms.values()) or 1.0} if self.is_section else {}
-        return self.terms | own
+        words = sum(self.terms.values()) or 1.0
+        if self.has_turned:
+            return self.terms | {f"turned: {self.name}": _TURN_WEIGHT * words}
+        return self.terms | ({f"section: {self.name}": words} if self.is_section else {})
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ def describe(
 ) -> list[Topic]:
     terms = distinctive_terms(dictionary, [s.titles for s in samples], [s.size for s in samples])
     return [
-        Topic(sample.size, _representative(space, sample), words, name_of(words))
+        Topic(sample.size, _representative(space, sample), words)
         for sample, words in zip(samples, terms, strict=True)
     ]
 
