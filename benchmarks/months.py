@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -16,37 +17,40 @@ from peakflow.clusters.ids import IdRegistry
 from peakflow.titles.algorithm.matching import similarity
 
 NIGHTS = 120
-CHECKED = (7, 30, 60, 90, NIGHTS)  # fresh fits are made on these nights alone
-FIRST_DAY = date(2011, 5, 1)  # the last night still has 90 days of orders after it
+CHECKED = (7, 30, 60, 90, NIGHTS)  # fresh fits of titles are made on these nights alone
+# The last night of all still has 90 days of orders after it.
+FIRST_DAYS = [date(2011, month, 1) for month in (2, 3, 4, 5)]
 FEEDS = ("stackoverflow", "thucnews_10k")
 
+_NEAR_FRESH = 0.9
 _WEEK = 7
 _SHUFFLE = 120
 
 
 def groups(data: Path) -> str:
     orders = pd.read_csv(data / "customers/retail_orders.csv", parse_dates=["ordered_at"])
-    header = ["Night", "Customers", "Groups", "Fresh", "Spend explained", "Fresh"]
-    header += ["Moved that night", "Fresh", "Ids used", "Distinct names"]
-    return markdown(header, _group_nights(orders))
+    header = ["First night", "Spend explained", "Fresh", "Nights under nine tenths of fresh"]
+    header += ["The worst night's share", "The last night's", "Moved a night", "Fresh"]
+    header += ["Ids used", "Nights with twin names"]
+    return markdown(header, ([first, *_group_nights(orders, first)] for first in FIRST_DAYS))
 
 
-def _group_nights(orders: pd.DataFrame) -> Iterator[list[object]]:
-    model, used, last = DensityPeaks(warm_start=True), set(), pd.Series()
-    for night in range(1, NIGHTS + 1):
-        day = FIRST_DAY + timedelta(days=night - 1)
-        ids = _fit(model, orders, day)
-        used |= set(ids) - {-1}
-        if night in CHECKED:
-            fresh, before = (_fit(DensityPeaks(), orders, day - timedelta(n)) for n in (0, 1))
-            spend = next_spend(orders, day, ids.index)
-            yield [
-                *(night, f"{len(ids):,}", model.n_clusters_, fresh.max()),
-                *(f"{explained(spend, each):.3f}" for each in (ids, fresh)),
-                *(f"{(ids[last.index] != last).mean():.1%}", f"{_least_moved(before, fresh):.1%}"),
-                *(len(used), len(set(model.names_))),
-            ]
-        last = ids
+def _group_nights(orders: pd.DataFrame, first: date) -> list[object]:
+    model, kept, fresh, scores, twins = DensityPeaks(warm_start=True), [], [], [], 0
+    for day in (first + timedelta(days=night) for night in range(NIGHTS)):
+        kept.append(_fit(model, orders, day))
+        fresh.append(_fit(DensityPeaks(), orders, day))
+        spend = next_spend(orders, day, kept[-1].index)
+        scores.append([explained(spend, each[-1]) for each in (kept, fresh)])
+        twins += len(set(model.names_)) < model.n_clusters_
+    shares = np.divide(*np.transpose(scores))
+    moved = np.mean([(after[before.index] != before).mean() for before, after in pairwise(kept)])
+    return [
+        *(f"{each:.3f}" for each in np.mean(scores, axis=0)),
+        *((shares < _NEAR_FRESH).sum(), f"{shares.min():.2f}", f"{shares[-1]:.2f}"),
+        *(f"{moved:.1%}", f"{np.mean(list(starmap(_least_moved, pairwise(fresh)))):.1%}"),
+        *(len(set(pd.concat(kept)) - {-1}), twins),
+    ]
 
 
 def _fit(model: DensityPeaks, orders: pd.DataFrame, day: date) -> pd.Series:

@@ -63,7 +63,10 @@ def update_groups(
     moved = np.average(fresh.labels != labels, weights=tonight.weights)
     # Segments earn nothing for the valleys that they respect, so beside them neither do these.
     rival = Choice(fresh.labels, fresh.natural and carried.natural)
-    return fresh if search.score(rival) - search.score(carried) > _MOVE_COST * moved else carried
+    standing = search.score(carried)
+    if not carried.natural:  # rows linger past a border, which is no reason to replace the segments
+        standing = max(standing, search.score(Choice(search.refined(labels), natural=False)))
+    return fresh if search.score(rival) - standing > _MOVE_COST * moved else carried
 
 
 def _numbered_after(fresh: Choice, labels: np.ndarray, count: int, tonight: Night) -> Choice:

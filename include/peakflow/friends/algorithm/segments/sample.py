@@ -47,10 +47,13 @@ class SegmentSample:
     def segments(self, k: int) -> np.ndarray:
         """Label all the points with `k` segments: k-means, refined by a mixture."""
         means = KMeans(k, n_init=_STARTS, random_state=0).fit(self.points, None, self.weights)
-        plain = means.predict(self._all)
-        mixed = self._mixture(plain).refined(self.points, self.weights).predict(self._all)
-        starved = len(np.unique(mixed[self.rows])) < k
-        return plain if starved else mixed
+        return self.refined(means.predict(self._all))
+
+    def refined(self, labels: np.ndarray) -> np.ndarray:
+        """Redraw the borders by a mixture that starts from these segments, unless one starves."""
+        mixed = self._mixture(labels).refined(self.points, self.weights).predict(self._all)
+        starved = len(np.unique(mixed[self.rows])) < len(np.unique(labels))
+        return labels if starved else mixed
 
     def adjusted(self, labels: np.ndarray) -> np.ndarray:
         """Move each point that another of these segments clearly suits better."""

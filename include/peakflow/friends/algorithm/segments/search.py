@@ -95,6 +95,10 @@ class Search:
         """Move each landmark that another of these segments clearly suits better."""
         return self._candidates.sample.adjusted(labels[self._equal.firsts])[self._equal.of_row]
 
+    def refined(self, labels: np.ndarray) -> np.ndarray:
+        """Redraw the borders of these segments, as a fresh fit draws its own."""
+        return self._candidates.sample.refined(labels[self._equal.firsts])[self._equal.of_row]
+
     def stability(self, choice: Choice) -> list[float]:
         labels, count = choice.labels[self._equal.firsts], choice.labels.max() + 1
         return group_stability(self._points, self._weights, labels, count, choice.natural)
