@@ -12,7 +12,6 @@ from benchmarks.recall import Split, adjacency
 from peakflow import FriendRecommender
 
 GRAPHS = ("college", "otc", "email")
-UNSEEN = "otc"
 CUTS = (0.6, 0.75, 0.9)  # percentiles of the pairs' times
 CAPS = (None, 100, 20)
 _FUTURE = 0.05  # of all pairs
@@ -87,5 +86,5 @@ def exposure(data: Path) -> str:
 
 def _by_graph(title: str, rows: list[dict[str, object]]) -> str:
     means = pd.DataFrame(rows).groupby("graph", sort=False).mean()
-    header = [title, *(f"{name}, unseen" if name == UNSEEN else name for name in means.index)]
+    header = [title, *means.index]
     return table(header, [[row, *map("{:.3f}".format, means[row])] for row in means])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peakflow.friends.algorithm.ranking import clock
 from peakflow.friends.algorithm.ranking.community import SPELL, Community
 from peakflow.friends.algorithm.ranking.graph import places_in_rows
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack
@@ -22,7 +21,6 @@ _MORE_POPULAR = 15
 THREE_STEP, _THIRD_STEP_USERS = 20, 16
 # Shorter lists draw on as many candidates as this one, so that they are its first entries.
 STANDARD_COUNT = 10
-_STEP_HALF_LIFE = 0.05  # of a step's newness, as a share of all pairs
 _LEAST_ACTIVITY = 0.3  # in pairs; it keeps a quiet user with many paths among the candidates
 
 
@@ -49,7 +47,9 @@ class CandidateTable:
     - with times, `adamic_adar` again, by how new the `first_step`, `last_step` or `both_steps` are;
     - with follows, `followed_by`, of 1 where the user follows a, and a the candidate;
 
-    and `three_steps`, of 1 / sqrt(d(a) d(b)) over the paths user - a - b - candidate.
+    and `three_steps`, of 1 / sqrt(d(a) d(b)) over the paths user - a - b - candidate. With
+    times it has that again, by how new the `third_step` is, and `four_steps`, which go on from the
+    b most like the user by two steps, each weighted by how new it is.
     """
 
     users: np.ndarray
@@ -99,7 +99,12 @@ class CandidateTable:
         pairs = pack(np.arange(len(users))[:, None], others)
         at = two.locate(pairs)
         sums = {name: at(each) * valid for name, each in sums.items()}
-        sums["three_steps"] = two.extend(onward, others) * valid
+        sums["three_steps"], *lately = two.extend(onward, others, community.newness) * valid
+        if community.dated:
+            busyness = community.activity[SPELL][three.ends] + 1
+            further = three.sums(onward[most_alike], community.newness) / busyness
+            sums["third_step"] = lately[0]
+            sums["four_steps"] = three.extend(further, others, community.newness)[1] * valid
         if community.directed:
             onto = Paths(community.pairs, *community.pairs.capped.friends_of(users))
             sums["followed_by"] = onto.locate(pairs)(onto.counts()) * valid
@@ -139,9 +144,9 @@ class _Pool:
 def _recent_sums(
     community: Community, users: np.ndarray, two: Paths, rarity: np.ndarray
 ) -> dict[str, np.ndarray]:
-    capped, newness = community.graph.capped, clock.decay(community.now, _STEP_HALF_LIFE)
-    assert capped.ticks is not None
-    first = rarity * newness[capped.ticks[capped.entries_of(users)]]
+    newness = community.newness
+    assert newness is not None
+    first = rarity * newness[community.graph.capped.dated_lists[users].data]
     return {
         "first_step": two.sums(first),
         "last_step": two.sums(rarity, newness),
@@ -162,9 +167,7 @@ def _followers(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.
     """The users' followers, the latest first."""
     followers = community.followers
     rows, others = followers.friends_of(users)
-    if followers.ticks is None:
-        return rows, others
-    return rows, others[np.lexsort((~followers.ticks[followers.entries_of(users)], rows))]
+    return rows, others[np.lexsort((~followers.dated_lists[users].data, rows))]
 
 
 def _popular(community: Community, users: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ _PATHS_A_BATCH = 250_000
 _PATHS_A_CANDIDATE = 4
 # As shares of all pairs: a burst, a spell and a season. Candidates are chosen by the spell.
 HALF_LIVES, SPELL = (0.004, 0.025, 0.15), 1
+_PAIR_HALF_LIFE = 0.05  # as long as the window that is predicted
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,17 @@ class Community:
         """The mean profile of each user's friends."""
         return self.mean_over_friends(self.profiles)
 
-    def mean_over_friends(self, values: np.ndarray) -> np.ndarray:
+    @cached_property
+    def newness(self) -> np.ndarray | None:
+        """For each tick, what a pair of that time counts in a path or in a circle of friends."""
+        return clock.decay(self.now, _PAIR_HALF_LIFE) if self.dated else None
+
+    def mean_over_friends(
+        self, values: np.ndarray, by_tick: np.ndarray | None = None
+    ) -> np.ndarray:
         capped = self.graph.capped
-        counts = np.maximum(capped.degrees, 1).astype(np.float32)
-        return capped.sum_over_friends(values) / counts[:, None]
+        totals = capped.sum_over_friends(np.ones((len(self), 1), np.float32), by_tick)
+        return capped.sum_over_friends(values, by_tick) / np.where(totals > 0, totals, 1)
 
     def mutual_friends(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Count the friends in common, or those whom a user follows and who follow the other."""

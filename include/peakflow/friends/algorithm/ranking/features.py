@@ -11,7 +11,7 @@ from peakflow.friends.algorithm.ranking.candidates import (
     CandidateTable,
     nearest_needed,
 )
-from peakflow.friends.algorithm.ranking.community import Community
+from peakflow.friends.algorithm.ranking.community import SPELL, Community
 
 # So many profile columns are also compared one by one. More would be learnt by heart on a small
 # graph.
@@ -23,6 +23,8 @@ _FLOORS = {
     "allocation": 0.01,
     "embedded": 0.05,
     "three_steps": 0.02,
+    "third_step": 0.005,
+    "four_steps": 0.005,
     "first_step": 0.05,
     "last_step": 0.05,
     "both_steps": 0.02,
@@ -77,9 +79,9 @@ def _traits(community: Community) -> Iterator[np.ndarray]:
     """What the graph says of each user alone."""
     graph = community.graph
     degrees = graph.degrees.astype(np.float32)
-    yield np.log1p(degrees)
+    kinds = [np.log1p(degrees)]  # these are also averaged over the user's friends
+    yield kinds[0]
     yield 1 / (1 + degrees)
-    yield community.mean_over_friends(np.log1p(degrees)[:, None])[:, 0]
     if community.directed:
         yield np.log1p(community.pairs.degrees, dtype=np.float32)
         yield np.log1p(community.followers.degrees, dtype=np.float32)
@@ -87,11 +89,16 @@ def _traits(community: Community) -> Iterator[np.ndarray]:
         yield ((returned + 0.5) / (community.followers.degrees + 1)).astype(np.float32)
     if community.dated:
         ages = np.log(clock.ages(community.now) + _AGE_FLOOR)
-        yield from np.log(community.activity + _ACTIVITY_FLOOR)
-        yield graph.over_ticks(np.minimum, ages)  # of the latest pair
-        yield graph.over_ticks(np.maximum, ages)  # of the first
+        activity = np.log(community.activity + _ACTIVITY_FLOOR)
+        latest_pair, first_pair = (
+            graph.over_ticks(each, ages) for each in (np.minimum, np.maximum)
+        )
+        kinds += [activity[SPELL], first_pair]
+        yield from (*activity, latest_pair, first_pair)
         yield np.log1p(community.recent_popularity)
         yield np.sqrt(graph.clustering(), dtype=np.float32)
+    # With times, this tells what kind of people a user has been meeting lately.
+    yield from community.mean_over_friends(np.column_stack(kinds), community.newness).T
 
 
 def _follows_the_user(community: Community, candidates: CandidateTable) -> Iterator[np.ndarray]:

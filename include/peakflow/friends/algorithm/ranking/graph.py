@@ -51,6 +51,11 @@ class Graph:
         return self._matrix(np.ones(len(self.friends), bool))
 
     @cached_property
+    def dated_lists(self) -> csr_array:
+        """The `lists`, with the ticks as their values if there are any."""
+        return self.lists if self.ticks is None else self._matrix(self.ticks)
+
+    @cached_property
     def capped(self) -> "Graph":
         """The graph with each long list thinned evenly to `FRIEND_CAP` friends."""
         hubs = np.flatnonzero(self.degrees > FRIEND_CAP)
@@ -76,15 +81,13 @@ class Graph:
         rows = self.lists[users]
         return np.repeat(np.arange(len(users)), np.diff(rows.indptr)), rows.indices
 
-    def entries_of(self, users: np.ndarray) -> np.ndarray:
-        """Index the entries that `friends_of` lists."""
-        lengths = self.degrees[users]
-        shifts = self.starts[users] - (np.cumsum(lengths) - lengths)
-        return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+    def sum_over_friends(self, values: np.ndarray, by_tick: np.ndarray | None = None) -> np.ndarray:
+        """Sum each user's friends' `values`, given a value or a row of values a user.
 
-    def sum_over_friends(self, values: np.ndarray) -> np.ndarray:
-        """Sum each user's friends' `values`, given a value or a row of values a user."""
-        return np.concatenate([self.lists[chunk] @ values for chunk in self.chunks()])
+        `by_tick` weighs each friend by when the pair was made.
+        """
+        lists = self.lists if by_tick is None else self._matrix(by_tick[self.ticks])
+        return np.concatenate([lists[chunk] @ values for chunk in self.chunks()])
 
     def over_ticks(self, reduction: np.ufunc, by_tick: np.ndarray, empty: float = 0) -> np.ndarray:
         """Reduce each user's entries, given a value for each tick."""

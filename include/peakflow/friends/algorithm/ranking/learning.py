@@ -10,6 +10,7 @@ from peakflow.friends.algorithm.ranking.candidates import (
     CandidateTable,
     candidates_needed,
 )
+from peakflow.friends.algorithm.ranking.clock import TICKS
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.methods import Method, best_columns
@@ -34,6 +35,9 @@ _SIGN_TEST = 1.5
 # One user's burst of new friends is one event, and not as many lessons as lists. So each example of
 # it counts less, by this power of their number.
 _BURST_DISCOUNT = 0.25
+# What an example counts if its user had no pair yet. Such users are many while a site is young, and
+# in full they would teach the ranker habits that the others do not have.
+_NEWCOMER_WEIGHT = 0.3
 
 Examples = list[
     tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -91,12 +95,25 @@ def _examples(sources: Iterable[Split], room: int) -> Examples:
         for candidates, gains in _with_gains(split, users):
             found = gains.any(axis=1)  # a list with no hidden friend has no right order
             if split.kind == LATEST:
-                gains /= np.maximum(gained[candidates.others], 1) ** _BURST_DISCOUNT
+                gains = _in_time(split, candidates, gains, gained)
             lists = features(candidates).compress(found, 1), candidates.valid[found], gains[found]
             examples.append(lists)
         if not (room := room - len(users)):
             break
     return examples
+
+
+def _in_time(
+    split: Split, candidates: CandidateTable, gains: np.ndarray, gained: np.ndarray
+) -> np.ndarray:
+    """Weigh a window's examples, given the friends that each user `gained` in it.
+
+    A later window counts more, as it is more like tomorrow. By the root of its gains, a user with
+    many new friends teaches more than one with a single friend, but not in proportion.
+    """
+    users = np.where(split.measured[candidates.users, None], 1, _NEWCOMER_WEIGHT)
+    bursts = np.maximum(gained[candidates.others], 1) ** _BURST_DISCOUNT
+    return (np.sqrt(gains) * users / bursts * split.known.now / TICKS).astype(np.float32)
 
 
 def _train(examples: Examples) -> Ranker | None:

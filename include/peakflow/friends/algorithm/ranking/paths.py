@@ -35,8 +35,8 @@ class Paths:
     """
 
     def __init__(self, graph: Graph, rows: np.ndarray, middles: np.ndarray) -> None:
-        self._graph, self._middles = graph, middles
-        onward = graph.capped.lists[middles]
+        onward = graph.capped.dated_lists[middles]
+        self._graph, self._ticks = graph, onward.data
         lengths = np.diff(onward.indptr)
         # Each path carries its own number through the sort, which is quicker than an argsort.
         bits = int(onward.nnz).bit_length()
@@ -52,9 +52,7 @@ class Paths:
 
     @cached_property
     def _last_ticks(self) -> np.ndarray:
-        capped = self._graph.capped
-        assert capped.ticks is not None
-        return capped.ticks[capped.entries_of(self._middles)][self._order]
+        return self._ticks[self._order]
 
     def counts(self) -> np.ndarray:
         """Count the paths to each end."""
@@ -82,13 +80,16 @@ class Paths:
         order = np.sort(order) & (1 << _INDEX_BITS) - 1
         return order[places_in_rows(self.rows[index]) < count]
 
-    def extend(self, weights: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def extend(
+        self, weights: np.ndarray, targets: np.ndarray, by_tick: np.ndarray | None = None
+    ) -> np.ndarray:
         """Take one more step: sum the `weights` of the ends that are friends of each target.
 
-        `targets` has a row a user. The sum over a capped list is scaled to the whole list.
+        `targets` has a row a user. The sum over a capped list is scaled to the whole list. Return
+        a table of these sums, and with `by_tick` a second, which weighs the step by its tick.
         """
         capped, flat = self._graph.capped, targets.ravel()
-        back = capped.lists[flat]
+        back = capped.dated_lists[flat]
         found, by_end = np.zeros(back.nnz, np.float32), np.zeros(len(capped), np.float32)
         own_ends = pairwise(self.rows.searchsorted(np.arange(len(targets) + 1)).tolist())
         own_lists = pairwise(back.indptr[:: targets.shape[1]].tolist())
@@ -97,6 +98,9 @@ class Paths:
             by_end[self.ends[first:last]] = weights[first:last]
             by_end.take(back.indices[start:stop], out=found[start:stop], mode="wrap")
             by_end[self.ends[first:last]] = 0
-        sums, lengths = np.zeros(len(flat)), capped.degrees[flat]
-        sums[lengths > 0] = np.add.reduceat(found, back.indptr[:-1][lengths > 0])
-        return (sums * self._graph.degrees[flat] / np.maximum(lengths, 1)).reshape(targets.shape)
+        steps = [found] if by_tick is None else [found, found * by_tick.take(back.data)]
+        sums, lengths = np.zeros((len(steps), len(flat))), capped.degrees[flat]
+        starts = back.indptr[:-1][lengths > 0]
+        sums[:, lengths > 0] = [np.add.reduceat(each, starts) for each in steps]
+        sums = sums * self._graph.degrees[flat] / np.maximum(lengths, 1)
+        return sums.reshape(len(steps), *targets.shape)

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 HIDDEN_UNITS = 32
 STEPS = 600
 _LISTS_A_STEP = 64
-_LEARNING_RATE = 0.02  # at the first step; it falls evenly to 0
-_WEIGHT_DECAY = 0.4  # keeps a small graph's few examples from being learnt by heart
+_LEARNING_RATE = 0.012  # at the first step; it falls evenly to 0
+_WEIGHT_DECAY = 1.0  # keeps a small graph's few examples from being learnt by heart
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # how fast Adam's two running averages forget
 _LARGEST_INPUT = 8  # in standard deviations, so that one odd value cannot rule a score
 # Inputs and weights are multiples of these, and weights are bounded. The products and sums of up
