@@ -82,3 +82,15 @@ def test_no_cap_lets_a_hubs_friend_through():
     candidates = CandidateTable.find(community(size, pairs), np.array([0]), 10)
     assert candidates.others.shape == (1, candidates_needed(10))
     assert set(sums_of(candidates, 0)) == {size - 3, size - 2, size - 1}
+
+
+def test_a_new_third_step_counts_for_more():
+    # 0 - 1 - 2, and 2 met 3 long ago and 4 just now.
+    between = [(10 + at, 11 + at) for at in range(200)]
+    site = community(211, [(0, 1), (1, 2), (2, 3), *between, (2, 4)], times=np.arange(204.0))
+    candidates = CandidateTable.find(site, np.array([0]), 10)
+    old, new = (candidates.others == other for other in (3, 4))
+    plain, recent = candidates.sums["three_steps"], candidates.sums["third_step"]
+
+    assert plain[old] == plain[new] == pytest.approx(1 / np.sqrt(2 * 3))
+    assert recent[old] < 0.001 * plain[old] < 0.9 * plain[new] < recent[new]

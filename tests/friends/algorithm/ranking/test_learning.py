@@ -51,6 +51,19 @@ def test_with_times_the_ranker_follows_the_fashion():
     assert firsts.between(23, 28).mean() > 0.8
 
 
+@pytest.mark.parametrize(("lead", "chosen"), [(0.01, "learnt"), (0.1, "recently popular")])
+def test_on_the_latest_pairs_a_baseline_must_lead_by_more_than_chance(monkeypatch, lead, chosen):
+    def recalls(_, users, methods):
+        found = np.arange(len(users)) % 2 * 0.8
+        names = "nearest members", *(each.name for each in methods)
+        return {name: found + lead * (name == "recently popular") for name in names}
+
+    monkeypatch.setattr("peakflow.friends.algorithm.ranking.learning._recalls", recalls)
+    monkeypatch.setattr("peakflow.friends.algorithm.ranking.ranker.STEPS", 20)
+    pairs, times = changing_fashions()
+    assert learn(community(500, pairs, times=times), keys(500))[0].name == chosen
+
+
 def test_no_later_pair_leaks_into_what_is_measured(monkeypatch):
     """Other pairs in the hold-out leave the measured ranker and its lists as they were."""
     fit, seen = Ranker.fit, []

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from peakflow.friends.algorithm.ranking.ranker import Ranker
 
@@ -12,8 +13,9 @@ def examples(seed):
     return features, valid, np.eye(6, dtype=np.float32)[best]
 
 
-def test_it_learns_a_rule_that_is_not_linear_and_scores_each_list_alone():
-    ranker = Ranker.fit(*examples(0))
+@pytest.mark.parametrize("networks", [1, 3])
+def test_it_learns_a_rule_that_is_not_linear_and_scores_each_list_alone(networks):
+    ranker = Ranker.fit(*examples(0), networks)
     features, valid, gains = examples(1)
     chances = ranker.chances(features, valid)
     assert (chances.argmax(axis=1) == gains.argmax(axis=1)).mean() > 0.85

@@ -48,8 +48,7 @@ class CandidateTable:
     - with follows, `followed_by`, of 1 where the user follows a, and a the candidate;
 
     and `three_steps`, of 1 / sqrt(d(a) d(b)) over the paths user - a - b - candidate. With
-    times it has that again, by how new the `third_step` is, and `four_steps`, which go on from the
-    b most like the user by two steps, each weighted by how new it is.
+    times it has that again, by how new the `third_step` is.
     """
 
     users: np.ndarray
@@ -99,12 +98,8 @@ class CandidateTable:
         pairs = pack(np.arange(len(users))[:, None], others)
         at = two.locate(pairs)
         sums = {name: at(each) * valid for name, each in sums.items()}
-        sums["three_steps"], *lately = two.extend(onward, others, community.newness) * valid
-        if community.dated:
-            busyness = community.activity[SPELL][three.ends] + 1
-            further = three.sums(onward[most_alike], community.newness) / busyness
-            sums["third_step"] = lately[0]
-            sums["four_steps"] = three.extend(further, others, community.newness)[1] * valid
+        tables = two.extend(onward, others, community.newness) * valid
+        sums |= zip(("three_steps", "third_step"), tables, strict=False)
         if community.directed:
             onto = Paths(community.pairs, *community.pairs.capped.friends_of(users))
             sums["followed_by"] = onto.locate(pairs)(onto.counts()) * valid

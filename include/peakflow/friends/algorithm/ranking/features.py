@@ -24,7 +24,6 @@ _FLOORS = {
     "embedded": 0.05,
     "three_steps": 0.02,
     "third_step": 0.005,
-    "four_steps": 0.005,
     "first_step": 0.05,
     "last_step": 0.05,
     "both_steps": 0.02,

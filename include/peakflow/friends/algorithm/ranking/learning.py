@@ -10,7 +10,6 @@ from peakflow.friends.algorithm.ranking.candidates import (
     CandidateTable,
     candidates_needed,
 )
-from peakflow.friends.algorithm.ranking.clock import TICKS
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.methods import Method, best_columns
@@ -38,6 +37,9 @@ _BURST_DISCOUNT = 0.25
 # What an example counts if its user had no pair yet. Such users are many while a site is young, and
 # in full they would teach the ranker habits that the others do not have.
 _NEWCOMER_WEIGHT = 0.3
+# On a small site, all lists turn on a few busy users, and so on the chance in one network's
+# training. Several even that out, for a tenth more time, which a larger site would feel.
+_NETWORKS, _SMALL_SITE = 3, 100_000
 
 Examples = list[
     tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -81,9 +83,14 @@ def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
         elif method.ranker:  # measured as it would be published; the baselines stay pure
             recall = np.where(degrees == 0, recalls[NEAREST], recall)
         means[method.name] = float(recall[measured].mean())
-    best = max(methods, key=lambda each: means[each.name])
-    if best.ranker and hold_out.kind == LATEST:  # those pairs say the most about the next
-        best = replace(best, ranker=_train(_examples([hold_out], MEASURED_USERS) + examples))
+    # A window's few users can favour a baseline by chance, and the ranker has yet to learn from it.
+    is_window = hold_out.kind == LATEST
+    error = is_window * recalls[methods[0].name][measured].std() / np.sqrt(evaluation.users)
+    best = max(methods, key=lambda each: means[each.name] + error * bool(each.ranker))
+    if best.ranker and is_window:  # those pairs say the most about the next
+        examples = _examples([hold_out], MEASURED_USERS) + examples
+        networks = _NETWORKS if len(community) <= _SMALL_SITE else 1
+        best = replace(best, ranker=_train(examples, networks))
     return best, replace(evaluation, recall=means)
 
 
@@ -94,8 +101,10 @@ def _examples(sources: Iterable[Split], room: int) -> Examples:
         gained = np.bincount(split.hidden.friends, minlength=len(split.known))
         for candidates, gains in _with_gains(split, users):
             found = gains.any(axis=1)  # a list with no hidden friend has no right order
-            if split.kind == LATEST:
-                gains = _in_time(split, candidates, gains, gained)
+            if split.kind == LATEST:  # windows have few pairs, so a busy user's count in full
+                weights = np.where(split.measured[candidates.users, None], 1, _NEWCOMER_WEIGHT)
+                weights = weights / np.maximum(gained[candidates.others], 1) ** _BURST_DISCOUNT
+                gains = np.where(gains > 0, weights, 0).astype(np.float32)
             lists = features(candidates).compress(found, 1), candidates.valid[found], gains[found]
             examples.append(lists)
         if not (room := room - len(users)):
@@ -103,23 +112,11 @@ def _examples(sources: Iterable[Split], room: int) -> Examples:
     return examples
 
 
-def _in_time(
-    split: Split, candidates: CandidateTable, gains: np.ndarray, gained: np.ndarray
-) -> np.ndarray:
-    """Weigh a window's examples, given the friends that each user `gained` in it.
-
-    A later window counts more, as it is more like tomorrow. By the root of its gains, a user with
-    many new friends teaches more than one with a single friend, but not in proportion.
-    """
-    users = np.where(split.measured[candidates.users, None], 1, _NEWCOMER_WEIGHT)
-    bursts = np.maximum(gained[candidates.others], 1) ** _BURST_DISCOUNT
-    return (np.sqrt(gains) * users / bursts * split.known.now / TICKS).astype(np.float32)
-
-
-def _train(examples: Examples) -> Ranker | None:
+def _train(examples: Examples, networks: int = 1) -> Ranker | None:
     if sum(len(gains) for *_, gains in examples) < LEAST_USERS:
         return None
-    return Ranker.fit(*(np.concatenate(part, axis=-2) for part in zip(*examples, strict=True)))
+    features, valid, gains = (np.concatenate(part, axis=-2) for part in zip(*examples, strict=True))
+    return Ranker.fit(features, valid, gains, networks)
 
 
 def _recalls(split: Split, users: np.ndarray, methods: list[Method]) -> dict[str, np.ndarray]:

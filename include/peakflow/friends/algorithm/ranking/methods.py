@@ -11,6 +11,9 @@ from peakflow.friends.algorithm.ranking.ranker import Ranker
 from peakflow.friends.recommendation_summary import MOST_POPULAR, NEAREST, RECENTLY_POPULAR
 
 _FOLLOWER_SCORE = 1000.0  # over any count of capped paths, so that followers come first
+# The ranker knows only a site's past habits. This share of its chances goes to whoever is popular
+# now, for when they change. More helps a site of bursts, and costs a steady one as much.
+_HEDGE = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Method:
     def scores(self, features: PairFeatures, candidates: CandidateTable) -> np.ndarray:
         community = features.community
         if self.ranker:
-            return self.ranker.chances(features(candidates), candidates.valid)
+            chances = self.ranker.chances(features(candidates), candidates.valid)
+            return _hedged(chances, community, candidates) if community.dated else chances
         if self.name == MOST_POPULAR:
             return community.followers.degrees[candidates.others].astype(float)
         if self.name == RECENTLY_POPULAR:
@@ -34,6 +38,13 @@ class Method:
             return candidates.sums["common"].astype(float)
         follows = community.followers.find_in_rows(candidates.users, candidates.others) >= 0
         return candidates.sums["followed_by"] + follows * _FOLLOWER_SCORE
+
+
+def _hedged(chances: np.ndarray, community: Community, candidates: CandidateTable) -> np.ndarray:
+    """Deal a part of each row's chances out by recent popularity, if any candidate has some."""
+    popularity = community.recent_popularity[candidates.others].astype(float) * candidates.valid
+    totals = popularity.sum(axis=1, keepdims=True)
+    return chances + _HEDGE * (popularity - chances * totals) / np.maximum(totals, 1)
 
 
 def similarity(distance: np.ndarray) -> np.ndarray:

@@ -98,9 +98,11 @@ class Paths:
             by_end[self.ends[first:last]] = weights[first:last]
             by_end.take(back.indices[start:stop], out=found[start:stop], mode="wrap")
             by_end[self.ends[first:last]] = 0
-        steps = [found] if by_tick is None else [found, found * by_tick.take(back.data)]
-        sums, lengths = np.zeros((len(steps), len(flat))), capped.degrees[flat]
-        starts = back.indptr[:-1][lengths > 0]
-        sums[:, lengths > 0] = [np.add.reduceat(each, starts) for each in steps]
-        sums = sums * self._graph.degrees[flat] / np.maximum(lengths, 1)
+        hits = np.flatnonzero(found != 0)  # few of the targets' friends are ends
+        owners = np.repeat(np.arange(len(flat)), np.diff(hits.searchsorted(back.indptr)))
+        steps = [found[hits]]
+        if by_tick is not None:
+            steps.append(steps[0] * by_tick[back.data[hits]])
+        sums = np.array([np.bincount(owners, each, len(flat)) for each in steps])
+        sums = sums * self._graph.degrees[flat] / np.maximum(capped.degrees[flat], 1)
         return sums.reshape(len(steps), *targets.shape)

@@ -34,24 +34,21 @@ class Ranker:
     output: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray, valid: np.ndarray, gains: np.ndarray) -> "Ranker":
-        """Learn from `pair_features`, and from what finding each candidate adds to recall."""
+    def fit(
+        cls, features: np.ndarray, valid: np.ndarray, gains: np.ndarray, networks: int = 1
+    ) -> "Ranker":
+        """Learn from `PairFeatures`, and from what finding each candidate gains.
+
+        Several `networks` learn apart. Side by side they make a wider one, with their mean score.
+        """
         mean = np.array([feature[valid].mean() for feature in features])
         deviation = np.array([feature[valid].std() for feature in features]) + _LEAST_DEVIATION
-        random = np.random.default_rng(0)
-        weights = [
-            random.standard_normal((HIDDEN_UNITS, len(mean)), np.float32) / len(mean) ** 0.5,
-            np.zeros(HIDDEN_UNITS, np.float32),
-            random.standard_normal(HIDDEN_UNITS, np.float32) / HIDDEN_UNITS**0.5,
-        ]
-        optimizer = _Adam(weights)
         standard = _standardize(features, mean, deviation).reshape(features.shape)
+        random = np.random.default_rng(0)
         with threadpool_limits(1):  # several threads would add up in another order
-            for _ in range(STEPS):
-                lists = random.integers(len(gains), size=_LISTS_A_STEP)
-                inputs = standard.take(lists, axis=1).reshape(len(mean), -1)
-                optimizer.step(_gradients(weights, inputs, valid[lists], gains[lists]))
-        return cls(mean, deviation, *map(_to_grain, weights))
+            trained = [_train(standard, valid, gains, random) for _ in range(networks)]
+        hidden, bias, output = map(np.concatenate, zip(*trained, strict=True))
+        return cls(mean, deviation, *map(_to_grain, (hidden, bias, output / networks)))
 
     def chances(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """For each candidate, the chance that a new friend among the row's is this one."""
@@ -76,6 +73,23 @@ class _Adam:
             slope = mean / (1 - (1 - _MEAN_RATE) ** self._steps)
             scale = np.sqrt(square / (1 - (1 - _SQUARE_RATE) ** self._steps)) + 1e-8
             weights -= rate * (slope / scale + _WEIGHT_DECAY * weights)
+
+
+def _train(
+    standard: np.ndarray, valid: np.ndarray, gains: np.ndarray, random: np.random.Generator
+) -> list[np.ndarray]:
+    count = len(standard)
+    weights = [
+        random.standard_normal((HIDDEN_UNITS, count), np.float32) / count**0.5,
+        np.zeros(HIDDEN_UNITS, np.float32),
+        random.standard_normal(HIDDEN_UNITS, np.float32) / HIDDEN_UNITS**0.5,
+    ]
+    optimizer = _Adam(weights)
+    for _ in range(STEPS):
+        lists = random.integers(len(gains), size=_LISTS_A_STEP)
+        inputs = standard.take(lists, axis=1).reshape(count, -1)
+        optimizer.step(_gradients(weights, inputs, valid[lists], gains[lists]))
+    return weights
 
 
 def _gradients(
