@@ -9,8 +9,10 @@ import pytest
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
+from peakflow.titles.algorithm.description.names import Naming, Subject, lasting_names
 from peakflow.titles.algorithm.state import DAYS
 from peakflow.titles.algorithm.text import features
+from peakflow.titles.algorithm.text.dictionary import Dictionary
 from tests.titles.algorithm.headlines import event, headlines
 
 TITLES, LABELS = headlines(160, noise=0.1)
@@ -156,3 +158,8 @@ def test_a_model_of_format_2_places_titles_as_it_did_and_goes_on_to_the_next_nig
 def test_a_model_of_format_1_says_that_it_has_no_ids():
     with pytest.raises(InputError, match="holds no stable ids"):
         TitleTopics.load(Path(__file__).with_name("model_format_1.npz")).predict_ids(["炒股"])
+
+
+def test_a_new_topic_without_a_remembered_title_is_named_by_tonights_keywords():
+    night = Subject([], {"quake": 2.0, "chile": 1.0})
+    assert lasting_names(Dictionary(), [""], [night], [[]]) == [Naming("quake")]

@@ -101,7 +101,7 @@ def _examples(sources: Iterable[Split], room: int) -> Examples:
         gained = np.bincount(split.hidden.friends, minlength=len(split.known))
         for candidates, gains in _with_gains(split, users):
             found = gains.any(axis=1)  # a list with no hidden friend has no right order
-            if split.kind == LATEST:  # windows have few pairs, so a busy user's count in full
+            if split.kind == LATEST:  # pairs are few there, so each counts, however busy its user
                 weights = np.where(split.measured[candidates.users, None], 1, _NEWCOMER_WEIGHT)
                 weights = weights / np.maximum(gained[candidates.others], 1) ** _BURST_DISCOUNT
                 gains = np.where(gains > 0, weights, 0).astype(np.float32)

@@ -91,7 +91,8 @@ def lasting_names(
     names = []
     for name, night, titles, terms in zip(earlier, nights, weeks, scored, strict=True):
         week = Subject(titles, {spellings.get(word, word): score for word, score in terms.items()})
-        if night.is_another_than(name):
+        # A small topic of a large table may have no title among those that are remembered.
+        if night.is_another_than(name) or not (name or terms):
             names.append(Naming(night.name, has_turned=bool(name)))
         elif not week.bears_out(name):
             names.append(Naming(week.name, has_turned=bool(name)))
