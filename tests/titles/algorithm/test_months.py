@@ -163,3 +163,12 @@ def test_a_model_of_format_1_says_that_it_has_no_ids():
 def test_a_new_topic_without_a_remembered_title_is_named_by_tonights_keywords():
     night = Subject([], {"quake": 2.0, "chile": 1.0})
     assert lasting_names(Dictionary(), [""], [night], [[]]) == [Naming("quake")]
+
+
+@pytest.mark.parametrize(("count", "has_turned"), [(6, True), (20, False)])
+def test_a_broad_topic_whose_name_is_no_longer_true_is_only_renamed(count, has_turned):
+    titles = [f"quake town{n}x" for n in range(count)]
+    night = Subject(titles, {"quake": 1.0})
+    assert lasting_names(Dictionary(), ["flood"], [night], [titles]) == [
+        Naming("quake", has_turned)
+    ]

@@ -13,7 +13,7 @@ from peakflow.friends.algorithm.ranking.candidates import (
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.methods import Method, best_columns
-from peakflow.friends.algorithm.ranking.ranker import Ranker
+from peakflow.friends.algorithm.ranking.ranker import WEIGHT_DECAY, WINDOWS_DECAY, Ranker
 from peakflow.friends.algorithm.ranking.splits import LEAST_USERS, Split, splits
 from peakflow.friends.recommendation_summary import (
     COMMON_FRIENDS,
@@ -72,7 +72,8 @@ def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
     if community.dated:
         methods.append(Method(RECENTLY_POPULAR))
     examples = _examples(earlier, TRAINING_USERS)
-    if ranker := _train(examples):
+    is_window = hold_out.kind == LATEST
+    if ranker := _train(examples, WINDOWS_DECAY if is_window else WEIGHT_DECAY):
         methods.insert(0, Method(LEARNT, ranker))
     recalls = _recalls(hold_out, users, methods)
     degrees, means = hold_out.known.graph.degrees[users], {}
@@ -84,13 +85,12 @@ def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
             recall = np.where(degrees == 0, recalls[NEAREST], recall)
         means[method.name] = float(recall[measured].mean())
     # A window's few users can favour a baseline by chance, and the ranker has yet to learn from it.
-    is_window = hold_out.kind == LATEST
     error = is_window * recalls[methods[0].name][measured].std() / np.sqrt(evaluation.users)
     best = max(methods, key=lambda each: means[each.name] + error * bool(each.ranker))
     if best.ranker and is_window:  # those pairs say the most about the next
         examples = _examples([hold_out], MEASURED_USERS) + examples
         networks = _NETWORKS if len(community) <= _SMALL_SITE else 1
-        best = replace(best, ranker=_train(examples, networks))
+        best = replace(best, ranker=_train(examples, WINDOWS_DECAY, networks))
     return best, replace(evaluation, recall=means)
 
 
@@ -112,11 +112,11 @@ def _examples(sources: Iterable[Split], room: int) -> Examples:
     return examples
 
 
-def _train(examples: Examples, networks: int = 1) -> Ranker | None:
+def _train(examples: Examples, decay: float, networks: int = 1) -> Ranker | None:
     if sum(len(gains) for *_, gains in examples) < LEAST_USERS:
         return None
     features, valid, gains = (np.concatenate(part, axis=-2) for part in zip(*examples, strict=True))
-    return Ranker.fit(features, valid, gains, networks)
+    return Ranker.fit(features, valid, gains, networks, decay)
 
 
 def _recalls(split: Split, users: np.ndarray, methods: list[Method]) -> dict[str, np.ndarray]:

@@ -15,7 +15,9 @@ HIDDEN_UNITS = 32
 STEPS = 600
 _LISTS_A_STEP = 64
 _LEARNING_RATE = 0.012  # at the first step; it falls evenly to 0
-_WEIGHT_DECAY = 1.0  # keeps a small graph's few examples from being learnt by heart
+# Keeps a small graph's few examples from being learnt by heart. Windows in time overlap, and so
+# repeat their examples, which takes more.
+WEIGHT_DECAY, WINDOWS_DECAY = 0.5, 1.0
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # how fast Adam's two running averages forget
 _LARGEST_INPUT = 8  # in standard deviations, so that one odd value cannot rule a score
 # Inputs and weights are multiples of these, and weights are bounded. The products and sums of up
@@ -35,7 +37,12 @@ class Ranker:
 
     @classmethod
     def fit(
-        cls, features: np.ndarray, valid: np.ndarray, gains: np.ndarray, networks: int = 1
+        cls,
+        features: np.ndarray,
+        valid: np.ndarray,
+        gains: np.ndarray,
+        networks: int = 1,
+        decay: float = WEIGHT_DECAY,
     ) -> "Ranker":
         """Learn from `PairFeatures`, and from what finding each candidate gains.
 
@@ -46,7 +53,7 @@ class Ranker:
         standard = _standardize(features, mean, deviation).reshape(features.shape)
         random = np.random.default_rng(0)
         with threadpool_limits(1):  # several threads would add up in another order
-            trained = [_train(standard, valid, gains, random) for _ in range(networks)]
+            trained = [_train(standard, valid, gains, decay, random) for _ in range(networks)]
         hidden, bias, output = map(np.concatenate, zip(*trained, strict=True))
         return cls(mean, deviation, *map(_to_grain, (hidden, bias, output / networks)))
 
@@ -59,9 +66,9 @@ class Ranker:
 
 
 class _Adam:
-    def __init__(self, weights: list[np.ndarray]) -> None:
+    def __init__(self, weights: list[np.ndarray], decay: float) -> None:
         self._state = [(each, np.zeros_like(each), np.zeros_like(each)) for each in weights]
-        self._steps = 0
+        self._decay, self._steps = decay, 0
 
     def step(self, gradients: list[np.ndarray]) -> None:
         """Move the weights in place."""
@@ -72,11 +79,15 @@ class _Adam:
             square += _SQUARE_RATE * (gradient**2 - square)
             slope = mean / (1 - (1 - _MEAN_RATE) ** self._steps)
             scale = np.sqrt(square / (1 - (1 - _SQUARE_RATE) ** self._steps)) + 1e-8
-            weights -= rate * (slope / scale + _WEIGHT_DECAY * weights)
+            weights -= rate * (slope / scale + self._decay * weights)
 
 
 def _train(
-    standard: np.ndarray, valid: np.ndarray, gains: np.ndarray, random: np.random.Generator
+    standard: np.ndarray,
+    valid: np.ndarray,
+    gains: np.ndarray,
+    decay: float,
+    random: np.random.Generator,
 ) -> list[np.ndarray]:
     count = len(standard)
     weights = [
@@ -84,7 +95,7 @@ def _train(
         np.zeros(HIDDEN_UNITS, np.float32),
         random.standard_normal(HIDDEN_UNITS, np.float32) / HIDDEN_UNITS**0.5,
     ]
-    optimizer = _Adam(weights)
+    optimizer = _Adam(weights, decay)
     for _ in range(STEPS):
         lists = random.integers(len(gains), size=_LISTS_A_STEP)
         inputs = standard.take(lists, axis=1).reshape(count, -1)

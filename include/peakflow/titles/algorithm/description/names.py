@@ -27,6 +27,9 @@ _STILL_TRUE = 0.1
 _MOST_TITLES = 300
 # A word is a night's subject if so many of a topic's titles have it, and half of them.
 _SUBJECT_TITLES = 5
+# A topic with so many titles a night is broad: three words do not cover it, so their going does
+# not show that its subject has gone.
+_BROAD_TITLES = 15
 _SPACE_IN_CHINESE = re.compile(f"(?<={HAN.pattern}) (?={HAN.pattern})")
 
 
@@ -91,11 +94,12 @@ def lasting_names(
     names = []
     for name, night, titles, terms in zip(earlier, nights, weeks, scored, strict=True):
         week = Subject(titles, {spellings.get(word, word): score for word, score in terms.items()})
+        may_turn = bool(name) and len(night.titles) < _BROAD_TITLES
         # A small topic of a large table may have no title among those that are remembered.
         if night.is_another_than(name) or not (name or terms):
-            names.append(Naming(night.name, has_turned=bool(name)))
+            names.append(Naming(night.name, may_turn))
         elif not week.bears_out(name):
-            names.append(Naming(week.name, has_turned=bool(name)))
+            names.append(Naming(week.name, may_turn))
         else:
             # A word that no recent title holds must go, as it may be that of a deleted title.
             names.append(Naming(name if all(r in recent for r in _roots(name)) else week.name))

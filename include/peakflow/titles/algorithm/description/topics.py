@@ -12,7 +12,7 @@ _MOST_MEMBERS = 2000
 # The titles that decide its representative. More would be steadier, in quadratic time.
 _DENSITY_MEMBERS = 1000
 # A turned topic's new name weighs so many times all its words, which halves its cosine with any
-# other. A broad topic still finds its id then, and a chance grouping of a few titles does not.
+# other. One that has changed slowly still finds its id then, and a chance grouping does not.
 _TURN_WEIGHT = 3
 
 
@@ -25,7 +25,7 @@ class Topic:
     terms: dict[str, float]
     name: str = ""  # settled at the end of the night
     is_section: bool = False
-    has_turned: bool = False  # whether its earlier name stopped being true tonight
+    has_turned: bool = False  # whether it has left the subject of its earlier name tonight
 
     @property
     def keywords(self) -> list[str]:
