@@ -26,8 +26,8 @@ def test_an_id_means_the_same_thing_every_night(settings):
     }
 
     # By terms, a centre is one title, and on the last night one strays into another subject.
-    most_ids, least_score = (5, 0.4) if "similarity" in settings else (4, 0.9)
-    assert len(meanings) == len(dict(meanings)) <= most_ids
+    used, least_score = ([1, 2, 3, 4, 5], 0.4) if "similarity" in settings else ([1, 2, 3, 4], 0.9)
+    assert sorted(id for id, _ in meanings) == used
     assert adjusted_rand_score(truth.ravel(), ids.ravel()) > least_score
 
 

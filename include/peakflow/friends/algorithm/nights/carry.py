@@ -63,10 +63,12 @@ def update_groups(
     moved = np.average(fresh.labels != labels, weights=tonight.weights)
     # Segments earn nothing for the valleys that they respect, so beside them neither do these.
     rival = Choice(fresh.labels, fresh.natural and carried.natural)
-    standing = search.score(carried)
-    if not carried.natural:  # rows linger past a border, which is no reason to replace the segments
-        standing = max(standing, search.score(Choice(search.refined(labels), natural=False)))
-    return fresh if search.score(rival) - standing > _MOVE_COST * moved else carried
+    score, cost = search.score(rival), _MOVE_COST * moved
+    wins = score - search.score(carried) > cost
+    # Rows linger past a border, which is no reason to replace the segments.
+    if wins and not carried.natural:
+        wins = score - search.score(Choice(search.refined(labels), natural=False)) > cost
+    return fresh if wins else carried
 
 
 def _numbered_after(fresh: Choice, labels: np.ndarray, count: int, tonight: Night) -> Choice:

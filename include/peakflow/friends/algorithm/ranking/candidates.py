@@ -162,6 +162,8 @@ def _followers(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.
     """The users' followers, the latest first."""
     followers = community.followers
     rows, others = followers.friends_of(users)
+    if followers.ticks is None:
+        return rows, others
     return rows, others[np.lexsort((~followers.dated_lists[users].data, rows))]
 
 
