@@ -1,9 +1,10 @@
 """A session on a Spark Connect server."""
 
 import os
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import cast
 
 from pyspark.sql import SparkSession
@@ -17,6 +18,9 @@ from peakflow.core.spark_conf import CONNECT_MODE
 # PySpark would wait ten minutes for a server that is gone. These wait a quarter of a second, and
 # some 17 seconds. A longer outage is left to the task's own retries.
 _RETRIES_ON_LOOPBACK, _RETRIES = 2, 5
+# A server closes a session that has made no call for a while, by default an hour, even if a query
+# of it is running. A site's server may allow much less, and its limit cannot be changed from here.
+_SECONDS_BETWEEN_KEEP_ALIVES = 20.0
 
 
 @contextmanager
@@ -27,6 +31,7 @@ def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[Spark
     os.environ[CONNECT_MODE] = "1"
     try:
         spark = ConnectSession.builder.channelBuilder(_Channel(server)).create()
+        ended = threading.Event()
         try:
             retries = _RETRIES_ON_LOOPBACK if server.is_local else _RETRIES
             spark.client.set_retry_policies([DefaultPolicy(max_retries=retries)])
@@ -35,12 +40,21 @@ def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[Spark
             for name, value in conf.items():
                 if spark.conf.isModifiable(name):
                     spark.conf.set(name, value)
+            threading.Thread(target=_keep_alive, args=(spark, ended), daemon=True).start()
             yield cast(SparkSession, spark)
         finally:
+            ended.set()
             spark.stop()
     finally:
         if not was_set:
             del os.environ[CONNECT_MODE]
+
+
+def _keep_alive(spark: ConnectSession, ended: threading.Event) -> None:
+    """Make a trivial call from time to time, so that the server does not close the session."""
+    while not ended.wait(_SECONDS_BETWEEN_KEEP_ALIVES):
+        with suppress(Exception):  # if the fault lasts, the job's own next call reports it
+            spark.conf.get("spark.sql.session.timeZone")
 
 
 class _Channel(DefaultChannelBuilder):
