@@ -21,10 +21,10 @@ from benchmarks.inputs import database_url
 from benchmarks.timed import GIVEN, MARK
 from peakflow.cli.embedded import home
 from peakflow.core.request import Request
-from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.session.keeper import Orders
 from peakflow.flow.session.launch import PACKAGE, server_orders, spark_environment
 from peakflow.flow.session.lease import Lease, end_servers
+from peakflow.flow.session.submission import Submission
 from peakflow.pipeline import find_pipeline
 from peakflow.settings import Settings
 
@@ -85,7 +85,7 @@ def submit(job: str, request: Request, master: str = LOCAL, url: str | None = No
     pin = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))] * (master == "local[1]")
 
     def start(folder: Path) -> tuple[Orders, dict[str, str]]:
-        spark = Submission(Connection(conn_id="spark", conn_type="spark", host=master), folder)
+        spark = Submission(Connection(conn_id="spark", conn_type="spark", host=master))
         orders, environment = server_orders(spark, find_pipeline(request.pipeline), {}, folder)
         environment["SPARK_SCALA_VERSION"] = "2.13"
         return replace(orders, command=[*pin, *orders.command]), environment

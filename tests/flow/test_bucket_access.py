@@ -6,11 +6,11 @@ import pytest
 from airflow.sdk import Connection
 
 from peakflow.errors import InputError
-from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.config import check_root
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to, locations_of
 from peakflow.flow.session.scripts import check_buckets
+from peakflow.flow.session.submission import Submission
 from peakflow.spark.hadoop_files import qualified
 from tests.runs import new_request
 

@@ -3,16 +3,16 @@
 import base64
 import json
 import sys
-from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.sdk import Connection
 
 from peakflow.errors import InputError
-from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.session import cluster, launch, packing, yarn_environment
+from peakflow.flow.session.submission import SUBMIT_ARGUMENTS, Submission, masked
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.pipeline import EXPORT, find_pipeline
 from tests.runs import new_request
@@ -65,13 +65,51 @@ def test_the_documented_kubernetes_connection_builds_its_command(tmp_path):
         assert f"{setting} " in command
 
 
-def test_a_namespace_in_the_conf_wins_over_the_connections():
-    command = submission(**KUBERNETES).command({"spark.kubernetes.namespace": "mine"})
+def test_a_namespace_in_the_conf_wins_over_the_connections(tmp_path):
+    command = submission(**KUBERNETES).command({"spark.kubernetes.namespace": "mine"}, tmp_path)
     assert {each for each in command if "namespace" in each} == {"spark.kubernetes.namespace=mine"}
 
 
 def test_yarn_as_a_uri_is_the_same_master():
-    assert submission(host="", conn_type="yarn").command({})[1:3] == ["--master", "yarn"]
+    assert submission(host="", conn_type="yarn").master == "yarn"
+
+
+@pytest.mark.parametrize(
+    "connection",
+    [
+        "spark://master:7077",
+        '{"conn_type": "spark", "host": "spark://one:7077,two", "port": 7077}',
+        '{"conn_type": "spark", "host": "local[2]", "extra": {"spark-binary": "spark3-submit"}}',
+        '{"conn_type": "spark", "host": "yarn", "extra": {"queue": "night", "principal": "ann"}}',
+    ],
+)
+@pytest.mark.parametrize("arguments", [{}, {name: f"my_{name}" for name in SUBMIT_ARGUMENTS}])
+def test_the_command_is_the_one_that_the_provider_builds(
+    connection, arguments, tmp_path, monkeypatch
+):
+    def options(command):
+        words = [word for word in command[1:] if word != "--verbose"]
+        return command[0], "--verbose" in command, sorted(zip(words[::2], words[1::2], strict=True))
+
+    monkeypatch.setenv("AIRFLOW_CONN_MINE", connection)
+    monkeypatch.setenv("KRB5CCNAME", "tickets")
+    conf, arguments = {"spark.driver.memory": "3g"}, arguments | {"name": "night"}
+    hook = SparkSubmitHook(conf, "mine", deploy_mode="client", **arguments)
+
+    command = Submission(Connection.get("mine"), **arguments).command(conf, tmp_path)
+
+    assert options(command) == options(hook._build_spark_submit_command("script")[:-1])
+
+
+def test_the_logged_command_shows_no_secret():
+    secrets = [
+        "ssl.keyPassword=a b=hidden",
+        "spark.x=-Dtoken=hidden",
+        "s3a.secret.key=hidden",
+    ]
+    shown = masked(["spark-submit", *secrets, "spark.driver.memory=3g"])
+    assert "hidden" not in shown
+    assert "spark.driver.memory=3g" in shown
 
 
 @pytest.mark.parametrize(
@@ -84,6 +122,8 @@ def test_yarn_as_a_uri_is_the_same_master():
         ({"arguments": {"keytab": "/nowhere"}}, {}, HDFS, "keytab /nowhere is missing"),
         ({}, {"spark.kerberos.keytab": __file__}, HDFS, "a keytab, but no principal"),
         ({"keytab": "/etc/airflow.keytab"}, {}, HDFS, "must be the file's content"),
+        ({"keytab": "BQIA"}, {}, HDFS, "a keytab, but no principal"),
+        ({"spark-binary": "rm"}, {}, HDFS, "spark-binary must be one of"),
     ],
 )
 def test_what_cannot_work_is_refused(spark, conf, folders, message):
@@ -142,13 +182,11 @@ def test_kerberos_matters_only_to_jobs_that_touch_hadoop(monkeypatch):
     assert cluster.login_conf(submission(arguments={"proxy_user": "ann"}), HDFS) == {}
 
 
-def test_a_connections_keytab_is_private_and_goes_with_the_job():
+def test_a_connections_keytab_is_written_to_the_servers_own_folder(tmp_path):
     content = b"\x05\x02 the keys"
-    with closing(submission(keytab=base64.encodebytes(content).decode())) as job:
-        file = Path(job.keytab)
-        assert file.read_bytes() == content
-        assert file.parent.stat().st_mode & 0o077 == 0
-    assert not file.exists()
+    given, _ = orders(submission(keytab=base64.encodebytes(content).decode()), {}, tmp_path)
+    file = Path(dict(pairwise(given.command))["--keytab"])
+    assert (file.parent, file.read_bytes()) == (tmp_path, content)
 
 
 def test_an_application_is_killed_by_a_tag_of_its_own(tmp_path):

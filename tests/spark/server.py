@@ -10,9 +10,9 @@ from unittest import mock
 from airflow.sdk import Connection
 
 from peakflow.core.server_folder import FINISHED
-from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.session import launch
 from peakflow.flow.session.lease import Lease
+from peakflow.flow.session.submission import Submission
 from peakflow.pipeline import find_pipeline
 
 # One archive of Spark's classes for all tests and their homes. It goes with the environment.
@@ -21,7 +21,7 @@ CACHE = Path(sys.prefix, "peakflow-cache")
 
 def take_lease(run, master, conf=(), **environment):
     def start(folder):
-        submission = Submission(Connection(conn_id="spark", conn_type="spark", host=master), folder)
+        submission = Submission(Connection(conn_id="spark", conn_type="spark", host=master))
         with mock.patch.dict(os.environ, environment, AIRFLOW__PEAKFLOW__CACHE=str(CACHE)):
             return launch.server_orders(submission, find_pipeline("db_to_hdfs"), dict(conf), folder)
 

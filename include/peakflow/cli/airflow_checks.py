@@ -1,6 +1,5 @@
 """The doctor's checks of object storage, Celery, the Report tab and OpenLineage."""
 
-from contextlib import closing
 from http import HTTPStatus
 from importlib.util import find_spec
 from urllib.parse import urlsplit
@@ -8,12 +7,12 @@ from urllib.parse import urlsplit
 from airflow.sdk import conf
 
 from peakflow.errors import InputError, choices
-from peakflow.flow import config, connections
-from peakflow.flow.airflow_internals import Submission
+from peakflow.flow import airflow_internals, config, connections
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session import preflight
 from peakflow.flow.session.scripts import check_buckets
 from peakflow.flow.session.site_server import site_server
+from peakflow.flow.session.submission import Submission
 from peakflow.flow.tasks import workers
 from peakflow.flow.tasks.datasets import reports_lineage
 from peakflow.report.wording import count
@@ -31,19 +30,14 @@ def spark_on_object_storage() -> str | None:
     spark = preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID)
     if site_server(spark):  # which logs in by itself
         return None
-    with closing(Submission(spark)) as submission:
-        return choices(check_buckets(submission, [root]))
+    return choices(check_buckets(Submission(spark), [root]))
 
 
 def celery() -> str | None:
     if not any("Celery" in name for name in workers.remote_executors()):
         return None
     _require("celery", "CeleryExecutor")
-    from airflow.providers.celery.executors.celery_executor_utils import app
-
-    with app.connection_for_write() as broker:
-        broker.ensure_connection(max_retries=0, timeout=_SECONDS_TO_ANSWER)
-        answers = app.control.ping(timeout=_SECONDS_FOR_WORKERS, connection=broker)
+    answers = airflow_internals.ping_celery_workers(_SECONDS_TO_ANSWER, _SECONDS_FOR_WORKERS)
     if not answers:
         raise InputError("No worker answers. Start one with `airflow celery worker`.")
     local = workers.local_paths(config.root(), connections.default_results_conn_id())
@@ -83,11 +77,8 @@ def open_lineage() -> str | None:
         _require("openlineage", "[openlineage] transport")
     if not reports_lineage():
         return None
-    from airflow.providers.openlineage.conf import namespace
-    from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
-
-    transport = OpenLineageAdapter().get_or_create_openlineage_client().transport
-    return f"the {transport.kind} transport, in the namespace {namespace()}"
+    transport, namespace = airflow_internals.openlineage_destination()
+    return f"the {transport} transport, in the namespace {namespace}"
 
 
 def _require(provider: str, setting: str) -> None:

@@ -1,15 +1,14 @@
 """The doctor's checks of YARN, Kubernetes, Kerberos and HDFS's NameNodes."""
 
-from contextlib import closing
-
 from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.flow import config, connections
-from peakflow.flow.airflow_internals import Submission, find_connection
+from peakflow.flow.airflow_internals import find_connection
 from peakflow.flow.connections import kerberos
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session import cluster, preflight, scripts
 from peakflow.flow.session import yarn_environment as packs
 from peakflow.flow.session.site_server import site_server
+from peakflow.flow.session.submission import Submission
 
 
 def login() -> str | None:
@@ -30,32 +29,26 @@ def namenodes() -> str | None:
 def on_yarn() -> str | None:
     if _master() != "yarn":
         return None
-    with closing(_submission()) as submission:
-        _check(submission)
-        nodes = scripts.yarn_nodes(submission)
+    nodes = scripts.yarn_nodes(_checked_submission())
     return f"{nodes}; Python and Spark from {packs.find() or 'the nodes and each job: no pack'}"
 
 
 def on_kubernetes() -> str | None:
     if not _master().startswith("k8s://"):
         return None
-    with closing(_submission()) as submission:
-        _check(submission)
+    _checked_submission()
     return "the settings are whole; its API server was not asked"
 
 
-def _check(submission: Submission) -> None:
+def _checked_submission() -> Submission:
+    submission = Submission(preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID))
     databases = [DEFAULT_SOURCE_CONN_ID, connections.default_results_conn_id()]
     cluster.check(submission, config.site().spark_conf, [config.root()], databases)
-
-
-def _submission() -> Submission:
-    return Submission(preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID))
+    return submission
 
 
 def _master() -> str:
     """Empty if the connection is missing, which another check reports, or names no master."""
     if (spark := find_connection(connections.DEFAULT_SPARK_CONN_ID)) is None or site_server(spark):
         return ""
-    with closing(Submission(spark)) as submission:
-        return submission.master
+    return Submission(spark).master

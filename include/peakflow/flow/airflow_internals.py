@@ -7,25 +7,19 @@ a worker has no access to it.
 
 from __future__ import annotations
 
-import base64
 import json
 import os
-import re
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.sdk import DAG, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from peakflow.core.dag_folder import DAG_FOLDER
-from peakflow.errors import InputError
 
 # Connections
 
@@ -72,80 +66,24 @@ def kerberos_principal() -> str:
     return get_kerberos_principal(None)
 
 
-# Spark
-
-_KEYTAB_IN_BASE64 = re.compile(r"\s*BQ[I-L]")  # a keytab begins with the bytes 5 and 2
+# Optional providers
 
 
-class Submission(SparkSubmitHook):
-    """One `spark-submit`, on a connection that has been looked up already. Close it after use."""
+def ping_celery_workers(seconds_for_broker: int, seconds_for_workers: int) -> list[Any]:
+    """Return the answer of each Celery worker that replies in time."""
+    from airflow.providers.celery.executors.celery_executor_utils import app
 
-    def __init__(
-        self, connection: Connection, folder: Path | None = None, **arguments: Any
-    ) -> None:
-        """What its command needs outlasts it, if there is a `folder` to keep that in."""
-        self._folder = folder
-        self._spark_connection, self._files_to_remove = connection, ExitStack()
-        # A site's spark-defaults.conf may name the other mode.
-        super().__init__(conn_id=connection.conn_id, deploy_mode="client", **arguments)
-        self._connection["master"] = self.master
-        self._is_kubernetes = self.master.startswith("k8s://")
+    with app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0, timeout=seconds_for_broker)
+        return app.control.ping(timeout=seconds_for_workers, connection=broker)
 
-    def close(self) -> None:
-        self._files_to_remove.close()
 
-    def get_connection(self, conn_id: str) -> Connection:  # type: ignore[override]
-        return self._spark_connection  # if a second lookup failed, the provider would take YARN
+def openlineage_destination() -> tuple[str, str]:
+    """Return the kind of transport that OpenLineage's events take, and their namespace."""
+    from airflow.providers.openlineage.conf import namespace
+    from airflow.providers.openlineage.plugins.adapter import OpenLineageAdapter
 
-    @property
-    def keytab(self) -> str | None:
-        return self._connection["keytab"]
-
-    @property
-    def principal(self) -> str | None:
-        return self._connection["principal"]
-
-    @property
-    def uses_the_ticket_cache(self) -> bool:
-        """Spark takes no keytab beside either of these."""
-        return bool(self._proxy_user or self._use_krb5ccache)
-
-    @property
-    def properties_file(self) -> str | None:
-        return self._properties_file
-
-    def command(self, conf: Mapping[str, str]) -> list[str]:
-        """`spark-submit` and its options, up to the script."""
-        self._conf = dict(conf)
-        if namespace := conf.get("spark.kubernetes.namespace"):
-            self._connection["namespace"] = namespace
-        return [*self._get_spark_binary_path(), *self._build_spark_common_args()]
-
-    def shown(self, command: list[str]) -> str:
-        """For a log, with what looks like a password masked."""
-        return self._mask_cmd(command)
-
-    def _resolve_connection(self) -> dict[str, Any]:
-        """Keep the master from the hook's constructor.
-
-        For Kubernetes it would demand that provider, which only the cluster deploy mode uses.
-        """
-        resolved = super()._resolve_connection()
-        self.master: str = "yarn" if resolved["master"] == "yarn://" else resolved["master"]
-        return resolved | {"master": ""}
-
-    def _create_keytab_path_from_base64_keytab(self, base64_keytab: str, principal: Any) -> str:
-        """The provider's own file would stay for good, and be open to all the machine's users."""
-        if not base64_keytab:  # as Airflow's form saves an empty field
-            return ""
-        if not _KEYTAB_IN_BASE64.match(base64_keytab):
-            raise InputError(
-                f"The keytab in the connection {self._conn_id!r} must be the file's content, as "
-                "`base64 FILE` prints it."
-            )
-        folder = self._folder or self._files_to_remove.enter_context(tempfile.TemporaryDirectory())
-        (file := Path(folder, "spark.keytab")).write_bytes(base64.b64decode(base64_keytab))
-        return str(file)
+    return OpenLineageAdapter().get_or_create_openlineage_client().transport.kind, namespace()
 
 
 # The metadata database: DAGs

@@ -10,7 +10,8 @@ from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError, choices
 from peakflow.flow import config
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
-from peakflow.flow.tasks.spark_step import SUBMIT_ARGUMENTS, TASK_ARGUMENTS
+from peakflow.flow.session.submission import SUBMIT_ARGUMENTS
+from peakflow.flow.tasks.spark_step import TASK_ARGUMENTS
 from peakflow.pipeline import Pipeline, find_pipeline
 
 _PLACES = {

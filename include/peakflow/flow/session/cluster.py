@@ -7,10 +7,11 @@ from typing import Any
 
 from peakflow.errors import InputError
 from peakflow.flow import config
-from peakflow.flow.airflow_internals import Submission, find_connection
+from peakflow.flow.airflow_internals import find_connection
 from peakflow.flow.connections import kerberos
 from peakflow.flow.connections.storage.hdfs_hosts import HADOOP_CONF_VARIABLES
 from peakflow.flow.session import preflight, yarn_environment
+from peakflow.flow.session.submission import Submission
 
 _KEYTAB, _PRINCIPAL = "spark.kerberos.keytab", "spark.kerberos.principal"
 _IMAGE = "spark.kubernetes.container.image"
@@ -33,10 +34,13 @@ def check(
     elif submission.master.startswith("k8s://"):
         check_reach("Kubernetes", folders, databases)
         _check_image(submission, conf)
-    if keytab := submission.keytab or conf.get(_KEYTAB):
-        if _is_literal(keytab) and not os.access(keytab, os.R_OK):
+    if submission.arguments.get("use_krb5ccache") and not os.environ.get("KRB5CCNAME"):
+        raise InputError("use_krb5ccache needs the variable KRB5CCNAME to name the ticket cache.")
+    keytab = submission.arguments.get("keytab") or conf.get(_KEYTAB)
+    if keytab or submission.keytab_in_base64:
+        if keytab and _is_literal(keytab) and not os.access(keytab, os.R_OK):
             raise InputError(f"Spark's keytab {keytab} is missing or unreadable.")
-        if not (submission.principal or conf.get(_PRINCIPAL)):
+        if not (submission.arguments["principal"] or conf.get(_PRINCIPAL)):
             raise InputError("Spark is given a keytab, but no principal. Name both.")
     elif _needs_login(submission, folders):
         kerberos.log_in()
@@ -45,7 +49,8 @@ def check(
 def login_conf(submission: Submission, folders: Iterable[str]) -> dict[str, str]:
     """Airflow's keytab, for a job that names none. With it, Spark renews its own tokens."""
     keytab = kerberos.site_keytab() if _needs_login(submission, folders) else None
-    if keytab is None or submission.uses_the_ticket_cache:
+    # Spark takes no keytab beside either of these two.
+    if keytab is None or submission.arguments.keys() & {"proxy_user", "use_krb5ccache"}:
         return {}
     return {_KEYTAB: str(keytab.path), _PRINCIPAL: keytab.principal}
 
@@ -92,7 +97,8 @@ def check_reach(cluster: str, folders: list[str], databases: list[str]) -> None:
 
 def _check_image(submission: Submission, conf: Mapping[str, Any]) -> None:
     settings = (_IMAGE, *_OTHER_IMAGES)
-    defaults = Path(submission.properties_file or _spark_conf_folder() / "spark-defaults.conf")
+    own_file = submission.arguments.get("properties_file")
+    defaults = Path(own_file or _spark_conf_folder() / "spark-defaults.conf")
     if conf.keys().isdisjoint(settings) and not _mentions(defaults, settings):
         raise InputError(
             f"Spark's master is Kubernetes, but its executors have no image. Set {_IMAGE} in "

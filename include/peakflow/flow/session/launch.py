@@ -12,9 +12,9 @@ from pathlib import Path
 from peakflow.core.spark_conf import CONNECT_MODE, ONE_THREAD, spark_conf
 from peakflow.errors import InputError
 from peakflow.flow import config
-from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.session import preflight, quick_start, yarn_environment
 from peakflow.flow.session.keeper import ARCHIVE_DRAFT, Orders
+from peakflow.flow.session.submission import Submission
 from peakflow.pipeline import Pipeline
 
 PACKAGE = Path(__file__).resolve().parents[2]
@@ -64,9 +64,10 @@ def server_orders(
     if master == "yarn":
         # Ending the driver is not enough: an application that waits in its queue would stay there.
         tag = f"peakflow-{uuid.uuid4().hex}"
-        kill_command = [*submission.command(conf), str(SCRIPTS / "yarn_client.py"), "kill", tag]
+        script = str(SCRIPTS / "yarn_client.py")
+        kill_command = [*submission.command(conf, folder), script, "kill", tag]
         _add(conf, _TAGS, tag)
-    command = [*submission.command(conf), str(SERVER), str(folder)]
+    command = [*submission.command(conf, folder), str(SERVER), str(folder)]
     idle_seconds = config.site().spark_idle_seconds
     return Orders(str(folder), command, idle_seconds, kill_command, archive), environment
 

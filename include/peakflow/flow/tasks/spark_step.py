@@ -23,7 +23,6 @@ from peakflow.core.server_folder import FINISHED
 from peakflow.core.spark_conf import session_conf
 from peakflow.errors import InputError
 from peakflow.flow import config
-from peakflow.flow.airflow_internals import Submission
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to, locations_of
@@ -32,6 +31,7 @@ from peakflow.flow.session.hive import hive_conf
 from peakflow.flow.session.keeper import Orders
 from peakflow.flow.session.lease import Lease
 from peakflow.flow.session.site_server import site_server
+from peakflow.flow.session.submission import SUBMIT_ARGUMENTS, Submission, masked
 from peakflow.flow.tasks.datasets import openlineage_of
 from peakflow.flow.tasks.run import Run, fail_in_one_line
 from peakflow.pipeline import PUBLISH, Job, Pipeline
@@ -40,13 +40,6 @@ from peakflow.settings import SourceSettings
 from peakflow.storage.fence import record_try
 from peakflow.storage.files import local_path
 
-# The arguments of `SparkSubmitOperator` that are the user's to set.
-SUBMIT_ARGUMENTS = (
-    *("driver_memory", "executor_memory", "executor_cores", "total_executor_cores"),
-    *("num_executors", "yarn_queue", "files", "archives", "jars", "packages", "exclude_packages"),
-    *("repositories", "driver_class_path", "properties_file", "spark_binary", "verbose"),
-    *("keytab", "principal", "proxy_user", "use_krb5ccache"),
-)
 TASK_ARGUMENTS = set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}
 
 _NO_PYTHON = re.compile(r"Cannot run program|ModuleNotFoundError")
@@ -127,8 +120,8 @@ class SparkStep(SparkSubmitOperator):
         preflight.java()
         preflight.spark_home()
         access_to(locations_of(request))
-        with closing(Submission(spark, **self.submit_arguments)) as submission:
-            cluster.check(submission, self._chosen_conf(), folders, databases)
+        submission = Submission(spark, **self.submit_arguments)
+        cluster.check(submission, self._chosen_conf(), folders, databases)
 
     def get_openlineage_facets_on_complete(self, _: Any) -> Any:
         """None if the task failed or was skipped."""
@@ -169,10 +162,10 @@ class SparkStep(SparkSubmitOperator):
 
         def start(folder: Path) -> tuple[Orders, dict[str, str]]:
             name = f"peakflow {self.dag_id}"
-            submission = Submission(spark, folder, name=name, **self.submit_arguments)
+            submission = Submission(spark, name=name, **self.submit_arguments)
             whole = cluster.login_conf(submission, locations) | conf
             orders, environment = launch.server_orders(submission, pipeline, whole, folder)
-            self.log.info("Starting Spark: %s", submission.shown(orders.command))
+            self.log.info("Starting Spark: %s", masked(orders.command))
             return orders, environment | access
 
         on_hdfs = any(each.startswith("hdfs://") for each in locations)  # which may need a login
