@@ -13,6 +13,7 @@ compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql
 command -v mvn >/dev/null || missing+=(maven)
 command -v curl >/dev/null || missing+=(curl)
 if [[ ${1:-} != --servers-only ]]; then  # what the tests need besides
+    [[ -x /usr/sbin/pgbouncer ]] || missing+=(pgbouncer)
     command -v chromium >/dev/null || missing+=(chromium)
     [[ -e /usr/share/doc/fonts-noto-cjk ]] || missing+=(fonts-noto-cjk)
     docker compose version &>/dev/null || command -v docker-compose >/dev/null ||
@@ -23,6 +24,9 @@ if ((${#missing[@]})); then
     # Without a cluster of its own, Debian's PostgreSQL has nothing to start.
     no_cluster=/etc/postgresql-common/createcluster.d/peakflow.conf
     trap 'as_root rm -f $no_cluster' EXIT
+    if [[ ${missing[*]} == *pgbouncer* && -d /run/systemd/system ]]; then
+        as_root systemctl mask pgbouncer.service  # its package would start it, and at every boot
+    fi
     as_root mkdir -p "$(dirname $no_cluster)"
     echo 'create_main_cluster = false' | as_root tee $no_cluster >/dev/null
     as_root apt-get update -qq

@@ -1,6 +1,6 @@
 import pytest
 
-from peakflow.results.gates import judge
+from peakflow.results.gates import LINKED_ROWS, judge, judge_links
 from peakflow.settings import ResultSettings
 from peakflow.summaries import Cluster, ResultSummary
 
@@ -32,3 +32,17 @@ def test_each_gate_at_its_edge(rows, sizes, last_rows, overrides):
     assert (
         failed(rows, sizes, last_rows, min_volume=0, max_unclustered=1, max_cluster_share=1) == []
     )
+
+
+@pytest.mark.parametrize(
+    ("last", "rows", "is_held_back"),
+    [(100, 0, True), (1, 0, True), (100, 49, True), (100, 50, False), (3, 1, False), (0, 0, False)],
+)
+def test_an_emptied_or_shrunken_linked_table_is_held_back(last, rows, is_held_back):
+    def fails(metrics, **settings):
+        gates = judge_links({"exclusions": rows}, metrics, ResultSettings(**settings))
+        return any(gate.outcome == "failed" for gate in gates)
+
+    assert fails({LINKED_ROWS: {"exclusions": last}}) == is_held_back
+    assert not fails({LINKED_ROWS: {"exclusions": last}}, min_volume=0)
+    assert not fails(None)

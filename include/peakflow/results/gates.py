@@ -1,11 +1,15 @@
 """The checks that stand between a result and its readers."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from peakflow.settings import ResultSettings
 from peakflow.summaries import Gate, ResultSummary
 
 FEWEST_ROWS = 1000  # below this, shares swing too much to judge by
+LINKED_ROWS = "linked_rows"  # in a result's metrics, the rows of each table that refers to its rows
+# Friendships and blocks pile up, so even a small table of them seldom loses half in a night.
+_FEWEST_LINKS = 20
 
 
 def judge(result: ResultSummary, last_rows: int | None, settings: ResultSettings) -> list[Gate]:
@@ -38,6 +42,24 @@ def judge(result: ResultSummary, last_rows: int | None, settings: ResultSettings
             f"(at most {settings.max_cluster_share:.0%} allowed)",
             "max_cluster_share=1",
         ),
+    ]
+
+
+def judge_links(
+    links: Mapping[str, int], last_metrics: Mapping[str, Any] | None, settings: ResultSettings
+) -> list[Gate]:
+    """Check that no linked table, such as the blocks, has been emptied or has shrunk."""
+    last_links = (last_metrics or {}).get(LINKED_ROWS, {})
+    return [
+        Gate(
+            f"Volume of {name}",
+            _outcome(last >= _FEWEST_LINKS or not rows, rows / last >= settings.min_volume),
+            f"{rows:,} rows of {name} are {rows / last:.1%} of the last result's {last:,} "
+            f"(at least {settings.min_volume:.0%} needed)",
+            "min_volume=0",
+        )
+        for name, rows in links.items()
+        if (last := last_links.get(name))
     ]
 
 

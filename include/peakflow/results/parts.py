@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from peakflow.results.ledger_tables import parts
 from peakflow.store.bulk import insert_batch
-from peakflow.store.database import connect
+from peakflow.store.database import allow_long_statements, connect
 
 
 def write_part(
@@ -20,6 +20,7 @@ def write_part(
 ) -> None:
     """The rows commit together with the part's number, which a second attempt finds taken."""
     with connect(url).connect() as connection:
+        allow_long_statements(connection)
         try:
             connection.execute(parts.insert().values(result_id=result_id, name=name, part=part))
         except sa.exc.IntegrityError:

@@ -11,13 +11,14 @@ import sqlalchemy as sa
 from peakflow.core.request import Request
 from peakflow.core.version import __version__
 from peakflow.results import ledger, outputs
+from peakflow.results.gates import LINKED_ROWS
 from peakflow.results.ledger_tables import Status, parts, runs
 from peakflow.results.parquet import result_folder
 from peakflow.results.stable_ids import cluster_ids, subcluster_ids
 from peakflow.results.summary import publish_summary
 from peakflow.results.tables import FindKind, ResultTables
 from peakflow.store.bulk import insert_rows
-from peakflow.store.database import exclusive
+from peakflow.store.database import allow_long_statements, exclusive
 from peakflow.summaries import Cluster, ExportSummary, PublishSummary, ResultSummary
 
 
@@ -68,7 +69,7 @@ class Publication:
                     unclustered_count=sum(result.reasons.values()),
                     rounds=len(result.rounds),
                     converged=result.converged,
-                    metrics=result.metrics,
+                    metrics=result.metrics | ({LINKED_ROWS: export.links} if export.links else {}),
                     builds_on=request.builds_on if result.warm else None,
                     version=__version__,
                     root=request.root if request.has_own_root else None,
@@ -112,6 +113,7 @@ class Publication:
     def count(self, name: str) -> int:
         table = self.tables.rows[name]
         with self.engine.connect() as connection:
+            allow_long_statements(connection)
             query = sa.select(sa.func.count()).where(table.c.result_id == self.result_id)
             return connection.execute(query).scalar_one()
 

@@ -12,7 +12,7 @@ from peakflow.core.names import match
 from peakflow.sources.period import Period
 from peakflow.sources.table import Keys, SourceTable
 from peakflow.store.column_types import DATE_KINDS, column_types, stored_name
-from peakflow.store.database import OWN_DIALECTS
+from peakflow.store.database import NO_TIMEOUT, OWN_DIALECTS
 
 Batches = Iterator[Sequence[Sequence[Any]]]
 
@@ -20,10 +20,12 @@ _BATCH = 1_000  # rows in memory at once: few, since each may be wide, at a roun
 # A standby cancels a statement, or drops its connection, with a serialization failure or a
 # deadlock. The driver has no state if it finds the connection gone before it reads why.
 _RECOVERY_CONFLICTS = ("40001", "40P01", None)
-# A site may have set others, which round floats or spell values in ways that no driver reads.
-_EXACT_OUTPUT = (
-    "SET LOCAL extra_float_digits = 3; SET LOCAL DateStyle = ISO; "
-    "SET LOCAL IntervalStyle = postgres"
+# A site's own settings may cancel an export, round floats, or spell values as no driver reads them.
+EXPORT_SETTINGS = (
+    NO_TIMEOUT,
+    "SET LOCAL extra_float_digits = 3",
+    "SET LOCAL DateStyle = ISO",
+    "SET LOCAL IntervalStyle = postgres",
 )
 
 
@@ -154,7 +156,7 @@ def long_read(connection: sa.Connection) -> Iterator[None]:
     """On PostgreSQL, ask for exact values, and say what to do if a standby cuts the read short."""
     on_standby = False
     if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(_EXACT_OUTPUT)
+        connection.exec_driver_sql("; ".join(EXPORT_SETTINGS))
         on_standby = bool(connection.scalar(sa.select(sa.func.pg_is_in_recovery())))
     try:
         yield

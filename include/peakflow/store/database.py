@@ -11,6 +11,7 @@ from peakflow.store.sqlite import QUIET_WAIT, PatientConnection
 
 # These can hold results too. Any other is read through its Airflow provider.
 OWN_DIALECTS = ("sqlite", "postgresql", "mysql")
+NO_TIMEOUT = "SET LOCAL statement_timeout = 0"
 
 _CONNECT_TIMEOUT = 20  # seconds, unless the URL has its own
 _LOCK = 0x7065616B  # "peak"
@@ -25,11 +26,16 @@ def connect(url: str) -> sa.Engine:
     address = sa.make_url(url)
     timeout = {} if "connect_timeout" in address.query else {"connect_timeout": _CONNECT_TIMEOUT}
     options: dict[str, Any]
+    isolation: Any = None  # the database's own
     match address.get_backend_name():
         case "sqlite":
             options = {"timeout": QUIET_WAIT, "factory": PatientConnection}
         case "postgresql":
             options = {**timeout, "client_encoding": "utf8"}
+            if address.get_driver_name() == "psycopg":
+                options["prepare_threshold"] = None  # a pooler may not keep prepared statements
+            # At a higher level, a transaction that waited for the lock would see the older rows.
+            isolation = "READ COMMITTED"
         case _:
             options = {
                 **timeout,
@@ -42,18 +48,31 @@ def connect(url: str) -> sa.Engine:
             tls = [name for name in address.query if name.startswith("ssl_")]
             address = address.difference_update_query(tls)
     return sa.create_engine(
-        address, poolclass=sa.NullPool, hide_parameters=True, connect_args=options
+        address,
+        poolclass=sa.NullPool,
+        hide_parameters=True,
+        connect_args=options,
+        isolation_level=isolation,
     )
+
+
+def allow_long_statements(connection: sa.Connection) -> None:
+    """Lift PostgreSQL's `statement_timeout` until the end of the transaction, as `pg_dump` does."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(NO_TIMEOUT)
 
 
 @contextmanager
 def exclusive(engine: sa.Engine) -> Iterator[sa.Connection]:
     """A transaction that waits for every other `exclusive` one on this database."""
     with engine.begin() as connection:
+        allow_long_statements(connection)
         match engine.dialect.name:
             case "sqlite":
-                # With its log, readers go on while a result is written.
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                # With a write-ahead log, readers go on while a result is written. The mode is
+                # stored in the file, so it is set only in a file that peakflow creates.
+                if not connection.exec_driver_sql("PRAGMA page_count").scalar():
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             case "postgresql":
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))

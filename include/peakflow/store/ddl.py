@@ -8,6 +8,17 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
+_POSTGRESQL_OPTIONS = sa.text(
+    "SELECT unnest(reloptions) FROM pg_class WHERE oid = CAST(quote_ident(:name) AS regclass)"
+)
+_MYSQL_SECURITY = sa.text("""
+    SELECT definer, security_type FROM information_schema.views
+    WHERE table_schema = database() AND table_name = :name
+""")
+_SQLITE_TRIGGERS = sa.text(
+    "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = :name COLLATE NOCASE"
+)
+
 
 def extend_tables(connection: sa.Connection, metadata: sa.MetaData) -> None:
     """Create the tables that are missing, and add the columns and indexes that the others lack."""
@@ -39,11 +50,7 @@ def extend_views(
         if added or redefine_all:
             if isinstance(query, sa.Select):  # PostgreSQL takes new columns only at the end
                 query = query.with_only_columns(*(wanted[column] for column in present + added))
-            # SQLite cannot replace a view, but has no grants, and finds views by name when read.
-            is_replaced = connection.dialect.name != "sqlite"
-            if not is_replaced:
-                drop_view(connection, name)
-            _define_view(connection, "CREATE OR REPLACE" if is_replaced else "CREATE", name, query)
+            _replace_view(connection, name, query)
 
 
 def drop_view(connection: sa.Connection, name: str) -> None:
@@ -53,12 +60,39 @@ def drop_view(connection: sa.Connection, name: str) -> None:
 
 def column_names(connection: sa.Connection, table: str) -> list[str]:
     no_rows = sa.select(sa.text("*")).select_from(sa.table(table)).where(sa.false())
-    with connection.execute(no_rows) as result:
+    # SQLAlchemy's cache would keep the names from before a column was added.
+    with connection.execute(no_rows, execution_options={"compiled_cache": None}) as result:
         return list(result.keys())
 
 
-def _define_view(connection: sa.Connection, verb: str, name: str, query: sa.SelectBase) -> None:
+def _replace_view(connection: sa.Connection, name: str, query: sa.SelectBase) -> None:
+    """Give a view a new query, and keep what an administrator has set on it.
+
+    `CREATE OR REPLACE` keeps the grants, but resets whose rights the view is read with.
+    """
+    quote, view = connection.dialect.identifier_preparer.quote_identifier, {"name": name}
+    match connection.dialect.name:
+        case "postgresql":
+            options = ", ".join(connection.scalars(_POSTGRESQL_OPTIONS, view))
+            clause = f"WITH ({options})" if options else ""
+            _define_view(connection, "CREATE OR REPLACE", name, query, clause)
+        case "mysql":
+            definer, security = connection.execute(_MYSQL_SECURITY, view).one()
+            account = "@".join(map(quote, filter(None, definer.rsplit("@", 1))))
+            verb = f"CREATE OR REPLACE DEFINER = {account} SQL SECURITY {security}"
+            _define_view(connection, verb, name, query)
+        case _:  # SQLite cannot replace a view, but has no grants, and finds views by their names
+            triggers = connection.scalars(_SQLITE_TRIGGERS, view).all()
+            drop_view(connection, name)
+            _define_view(connection, "CREATE", name, query)
+            for trigger in triggers:
+                connection.exec_driver_sql(trigger)
+
+
+def _define_view(
+    connection: sa.Connection, verb: str, name: str, query: sa.SelectBase, options: str = ""
+) -> None:
     """SQLAlchemy has `CreateView` only from 2.1, which Snowflake's provider does not allow."""
     select = query.compile(connection, compile_kwargs={"literal_binds": True})
     quote = connection.dialect.identifier_preparer.quote
-    connection.exec_driver_sql(f"{verb} VIEW {quote(name)} AS {select}")
+    connection.exec_driver_sql(f"{verb} VIEW {quote(name)} {options} AS {select}")

@@ -15,7 +15,7 @@ from peakflow.flow.tasks.run import Run, fail_in_one_line, log
 from peakflow.flow.tasks.spark_step import SparkStep, attempt_of
 from peakflow.pipeline import result_kind
 from peakflow.results import ledger, outputs
-from peakflow.results.gates import judge
+from peakflow.results.gates import judge, judge_links
 from peakflow.results.parquet import write_index
 from peakflow.storage.fence import is_latest_try
 from peakflow.storage.summary_files import write_summary
@@ -30,14 +30,16 @@ def check_gates() -> None:
     assert pipeline.results is not None
     result, last = run.summary(pipeline.result_summary), _last_result(run)
     gates = judge(result, last.row_count if last else None, settings)
+    gates += judge_links(run.summary(ExportSummary).links, last.metrics if last else None, settings)
     check = CheckSummary(gates=gates + pipeline.results.gates(result, last, settings))
     write_summary(run.files, run.folder, check)
     findings = "; ".join(gate.finding for gate in check.failed)
     if check.failed and settings.publish:
+        overrides = dict.fromkeys(gate.override for gate in check.failed)
         end_servers(run.folder)
         raise InputError(
             f"A gate failed, so the published result stays: {findings}. To publish all the "
-            f"same, run again with {' '.join(gate.override for gate in check.failed)}."
+            f"same, run again with {' '.join(overrides)}."
         )
     log.info("%s", f"A gate would fail: {findings}." if findings else "No gate failed.")
 
