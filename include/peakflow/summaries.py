@@ -91,6 +91,7 @@ class Cluster:
     size: int
     signature: Any  # JSON by which the next result recognises it
     name: str = ""
+    miscellaneous: bool = False  # its rows have little in common, so the report folds it away
     # After a warm start, the stable ids that it keeps, that it split from, and that merged into it.
     continues: int | None = None
     split_from: int | None = None

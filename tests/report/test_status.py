@@ -7,7 +7,7 @@ from peakflow.pipeline import answer, result_kind
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import verdict
 from peakflow.results import ledger
-from peakflow.results.names import pin_name
+from peakflow.results.corrections import pin_name
 from peakflow.results.queries.members import Members
 from peakflow.results.queries.status import ResultStatus
 from peakflow.store.database import connect

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 from peakflow.errors import InputError
 from peakflow.pipeline import result_kind
 from peakflow.results import ledger, ledger_tables, outputs
+from peakflow.results.corrections import pin_name, set_hidden
 from peakflow.results.migration import open_results
-from peakflow.results.names import pin_name
 from peakflow.store import ddl
 from peakflow.store.database import connect
-from tests.released import SCHEMA_1, SCHEMA_2, SCHEMA_3, check_out
+from tests.released import SCHEMA_1, SCHEMA_2, SCHEMA_3, SCHEMA_4, check_out
 from tests.results.results import publish, query, topics
 
 PUBLISH = """
@@ -34,7 +34,7 @@ WHERE output = 'title'
 """
 
 
-@pytest.fixture(scope="module", params=[SCHEMA_1, SCHEMA_2, SCHEMA_3], ids=["1", "2", "3"])
+@pytest.fixture(scope="module", params=[SCHEMA_1, SCHEMA_2, SCHEMA_3, SCHEMA_4], ids=list("1234"))
 def release(request, tmp_path_factory):
     return check_out(request.param, tmp_path_factory.mktemp("release"))
 
@@ -42,7 +42,11 @@ def release(request, tmp_path_factory):
 @pytest.fixture
 def url(release, database_url):
     environment = os.environ | {"URL": database_url, "PYTHONPATH": f"{release}/include"}
-    subprocess.run([sys.executable, "-c", PUBLISH], cwd=release, env=environment, check=True)
+    script = PUBLISH
+    if (release / "tests/results").exists():  # where these helpers are from 0.4 on
+        script = script.replace("store.results", "results.results")
+        script = script.replace("store.test_lookup", "results.queries.test_lookup")
+    subprocess.run([sys.executable, "-c", script], cwd=release, env=environment, check=True)
     if sa.inspect(connect(database_url)).has_table("peakflow_title_stories"):
         query(database_url, STORY)
     return database_url
@@ -78,7 +82,8 @@ def test_a_release_opens_whole_with_the_users_index_grants_and_view(url):
 
     after = contents(url)
     for name, rows in before.items():  # old columns keep their places, and new ones follow
-        assert rows and [row[: len(rows[0])] for row in after[name]] == rows, name
+        assert rows or name.startswith("friend_moves"), name  # it has only one day
+        assert [row[: len(rows[0])] for row in after[name]] == rows, name
     assert (has_grants and grants(url, reader)) == granted
     indexes = sa.inspect(engine).get_indexes("peakflow_title_clusters")
     assert "mine" in [index["name"] for index in indexes]
@@ -87,6 +92,10 @@ def test_a_release_opens_whole_with_the_users_index_grants_and_view(url):
         for output in ("friend", "title"):
             for name, view in outputs.tables_of(connection, output, result_kind).views():
                 assert {*ddl.column_names(connection, name)} == {*view.selected_columns.keys()}
+
+    assert query(url, "SELECT DISTINCT hidden, miscellaneous FROM title_topics") == [(False, False)]
+    set_hidden(engine, "title", 3, True, result_kind)
+    assert query(url, "SELECT DISTINCT topic_id FROM title_topics WHERE hidden") == [(3,)]
 
     publish(url, "2026-01-03", ["d", "c"])
     assert topics(url) == {"c": 3, "d": 4}

@@ -109,7 +109,7 @@ def _roll_back(args: argparse.Namespace) -> None:
 def _name(args: argparse.Namespace) -> None:
     from peakflow.pipeline import result_kind
     from peakflow.results import outputs
-    from peakflow.results.names import pin_name
+    from peakflow.results.corrections import pin_name
 
     engine = ledgers.the_one_with(
         ledgers.ledgers(args.conn_id, must_reach_all=True),

@@ -9,7 +9,7 @@ from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError
 
 # Raised once in each release that changes a stored table or view. See `migration`.
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 
 # Any text, compared exactly, whatever the server's defaults.
 MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
@@ -91,6 +91,13 @@ pinned_names = sa.Table(
     sa.Column("output", sa.String(64), primary_key=True),
     sa.Column("stable_id", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("name", sa.Text, nullable=False),
+    **MYSQL_OPTIONS,
+)
+hidden_ids = sa.Table(
+    "peakflow_hidden",
+    metadata,
+    sa.Column("output", sa.String(64), primary_key=True),
+    sa.Column("stable_id", sa.BigInteger, primary_key=True, autoincrement=False),
     **MYSQL_OPTIONS,
 )
 

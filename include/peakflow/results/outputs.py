@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
 from peakflow.results import ledger_tables
-from peakflow.results.ledger_tables import SCHEMA_VERSION, Status, outputs, pinned_names, runs
+from peakflow.results.ledger_tables import SCHEMA_VERSION, Status, outputs, runs
 from peakflow.results.tables import FindKind, ResultTables
 from peakflow.store.ids import check_id_kind, upgrade_id_columns
 from peakflow.summaries import ExportSummary
@@ -101,7 +101,7 @@ def claim(
     elif row and any(getattr(row, name) != value for name, value in claimant.items()):
         # Whoever came first never published, so the name is free again.
         tables_of(connection, output, find_kind).drop(connection)
-        for table in (runs, pinned_names, outputs):
+        for table in (runs, ledger_tables.pinned_names, ledger_tables.hidden_ids, outputs):
             connection.execute(table.delete().where(table.c.output == output))
         row = None
     if row is None:

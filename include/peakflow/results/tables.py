@@ -74,7 +74,9 @@ class ResultTables:
         _index(dialect, "id", self.clusters, "stable_id")
         for column, table in self.subcluster_tables.items():
             _index(dialect, "id", table, column)
-        self._views = Views(output, f"{kind.cluster_noun}_id", self.clusters, self.merges)
+        self._views = Views(
+            output, f"{kind.cluster_noun}_id", self.clusters, self.merges, self.schema.can_hide
+        )
 
     @property
     def shown_clusters(self) -> sa.Subquery:

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.clusters.trend import is_falling, is_rising
-from peakflow.results.ledger_tables import Status, pinned_names, runs
+from peakflow.results.ledger_tables import Status, hidden_ids, pinned_names, runs
 
 Query = sa.Select | sa.CompoundSelect
 Condition = sa.ColumnElement[bool]
@@ -23,6 +23,7 @@ class Views:
     id_name: str  # of the column with a cluster's stable id, such as `group_id`
     clusters: sa.Table
     merges: sa.Table
+    can_hide: bool
 
     def published(self, ledger: sa.FromClause = runs) -> Condition:
         return (ledger.c.output == self.output) & (ledger.c.status == Status.PUBLISHED.value)
@@ -41,7 +42,9 @@ class Views:
 
     def clusters_view(self, described: list[sa.Column[Any]]) -> sa.Select:
         table = self.clusters
-        columns = self._stable_id(table), table.c.size, *described, self._name(table)
+        columns = [self._stable_id(table), table.c.size, *described, self._name(table)]
+        if self.can_hide:
+            columns.append(self._hidden(table.c.stable_id))
         query = sa.select(runs.c.day, *columns).select_from(_of_result(table))
         return query.where(table.c.size > 0)
 
@@ -62,7 +65,10 @@ class Views:
                 "first_day": self._first_day(table),
                 "previous_size": size.label("previous_size"),
                 "trend": change.label("trend"),
+                "name": self._pinned_or(table.c.representative, table.c[1]),
             }
+            if self.can_hide:
+                columns["hidden"] = self._hidden(table.c[1])
         return sa.select(runs.c.day, *columns.values()).select_from(joined)
 
     def moves(self, members: sa.Table) -> sa.Select:
@@ -169,11 +175,17 @@ class Views:
         return clusters.c.stable_id.label(self.id_name)
 
     def _name(self, clusters: sa.FromClause) -> sa.Label[str]:
+        return self._pinned_or(clusters.c.name, clusters.c.stable_id)
+
+    def _pinned_or(self, own_name: Any, stable_id: Any) -> sa.Label[str]:
         pins = pinned_names.c
-        pin = sa.select(pins.name).where(
-            pins.output == self.output, pins.stable_id == clusters.c.stable_id
-        )
-        return sa.func.coalesce(pin.scalar_subquery(), clusters.c.name).label("name")
+        pin = sa.select(pins.name).where(pins.output == self.output, pins.stable_id == stable_id)
+        return sa.func.coalesce(pin.scalar_subquery(), own_name).label("name")
+
+    def _hidden(self, stable_id: Any) -> sa.Label[bool]:
+        hidden = hidden_ids.c
+        is_this = hidden.output == self.output, hidden.stable_id == stable_id
+        return sa.select(hidden.stable_id).where(*is_this).exists().label("hidden")
 
 
 def _of_result(table: sa.Table) -> sa.Join:

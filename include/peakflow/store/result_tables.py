@@ -27,9 +27,11 @@ class ResultSchema(ABC):
     text_setting: str | None = None  # the setting that names a source column to show for a row
     places_text = False  # whether its lookup answers for text that is no row's id
     # The one of `other_tables` whose rows are finer clusters, such as stories. Its key is a column
-    # of `members`. It has a `size`, `keywords` to be recognised by, and a `first_day`, which is the
-    # run's day for one that is new. Its views gain `previous_size` and `trend`.
+    # of `members`, and no cluster has the same id. It has a `size`, a `representative`, `keywords`
+    # to be recognised by, and a `first_day`, which is the run's day for one that is new. Its views
+    # gain `previous_size`, `trend` and `name`.
     subcluster_table: str | None = None
+    can_hide = False  # whether an editor may hide a cluster or subcluster; the views gain `hidden`
     # The `other_tables` that a site may keep for fewer days, each with the option that says so.
     retention_options: Mapping[str, str] = {}
 

@@ -25,6 +25,7 @@ class TitleTables(ResultSchema):
     text_setting = "text_column"
     places_text = True
     subcluster_table = "stories"
+    can_hide = True
 
     def member_columns(self) -> list[sa.Column[Any]]:
         return [
@@ -41,19 +42,21 @@ class TitleTables(ResultSchema):
                 sa.Column("cluster", sa.Integer),
                 sa.Column("size", sa.BigInteger, nullable=False),
                 sa.Column("first_day", sa.Date, nullable=False),
-                *self.cluster_columns(id_type),
+                *_description_columns(),
                 sa.Column("split_from", sa.BigInteger),
                 sa.Column("absorbed", sa.Text),
             ]
         }
 
     def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
-        return [sa.Column("representative", _LONG_TEXT), sa.Column("keywords", sa.Text)]
+        miscellaneous = sa.Column("miscellaneous", sa.Boolean, server_default=sa.false())
+        return [*_description_columns(), miscellaneous]
 
     def cluster_value(self, cluster: DescribedTopic, column: str) -> Any:
         return {
             "representative": cluster.representative.replace("\0", ""),  # for PostgreSQL
             "keywords": ", ".join(cluster.keywords),
+            "miscellaneous": cluster.miscellaneous,
         }[column]
 
     def similarity(self, earlier: Sequence[Any], later: Sequence[Any]) -> np.ndarray:
@@ -89,3 +92,7 @@ class TitleTables(ResultSchema):
         if result.rows < FEWEST_ROWS:
             return [Gate(name, "not applied", finding, override)]
         return [Gate(name, "passed" if passes else "failed", finding, override)]
+
+
+def _description_columns() -> list[sa.Column[Any]]:
+    return [sa.Column("representative", _LONG_TEXT), sa.Column("keywords", sa.Text)]

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from peakflow.errors import InputError
 from peakflow.pipeline import result_kind
-from peakflow.results.names import pin_name
+from peakflow.results.corrections import pin_name
 from peakflow.ui.pages import MayEdit, pipeline_run, published_lookup
 
 router = APIRouter()

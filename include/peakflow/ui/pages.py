@@ -15,7 +15,7 @@ from peakflow.flow.metadata.history import PipelineRun, group_of, prepare_tasks
 from peakflow.flow.metadata.lookups import open_lookup
 from peakflow.pipeline import find_pipeline
 from peakflow.report import page
-from peakflow.results.names import LONGEST_NAME
+from peakflow.results.corrections import LONGEST_NAME
 from peakflow.results.queries.lookup import Lookup, result_of_run
 
 _TEMPLATES = Path(__file__).with_name("templates")

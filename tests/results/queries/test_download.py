@@ -29,7 +29,9 @@ def publish(connection, tables, day, ids, status=Status.PUBLISHED):
     own = {"result_id": result_id, "output": "title", "day": day, "status": status, "settings": {}}
     connection.execute(runs.insert().values(filler | own | {"started_at": day, "changed_at": day}))
     insert_rows(
-        connection, tables.clusters, [(result_id, 0, 5, len(ids), "{}", "标题", "词", None, None)]
+        connection,
+        tables.clusters,
+        [(result_id, 0, 5, len(ids), "{}", "标题", "词", False, None, None)],
     )
     insert_rows(
         connection, tables.rows["members"], [(result_id, i, 0, -0.5, None, None, None) for i in ids]
@@ -85,6 +87,8 @@ def test_parquet_is_exact_for_any_day_and_view(engine, folder):
             "topic_id": 5,
             "size": 1,
             "representative": "标题",
+            "miscellaneous": False,
+            "hidden": False,
             "keywords": "词",
             "name": None,
         }
