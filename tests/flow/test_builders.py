@@ -66,7 +66,8 @@ def test_task_groups_nest_and_leave_the_dags_params_alone():
 
     assert list(dag.params) == ["desk"]
     assert dag.get_task("asia.topics.prepare").upstream_task_ids == {"asia.pick_table"}
-    assert "asia.topics.done" in dag.get_task("readers.prepare").upstream_task_ids
+    ends = {f"asia.topics.{name}" for name in ("done", "report", "clean_up")}
+    assert dag.get_task("readers.prepare").upstream_task_ids == ends
     assert "readers.publish" in dag.get_task("mail").get_flat_relative_ids(upstream=True)
     assert names(dag.get_task("asia.topics.publish").outlets) == {"peakflow.run_time_outputs"}
     DagSerialization.to_dict(dag)

@@ -66,6 +66,17 @@ def kerberos_principal() -> str:
     return get_kerberos_principal(None)
 
 
+# Tasks
+
+
+def short_circuited_by(ti: Any, task_id: str) -> list[str]:
+    """Return the ids of the tasks that a `ShortCircuitOperator` has skipped in this run."""
+    from airflow.sdk.bases.skipmixin import XCOM_SKIPMIXIN_KEY, XCOM_SKIPMIXIN_SKIPPED
+
+    pushed = ti.xcom_pull(task_ids=task_id, key=XCOM_SKIPMIXIN_KEY, map_indexes=-1)
+    return pushed[XCOM_SKIPMIXIN_SKIPPED] if pushed else []
+
+
 # Optional providers
 
 
@@ -276,17 +287,6 @@ def fail_run(dag_id: str, run_id: str) -> None:
     with create_session() as session:  # a DAG with teardowns is left running, for a scheduler
         for run in DagRun.find(dag_id, run_id=run_id, session=session):
             run.set_state(DagRunState.FAILED)
-
-
-def fail_skipped_ends(dag_run: Any, task_type: str) -> None:
-    """Turn the skipped leaves after such a task to `upstream_failed`, in the run's transaction."""
-    dag, session = dag_run.dag, sa.inspect(dag_run).session
-    firsts = (task for task in dag.tasks if task.task_type == task_type)
-    after = {each for task in firsts for each in task.get_flat_relative_ids(upstream=False)}
-    tasks = dag_run.get_task_instances(session=session) if after else []
-    for leaf in dag_run._tis_for_dagrun_state(dag=dag, tis=tasks):
-        if leaf.task_id in after and leaf.state == "skipped":
-            leaf.set_state("upstream_failed", session=session)
 
 
 def xcom_history(dag_id: str, task_id: str, key: str, since_run: str) -> list[Any]:

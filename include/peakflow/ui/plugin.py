@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from airflow.listeners import hookimpl
 from airflow.plugins_manager import AirflowPlugin
 
 from peakflow.flow.timetable import BackfillOnlyTimetable
@@ -22,21 +21,6 @@ def _single_writer(app: Any) -> Any:
     return SingleWriter(app)
 
 
-class _StoppedRuns:
-    """Keeps a run red that somebody has marked failed.
-
-    Airflow skips its remaining tasks, and a scheduler that looks at the run once more takes
-    skipped leaves for a success.
-    """
-
-    @hookimpl
-    def on_dag_run_failed(self, dag_run: Any, msg: str) -> None:
-        if "manually" in msg:
-            from peakflow.flow.airflow_internals import fail_skipped_ends
-
-            fail_skipped_ends(dag_run, "PreparePipeline")
-
-
 # One link for both, as Airflow keeps the open tab when you go from a DAG to one of its runs.
 # It is relative to Airflow's base URL, so it holds behind a proxy too.
 _TABS = [
@@ -49,7 +33,6 @@ _TABS = [
     for place in ("dag", "dag_run")
 ]
 _APPS = [{"name": "peakflow reports", "app": _pages, "url_prefix": "/peakflow"}]
-_LISTENERS: list[object] = [_StoppedRuns()]
 
 # Only for the Airflow that `peakflow ui` starts, which is on SQLite.
 _EMBEDDED = [{"name": "one writer at a time", "middleware": _single_writer}]
@@ -60,5 +43,4 @@ class PeakflowPlugin(AirflowPlugin):
     timetables = [BackfillOnlyTimetable]  # noqa: RUF012
     external_views = _TABS
     fastapi_apps = _APPS
-    listeners = _LISTENERS
     fastapi_root_middlewares = _EMBEDDED if "PEAKFLOW_EMBEDDED_UI" in os.environ else []

@@ -14,6 +14,7 @@ from airflow.sdk import TaskGroup, TriggerRule, chain
 from peakflow.flow import assets, config
 from peakflow.flow.dag.instance import Instance
 from peakflow.flow.tasks import housekeeping, inputs
+from peakflow.flow.tasks.outcome import check_outcome
 from peakflow.flow.tasks.prepare import PreparePipeline
 from peakflow.flow.tasks.publish import Publish, check_gates
 from peakflow.flow.tasks.run import DONE, PREPARE
@@ -36,17 +37,17 @@ def add_tasks(
     if pipeline.follows:
         steps.append(tasks.wait_for_input())
     steps += (tasks.job(job) for job in pipeline.jobs)
+    done, outcome = tasks.done(), tasks.outcome()
     if pipeline.results:
         publish = tasks.publish(group.dag.dag_id if has_form else None)
         steps += [tasks.python("check", check_gates), publish]
-        # These two also run after a failure, and `done` then keeps the run red. They are not
-        # teardowns: with one of those pending, a run that is marked failed ends as a success.
+        # These two also run after a failure, and `done` then holds back the tasks that follow.
         always = {"trigger_rule": TriggerRule.ALL_DONE}
-        publish >> tasks.python("report", housekeeping.save_report, **always)
+        publish >> tasks.python("report", housekeeping.save_report, **always) >> outcome
         publish >> tasks.python("clean_up", housekeeping.clean_up, **always)
     elif pipeline.saves_report:
         steps.append(tasks.python("report", housekeeping.save_report))
-    chain(*steps, tasks.done())
+    chain(*steps, done, outcome)
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,12 @@ class _Tasks:
 
     def done(self, **more: Any) -> EmptyOperator:
         return EmptyOperator(**self._arguments(DONE) | more)
+
+    def outcome(self) -> PythonOperator:
+        task = self.python("outcome", check_outcome)
+        task.as_teardown(on_failure_fail_dagrun=True)
+        task.trigger_rule = TriggerRule.NONE_FAILED  # so that one fault raises only one alarm
+        return task
 
     def _export(self) -> TaskGroup:
         conn_id, table = self.instance.known("source_conn_id"), self.instance.known("table")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context
-from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
+from airflow.sdk.exceptions import AirflowRescheduleException
 
 from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
@@ -15,7 +15,16 @@ from peakflow.flow.connections.sources import find_source
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session import preflight
 from peakflow.flow.tasks.report_link import ReportLink
-from peakflow.flow.tasks.run import CAUSE, DONE, PREPARE, Run, fail_in_one_line, log, nearest_task
+from peakflow.flow.tasks.run import (
+    CAUSE,
+    DONE,
+    PREPARE,
+    Run,
+    fail_in_one_line,
+    log,
+    nearest_task,
+    skip,
+)
 from peakflow.flow.tasks.run_times import BY_TIMETABLE, run_times
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.pipeline import Pipeline, result_kind
@@ -175,7 +184,7 @@ class PreparePipeline(BaseOperator):
             )
             log.info("%s", reason)
             context["ti"].xcom_push(CAUSE, reason)
-            raise AirflowSkipException(reason) from None
+            skip(context, reason)
         run_times(context, request.settings).check(request.day, bool(request.settings.date_column))
         if self.pipeline.results and request.settings.publish:
             with run.results().connect() as connection:

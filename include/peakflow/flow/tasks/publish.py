@@ -4,14 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 from airflow.sdk import Asset, Context, get_current_context
-from airflow.sdk.exceptions import AirflowSkipException
 
 from peakflow.core.request import RESULTS_URL
 from peakflow.errors import InputError
 from peakflow.flow.assets import RUN_TIME_OUTPUTS, output_asset
 from peakflow.flow.connections import DEFAULT_RESULTS_CONN_ID, results_marker
 from peakflow.flow.session.lease import end_servers
-from peakflow.flow.tasks.run import Run, fail_in_one_line, log
+from peakflow.flow.tasks.run import Run, fail_in_one_line, log, skip
 from peakflow.flow.tasks.spark_step import SparkStep, attempt_of
 from peakflow.pipeline import result_kind
 from peakflow.results import ledger, outputs
@@ -70,7 +69,7 @@ class Publish(SparkStep):
     def run_job(self, run: Run, context: Context) -> None:
         request = run.request
         if not request.settings.publish:
-            raise AirflowSkipException("publish is off.")
+            skip(context, "publish is off.")
         if request.results_conn_id == DEFAULT_RESULTS_CONN_ID:
             run.files.write(results_marker(request.root, request.settings.output), b"")
         try:

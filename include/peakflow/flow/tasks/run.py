@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import sqlalchemy as sa
 from airflow.sdk import Context, get_current_context
@@ -28,8 +28,9 @@ from peakflow.summaries import Summary
 
 S = TypeVar("S", bound=Summary)
 
-PREPARE, DONE = "prepare", "done"  # the first task of a pipeline, and the last of it or of a loop
+PREPARE, DONE = "prepare", "done"  # the first task of a pipeline, and the end of it or of a loop
 CAUSE = "cause"  # the XCom that says why a task refused its input, or skipped
+SKIP_REASON = "skip_reason"  # the XCom by which the last task knows that a skip was meant
 
 log = logging.getLogger("peakflow")
 
@@ -44,7 +45,7 @@ class Run:
         prepare = nearest_task(context["task"], PREPARE)
         prepared = context["ti"].xcom_pull(task_ids=prepare.task_id)
         if prepared is None:
-            raise AirflowSkipException("The run was never prepared.")
+            skip(context, "The run was never prepared.")
         request = load_request(prepared)
         workers.check_shared(request)
         return cls(request)
@@ -91,6 +92,12 @@ class Run:
     def abandon_unfinished_result(self) -> None:
         with exclusive(self.results()) as connection:
             ledger.abandon(connection, self.request)
+
+
+def skip(context: Context, reason: str) -> NoReturn:
+    """Skip the current task, and record that the run is meant to end without a result."""
+    context["ti"].xcom_push(SKIP_REASON, reason)
+    raise AirflowSkipException(reason) from None
 
 
 def nearest_task(task: Any, name: str) -> Any:
