@@ -13,8 +13,10 @@ import pytest
 
 from peakflow.core.failure import out_of_memory
 from peakflow.core.server_folder import FINISHED
+from peakflow.flow.session import keeper
 from peakflow.flow.session.keeper import Orders
 from peakflow.flow.session.lease import Lease, ServerEndedError, end_servers
+from tests.spark.server import take_lease
 from tests.stack.services import living, wait_for
 
 SERVE = 'echo $$ > "$0/draft"; mv "$0/draft" "$0/port"; exec sleep 600'  # its pid for a port
@@ -102,6 +104,39 @@ def test_a_server_that_the_system_kills_is_explained():
         with pytest.raises(ServerEndedError):
             lease.endpoint(print)
         assert out_of_memory(lease.lines, "local").startswith("The driver was killed")
+
+
+def keeper_of(server):
+    return next(each for each in server.parents() if keeper.__name__ in each.cmdline())
+
+
+def test_a_keeper_that_is_told_to_stop_ends_the_server_and_its_application(tmp_path):
+    server = step(kill_command=["touch", str(tmp_path / "killed")])
+    (its_keeper := keeper_of(server)).terminate()
+    wait_for(lambda: not living([its_keeper, server]), "both to end", 30)
+    assert [file.name for file in tmp_path.iterdir()] == ["killed"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("victim", ["the JVM", "the keeper"])
+def test_shuffle_files_are_private_and_nothing_stays_after_a_kill(tmp_path, victim):
+    from peakflow.spark.client import session_on
+
+    with closing(take_lease("run", "local[1]")) as lease:
+        with session_on(lease.endpoint(print)) as spark:
+            spark.range(100).repartition(2).collect()
+            [folder] = tmp_path.iterdir()
+            assert list(folder.rglob("shuffle_*"))
+            assert folder.stat().st_mode & 0o077 == 0
+        lease.keep()
+    mine = living(psutil.Process().children(recursive=True))
+    [jvm] = (each for each in mine if each.name() == "java" and str(folder) in each.cmdline())
+    everyone = [keeper_of(jvm), jvm, *jvm.children(recursive=True)]
+
+    (jvm if victim == "the JVM" else keeper_of(jvm)).kill()
+
+    wait_for(lambda: not living(everyone), "Spark's processes to end", 60)
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("token", [None, "guess"])

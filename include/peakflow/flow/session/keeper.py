@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,8 +37,11 @@ ARCHIVE_DRAFT = "classes.jsa"
 
 def keep(orders: Orders, lease: int) -> None:
     folder = Path(orders.folder)
+    is_told_to_stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: is_told_to_stop.set())
     server = subprocess.Popen(orders.command, stdin=subprocess.DEVNULL, process_group=0)
-    ending = _ending(server, folder / LEASE, lease, orders.idle_seconds)
+    ending = _ending(server, folder / LEASE, lease, orders.idle_seconds, is_told_to_stop)
     os.close(lease)
     if ending is None:
         print(f"{ENDED}{server.returncode}", flush=True)
@@ -51,7 +55,13 @@ def keep(orders: Orders, lease: int) -> None:
         Path(draft).replace(orders.archive)
 
 
-def _ending(server: subprocess.Popen, pipe: Path, lease: int, idle_seconds: float) -> bytes | None:
+def _ending(
+    server: subprocess.Popen,
+    pipe: Path,
+    lease: int,
+    idle_seconds: float,
+    is_told_to_stop: threading.Event,
+) -> bytes | None:
     """Wait until the server is not needed, and say why. None if it has ended by itself.
 
     Between steps this holds the pipe open itself, so the pipe closes only if a step has died.
@@ -59,6 +69,8 @@ def _ending(server: subprocess.Popen, pipe: Path, lease: int, idle_seconds: floa
     own, users, last = None, 0, ABORTED
     idle_until = float("inf")
     while server.poll() is None:
+        if is_told_to_stop.is_set():
+            return ABORTED
         if select.select([lease], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
             if (word := os.read(lease, 1)) in (FINISHED, ABORTED):
                 return word

@@ -51,9 +51,11 @@ def server_orders(
     conf = spark_conf(master) | (
         yarn_environment.with_pack(chosen) if master == "yarn" else dict(chosen)
     )
+    _keep_temporary_files_in(folder, environment)
     archive = kill_command = None
     if master.startswith("local"):
         environment |= ONE_THREAD | {"SPARK_LOCAL_IP": "127.0.0.1"}
+        conf.setdefault("spark.hadoop.hadoop.tmp.dir", environment["TMPDIR"])  # for uploads' parts
         if cache := config.site().cache:
             archive = quick_start.use_cache(Path(cache), conf, environment, folder / ARCHIVE_DRAFT)
     else:
@@ -91,6 +93,17 @@ def _code(pipeline: Pipeline) -> list[Path]:
             raise InputError(f"Cannot find the module {name!r} of the pipeline {pipeline.name}.")
         code += map(Path, found.submodule_search_locations or [str(found.origin)])
     return code
+
+
+def _keep_temporary_files_in(folder: Path, environment: dict[str, str]) -> None:
+    """Shuffle files hold users' rows. The server's folder is private, and goes when it ends.
+
+    A site that sets `spark.local.dir` or SPARK_LOCAL_DIRS still has its shuffle files there.
+    """
+    (scratch := folder / "scratch").mkdir(exist_ok=True)
+    environment["TMPDIR"] = str(scratch)
+    options = environment.get("SPARK_SUBMIT_OPTS", "")
+    environment["SPARK_SUBMIT_OPTS"] = f'"-Djava.io.tmpdir={scratch}" {options}'
 
 
 def _add(conf: dict[str, str], name: str, value: str, separator: str = ",") -> None:

@@ -121,6 +121,7 @@ class Lease:
         if self._pipe is not None:
             self._say(word)
             fcntl.flock(self._alive, fcntl.LOCK_SH)
+            shutil.rmtree(self._folder, ignore_errors=True)  # in case the keeper was killed
 
     def close(self) -> None:
         self.end()
