@@ -35,9 +35,8 @@ def test_old_results_go_but_not_the_latest_nor_a_backfilled_day(database_url, tm
     for result in old:
         files.write(model_of(root, result.id), b"model")
 
-    assert (
-        retention.expire_results(connect(database_url), files, root, "title", 95, result_kind) == 2
-    )
+    assert retention.expire_results(connect(database_url), "title", 95, result_kind) == 2
+    retention.expire_files(connect(database_url), files, root, "title", 95, result_kind)
 
     writing.publish()
     assert list(topics(database_url, "title_topics")) == ["backfilled", "day 3", "day 4", "in use"]
@@ -83,7 +82,8 @@ class Calendar:
 
     def clean_up(self, today):
         self.today = today
-        retention.expire_results(self.engine, self.files, self.root, "title", 10, result_kind)
+        retention.expire_results(self.engine, "title", 10, result_kind)
+        retention.expire_files(self.engine, self.files, self.root, "title", 10, result_kind)
 
     def stored(self):
         """The days on which the stored signatures' rows were read."""

@@ -68,8 +68,10 @@ def test_recommendations_may_go_before_their_result(site, monkeypatch):
     as_files = index(site)["days"][2]["tables"]
 
     assert [
-        retention.expire_table(*place, "recommendations", n, result_kind) for n in (11, 7, 7)
+        retention.expire_table(site.engine, "friend", "recommendations", n, result_kind)
+        for n in (11, 7, 7)
     ] == [0, 2, 0]
+    retention.expire_files(*place, 90, result_kind)
 
     days = "SELECT DISTINCT substr(day, 10) FROM friend_{} ORDER BY 1"
     assert site.query(days.format("recommendations")) == [("3",), ("4",)]
@@ -87,5 +89,6 @@ def test_recommendations_may_go_before_their_result(site, monkeypatch):
         )
         assert "removed, by keep_recommendation_days" in list(answer(oldest, "-1").lines())[-1]
 
-    assert retention.expire_results(*place, 7, result_kind) == 2
+    assert retention.expire_results(site.engine, "friend", 7, result_kind) == 2
+    retention.expire_files(*place, 7, result_kind)
     assert LocalFiles().names(f"{site.root}/results/friend") == ["published.json"]

@@ -4,7 +4,7 @@ Age counts from when the rows were read from the source. So a day that was just 
 and nothing that is done to a result later makes it younger.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from peakflow.results import ledger, outputs
 from peakflow.results.ledger_tables import Status, parts, runs
-from peakflow.results.parquet import result_folder, write_index
+from peakflow.results.parquet import output_folder, write_index
 from peakflow.results.tables import FindKind
 from peakflow.storage.files import MODELS, Files, locate, model_of
 from peakflow.storage.summary_files import read_summary, write_summary
@@ -25,6 +25,7 @@ REMEMBERED_NIGHTS = 6
 _GRACE = timedelta(days=REMEMBERED_NIGHTS)
 _KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
 _FINISHED = (Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN)
+_DEAD = (Status.EXPIRED, Status.ABANDONED)
 _AT_WORK = timedelta(days=1)  # a run at work touches its folder more often
 _LONGEST_WRITE = timedelta(days=2)  # well past the time that a task is allowed
 
@@ -47,10 +48,8 @@ def oldest_read(result: ledger.Result, by_id: Mapping[str, ledger.Result], night
     return result.started_at
 
 
-def expire_results(
-    engine: sa.Engine, files: Files, root: str, output: str, days: int, find_kind: FindKind
-) -> int:
-    """Take an output's old results out of the views, then delete their rows and models.
+def expire_results(engine: sa.Engine, output: str, days: int, find_kind: FindKind) -> int:
+    """Take an output's old results out of the views, then delete their rows from the database.
 
     The latest stays, so that the views are never emptied.
     """
@@ -66,44 +65,16 @@ def expire_results(
         ledger.mark(connection, Status.EXPIRED, mine, old, finished, runs.c.result_id.not_in(kept))
         stalled = runs.c.changed_at < ledger.now() - max(timedelta(days=days), _LONGEST_WRITE)
         ledger.mark(connection, Status.ABANDONED, mine, stalled, runs.c.status == Status.WRITING)
-        dead = runs.c.status.in_([Status.EXPIRED, Status.ABANDONED])
         with_rows = runs.c.result_id.in_(sa.select(parts.c.result_id))
-        removed = ledger.results(connection, mine, dead, with_rows)
-        results = ledger.results(connection, mine)
-    write_index(engine, files, root, output, find_kind)
-    _expire_models(files, root, results, limit)
+        removed = ledger.results(connection, mine, runs.c.status.in_(_DEAD), with_rows)
     for result in removed:
-        files.delete(model_of(root, result.result_id))
-        if result.parquet_folder:
-            files.delete(result_folder(root, output, result.result_id))
         with engine.begin() as connection:
             for table in (parts, *tables.metadata.tables.values()):
                 connection.execute(table.delete().where(table.c.result_id == result.result_id))
     return len(removed)
 
 
-def _expire_models(
-    files: Files, root: str, results: Iterable[ledger.Result], limit: datetime
-) -> None:
-    """A rerun of an old day is new, but its model holds rows of the nights that it builds on."""
-    by_id = {each.result_id: each for each in results}
-    folder = locate(root, MODELS)
-    stored = {f"{folder}/{name}" for name in files.names(folder)}
-    for result in by_id.values():
-        model = model_of(root, result.result_id)
-        if model in stored and oldest_read(result, by_id, REMEMBERED_NIGHTS) < limit:
-            files.delete(model)
-
-
-def expire_table(
-    engine: sa.Engine,
-    files: Files,
-    root: str,
-    output: str,
-    name: str,
-    days: int,
-    find_kind: FindKind,
-) -> int:
+def expire_table(engine: sa.Engine, output: str, name: str, days: int, find_kind: FindKind) -> int:
     """Delete one table's rows of an output's old results, and leave the rest of each."""
     old = runs.c.started_at < ledger.now() - timedelta(days=days)
     with engine.connect() as connection:
@@ -120,10 +91,41 @@ def expire_table(
             removed = [*(result.removed_tables or ()), name]
             mine = runs.c.result_id == result.result_id
             connection.execute(runs.update().where(mine).values(removed_tables=removed))
-        if result.parquet_folder:
-            write_index(engine, files, root, output, find_kind)
-            files.delete(f"{result_folder(root, output, result.result_id)}/{name}")
     return len(due)
+
+
+def earlier_roots(engine: sa.Engine, output: str, root: str) -> list[str]:
+    """Return the storage roots, other than `root`, that an output's results were written under."""
+    with engine.connect() as connection:
+        folders = connection.scalars(sa.select(runs.c.folder).where(runs.c.output == output)).all()
+    # A run's folder is <root>/<dag>/<day>/<run>.
+    return sorted({folder.rsplit("/", 3)[0] for folder in folders} - {root.rstrip("/")})
+
+
+def expire_files(
+    engine: sa.Engine, files: Files, root: str, output: str, days: int, find_kind: FindKind
+) -> None:
+    """Delete from one root the models and Parquet rows that the ledger no longer keeps.
+
+    It goes by what the root holds, so it also finds files that were moved there, or left there.
+    """
+    with engine.connect() as connection:
+        results = {r.result_id: r for r in ledger.results(connection, runs.c.output == output)}
+    models, parquet = locate(root, MODELS), output_folder(root, output)
+    stored = {f"{top}/{name}" for top in (models, parquet) for name in files.names(top)}
+    if f"{parquet}/published.json" in stored:  # it must not name a folder that is being deleted
+        write_index(engine, files, root, output, find_kind)
+    for result in results.values():
+        model, folder = model_of(root, result.result_id), f"{parquet}/{result.result_id}"
+        is_dead = result.status in _DEAD
+        # A rerun of an old day is new, but its model holds rows of the nights that it builds on.
+        is_overdue = oldest_read(result, results, REMEMBERED_NIGHTS) < overdue_before(days)
+        if model in stored and (is_dead or is_overdue):
+            files.delete(model)
+        if folder in stored:
+            removed_tables = [f"{folder}/{name}" for name in result.removed_tables or ()]
+            for location in [folder] if is_dead else removed_tables:
+                files.delete(location)
 
 
 def touch(files: Files, folder: str) -> None:

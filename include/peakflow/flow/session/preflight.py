@@ -11,7 +11,7 @@ from pathlib import Path
 from airflow.sdk import Connection
 
 from peakflow.core.request import Request
-from peakflow.errors import InputError, choices
+from peakflow.errors import InputError
 from peakflow.flow.connections import connection
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session.spark_version import check_spark_version
@@ -80,12 +80,12 @@ def storage(folder: str) -> str:
 
 
 def setting_files(request: Request) -> None:
-    """Each file that a setting names is there."""
+    """Check that each file that a setting names exists.
+
+    The message lists no folder, since whoever triggers a run may name any path of the worker.
+    """
     for name in find_pipeline(request.pipeline).file_settings:
         if path := getattr(request.settings, name):
             folder, _, file = locate(request.root, path).rpartition("/")
-            there = files_for(folder).names(folder)
-            if file not in there:
-                raise InputError(
-                    f"{name}: no file {file!r} in {folder}. It holds: {choices(there)}."
-                )
+            if file not in files_for(folder).names(folder):
+                raise InputError(f"{name}: no file {file!r} in {folder}.")

@@ -1,7 +1,10 @@
 """The tasks that end a run, whatever became of it: save its report, and remove what is old."""
 
+import sqlalchemy as sa
 from airflow.sdk import get_current_context
 
+from peakflow.core.request import Request
+from peakflow.errors import error_line
 from peakflow.flow import config
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.tasks.run import Run, fail_in_one_line, log
@@ -22,21 +25,33 @@ def save_report() -> None:
 @fail_in_one_line()
 def clean_up() -> None:
     run = Run.of(get_current_context())
-    request, engine = run.request, run.results()
-    results = 0
+    request, engine, days = run.request, run.results(), config.site().keep_result_days
+    output = request.settings.output
     if request.settings.publish:
         run.abandon_unfinished_result()
-        place = engine, run.files, request.root, request.settings.output
-        results = retention.expire_results(*place, config.site().keep_result_days, result_kind)
+        if count := retention.expire_results(engine, output, days, result_kind):
+            log.info("Removed %s old results.", count)
         assert run.pipeline.results is not None
         for name, option in run.pipeline.results.retention_options.items():
             kept = config.retention_days(option)
             if kept is not None and (
-                count := retention.expire_table(*place, name, kept, result_kind)
+                count := retention.expire_table(engine, output, name, kept, result_kind)
             ):
                 log.info("Removed the %s of %s old results.", name, count)
-    site, dag_folder = config.site(), locate(request.root, request.instance)
-    days = max(1, site.keep_file_days), site.keep_result_days  # a run touches its folder daily
-    folders = retention.expire_folders(engine, run.files, dag_folder, *days)
-    if results or folders:
-        log.info("Removed %s old results and %s old run folders.", results, folders)
+    _clean_root(engine, request, request.root)
+    for root in retention.earlier_roots(engine, output, request.root):
+        try:
+            _clean_root(engine, request, root)
+        except Exception as error:  # it may be gone for good, and the next run tries again
+            log.warning("Old files may remain in the earlier root %s: %s", root, error_line(error))
+
+
+def _clean_root(engine: sa.Engine, request: Request, root: str) -> None:
+    """Remove the output's old models and Parquet results, and the DAG's old run folders."""
+    site, files, settings = config.site(), files_for(root), request.settings
+    days, idle_days = site.keep_result_days, max(1, site.keep_file_days)  # a run touches it daily
+    if settings.publish:
+        retention.expire_files(engine, files, root, settings.output, days, result_kind)
+    dag_folder = locate(root, request.instance)
+    if count := retention.expire_folders(engine, files, dag_folder, idle_days, days):
+        log.info("Removed %s old run folders from %s.", count, root)
