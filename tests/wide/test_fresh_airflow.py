@@ -165,12 +165,22 @@ def test_one_file_runs_two_tables_on_two_schedules_and_a_task_group(page, home, 
 def test_a_running_run_that_is_marked_failed_stays_red_and_says_where_it_stopped(page, home):
     page.goto("about:blank")
     api(page, "POST", "dags/newsroom/dagRuns", dag_run_id="stopped", logical_date=None)
-    wait_for(lambda: home.tasks("newsroom")["topics.vectorize"] == "running", "a step", 900)
 
+    def export():
+        return home.tasks("newsroom")["topics.db_to_hdfs.export"]
+
+    # A step may end before Airflow can stop it, so a pause holds the run between two steps.
+    wait_for(lambda: export() in ("queued", "running"), "the export to start", 900)
+    api(page, "PATCH", "dags/newsroom", is_paused=True)
+    wait_for(lambda: export() == "success", "the export to end", 900)
     api(page, "PATCH", "dags/newsroom/dagRuns/stopped", state="failed")
-
-    page.goto("/dags/newsroom/runs/stopped")
-    # A short step may end before Airflow tells it to stop.
-    expect(open_tab(page).locator("#verdict")).to_contain_text("The run stopped at the")
+    api(page, "PATCH", "dags/newsroom", is_paused=False)
     assert ("manual", "failed") in states(home, "newsroom", 2)
+
+    api(page, "POST", "dags/newsroom/dagRuns/stopped/clear", only_failed=True, dry_run=False)
+
+    assert ("manual", "failed") in states(home, "newsroom", 2)
+    assert home.tasks("newsroom", "try_number")["topics.outcome"] == 2
     assert home.tasks("newsroom")["topics.publish"] == "skipped"
+    page.goto("/dags/newsroom/runs/stopped")
+    expect(open_tab(page).locator("#verdict")).to_contain_text("stopped at the vectorize step")

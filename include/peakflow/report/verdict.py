@@ -53,6 +53,8 @@ def verdict(findings: Findings) -> Verdict:
     if findings.publication:
         return _since_publishing(findings, findings.publication.result_id)
     if findings.export and not findings.export.rows:
+        for gate in findings.failed_gates:  # which no override can make publish
+            return Verdict("Held back", "bad", f"Nothing was published: {gate.finding}.")
         return Verdict("Empty day", "neutral", "Nothing was published, as the day is empty.")
     if findings.result and not request.settings.publish:
         return Verdict("Not published", "neutral", "Nothing was published, as publish is off.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from peakflow.settings import ResultSettings
-from peakflow.summaries import Gate, ResultSummary
+from peakflow.summaries import ExportSummary, Gate, ResultSummary
 
 FEWEST_ROWS = 1000  # below this, shares swing too much to judge by
 LINKED_ROWS = "linked_rows"  # in a result's metrics, the rows of each table that refers to its rows
@@ -43,6 +43,17 @@ def judge(result: ResultSummary, last_rows: int | None, settings: ResultSettings
             "max_cluster_share=1",
         ),
     ]
+
+
+def judge_empty(export: ExportSummary, last_rows: int, settings: ResultSettings) -> list[Gate]:
+    """Check an export that found no rows, however few the last result had."""
+    if not last_rows or not settings.min_volume:
+        return []
+    finding = (
+        f"table {export.table} shows no rows, but the last result has {last_rows:,}. It may have "
+        "been emptied for a reload, or row-level security may hide its rows from this login"
+    )
+    return [Gate("Volume", "failed", finding, "min_volume=0")]
 
 
 def judge_links(

@@ -14,9 +14,10 @@ from peakflow.flow.tasks.run import Run, fail_in_one_line, log
 from peakflow.flow.tasks.run_times import run_times
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.results import outputs
-from peakflow.storage.summary_files import read_summary
+from peakflow.results.gates import judge_empty
+from peakflow.storage.summary_files import read_summary, write_summary
 from peakflow.store.ids import check_id_kind
-from peakflow.summaries import ExportSummary
+from peakflow.summaries import CheckSummary, ExportSummary
 
 
 class Export(SparkStep):
@@ -45,12 +46,24 @@ def _check_ids_fit_the_output(run: Run) -> None:
 
 @fail_in_one_line()
 def has_rows() -> bool:
+    """Return whether the export found any rows. Fail if the table seems to have been emptied."""
     run = Run.of(get_current_context())
-    export = run.summary(ExportSummary)
-    if not export.rows:
-        end_servers(run.folder)
-        log.info("Table %s has no rows for %s: nothing to publish.", export.table, run.request.day)
-    return export.rows > 0
+    export, settings = run.summary(ExportSummary), run.request.settings
+    if export.rows:
+        return True
+    end_servers(run.folder)
+    if run.pipeline.results and settings.publish:
+        # A window of days may well be empty, but a whole table does not lose all its rows.
+        last = None if settings.window_days else run.last_result()
+        check = CheckSummary(gates=judge_empty(export, last.row_count if last else 0, settings))
+        write_summary(run.files, run.folder, check)
+        for gate in check.failed:
+            raise InputError(
+                f"A gate failed, so the published result stays: {gate.finding}. To let an empty "
+                f"table pass, run again with {gate.override}."
+            )
+    log.info("Table %s has no rows for %s: nothing to publish.", export.table, run.request.day)
+    return False
 
 
 @fail_in_one_line()

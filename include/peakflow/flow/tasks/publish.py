@@ -13,7 +13,6 @@ from peakflow.flow.session.lease import end_servers
 from peakflow.flow.tasks.run import Run, fail_in_one_line, log, skip
 from peakflow.flow.tasks.spark_step import SparkStep, attempt_of
 from peakflow.pipeline import result_kind
-from peakflow.results import ledger, outputs
 from peakflow.results.gates import judge, judge_links
 from peakflow.results.parquet import write_index
 from peakflow.storage.fence import is_latest_try
@@ -27,7 +26,7 @@ def check_gates() -> None:
     run = Run.of(get_current_context())
     pipeline, settings = run.pipeline, run.request.settings
     assert pipeline.results is not None
-    result, last = run.summary(pipeline.result_summary), _last_result(run)
+    result, last = run.summary(pipeline.result_summary), run.last_result()
     gates = judge(result, last.row_count if last else None, settings)
     gates += judge_links(run.summary(ExportSummary).links, last.metrics if last else None, settings)
     check = CheckSummary(gates=gates + pipeline.results.gates(result, last, settings))
@@ -41,14 +40,6 @@ def check_gates() -> None:
             f"same, run again with {' '.join(overrides)}."
         )
     log.info("%s", f"A gate would fail: {findings}." if findings else "No gate failed.")
-
-
-def _last_result(run: Run) -> ledger.Result | None:
-    output, table = run.request.settings.output, run.summary(ExportSummary).table
-    with run.results().connect() as connection:
-        owner = outputs.owner(connection, output)
-        last = ledger.last_published(connection, output, run.request.day)
-    return last if owner and owner.source_table == table else None
 
 
 class Publish(SparkStep):

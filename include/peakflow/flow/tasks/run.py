@@ -18,13 +18,13 @@ from peakflow.flow.connections.storage import files_for
 from peakflow.flow.tasks import workers
 from peakflow.pipeline import Pipeline, find_pipeline, load_request, result_kind
 from peakflow.report.findings import Findings
-from peakflow.results import ledger
+from peakflow.results import ledger, outputs
 from peakflow.results.migration import open_results
 from peakflow.results.queries.status import ResultStatus
 from peakflow.storage.files import Files, run_folder
 from peakflow.storage.summary_files import read_summary
 from peakflow.store.database import exclusive
-from peakflow.summaries import Summary
+from peakflow.summaries import CheckSummary, ExportSummary, Summary
 
 S = TypeVar("S", bound=Summary)
 
@@ -73,6 +73,9 @@ class Run:
     def findings(self) -> Findings:
         """What its summaries say, and what has become of its result since."""
         findings = Findings.read(self.request, self.pipeline.outline, self.files)
+        if findings.export and not findings.export.rows:  # then `has_rows` has applied a gate
+            check = read_summary(self.files, self.request.output, CheckSummary)
+            return replace(findings, summaries=[*findings.summaries, *filter(None, [check])])
         if findings.publication is None:
             return findings
         try:
@@ -88,6 +91,14 @@ class Run:
 
     def results(self) -> sa.Engine:
         return open_results(self.results_url(), result_kind)
+
+    def last_result(self) -> ledger.Result | None:
+        """Return the output's result for this day or an earlier one, if it is of the same table."""
+        output, table = self.request.settings.output, self.summary(ExportSummary).table
+        with self.results().connect() as connection:
+            owner = outputs.owner(connection, output)
+            last = ledger.last_published(connection, output, self.request.day)
+        return last if owner and owner.source_table == table else None
 
     def abandon_unfinished_result(self) -> None:
         with exclusive(self.results()) as connection:

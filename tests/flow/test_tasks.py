@@ -9,14 +9,16 @@ import pytest
 
 from peakflow.errors import InputError
 from peakflow.flow.session import preflight
-from peakflow.flow.tasks import housekeeping
+from peakflow.flow.tasks import housekeeping, inputs
 from peakflow.flow.tasks.run import Run
+from peakflow.report.verdict import verdict
 from peakflow.results import ledger, retention
 from peakflow.results.ledger_tables import runs
 from peakflow.results.parquet import result_folder
 from peakflow.storage.files import LocalFiles, model_of
+from peakflow.storage.summary_files import write_summary
 from peakflow.store.database import connect
-from tests.results.results import publish
+from tests.results.results import exported, publish
 from tests.runs import new_request
 
 
@@ -68,6 +70,41 @@ def test_old_files_expire_after_the_root_has_moved(
     left = [file for top in (old, new) for file in Path(top).rglob("*") if file.is_file()]
     assert [latest.id in str(file) for file in left] == [True, True]
     assert "earlier root s3://unreachable/root" in caplog.text
+
+
+def empty_run(tmp_path, **settings):
+    request = new_request("title_topics", str(tmp_path), **settings)
+    write_summary(LocalFiles(), request.output, exported(request.settings.table, rows=0))
+    return Run(request)
+
+
+def test_a_table_that_had_rows_and_now_shows_none_is_held_back(url, tmp_path):
+    publish(url, "2026-01-09", ["a", "b"])
+    run = empty_run(tmp_path)
+
+    with pytest.raises(InputError, match=r"the last result has 2\..*row-level security"):
+        call(inputs.has_rows, run.request)
+
+    said = verdict(run.findings())
+    assert (said.label, said.tone) == ("Held back", "bad")
+    assert "table titles shows no rows" in said.sentence
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"date_column": "seen", "window_days": 1},
+        {"date_column": "seen", "day": "2026-01-08"},
+        {"min_volume": 0},
+        {"output": "new"},
+        {"publish": False},
+    ],
+)
+def test_an_empty_day_that_is_to_be_expected_passes(url, tmp_path, settings):
+    publish(url, "2026-01-09", ["a", "b"])
+    run = empty_run(tmp_path, **settings)
+    assert call(inputs.has_rows, run.request) is False
+    assert verdict(run.findings()).label == "Empty day"
 
 
 def test_a_missing_file_is_named_and_its_folder_is_not_listed(tmp_path):
