@@ -56,7 +56,7 @@ def has_rows() -> bool:
         # A window of days may well be empty, but a whole table does not lose all its rows.
         last = None if settings.window_days else run.last_result()
         check = CheckSummary(gates=judge_empty(export, last.row_count if last else 0, settings))
-        write_summary(run.files, run.folder, check)
+        write_summary(run.files, run.request.output, check)
         for gate in check.failed:
             raise InputError(
                 f"A gate failed, so the published result stays: {gate.finding}. To let an empty "
