@@ -32,7 +32,7 @@ def main(job: str, request_json: str) -> None:
         secrets = dict.fromkeys((SOURCE_URL, RESULTS_URL), given["url"])
         with session_on(Endpoint(**given["server"])) as spark:
             started = time.perf_counter()
-            summary = asdict(run(spark, job, request, last_pass, secrets=secrets))
+            summary = asdict(run(lambda: spark, job, request, last_pass, secrets=secrets))
     seconds = time.perf_counter() - started
     print(MARK + json.dumps({"seconds": seconds, "summary": summary}, default=str))
 

@@ -33,10 +33,12 @@ def spark(spark_server):
 
 
 @pytest.fixture
-def site(spark, tmp_path):
+def site(spark, tmp_path, monkeypatch):
     """A SQLite database and a storage root, to run jobs on."""
     from tests.spark.site import Site
 
+    # A small table then has several files, for several tasks to read.
+    monkeypatch.setattr("peakflow.spark.parquet_files.ROWS_A_FILE", 250)
     return Site(spark, f"sqlite:///{tmp_path}/site.db", str(tmp_path / "root"))
 
 

@@ -11,7 +11,7 @@ from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to, locations_of
 from peakflow.flow.session.scripts import check_buckets
 from peakflow.flow.session.submission import Submission
-from peakflow.spark.hadoop_files import qualified
+from peakflow.spark.parquet_files import qualified
 from tests.runs import new_request
 
 AZURE = "abfss://lake@firm.dfs.core.windows.net/a"

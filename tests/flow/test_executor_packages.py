@@ -21,7 +21,7 @@ def imported_by(file):
 
 
 def test_the_list_has_all_that_the_jobs_and_their_algorithms_import():
-    folders = ("spark", "clusters", "*/jobs", "*/algorithm")
+    folders = ("spark", "rows", "clusters", "*/jobs", "*/algorithm")
     files = [file for folder in folders for file in PACKAGE.glob(f"{folder}/**/*.py")]
     modules = {name for file in files for name in imported_by(file)}
     modules -= {*sys.stdlib_module_names, *OPTIONAL, "peakflow", "pyspark"}

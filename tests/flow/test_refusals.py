@@ -88,7 +88,8 @@ def test_the_demo_replaces_no_table_of_the_users(peakflow):
 
 
 def test_an_interrupted_run_fails_and_leaves_no_process(peakflow):
-    with peakflow.start("run", "db_to_hdfs", "table=twice") as command:
+    on_spark = {"AIRFLOW__PEAKFLOW__PARTITIONS": "2"}
+    with peakflow.start("run", "db_to_hdfs", "table=twice", **on_spark) as command:
         next(line for line in command.stdout if "db_to_hdfs.export" in line)
         while len(jobs := command.children(recursive=True)) < 3:  # watchdog, keeper and JVM
             assert command.poll() is None

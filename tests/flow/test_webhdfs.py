@@ -129,13 +129,9 @@ def test_a_namenode_that_has_just_restarted_is_passed_over(serve):
 
 @pytest.mark.parametrize("is_there", [True, False])
 def test_a_rename_that_is_repeated_after_a_failover_counts_if_the_first_worked(serve, is_there):
-    gone, folder = (
-        remote(404, "FileNotFoundException"),
-        (200, {"FileStatus": {"type": "DIRECTORY"}}),
-    )
-    entries = [{"pathSuffix": "file"}] * is_there
-    listing = 200, {"FileStatuses": {"FileStatus": entries}}
-    files = files_at(serve((307, ""), (201, ""), gone, folder, listing, folder))
+    gone = remote(404, "FileNotFoundException")
+    listing = 200, {"FileStatuses": {"FileStatus": [{"pathSuffix": "", "length": 7}]}}
+    files = files_at(serve((307, ""), (201, ""), gone, gone, listing if is_there else gone))
     with nullcontext() if is_there else pytest.raises(FileNotFoundError):
         files.write(f"{FOLDER}/file", b"content")
 

@@ -14,7 +14,11 @@ from tests.runs import new_request
 def run_whole(spark, job, request, **more):
     """A loop's last pass runs all the rounds that are left."""
     return main.run(
-        spark, job, request, getattr(find_pipeline(request.pipeline).job(job), "passes", 1), **more
+        lambda: spark,
+        job,
+        request,
+        getattr(find_pipeline(request.pipeline).job(job), "passes", 1),
+        **more,
     )
 
 

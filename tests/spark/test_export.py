@@ -52,10 +52,16 @@ def test_bad_ids_are_refused(site, ids, message):
 
 
 def test_a_refusal_inside_a_task_reaches_the_driver(site):
+    site.load("users", {"id": ["a", "b", "a"]})
+    with pytest.raises(Exception, match="not unique") as raised:
+        site.run(site.request("db_to_hdfs", partitions=2), "export")
+    assert refusal(raised.value).endswith("the id 'a' is repeated, in 2 rows.")
+
+
+def test_a_date_that_cannot_be_read_is_refused(site):
     site.load("users", {"id": [1], "at": ["soon"]})
-    with pytest.raises(Exception, match="soon") as raised:
+    with pytest.raises(InputError, match="date_column 'at' holds 'soon'"):
         site.run(site.request("db_to_hdfs", date_column="at"), "export")
-    assert refusal(raised.value).startswith("date_column 'at' holds 'soon'")
 
 
 def test_a_rerun_replaces_its_own_files_and_no_others(site, tmp_path):

@@ -1,7 +1,9 @@
+import pyarrow as pa
 import pytest
 
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
+from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
 from peakflow.storage.fence import record_try
 from peakflow.storage.files import LocalFiles
@@ -16,7 +18,7 @@ def started(path, task, try_number):
 
 
 def claimed(spark, path, attempt=None):
-    folder = Folder(spark, str(path))
+    folder = Folder(Compute(lambda: spark), str(path))
     folder.claim(attempt)
     return folder
 
@@ -84,7 +86,7 @@ def test_a_try_that_stalls_inside_its_claim_leaves_the_retry_alone(
     spark, tmp_path, monkeypatch, stalls_at
 ):
     claimed(spark, tmp_path)
-    slow, retry = Folder(spark, str(tmp_path)), Folder(spark, str(tmp_path))
+    slow, retry = Folder(Compute(lambda: spark), str(tmp_path)), Folder(spark, str(tmp_path))
 
     def after_the_retry_has_claimed(*arguments):
         monkeypatch.undo()
@@ -97,3 +99,18 @@ def test_a_try_that_stalls_inside_its_claim_leaves_the_retry_alone(
         slow.put("model", b"old")
     retry.put("model", b"new")
     assert retry.get("model") == b"new"
+
+
+def test_a_summary_is_not_committed_after_a_table_that_failed(spark, tmp_path, monkeypatch):
+    def fail_on_tables(files, location, content):
+        if content.startswith(b"PAR1"):
+            raise OSError("disk full")
+        write(files, location, content)
+
+    folder, write = claimed(spark, tmp_path), LocalFiles.write
+    monkeypatch.setattr(LocalFiles, "write", fail_on_tables)
+    with pytest.raises(OSError, match="disk full"), folder.writing_in_background():
+        folder.save_summary(exported("before"))
+        folder.write("rows", pa.table({"id": [1]}))
+        folder.save_summary(exported("after"))
+    assert folder.summary(ExportSummary) == exported("before")

@@ -2,6 +2,7 @@ import json
 import uuid
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 from pyspark.sql import functions as F
@@ -11,7 +12,8 @@ from peakflow.core.attempt import Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
 from peakflow.results.publication import Publication
-from peakflow.spark import key_ranges, main, publish, step
+from peakflow.spark import main, publish, step
+from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
 from peakflow.storage.fence import record_try
 from peakflow.storage.files import LocalFiles
@@ -41,15 +43,16 @@ def two_friends(site, kind, **settings):
         connection.execute(users.insert().values(values))
     request = site.request(feature_columns="x", **settings)
     site.run(request, "export")
-    folder = Folder(site.spark, request.output)
+    folder = Folder(Compute(lambda: site.spark), request.output)
     folder.claim()
-    rows = folder.read("rows").select("id")
-    folder.write("members", rows.selectExpr("id", "0 AS group_id", "string(NULL) AS reason"))
-    pairs = rows.crossJoin(rows.toDF("friend_id")).where("id != friend_id")
-    values = "1 position", "0d distance", "1d score", "0 mutual_friends", "'Similar profile' reason"
-    folder.write("recommendations", pairs.selectExpr("*", *values))
+    ids = folder.read_small("rows")["id"]
+    members = {"id": ids, "group_id": [0, 0], "reason": pa.nulls(2, pa.string())}
+    folder.write("members", pa.table(members))
+    values = {"position": 1, "distance": 0.0, "score": 1.0, "mutual_friends": 0}
+    same = {name: [value] * 2 for name, value in (values | {"reason": "Similar profile"}).items()}
+    folder.write("recommendations", pa.table({"id": ids, "friend_id": ids[::-1], **same}))
     folder.put(MODEL, DensityPeaks(k=1).fit(np.arange(9.0)[:, None])._state.to_bytes())
-    center = str(rows.first()["id"])
+    center = str(ids[0])
     profile = {"x": Percentiles(1, 1, 1, 1)}
     group = Group(
         cluster=0,
@@ -85,9 +88,9 @@ def test_ids_come_back_as_the_source_has_them(site, kind, on_driver, monkeypatch
 )
 def test_several_files_are_written_by_ranges_of_keys(site, ids, ranges, on_driver, monkeypatch):
     monkeypatch.setattr(step, "tasks_travel_safely", lambda _: not on_driver)
-    monkeypatch.setattr(key_ranges, "_ROWS_A_RANGE", 1000 // ranges)
-    request = two_friends(site, "integer" if ids == "id" else "text")
-    folder = Folder(site.spark, request.output)
+    monkeypatch.setattr(publish, "_ROWS_A_RANGE", 1000 // ranges)
+    request = two_friends(site, "integer" if ids == "id" else "text", partitions=2)
+    folder = Folder(Compute(lambda: site.spark), request.output)
     folder.claim()
     users = site.spark.range(500).repartition(3).selectExpr(f"{ids} AS id")
     folder.write(
@@ -137,12 +140,12 @@ def test_a_try_that_is_overtaken_while_it_waits_for_the_ledger_enters_nothing(si
     def open_after_the_retry(*arguments):
         monkeypatch.setattr(Publication, "open", open_result)
         record_try(LocalFiles(), request.output, retry)
-        main.run(site.spark, "publish", request, attempt=retry, secrets=site.secrets)
+        main.run(lambda: site.spark, "publish", request, attempt=retry, secrets=site.secrets)
         return open_result(*arguments)
 
     monkeypatch.setattr(Publication, "open", open_after_the_retry)
     record_try(LocalFiles(), request.output, first)
     with pytest.raises(RuntimeError, match="newer attempt") as raised:
-        main.run(site.spark, "publish", request, attempt=first, secrets=site.secrets)
+        main.run(lambda: site.spark, "publish", request, attempt=first, secrets=site.secrets)
     assert "open" in [entry.name for entry in raised.traceback]
     assert site.query("SELECT status FROM peakflow_runs") == [("published",)]

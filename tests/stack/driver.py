@@ -18,7 +18,7 @@ from peakflow.core.failure import cause, refusal
 from peakflow.core.request import RESULTS_URL, SOURCE_URL
 from peakflow.flow.connections.storage.webhdfs import WebHdfsFiles
 from peakflow.pipeline import find_pipeline
-from peakflow.spark.arrow_rows import ArrowRows
+from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.spark.client import session_on
 from peakflow.spark.step import Step
 from peakflow.storage.files import LocalFiles, local_path
@@ -63,17 +63,19 @@ class Session:
 
     def summary(self, request, step):
         job = find_pipeline(request.pipeline).job(step)
-        return asdict(Step(self._spark, request, job, files=self._files).input.summary(job.summary))
+        return asdict(
+            Step(lambda: self._spark, request, job, files=self._files).input.summary(job.summary)
+        )
 
     def conf(self):
         return self._spark.conf.getAll
 
     def package_on_executors(self):
-        tasks = ArrowRows.of(self._spark.range(4, numPartitions=4))
+        tasks = ArrowRows.of_frame(self._spark.range(4, numPartitions=4))
         return tasks.gather(lambda _: import_module("peakflow").__file__)
 
     def echo_on_an_executor(self, text):
-        return ArrowRows.of(self._spark.range(1, numPartitions=1)).gather(lambda _: text)[0]
+        return ArrowRows.of_frame(self._spark.range(1, numPartitions=1)).gather(lambda _: text)[0]
 
     def stall_in_round(self, number):
         """Make each loop hang when it has written this round's files, short of its checkpoint."""
@@ -81,6 +83,7 @@ class Session:
 
         def stalling(step, summary, upstream):
             if len(summary.rounds) >= number:
+                step.output.wait()
                 self._stalled.add(step.job.name)
                 threading.Event().wait()
             return checkpoint(step, summary, upstream)

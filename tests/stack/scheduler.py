@@ -44,6 +44,7 @@ class Airflow:
         self._configuration |= {
             "STACK_SOURCE": SERVICES[source],
             "STACK_RESULTS": SERVICES[results],
+            "AIRFLOW__PEAKFLOW__PARTITIONS": "2",  # or these small tables would need no Spark
             "AIRFLOW__PEAKFLOW__SPARK_CONF": json.dumps(self._cluster.spark_conf | spark_conf),
         }
         self._cluster.stop("airflow-scheduler")

@@ -76,6 +76,7 @@ def peakflow(s3, cluster, tmp_path_factory):
         "AIRFLOW_CONN_AWS_DEFAULT": s3.connection(),
         "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps(master),
         "AIRFLOW__PEAKFLOW__ROOT": f"s3://{BUCKET}/steps",
+        "AIRFLOW__PEAKFLOW__PARTITIONS": "2",  # or these small tables would need no Spark
         "AIRFLOW__PEAKFLOW__SPARK_CONF": json.dumps(cluster.spark_conf | SPARK_JARS),
         "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps(transport),
         "AIRFLOW__OPENLINEAGE__EXECUTION_TIMEOUT": "120",

@@ -80,23 +80,12 @@ def _in_this_process(dag: DAG, params: dict[str, Any], now: datetime, say: Say) 
     os.environ[OWNER] = owner = uuid.uuid4().hex
     with watched(dag.dag_id, now), _progress_to(lambda line: say(f"  {line}")):
         try:
-            _start_spark(dag, owner)
             airflow_internals.run_here(dag, now, params)
         except AirflowTaskTerminated:  # between tasks
             raise KeyboardInterrupt from None
         finally:
             end_servers(owner)
     return causes
-
-
-def _start_spark(dag: DAG, owner: str) -> None:
-    """It has a core to itself while Airflow gets ready."""
-    for prepare in dag.roots:
-        if isinstance(prepare, PreparePipeline):
-            job = next(t for t in prepare.get_flat_relatives(False) if isinstance(t, SparkStep))
-            with suppress(Exception):  # `prepare` will meet the fault, and say so
-                job.start_server_early(prepare.places["spark_conn_id"], prepare.pipeline, owner)
-            return
 
 
 def _fail_when_interrupted() -> None:

@@ -1,5 +1,8 @@
 """The Spark settings that every job runs with. Sites add theirs in `[peakflow] spark_conf`."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 JAVA_OPTIONS = "spark.driver.defaultJavaOptions"
@@ -12,7 +15,7 @@ _EVERYWHERE = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.caseSensitive": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
-    "spark.sql.execution.arrow.maxBytesPerBatch": "2147483647",  # or each row is measured
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),  # a row may hold a whole file
     # Tasks hold a row group and a batch of it whole, so wide rows need less than Spark's defaults.
     "spark.hadoop.parquet.block.size": str(32 * 2**20),
     "spark.sql.parquet.columnarReaderBatchSize": "1024",
@@ -70,6 +73,18 @@ def session_conf() -> dict[str, str]:
         for name, value in _EVERYWHERE.items()
         if name.startswith("spark.sql.") and ".isolation." not in name
     }
+
+
+@contextmanager
+def connect_mode() -> Iterator[None]:
+    """Have PySpark's functions build their columns for Spark Connect."""
+    was_set = CONNECT_MODE in os.environ
+    os.environ[CONNECT_MODE] = "1"
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ[CONNECT_MODE]
 
 
 def tasks_travel_safely(conf: Any) -> bool:

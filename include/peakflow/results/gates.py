@@ -1,10 +1,14 @@
 """The checks that stand between a result and its readers."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from __future__ import annotations
 
-from peakflow.settings import ResultSettings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
 from peakflow.summaries import ExportSummary, Gate, ResultSummary
+
+if TYPE_CHECKING:  # executors import this module, and need not have pydantic
+    from peakflow.settings import ResultSettings
 
 FEWEST_ROWS = 1000  # below this, shares swing too much to judge by
 LINKED_ROWS = "linked_rows"  # in a result's metrics, the rows of each table that refers to its rows

@@ -27,6 +27,7 @@ _KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
 _FINISHED = (Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN)
 _DEAD = (Status.EXPIRED, Status.ABANDONED)
 _AT_WORK = timedelta(days=1)  # a run at work touches its folder more often
+_BETWEEN_TOUCHES = timedelta(hours=1)  # a write to HDFS would cost each step half a second
 _LONGEST_WRITE = timedelta(days=2)  # well past the time that a task is allowed
 
 
@@ -129,8 +130,10 @@ def expire_files(
 
 
 def touch(files: Files, folder: str) -> None:
-    """Note that a run is at work in its folder."""
-    write_summary(files, folder, _LastUse(at=ledger.now()))
+    """Note that a run is at work in its folder, unless that was noted a short while ago."""
+    last = read_summary(files, folder, _LastUse)
+    if last is None or abs(ledger.now() - last.at) > _BETWEEN_TOUCHES:
+        write_summary(files, folder, _LastUse(at=ledger.now()))
 
 
 def expire_folders(

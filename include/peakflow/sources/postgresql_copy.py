@@ -116,6 +116,16 @@ def _all_can_connect(engine: sa.Engine, shares: Sequence[Share]) -> bool:
     return True
 
 
+def read(
+    engine: sa.Engine,
+    source: Source,
+    columns: Sequence[str],
+    period: Period | None,
+    fields: Sequence[Field],
+) -> Iterator[pa.RecordBatch]:
+    return read_share(engine, source, columns, period, fields, Share())
+
+
 def read_share(
     engine: sa.Engine,
     source: Source,

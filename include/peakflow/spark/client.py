@@ -1,6 +1,5 @@
 """A session on a Spark Connect server."""
 
-import os
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -13,7 +12,7 @@ from pyspark.sql.connect.client.retries import DefaultPolicy
 from pyspark.sql.connect.session import SparkSession as ConnectSession
 
 from peakflow.core.endpoint import Endpoint
-from peakflow.core.spark_conf import CONNECT_MODE
+from peakflow.core.spark_conf import connect_mode
 
 # PySpark would wait ten minutes for a server that is gone. These wait a quarter of a second, and
 # some 17 seconds. A longer outage is left to the task's own retries.
@@ -27,9 +26,7 @@ _SECONDS_BETWEEN_KEEP_ALIVES = 20.0
 def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[SparkSession]:
     """A new session, with those of the settings that a session can have. Its work ends with it."""
     warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
-    was_set = CONNECT_MODE in os.environ
-    os.environ[CONNECT_MODE] = "1"
-    try:
+    with connect_mode():
         spark = ConnectSession.builder.channelBuilder(_Channel(server)).create()
         ended = threading.Event()
         try:
@@ -45,9 +42,6 @@ def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[Spark
         finally:
             ended.set()
             spark.stop()
-    finally:
-        if not was_set:
-            del os.environ[CONNECT_MODE]
 
 
 def _keep_alive(spark: ConnectSession, ended: threading.Event) -> None:

@@ -1,27 +1,32 @@
 """Copy a table, and the tables that link its rows, to Parquet."""
 
-from pyspark.sql import DataFrame
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from peakflow.core.lake_names import is_in_lake
 from peakflow.errors import InputError
 from peakflow.results import ledger
+from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.sources.export_plan import Extract
 from peakflow.sources.fields import Field
 from peakflow.sources.links import DATE
-from peakflow.spark.arrow_rows import ArrowRows
 from peakflow.spark.database_reader import DatabaseReader
-from peakflow.spark.exported_ids import check_ids, least_in_order, respelled, trailing_spaces_matter
-from peakflow.spark.lake_reader import LakeReader
+from peakflow.spark.exported_ids import aliases_by_number, aliases_by_text, check_ids, respelled
 from peakflow.spark.step import Step, log
 from peakflow.store.column_types import NUMERIC_KINDS
 from peakflow.store.ids import ID_KINDS
 from peakflow.summaries import ExportSummary
 
-Reader = DatabaseReader | LakeReader
+if TYPE_CHECKING:
+    from peakflow.spark.lake_reader import LakeReader
+
+# Checking an id that is a whole number takes this share of the work that a row takes in a job.
+_COST_OF_AN_INTEGER = 0.1
 
 
 def run(step: Step) -> ExportSummary:
-    reader: Reader = LakeReader(step) if is_in_lake(step.settings.table) else DatabaseReader(step)
+    reader = _reader(step)
     plan = reader.plan
     table = plan.rows.source.name
     kinds = plan.rows.source.kinds(reader.engine, plan.rows.columns)
@@ -35,16 +40,11 @@ def run(step: Step) -> ExportSummary:
     fields = [Field(name, kind, name == plan.id_column) for name, kind in kinds.items()]
     with reader.read(plan.rows, fields) as rows:
         count = step.output.write("rows", rows)
-    step.size_for(count)
-    names = ("id" if name == plan.id_column else f"c{at}" for at, name in enumerate(kinds))
-    ids = step.output.read("rows").toDF(*names).select("id")
-    least = (
-        least_in_order(step.output.scan("rows", [plan.id_column])) if id_kind == "integer" else None
-    )
-    odd_ids = check_ids(ids, count, id_kind, id_column, least)
+    partitions = step.size_for(count, _COST_OF_AN_INTEGER if id_kind == "integer" else 1)
+    found = check_ids(_ids(step, plan.id_column), partitions, id_kind, id_column)
     log.info("Copied %s rows of %s.", f"{count:,}", table)
 
-    links = {name: _copy_links(step, reader, name, ids, id_kind) for name in plan.links}
+    links = {name: _copy_links(step, reader, name, id_kind) for name in plan.links}
     return step.save(
         ExportSummary(
             table=table,
@@ -53,16 +53,28 @@ def run(step: Step) -> ExportSummary:
             columns=plan.rows.columns,
             id_column=plan.id_column,
             # A numeric column may hold fractions, or more digits than a result's numbers do.
-            id_kind="text" if id_kind in odd_ids else id_kind,
-            odd_ids=odd_ids,
-            trailing_spaces_matter=id_kind == "text" and trailing_spaces_matter(ids),
+            id_kind="text" if id_kind in found.odd_ids else id_kind,
+            odd_ids=found.odd_ids,
+            trailing_spaces_matter=found.trailing_spaces_matter,
             links=links,
             left_out=plan.left_out,
         )
     )
 
 
-def _copy_links(step: Step, reader: Reader, name: str, ids: DataFrame, id_kind: str) -> int:
+def _reader(step: Step) -> DatabaseReader | LakeReader:
+    if not is_in_lake(step.settings.table):
+        return DatabaseReader(step)
+    from peakflow.spark.lake_reader import LakeReader  # it imports PySpark, which takes a second
+
+    return LakeReader(step)
+
+
+def _ids(step: Step, column: str) -> ArrowRows:
+    return step.output.scan("rows", [column]).select(id=column)
+
+
+def _copy_links(step: Step, reader: DatabaseReader | LakeReader, name: str, id_kind: str) -> int:
     """Copy every row of the links, with each value spelled as the id that it refers to.
 
     A value that matches no id stays as it is, or is NULL if no id of this kind could be like it.
@@ -73,15 +85,22 @@ def _copy_links(step: Step, reader: Reader, name: str, ids: DataFrame, id_kind: 
     if dated := links.date_column:
         columns.append(dated)
         fields.append(Field(DATE, links.source.kinds(reader.engine, [dated])[dated]))
-    extract = Extract(links.source, columns, links.period)
-    with reader.read(extract, fields) as rows:
-        if id_kind == "text":
-            kinds = links.source.kinds(reader.engine, extract.columns)
-            numeric = [new for new, old in links.columns.items() if kinds[old] in NUMERIC_KINDS]
-            texts = [old for new, old in links.columns.items() if new not in numeric]
-            spellings = reader.spellings(links.source, texts) if texts else None
-            frame = rows.frame() if isinstance(rows, ArrowRows) else rows
-            return step.output.write(
-                name, respelled(frame, ids, list(links.columns), numeric, spellings)
-            )
-        return step.output.write(name, rows)
+    with reader.read(Extract(links.source, columns, links.period), fields) as rows:
+        count = step.output.write(name, rows)
+    if id_kind != "text":
+        return count
+
+    kinds = links.source.kinds(reader.engine, columns)
+    texts = [old for old in links.columns.values() if kinds[old] not in NUMERIC_KINDS]
+    spellings = reader.spellings(links.source, texts) if texts else None
+    if not spellings and len(texts) == len(links.columns):
+        return count
+    partitions = step.size_for(count + step.output.rows("rows"))
+    ids, copied = _ids(step, reader.plan.id_column), step.output.scan(name)
+    for new, old in links.columns.items():
+        if old not in texts:
+            copied = respelled(partitions, copied, new, aliases_by_number(ids), ids)
+        elif spellings:
+            aliases = aliases_by_text(partitions, ids, ArrowRows.of(spellings))
+            copied = respelled(partitions, copied, new, aliases, ids)
+    return step.output.write(name, copied)

@@ -1,124 +1,115 @@
 """Checking the exported ids, and spelling other tables' values as the ids that they mean."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow.compute as pc
 
 from peakflow.errors import InputError
-from peakflow.spark.arrow_rows import ArrowRows, Batches
-from peakflow.store.ids import LONGEST_ID, MOST_DIGITS
+from peakflow.rows.arrow_rows import ArrowRows, Batches
+from peakflow.rows.shuffle import aggregate, hashes_of, join, shuffle
+from peakflow.store.ids import LONGEST_ID, MOST_DIGITS, as_id
+
+_NUMBER = rf"^(0|-?[1-9][0-9]{{0,{MOST_DIGITS - 1}}})$"
+_UUID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+_ALIASES = pa.schema({"spelling": pa.string(), "meant": pa.string()})
 
 
-def check_ids(
-    ids: DataFrame, rows: int, kind: str, column: str, least: int | None = None
-) -> dict[str, str]:
-    """Refuse ids that are missing, repeated or too long. With their `least`, they are known good.
-
-    Returns, for each kind that can't hold all the ids, the first one that it can't.
-    """
-    if kind == "integer" and rows and least is None:
-        distinct, first = _distinct_integers(ids)
-        least = first if distinct == rows else None
-    if least is not None:
-        return dict.fromkeys(("uuid", "binary"), str(least))
-    text = F.col("id").cast("string")
-    is_bad = (F.col("count") > 1) | text.isNull() | (F.length(text) > LONGEST_ID)
-    odd = [F.min(F.when(~fits, text)).alias(name) for name, fits in _fits(text, kind).items()]
-    first_bad = F.min(F.when(is_bad, F.struct("id", "count"))).alias("bad")
-    found = ids.groupBy("id").count().agg(first_bad, *odd).collect()[0].asDict()
-    bad = found.pop("bad")
-    if bad is None:
-        return {name: example for name, example in found.items() if example is not None}
-    if bad["id"] is None:
-        raise InputError(f"{column} is NULL in {bad['count']:,} rows. Every row needs an id.")
-    if bad["count"] > 1:
-        raise InputError(
-            f"{column} is not unique: the id {bad['id']!r} is repeated, in {bad['count']:,} rows."
-        )
-    raise InputError(f"{column} holds an id of over {LONGEST_ID} characters: {bad['id'][:40]!r}...")
+@dataclass(frozen=True)
+class IdFindings:
+    odd_ids: dict[str, str]  # for each kind of id that cannot hold them all, one that it cannot
+    trailing_spaces_matter: bool  # whether two ids differ in nothing else
 
 
-def least_in_order(ids: ArrowRows) -> int | None:
-    """The least of whole numbers, if each task's are distinct and in a range of their own.
+def check_ids(ids: ArrowRows, partitions: int, kind: str, column: str) -> IdFindings:
+    """Refuse ids that are missing, repeated or too long. `column` names them in the message."""
 
-    So it is in most tables, and that takes no shuffle to see.
-    """
+    id_type = ids.schema.field("id").type
 
-    def span(batches: Batches) -> tuple[int, int] | None:
-        own = pa.chunked_array([batch.column(0) for batch in batches], pa.int64())
-        if own.null_count or not len(own):
-            return None
-        ordered = np.sort(own.to_numpy())
-        return (int(ordered[0]), int(ordered[-1])) if np.diff(ordered).all() else None
+    def route(batch: pa.RecordBatch) -> np.ndarray:
+        return hashes_of(batch["id"] if kind == "integer" else pc.utf8_rtrim(batch["id"], " "))
 
-    found = ids.gather(span)
-    spans = sorted(filter(None, found))
-    is_apart = all(earlier[1] < later[0] for earlier, later in pairwise(spans))
-    return spans[0][0] if spans and len(spans) == len(found) and is_apart else None
+    def check(batches: Batches) -> IdFindings:
+        values = pa.chunked_array([batch["id"] for batch in batches], id_type)
+        if values.null_count:
+            raise InputError(
+                f"{column} is NULL in {values.null_count:,} rows. Every row needs an id."
+            )
+        if kind == "integer":
+            return _check_integers(values, column)
+        return _check_texts(values, kind, column)
 
-
-def _distinct_integers(ids: DataFrame) -> tuple[int, int]:
-    """Their number and the least. With a bit for each, serial ids shuffle 64 to a row."""
-    bits = F.expr("bit_or(shiftleft(1L, int(id & 63))) AS bits"), F.min("id").alias("least")
-    words = ids.groupBy(F.shiftright("id", 6)).agg(*bits)
-    distinct, least = words.agg(F.sum(F.bit_count("bits")), F.min("least")).collect()[0]
-    return distinct, least
+    found = shuffle(partitions, lambda own: [own], ids.schema, (ids, route)).gather(check)
+    examples = sorted((pair for each in found for pair in each.odd_ids.items()), reverse=True)
+    return IdFindings(dict(examples), any(each.trailing_spaces_matter for each in found))
 
 
-def trailing_spaces_matter(ids: DataFrame) -> bool:
-    """Whether two ids differ in nothing else."""
-    return not ids.groupBy(F.rtrim("id")).count().where("count > 1").isEmpty()
+def _check_integers(ids: pa.ChunkedArray, column: str) -> IdFindings:
+    ordered = np.sort(ids.to_numpy())  # many times quicker than hashing them
+    if not np.diff(ordered).all():
+        raise _repeated(ids, column)
+    return IdFindings(dict.fromkeys(("uuid", "binary"), str(ordered[0])) if len(ids) else {}, False)
 
 
-def _fits(text: Column, kind: str) -> dict[str, Column]:
-    """Whether a result's column of each kind would give an id back as it is. Text always does."""
-    is_binary = F.lit(kind == "binary")
-    number = ~is_binary & text.rlike(rf"^(0|-?[1-9][0-9]{{0,{MOST_DIGITS - 1}}})\z")
+def _check_texts(ids: pa.ChunkedArray, kind: str, column: str) -> IdFindings:
+    are_apart = len(pc.utf8_rtrim(ids, " ").unique()) == len(ids)
+    if not are_apart and len(ids.unique()) < len(ids):
+        raise _repeated(ids, column)
+    if long := pc.min(ids.filter(pc.greater(pc.utf8_length(ids), LONGEST_ID))).as_py():
+        raise InputError(f"{column} holds an id of over {LONGEST_ID} characters: {long[:40]!r}...")
+    odd = {name: pc.min(ids.filter(~fits)).as_py() for name, fits in _fits(ids, kind).items()}
+    examples = {name: example for name, example in odd.items() if example is not None}
+    return IdFindings(examples, kind == "text" and not are_apart)
+
+
+def _repeated(ids: pa.ChunkedArray, column: str) -> InputError:
+    counts = pa.Table.from_struct_array(ids.value_counts()).filter(pc.field("counts") > 1)
+    ((value, count),) = (row.values() for row in counts.sort_by("values")[:1].to_pylist())
+    return InputError(f"{column} is not unique: the id {value!r} is repeated, in {count:,} rows.")
+
+
+def _fits(ids: pa.ChunkedArray, kind: str) -> dict[str, np.ndarray]:
+    """Tell whether a result's column of each kind would give each id back as it is."""
+    is_binary = np.full(len(ids), kind == "binary")
+    is_number = ~is_binary & pc.match_substring_regex(ids, _NUMBER).to_numpy()
+    numbers = pc.if_else(is_number, ids, "0").cast(pa.decimal128(MOST_DIGITS))
+    limits = np.iinfo(np.int64)
+    too_large = pc.or_(pc.less(numbers, limits.min), pc.greater(numbers, limits.max)).to_numpy()
     return {
-        "integer": number & text.try_cast("bigint").isNotNull(),
-        "number": number,
-        "uuid": text.rlike(r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\z"),
+        "integer": is_number & ~too_large,
+        "number": is_number,
+        "uuid": pc.match_substring_regex(ids, _UUID).to_numpy(),
         "binary": is_binary,
     }
 
 
+def aliases_by_text(partitions: int, ids: ArrowRows, spellings: ArrowRows) -> ArrowRows:
+    """Return each `spelling` with each id that it has `meant`, as the database compares texts."""
+    known = join(partitions, spellings, ids.select(spelling="id"), "spelling", "left semi")
+    return join(partitions, spellings, known.select("same", meant="spelling"), "same")
+
+
+def aliases_by_number(ids: ArrowRows) -> ArrowRows:
+    """Return the same for a numeric column, beside which the id '007' is 7."""
+
+    def as_numbers(batch: pa.RecordBatch) -> pa.RecordBatch:
+        numbers = [as_id(each, "number") for each in batch["id"].to_pylist()]
+        return pa.record_batch([numbers, batch["id"]], _ALIASES).drop_null()
+
+    return ids.map_each(as_numbers, _ALIASES)
+
+
 def respelled(
-    links: DataFrame,
-    ids: DataFrame,
-    names: Sequence[str],
-    numeric: Sequence[str],
-    spellings: DataFrame | None,
-) -> DataFrame:
-    """Links to text ids, in the columns `names`. The `numeric` held numbers, the others text."""
-    columns = links.columns
-    for name in names:
-        if name in numeric:
-            links = _respell(links, name, _by_number(ids), ids)
-        elif spellings is not None:
-            links = _respell(links, name, _by_equal_text(ids, spellings), ids)
-    return links.select(*columns)
+    partitions: int, links: ArrowRows, column: str, aliases: ArrowRows, ids: ArrowRows
+) -> ArrowRows:
+    """Replace each alias in a column. An id means itself, and an alias of several ids the first."""
 
+    def replace(batch: pa.RecordBatch) -> pa.RecordBatch:
+        meant = pc.coalesce(batch["meant"], batch[column])
+        return batch.drop_columns(column).append_column(column, meant)
 
-def _by_equal_text(ids: DataFrame, spellings: DataFrame) -> DataFrame:
-    """Each `spelling`, with each id that it has `meant`."""
-    known = spellings.join(ids, F.col("spelling") == F.col("id"))
-    return spellings.join(known.selectExpr("same", "id AS meant"), "same")
-
-
-def _by_number(ids: DataFrame) -> DataFrame:
-    """The same for numbers: beside a numeric column, the id '007' is 7."""
-    number = F.col("id").try_cast(f"decimal({MOST_DIGITS}, 0)").cast("string")
-    numerals = ids.where(F.col("id").rlike(r"^ *[-+]?[0-9]+(\.0*)? *\z"))
-    return numerals.select(number.alias("spelling"), F.col("id").alias("meant"))
-
-
-def _respell(frame: DataFrame, name: str, aliases: DataFrame, ids: DataFrame) -> DataFrame:
-    """Replace each alias in a column. An id means itself, and an alias of several the first."""
-    not_ids = aliases.join(ids.selectExpr("id AS spelling"), "spelling", "left_anti")
-    meanings = not_ids.groupBy(F.col("spelling").alias(name)).agg(F.min("meant").alias("meant"))
-    joined = frame.join(meanings, name, "left")
-    return joined.withColumn(name, F.coalesce("meant", name)).drop("meant")
+    not_ids = join(partitions, aliases, ids.select(spelling="id"), "spelling", "left anti")
+    meanings = aggregate(partitions, not_ids, ["spelling"], "meant", "min")
+    renamed = meanings.select("meant", **{column: "spelling"})
+    return join(partitions, links, renamed, column, "left outer").map_each(replace, links.schema)

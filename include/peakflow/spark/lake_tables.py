@@ -17,7 +17,7 @@ from peakflow.sources.lake.formats import snapshot_of, unsupported
 from peakflow.sources.lake.nanoseconds import nanosecond_columns
 from peakflow.sources.lake.snapshot import Snapshot
 from peakflow.sources.period import Period
-from peakflow.spark.hadoop_files import pattern_for, qualified
+from peakflow.spark.parquet_files import pattern_for, qualified
 from peakflow.storage.files import Files
 
 Changes = dict[int, tuple[Column, types.DataType]]  # a new value and type, by a column's place

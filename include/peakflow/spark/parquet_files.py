@@ -1,86 +1,133 @@
-"""Parquet files that a task reads and writes by itself, in a folder that every machine has."""
+"""Parquet files as bytes. Arrow encodes and decodes them, and Spark only moves the bytes.
 
-import uuid
+So a task needs no access of its own to the storage root: Spark's Hadoop client has the login, and
+works alike on a folder, on HDFS and in a bucket.
+"""
+
+from __future__ import annotations
+
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, pairwise
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-ROWS_A_FILE = 250_000
-_ROWS_A_BATCH = 65_536
-_BYTES_A_GROUP = 32 * 2**20  # a reader holds a group of rows whole
+from peakflow.rows.arrow_rows import ROWS_A_BATCH, ArrowRows, Batches, conform
+from peakflow.storage.object_location import object_location
 
-Share = list[tuple[str, int, int]]  # files, each with the start and the stop of some of its rows
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
+# A file is held whole by the task or the process that writes or reads it.
+ROWS_A_FILE, _BYTES_A_FILE = 250_000, 32 * 2**20
 
-def even_shares(paths: Sequence[str], count: int) -> list[Share]:
-    """Cut the files' rows, in their order, into so many runs."""
-    starts = [0, *accumulate(pq.read_metadata(path).num_rows for path in paths)]
-    cuts = [starts[-1] * at // count for at in range(count + 1)]
-    return [
-        [
-            (path, max(low, start) - start, min(high, stop) - start)
-            for path, (start, stop) in zip(paths, pairwise(starts), strict=True)
-            if max(low, start) < min(high, stop)
-        ]
-        for low, high in pairwise(cuts)
-    ]
+_MAGIC = "PAR1"  # the last four bytes of every Parquet file
+_AS_THEY_ARE = {
+    "lineSep": _MAGIC,
+    "maxRecordsPerFile": "1",
+    "compression": "none",
+    # Sites on S3 often choose version 2, which keeps the files of a task that failed to commit.
+    "mapreduce.fileoutputcommitter.algorithm.version": "1",
+}
 
 
-def read_share(share: Share, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """A column that a file lacks is NULL."""
-    for path, start, stop in share:
-        for rows in _read(path, start, stop, schema.names):
-            for field in (each for each in schema if each.name not in rows.column_names):
-                rows = rows.append_column(field, pa.nulls(len(rows), field.type))
-            yield _as(schema, rows)
+def encode_files(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, bytes]]:
+    """Yield each file's number of rows and content. A thread encodes one while the next is read."""
+    with ThreadPoolExecutor(1) as pool:
+        encodings = (pool.submit(encode, table) for table in _one_table_a_file(batches))
+        for encoding, _ in pairwise(chain(encodings, [None])):
+            assert encoding is not None
+            yield encoding.result()
 
 
-def _read(path: str, start: int, stop: int, columns: list[str]) -> Iterator[pa.RecordBatch]:
-    """Group by group, so that long texts make short batches."""
-    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
-        sizes = (file.metadata.row_group(each).num_rows for each in range(file.num_row_groups))
-        for group, (low, high) in enumerate(pairwise([0, *accumulate(sizes)])):
-            if (first := max(low, start)) < (last := min(high, stop)):
-                rows = file.read_row_group(group, columns, use_threads=False)
-                yield from rows[first - low : last - low].to_batches(_ROWS_A_BATCH)
-
-
-def write_files(
-    folder: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
-) -> dict[str, int]:
-    """Write files with new names into a folder that exists. Returns each one's number of rows."""
+def encode(table: pa.Table) -> tuple[int, bytes]:
     # A dictionary of ids or measurements takes a quarter of the time, and saves little space.
-    repetitive = [each.name for each in schema if each.type not in (pa.int64(), pa.float64())]
-    groups, written = _row_groups(_as(schema, batch) for batch in batches), {}
-    for first in groups:
-        path, rows = Path(folder, f"{uuid.uuid4().hex}.parquet"), 0
-        with pq.ParquetWriter(path, schema, use_dictionary=repetitive) as writer:
-            for group in chain([first], groups):
-                writer.write_table(group)
-                if (rows := rows + len(group)) >= ROWS_A_FILE:
-                    break
-        written[path.name] = rows
-    return written
+    repetitive = [each.name for each in table.schema if each.type not in (pa.int64(), pa.float64())]
+    content = pa.BufferOutputStream()
+    pq.write_table(table, content, use_dictionary=repetitive)
+    return len(table), content.getvalue().to_pybytes()
 
 
-def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+def decode_files(schema: pa.Schema, contents: Iterable[bytes | pa.Buffer]) -> Batches:
+    """Read the schema's columns. A column that a file lacks is NULL."""
+    for content in contents:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        rows = file.read(schema.names, use_threads=False)
+        for field in (each for each in schema if each.name not in rows.column_names):
+            rows = rows.append_column(field, pa.nulls(len(rows), field.type))
+        yield from (conform(batch, schema) for batch in rows.to_batches(ROWS_A_BATCH))
+
+
+def schema_of(content: bytes) -> pa.Schema:
+    return pq.read_schema(pa.BufferReader(content)).remove_metadata()
+
+
+def read_in_tasks(spark: SparkSession, folders: Sequence[str], tasks: int) -> DataFrame:
+    """Return a row with the `content` of each file in the folders, spread over so many tasks."""
+    spark.conf.set("spark.sql.files.minPartitionNum", tasks)
+    return spark.read.format("binaryFile").load(list(map(pattern_for, folders))).select("content")
+
+
+def decode_rows(schema: pa.Schema, files: Batches) -> Batches:
+    """Decode the files that `read_in_tasks` hands to a task."""
+    return decode_files(schema, (each.as_buffer() for batch in files for each in batch["content"]))
+
+
+def write_in_tasks(rows: ArrowRows, folder: str) -> int:
+    """Have Spark's tasks write the rows into a new folder, and return their number.
+
+    Spark has no writer of binary files, but its text writer copies a line's bytes as they are and
+    adds the line separator. So each file is one line, and Parquet's last bytes are the separator.
+    Spark's committer keeps one attempt of each task. The files' names end in `.txt`.
+    """
+    from pyspark.sql import Observation
+    from pyspark.sql import functions as F
+
+    assert rows.plan is not None
+    counter, lines = Observation(), rows.plan.then(_as_lines).frame("value string, rows long")
+    counted = lines.observe(counter, F.sum("rows").alias("rows")).select("value")
+    counted.write.options(**_AS_THEY_ARE).text(qualified(folder))
+    return counter.get["rows"] or 0
+
+
+def qualified(location: str) -> str:
+    """Spell a location for Hadoop. An absolute path is local, whatever its default file system."""
+    if place := object_location(location):
+        return place.hadoop_uri
+    return location if "://" in location else f"file://{location}"
+
+
+def pattern_for(location: str) -> str:
+    """Spell a location for Spark's readers, which take brackets and stars for wildcards."""
+    return re.sub(r"([*?\[\]{}\\])", r"\\\1", qualified(location))
+
+
+def _as_lines(batches: Batches) -> Batches:
+    for count, content in encode_files(batches):
+        line = pa.array([content[: -len(_MAGIC)]]).view(pa.string())
+        yield pa.record_batch({"value": line, "rows": [count]})
+
+
+def _one_table_a_file(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     rows = size = 0
-    for batch in batches:
-        for start in range(0, len(batch), _ROWS_A_BATCH):
-            held.append(piece := batch.slice(start, _ROWS_A_BATCH))
-            rows, size = rows + len(piece), size + piece.nbytes
-            if rows >= _ROWS_A_BATCH or size >= _BYTES_A_GROUP:
-                yield pa.Table.from_batches(held)
-                held, rows, size = [], 0, 0
+    for batch in chain.from_iterable(map(_within_a_file, batches)):
+        if held and (rows + len(batch) > ROWS_A_FILE or size + batch.nbytes > _BYTES_A_FILE):
+            yield pa.Table.from_batches(held)
+            held, rows, size = [], 0, 0
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.nbytes
     if held:
         yield pa.Table.from_batches(held)
 
 
-def _as(schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
-    names: Sequence[str] = batch.schema.names
-    ordered = batch if names == schema.names else batch.select(schema.names)
-    return ordered if ordered.schema == schema else ordered.cast(schema)
+def _within_a_file(batch: pa.RecordBatch) -> Batches:
+    """Halve a batch until each part fits in a file."""
+    if len(batch) > 1 and (len(batch) > ROWS_A_FILE or batch.nbytes > _BYTES_A_FILE):
+        yield from _within_a_file(batch[: len(batch) // 2])
+        yield from _within_a_file(batch[len(batch) // 2 :])
+    else:
+        yield batch

@@ -1,19 +1,15 @@
 """What a job is given to work with."""
 
+from __future__ import annotations
+
 import hashlib
 import logging
-import math
-import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from typing import Any, Generic, TypeVar
-
-import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import StructField, StructType
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from peakflow.core.attempt import Attempt
 from peakflow.core.names import match
@@ -21,10 +17,14 @@ from peakflow.core.request import Request
 from peakflow.core.spark_conf import tasks_travel_safely
 from peakflow.errors import InputError
 from peakflow.pipeline import Job, Loop, Pipeline, find_pipeline
-from peakflow.spark.arrow_rows import ArrowRows, Shared
+from peakflow.rows.arrow_rows import ArrowRows, Shared
+from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
 from peakflow.storage.files import Files, LocalFiles, locate, model_of
 from peakflow.summaries import ExportSummary, LoopSummary, PreviousSummary, Summary
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 Settings = TypeVar("Settings")
 T = TypeVar("T")
@@ -32,10 +32,6 @@ S = TypeVar("S", bound=Summary)
 L = TypeVar("L", bound=LoopSummary)
 
 log = logging.getLogger("peakflow")
-
-_ROWS_A_PARTITION = 250_000  # what one Python worker holds with ease
-_ROWS_WORTH_A_CORE = 20_000  # fewer are done before another task has started
-_ROWS_WORTH_COMPILING = 40_000  # on fewer, Spark interprets a query sooner than it compiles it
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class PreviousResult:
 
 @dataclass
 class Step(Generic[Settings]):
-    spark: SparkSession
+    open_session: Callable[[], SparkSession]  # called once, if the job needs Spark
     request: Request
     job: Job
     pass_number: int = 1
@@ -55,7 +51,15 @@ class Step(Generic[Settings]):
     files: Callable[[str], Files] = lambda _: LocalFiles()  # how the driver reaches a location
     secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
     has_private_link: bool = True  # to the server, so that no one else can read a task on its way
-    _partitions: int | None = field(default=None, init=False)
+    _folders: dict[str, Folder] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def compute(self) -> Compute:
+        return Compute(self.open_session, self.request.partitions)
+
+    @property
+    def spark(self) -> SparkSession:
+        return self.compute.spark
 
     @property
     def pipeline(self) -> Pipeline:
@@ -71,13 +75,18 @@ class Step(Generic[Settings]):
 
     @cached_property
     def input(self) -> Folder:
-        return self._folder(self.request.input)
+        return self.folder(self.request.input)
 
     @cached_property
     def output(self) -> Folder:
-        folder = self._folder(self.request.output)
+        folder = self.folder(self.request.output)
         folder.claim(self.attempt)
         return folder
+
+    def folder(self, location: str) -> Folder:
+        if location not in self._folders:
+            self._folders[location] = Folder(self.compute, location, self.files(location))
+        return self._folders[location]
 
     def upstream(self, kind: type[S]) -> S:
         """The summary of the step whose output is this one's input."""
@@ -95,14 +104,10 @@ class Step(Generic[Settings]):
         return rows.selectExpr(*(f"c{available.index(old)} AS {new}" for old, new in picks))
 
     def scan_exported(self, columns: Sequence[str], names: Sequence[str]) -> ArrowRows:
-        """The same, for functions on batches."""
-        old, new = self._exported_names(columns), ["id", *names]
+        """Return the same rows for functions on batches, which need no Spark if they are few."""
+        old = self._exported_names(columns)
         rows = self.input.scan("rows", list(dict.fromkeys(old)))
-        fields = [StructField(b, rows.schema[a].dataType) for a, b in zip(old, new, strict=True)]
-        return rows.map(
-            lambda batches: (pa.record_batch(b.select(old).columns, names=new) for b in batches),
-            StructType(fields),
-        )
+        return rows.select(**dict(zip(["id", *names], old, strict=True)))
 
     def user_file(self, setting: str) -> bytes | None:
         """The contents of the file that a setting names, if it names one."""
@@ -133,11 +138,10 @@ class Step(Generic[Settings]):
             log.info("Reading %s failed: %r", location, error)
             return self._start_afresh(chosen, f"{location} is damaged")
 
-    @cached_property
+    @property
     def cores(self) -> int:
-        """How many tasks can run at once. Spark cuts a range into as many, and says so."""
-        ((plan,),) = self.spark.sql("EXPLAIN SELECT * FROM range(1)").collect()
-        return int(re.findall(r"splits=(\d+)", plan)[0])
+        """How many of Spark's tasks can run at once."""
+        return self.compute.cores
 
     @cached_property
     def tasks_keep_secrets(self) -> bool:
@@ -148,19 +152,9 @@ class Step(Generic[Settings]):
         """A large value, such as a model, for functions in tasks to read as `.value`."""
         return Shared(value)
 
-    def size_for(self, rows: int) -> int:
-        """Choose the number of partitions for so many rows, and scan and shuffle in as many."""
-        cores = self.cores if rows >= 2 * _ROWS_WORTH_A_CORE else 1
-        waves = math.ceil(rows / _ROWS_A_PARTITION / cores)
-        needed = max(1, min(waves * cores, rows // _ROWS_WORTH_A_CORE))
-        partitions = self.request.partitions or needed
-        self.spark.conf.set("spark.sql.shuffle.partitions", partitions)
-        export = self.input.summary(ExportSummary)
-        if (export.rows + sum(export.links.values()) if export else rows) < _ROWS_WORTH_COMPILING:
-            self.spark.conf.set("spark.sql.codegen.wholeStage", False)
-            self.spark.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN")
-        self._partitions = partitions
-        return partitions
+    def size_for(self, rows: int, cost: float = 1) -> int:
+        """Choose the number of partitions for so many rows, as `Compute.size_for` does."""
+        return self.compute.size_for(rows, cost)
 
     def begin(self) -> None:
         """Start afresh: until `save`, the next step finds nothing to build on."""
@@ -172,10 +166,16 @@ class Step(Generic[Settings]):
         return saved if saved and saved.basis == self._basis(upstream) else None
 
     def checkpoint(self, summary: L, upstream: Summary) -> L:
-        """Save a loop's state after a whole round."""
-        return self.save(replace(summary, basis=self._basis(upstream)))
+        """Save a loop's state after a whole round, while the next round begins."""
+        return self._stamp(replace(summary, basis=self._basis(upstream)))
 
     def save(self, summary: S) -> S:
+        """Save the job's summary, and wait until all of its output is committed."""
+        stamped = self._stamp(summary)
+        self.output.wait()
+        return stamped
+
+    def _stamp(self, summary: S) -> S:
         stamped = replace(summary, stamp=uuid.uuid4().hex)
         self.output.save_summary(stamped)
         return stamped
@@ -193,14 +193,6 @@ class Step(Generic[Settings]):
         log.warning("%s", notice)
         self.output.save_summary(replace(chosen, notice=notice))
         return None
-
-    def _folder(self, location: str) -> Folder:
-        return Folder(
-            self.spark,
-            location,
-            self.files(location),
-            lambda: self.request.partitions or self._partitions,
-        )
 
     def _basis(self, upstream: Summary) -> str:
         return hashlib.sha256(f"{upstream.stamp} {self.settings}".encode()).hexdigest()

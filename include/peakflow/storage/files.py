@@ -33,7 +33,7 @@ class Files(Protocol):
         """The same, with each entry's bytes. A file lists as itself."""
 
     def rename(self, source: str, target: str) -> None:
-        """Move a file or a folder to a free place. Only in object storage can it stop half way."""
+        """Move a file, in place of any that is there. Except in a bucket, it may be a folder."""
 
     def delete(self, location: str) -> None:
         """Remove a file or a whole folder, if it is there."""
@@ -65,7 +65,7 @@ class LocalFiles:
 
     def rename(self, source: str, target: str) -> None:
         _path(target).parent.mkdir(parents=True, exist_ok=True)
-        _path(source).rename(_path(target))
+        _path(source).replace(_path(target))
 
     def delete(self, location: str) -> None:
         if _path(location).is_dir():

@@ -1,5 +1,6 @@
 """Reading and writing the steps' summaries."""
 
+from functools import cache
 from typing import Any, TypeVar
 
 from peakflow.storage.files import STATE, Files
@@ -17,15 +18,21 @@ def read_summary(files: Files, folder: str, kind: type[S]) -> S | None:
 
 
 def write_summary(files: Files, folder: str, summary: Summary) -> None:
-    codec = _codec(type(summary))
-    files.write(summary_location(folder, type(summary)), codec.dump_json(summary))
+    files.write(summary_location(folder, type(summary)), as_json(summary))
+
+
+def as_json(summary: Summary) -> bytes:
+    return _codec(type(summary)).dump_json(summary)
 
 
 def summary_location(folder: str, kind: type[Summary]) -> str:
     return f"{folder}/{STATE}/{kind.step}.json"
 
 
-def _codec(kind: type[Summary]) -> Any:
+def _new_codec(kind: type[Summary]) -> Any:
     from pydantic import TypeAdapter  # executors import the jobs too, and need not have it
 
     return TypeAdapter(kind)
+
+
+_codec: Any = cache(_new_codec)

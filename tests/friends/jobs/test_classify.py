@@ -9,6 +9,7 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.grouping import LANDMARK_CAP
 from peakflow.friends.jobs import classify
 from peakflow.spark import main
+from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
 from tests.friends.algorithm.oracle import blobs, counts
 from tests.friends.jobs.tables import JOBS, labels_of, load, without_seconds
@@ -19,7 +20,7 @@ ALONG_THE_TRAIL = {"scale": "none", "k": 1, "threshold": 1, "max_threshold": 1}
 
 
 def run_pass(site, request, number):
-    return asdict(main.run(site.spark, "classify", request, number))
+    return asdict(main.run(lambda: site.spark, "classify", request, number))
 
 
 def assert_as_estimator(site, request, loop, model):
@@ -27,9 +28,10 @@ def assert_as_estimator(site, request, loop, model):
     assert without_seconds(loop["rounds"]) == model.rounds_
 
 
-@pytest.mark.parametrize(("partitions", "driver_values"), [(1, classify.DRIVER_VALUES), (3, 0)])
-def test_shuffled_rows_get_the_estimators_groups(site, monkeypatch, partitions, driver_values):
-    monkeypatch.setattr(classify, "DRIVER_VALUES", driver_values)
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_shuffled_rows_get_the_estimators_groups(site, monkeypatch, partitions):
+    # Even the last rounds, which have few rows left, run on Spark.
+    monkeypatch.setattr(Compute, "is_local", lambda compute, rows: compute.partitions == 1)
     values = counts(3000)
     order = np.random.default_rng(partitions).permutation(len(values))
     request = load(site, values, order=order, partitions=partitions)
@@ -86,7 +88,7 @@ def test_a_long_loop_takes_a_second_pass(site):
 def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
     request = load(site, TRAIL, **ALONG_THE_TRAIL)
     site.run(request, *JOBS[:2])
-    write, written = Folder.write_small, []
+    write, written = Folder.write, []
 
     def crash_once(folder, name, table):
         written.append(name)
@@ -94,7 +96,7 @@ def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
             raise OSError("disk gone")
         return write(folder, name, table)
 
-    monkeypatch.setattr(Folder, "write_small", crash_once)
+    monkeypatch.setattr(Folder, "write", crash_once)
     with pytest.raises(OSError, match="disk gone"):
         site.run(request, JOBS[2])
     loop = site.run(request, JOBS[2])

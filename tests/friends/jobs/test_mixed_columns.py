@@ -126,10 +126,9 @@ def test_nights_keep_their_ids_and_changes_tells_a_split_and_a_merge(site):
 def test_a_large_wide_table_gives_the_estimators_groups(site, monkeypatch):
     monkeypatch.setattr(grouping, "LANDMARK_CAP", 300)
     monkeypatch.setattr(grouping, "WIDE_LANDMARK_CAP", 150)
-    monkeypatch.setattr("peakflow.friends.jobs.classify.DRIVER_VALUES", 0)
     values = blobs(500, 20)[0]
     values[::7, 3] = np.nan
-    request = load(site, values, k=5)
+    request = load(site, values, k=5, partitions=2)
     site.run(request, *JOBS[:3])
     assert labels_of(site, request).tolist() == DensityPeaks(5).fit_predict(values).tolist()
 
@@ -209,5 +208,5 @@ def test_tasks_together_count_what_the_whole_columns_hold(site, partitions):
     site.load("users", table.assign(id=rows))
     request = site.request("db_to_hdfs", table="users", partitions=partitions)
     site.run(request, "export")
-    step = Step(site.spark, replace(request, input=request.output), FRIEND_GROUPS.jobs[1])
+    step = Step(lambda: site.spark, replace(request, input=request.output), FRIEND_GROUPS.jobs[1])
     assert survey(step, list(table), {}) == {name: contents_of(table[name]) for name in table}

@@ -117,7 +117,7 @@ def test_limits_hold_without_friendships_in_several_blocks(site):
 
     site.load("users", users.reset_index(names="id").replace("no", "banned"))
     with pytest.raises(InputError, match="eligible_column 'open' holds 'banned'"):
-        site.run(request, "export", "recommend")
+        site.run(replace(request, partitions=None), "export", "recommend")
 
 
 def test_users_with_only_long_ids_and_pairs_that_match_none(site):

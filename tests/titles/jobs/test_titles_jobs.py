@@ -81,7 +81,7 @@ def test_passes_share_the_rounds_and_stop_at_the_cap(site):
     request = load(site, TITLES, initial_centers="centers.txt", max_iterations=3)
     site.run(request, *START)
     request = replace(request, pipeline="density_kmeans", output=f"{request.output}-loop")
-    passes = [main.run(site.spark, "kmeans", request, number) for number in (2, 3, 4)]
+    passes = [main.run(lambda: site.spark, "kmeans", request, number) for number in (2, 3, 4)]
     expected = TitleTopics(initial_centers=f"{site.root}/centers.txt", max_iterations=3).fit(TITLES)
 
     assert [(len(p.rounds), p.done) for p in passes] == [(2, False), (3, True), (3, True)]

@@ -19,15 +19,16 @@ from peakflow.errors import InputError
 from peakflow.flow import config
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.connections.storage.bucket_access import access_to
-from peakflow.flow.connections.storage.object_files import ObjectFiles
 from peakflow.flow.session import preflight
 from peakflow.pipeline import result_kind
 from peakflow.results import retention
 from peakflow.results.migration import open_results
 from peakflow.results.parquet import write_index
 from peakflow.spark.client import session_on
+from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
-from peakflow.spark.hadoop_files import pattern_for
+from peakflow.spark.parquet_files import pattern_for
+from peakflow.storage.commits import Committer
 from peakflow.storage.fence import record_try
 from tests.spark.server import running_server
 from tests.spark.site import run_whole
@@ -61,7 +62,8 @@ def files():
 
 
 def folder_at(spark, place):
-    return Folder(spark, place, files_for(place))
+    compute = spark if isinstance(spark, Compute) else Compute(lambda: spark)
+    return Folder(compute, place, files_for(place))
 
 
 def started(spark, place, try_number):
@@ -78,19 +80,18 @@ def ids(frame):
 def during_the_copy(monkeypatch, fault):
     """Copy a table's first file, and then call `fault` with a function that copies the rest."""
 
-    def rename(files, source, target):
+    def move_table(committer, drafts, target):
         monkeypatch.undo()
-        names = [name for name in files.names(source) if name.startswith("part-")]
-        parts = {name: files.read(f"{source}/{name}") for name in names}
+        files, version = files_for(target), uuid.uuid4().hex
+        parts = [
+            (f"{target}/part-{at:05}-{version}.parquet", files.read(each))
+            for at, each in enumerate(drafts)
+        ]
+        files.write(*parts[0])
+        fault(lambda: [files.write(*part) for part in parts[1:]])
+        return version
 
-        def copy(names):
-            for name in names:
-                files.write(f"{target}/{name}", parts[name])
-
-        copy(list(parts)[:1])
-        fault(lambda: copy(list(parts)[1:]))
-
-    monkeypatch.setattr(ObjectFiles, "rename", rename)
+    monkeypatch.setattr(Committer, "move_table", move_table)
 
 
 def lose_the_server(_):
@@ -104,7 +105,7 @@ def test_each_change_shows_at_once(spark, files, place):
         assert files.tail(f"{place}/a/file", 2) == content[-2:]
     files.write(f"{place}/b", b"")
     assert files.names(place) == ["a", "b"]
-    files.rename(f"{place}/a", f"{place}/c")
+    files.rename(f"{place}/a/file", f"{place}/c/file")
     files.rename(f"{place}/b", f"{place}/c/b")
     assert files.sizes(f"{place}/c") == {"b": 0, "file": 6}
     assert files.sizes(f"{place}/c/file") == {"file": 6}
@@ -183,21 +184,20 @@ def test_an_orphan_changes_nothing_once_another_has_claimed(spark, place):
     assert retry.get("model") == b"new"
 
 
-def test_a_task_that_spark_retries_leaves_no_row_twice(spark, place, monkeypatch):
+def test_a_task_that_spark_retries_leaves_no_row_twice(spark, place):
     def fail_once_at_the_end(batches):
         yield from batches
         if TaskContext.get().attemptNumber() == 0:
             raise OSError("lost")
 
-    monkeypatch.setattr("peakflow.spark.folder.ROWS_A_FILE", 3)
     folder, rows = started(spark, place, 1), spark.range(10, numPartitions=2)
     assert folder.write("rows", rows.mapInArrow(fail_once_at_the_end, "id long")) == 10
     assert ids(folder.read("rows")) == list(range(10))
 
 
-def test_the_driver_fetches_each_row_once_and_in_order(spark, place):
-    files = started(spark, place, 1).fetch(spark.range(24, numPartitions=12))
-    assert [each["id"].to_pylist() for each in files] == [[n, n + 1] for n in range(0, 24, 2)]
+def test_the_driver_reads_each_row_once_and_in_order(spark, place):
+    (folder := started(spark, place, 1)).write("rows", spark.range(24, numPartitions=12))
+    assert folder.read_small("rows")["id"].to_pylist() == list(range(24))
 
 
 def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
@@ -210,11 +210,11 @@ def test_a_lost_object_is_never_read_as_fewer_rows(spark, files, place):
 
 def test_a_users_object_is_neither_replaced_nor_cleared(spark, files, place):
     folder, table = started(spark, place, 1), pa.table({"id": [1]})
-    folder.write_small("iter_1/ours", table)
-    folder.write_small("iter_2/ours", table)
+    folder.write("iter_1/ours", table)
+    folder.write("iter_2/ours", table)
     files.write(f"{place}/iter_1/theirs/data.csv", b"mine")
     with pytest.raises(InputError, match=r"did not write data\.csv"):
-        folder.write_small("iter_1/theirs", table)
+        folder.write("iter_1/theirs", table)
     assert folder.read_small("iter_2/ours") == table
     folder.clear("iter_*")
     assert files.names(f"{place}/iter_1/ours") == files.names(f"{place}/iter_2/ours") == []
@@ -234,7 +234,7 @@ def test_retention_finishes_a_delete_that_stopped_and_spares_the_users_folder(
         open_results(f"sqlite:///{tmp_path}/results.db", result_kind),
     )
     retention.touch(files, run)
-    started(spark, run, 1).write_small("rows", pa.table({"id": [1]}))
+    started(spark, run, 1).write("rows", pa.table({"id": [1]}))
     files.write(f"{place}/2026-01-10/notes/mine.txt", b"mine")
     assert retention.expire_folders(engine, files, place, 1, 90) == 0
 

@@ -56,6 +56,7 @@ class Site(Stack):
             "AIRFLOW__PEAKFLOW__ROOT": ROOT,
             "AIRFLOW__PEAKFLOW__POOL": "default_pool",
             "AIRFLOW__PEAKFLOW__RETRIES": "0",
+            "AIRFLOW__PEAKFLOW__PARTITIONS": "2",  # or these small tables would need no Spark
             "AIRFLOW__PEAKFLOW__SPARK_CONF": json.dumps(SPARK_JARS),
             "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
             "AIRFLOW__CORE__AUTH_MANAGER": _FAB,

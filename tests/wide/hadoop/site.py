@@ -49,6 +49,7 @@ class HadoopSite:
             "AIRFLOW__KERBEROS__PRINCIPAL": f"airflow@{REALM}",
             "AIRFLOW__PEAKFLOW__ROOT": "hdfs://company/peakflow",
             "AIRFLOW__PEAKFLOW__YARN_ENVIRONMENT": "hdfs://company/apps/peakflow",
+            "AIRFLOW__PEAKFLOW__PARTITIONS": "2",  # or these small tables would need no Spark
             "AIRFLOW__PEAKFLOW__SPARK_CONF": json.dumps(SMALL),
             "AIRFLOW__PEAKFLOW__RETRIES": "0",  # so that no fault hides behind a second try
         }

@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Self
@@ -136,11 +136,11 @@ class Lease:
         os.close(pipe)
 
 
-def end_servers(run: str) -> None:
+def end_servers(run: str, word: bytes = names.ABORTED) -> None:
     """End the run's servers on this machine, and wait for that."""
     for folder in _folders(run):
-        with suppress(OSError):
-            Lease(folder).close()
+        with suppress(OSError), closing(Lease(folder)) as lease:
+            lease.end(word)
 
 
 def _folders(run: str | None = None) -> Iterator[Path]:

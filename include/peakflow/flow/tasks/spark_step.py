@@ -3,10 +3,9 @@
 import inspect
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,11 @@ from airflow.sdk import BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowException
 
 from peakflow.core.attempt import Attempt
-from peakflow.core.endpoint import Endpoint
 from peakflow.core.failure import cause, out_of_memory, refusal, reported
 from peakflow.core.lake_names import is_in_lake
 from peakflow.core.request import Request
 from peakflow.core.server_folder import FINISHED
-from peakflow.core.spark_conf import session_conf
+from peakflow.core.spark_conf import connect_mode, session_conf
 from peakflow.errors import InputError
 from peakflow.flow import config
 from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
@@ -29,16 +27,15 @@ from peakflow.flow.connections.storage.bucket_access import access_to, locations
 from peakflow.flow.session import cluster, launch, preflight
 from peakflow.flow.session.hive import hive_conf
 from peakflow.flow.session.keeper import Orders
-from peakflow.flow.session.lease import Lease
+from peakflow.flow.session.lease import Lease, end_servers
 from peakflow.flow.session.site_server import site_server
 from peakflow.flow.session.submission import SUBMIT_ARGUMENTS, Submission, masked
 from peakflow.flow.tasks.datasets import openlineage_of
 from peakflow.flow.tasks.run import Run, fail_in_one_line
-from peakflow.pipeline import PUBLISH, Job, Pipeline
+from peakflow.pipeline import PUBLISH, Job
 from peakflow.results.retention import touch
 from peakflow.settings import SourceSettings
 from peakflow.storage.fence import record_try
-from peakflow.storage.files import local_path
 
 TASK_ARGUMENTS = set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}
 
@@ -52,7 +49,8 @@ class _Stopped(BaseException):
 class SparkStep(SparkSubmitOperator):
     """Runs a job for the run's request, and returns the counts in its summary.
 
-    The first step of a run submits its Spark server, unless the connection names the site's own.
+    The first step of a run that needs Spark submits the run's server, unless the connection names
+    the site's own. A job on a small table needs none, and runs in the task's process alone.
     """
 
     template_fields = ("conn_id", "conf", "submit_arguments")
@@ -90,16 +88,16 @@ class SparkStep(SparkSubmitOperator):
         if request.output == run.folder:
             touch(run.files, run.folder)
         spark, secrets = preflight.spark_connection(self.conn_id), self.secrets(run)
-        with self._session(spark, run) as (session, server):
-            from peakflow.spark import main
+        server = site_server(spark)
+        with self._spark_on_demand(spark, run) as open_session:
+            from peakflow.spark import main  # heavy, and not needed to parse a DAG
 
-            self.log.info("The job runs on Spark Connect at %s:%s.", server.host, server.port)
             main.run(
-                *(session, self.job.name, request, self.pass_number),
+                *(open_session, self.job.name, request, self.pass_number),
                 attempt=attempt,
                 files=files_for,
                 secrets=secrets,
-                has_private_link=server.is_private,
+                has_private_link=server is None or server.is_private,
             )
 
     def check_cluster(self, conn_id: str, request: Request) -> None:
@@ -141,24 +139,11 @@ class SparkStep(SparkSubmitOperator):
             self._is_at_work = False
             raise _Stopped
 
-    def start_server_early(self, conn_id: str, pipeline: Pipeline, run: str) -> None:
-        """Start a local server before `prepare` has run. A run that needs another replaces it."""
-        spark, root = preflight.spark_connection(conn_id), config.root()
-        is_local = not site_server(spark) and (spark.host or "").startswith("local")
-        if is_local and local_path(root) and "{" not in str([*self._chosen_conf().values()]):
-            with closing(self._lease(spark, pipeline, run, [], {})) as lease:
-                lease.keep()
-
-    def _lease(
-        self,
-        spark: Connection,
-        pipeline: Pipeline,
-        run: str,
-        locations: list[str],
-        conf: dict[str, str],
-    ) -> Lease:
+    def _lease(self, spark: Connection, run: Run) -> Lease:
         """Hold the run's own server. If this machine has none, it is started."""
-        conf, access = conf | self._chosen_conf(), access_to(locations).to_environment()
+        pipeline, locations = run.pipeline, locations_of(run.request)
+        conf = hive_conf(run.request, self._chosen_conf()) | self._chosen_conf()
+        access = access_to(locations).to_environment()
 
         def start(folder: Path) -> tuple[Orders, dict[str, str]]:
             name = f"peakflow {self.dag_id}"
@@ -170,7 +155,7 @@ class SparkStep(SparkSubmitOperator):
 
         on_hdfs = any(each.startswith("hdfs://") for each in locations)  # which may need a login
         settings = spark.get_uri(), pipeline.name, conf, self.submit_arguments, access, on_hdfs
-        return Lease.take(run, settings, start)
+        return Lease.take(run.folder, settings, start)
 
     def _chosen_conf(self) -> dict[str, str]:
         return config.site().spark_conf | config.as_spark_conf(self.conf or {})
@@ -185,44 +170,48 @@ class SparkStep(SparkSubmitOperator):
         finally:
             self._is_at_work = False
 
-    def _session(self, spark: Connection, run: Run) -> Any:
-        if server := site_server(spark):
-            return self._on_the_sites_server(server, run)
-        return self._on_the_runs_server(spark, run)
-
     @contextmanager
-    def _on_the_sites_server(self, server: Endpoint, run: Run) -> Iterator[tuple[Any, Endpoint]]:
-        from peakflow.spark.client import session_on
+    def _spark_on_demand(self, spark: Connection, run: Run) -> Iterator[Callable[[], Any]]:
+        """Yield a function that opens a session. A job on a small table never calls it."""
+        lease: Lease | None = None
 
-        try:
-            with session_on(server, session_conf() | self._chosen_conf()) as session:
+        def open_session() -> Any:
+            nonlocal lease
+            if not (server := site_server(spark)):
+                lease = held.enter_context(closing(self._lease(spark, run)))
+            from peakflow.spark.client import session_on  # while the server starts
+
+            if lease:
+                session = sessions.enter_context(
+                    session_on(server := lease.endpoint(self.log.info))
+                )
+            else:
+                assert server is not None
+                session = sessions.enter_context(
+                    session_on(server, session_conf() | self._chosen_conf())
+                )
                 with tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
                     code = launch.zip_code(run.pipeline, Path(scratch))
                     session.addArtifacts(str(code), pyfile=True)
-                yield session, server
-        except Exception as error:
-            raise _explained(error, [], "") from error
+            self.log.info("The job runs on Spark Connect at %s:%s.", server.host, server.port)
+            return session
 
-    @contextmanager
-    def _on_the_runs_server(self, spark: Connection, run: Run) -> Iterator[tuple[Any, Endpoint]]:
-        conf, locations = hive_conf(run.request, self._chosen_conf()), locations_of(run.request)
-        with closing(self._lease(spark, run.pipeline, run.folder, locations, conf)) as lease:
+        with ExitStack() as held:
             try:
-                from peakflow.spark.client import session_on  # while the server starts
-
-                import_module(self.job.module)
-                server = lease.endpoint(self.log.info)
-                with session_on(server) as session:
-                    yield session, server
+                with connect_mode(), ExitStack() as sessions:
+                    yield open_session
             except Exception as error:
-                lease.end()
+                if lease:
+                    lease.end()
+                    lease.relay_log(self.log.info)
+                end_servers(run.folder)  # an earlier step may have left one
+                log, master = (lease.lines, spark.host or "yarn") if lease else ([], "")
+                raise _explained(error, log, master) from error
+            if lease:
                 lease.relay_log(self.log.info)
-                raise _explained(error, lease.lines, spark.host or "yarn") from error
-            lease.relay_log(self.log.info)
-            if self._is_the_last(run):
-                lease.end(FINISHED)
-            else:
                 lease.keep()
+        if self._is_the_last(run):
+            end_servers(run.folder, FINISHED)
 
     def _is_the_last(self, run: Run) -> bool:
         pipeline = run.pipeline

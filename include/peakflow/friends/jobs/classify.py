@@ -7,15 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
-from peakflow.friends.jobs.gaps import RoundOutcome, narrow, write_round
-from peakflow.friends.jobs.members import scan_all_rows
+from peakflow.friends.jobs.gaps import write_round
+from peakflow.friends.jobs.members import all_rows
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import CentersSummary, ClassifyRound, ClassifySummary
-from peakflow.spark.folder import Folder
 from peakflow.spark.step import Step, log
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
@@ -23,9 +19,6 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
 
 # More rounds in a pass start fewer Spark applications, and show less progress in Airflow.
 ROUNDS_A_PASS = 8
-# With no more values than this left (rows times columns), a round runs on the driver. A higher
-# limit saves Spark jobs and needs more of the driver's memory.
-DRIVER_VALUES = 1_000_000
 
 
 def run(step: Step[ThresholdSettings]) -> ClassifySummary:
@@ -64,12 +57,10 @@ def _run_round(
     number = len(rounds) + 1
     last = rounds[-1].threshold if rounds else 0
     threshold = next_threshold(schedule, last, state.least_gap or 0)
-    source = step.output if rounds else step.input
-    if source.rows(name := f"iter_{number - 1}/unclustered") * len(space.names) <= DRIVER_VALUES:
-        outcome = _on_driver(space, source.read_small(name), step.output, number, threshold)
-    else:
-        outcome = write_round(step, space, number, source.scan(name), threshold, space.chained)
-    clustered, unclustered, least_gap = outcome
+    left = (step.output if rounds else step.input).scan(f"iter_{number - 1}/unclustered")
+    clustered, unclustered, least_gap = write_round(
+        step, space, number, left, threshold, space.chained
+    )
     log.info(
         "Round %s: threshold %.4g, %s clustered, %s unclustered.",
         *(number, threshold, f"{clustered:,}", f"{unclustered:,}"),
@@ -84,21 +75,8 @@ def _run_round(
     return replace(state, rounds=[*rounds, record], least_gap=least_gap)
 
 
-def _on_driver(
-    space: PartitionedSpace, rows: pa.Table, output: Folder, number: int, threshold: float
-) -> RoundOutcome:
-    reached = rows["gap"].to_numpy() <= threshold
-    clustered = rows.filter(reached).drop_columns("gap")
-    left = narrow(space, clustered, rows.filter(~reached))
-    return (
-        output.write_small(f"iter_{number}/clustered", clustered),
-        output.write_small(f"iter_{number}/unclustered", left),
-        pc.min(left["gap"]).as_py(),
-    )
-
-
 def _write_members(step: Step, rounds: Sequence[ClassifyRound], expected: int) -> None:
-    written = step.output.write("members", scan_all_rows(step, rounds, []))
+    written = step.output.write("members", all_rows(step, rounds, []))
     if written != expected:
         raise RuntimeError(f"members holds {written:,} rows, but {expected:,} were exported.")
     log.info("Rounds: %s. Outliers: %s.", len(rounds), f"{rounds[-1].unclustered:,}")

@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
 from peakflow.friends.jobs.features import values_of
-from peakflow.friends.jobs.members import scan_all_rows
+from peakflow.friends.jobs.members import all_rows
 from peakflow.friends.jobs.profiles import add_profile_columns, with_profile
 from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import CentersSummary, ClassifySummary, Group
-from peakflow.spark.arrow_rows import ArrowRows, Batches
+from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step
 from peakflow.summaries import Map
 
@@ -43,7 +42,7 @@ def describe(
     found = step.upstream(CentersSummary)
     counts = sum(step.input.scan("members", ["group_id", "reason"]).gather(_count), Counter())
     sizes = [counts.pop(group, 0) for group in range(found.k)]
-    rows = scan_all_rows(step, step.upstream(ClassifySummary).rounds, space.names)
+    rows = all_rows(step, step.upstream(ClassifySummary).rounds, space.names)
     sample = _sample(space, rows, sizes, found.rows - found.unusable)
     groups = sample["group_id"].fill_null(-1).to_numpy()
     described = [
@@ -75,7 +74,7 @@ def _sample(space: PartitionedSpace, rows: ArrowRows, sizes: list[int], usable: 
             is_drawn = pc.and_(batch["x0"].is_valid(), keys <= 2.0**63 * shares[groups])
             yield batch.append_column("key", pa.array(keys)).filter(is_drawn)
 
-    return rows.map(draw, StructType([*rows.schema]).add("key", "long")).table().sort_by("key")
+    return rows.map(draw, with_columns(rows.schema, key=pa.int64())).table().sort_by("key")
 
 
 def _group(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql.types import DoubleType, StructField, StructType
 
 from peakflow.core.names import match
 from peakflow.errors import InputError
@@ -22,7 +21,7 @@ from peakflow.friends.algorithm.features.columns import (
 from peakflow.friends.algorithm.features.frames import read_columns, usable_values
 from peakflow.friends.algorithm.features.scaling import no_usable_row
 from peakflow.friends.jobs.survey import as_series, numbered, survey
-from peakflow.spark.arrow_rows import ArrowRows, Batches
+from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step
 from peakflow.summaries import ExportSummary
 
@@ -51,12 +50,13 @@ class Features:
 
     def usable(self) -> ArrowRows:
         """Return `id` and the features of the usable rows, with NaN for a missing value."""
-        fields = (StructField(name, DoubleType()) for name in self.names)
-        return self._rows.map(self._reader.usable, StructType([self._rows.schema["id"], *fields]))
+        features = dict.fromkeys(self.names, pa.float64())
+        schema = with_columns(self._rows.select("id").schema, **features)
+        return self._rows.map(self._reader.usable, schema)
 
     def unusable(self) -> ArrowRows:
         """Return `id` and a `reason`, which names the first column at fault, of the other rows."""
-        schema = StructType([self._rows.schema["id"]]).add("reason", "string")
+        schema = with_columns(self._rows.select("id").schema, reason=pa.string())
         return self._rows.map(self._reader.unusable, schema)
 
     def refusal(self) -> InputError:

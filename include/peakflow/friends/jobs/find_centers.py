@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql.types import StructType
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
@@ -20,10 +19,10 @@ from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.jobs.features import Features, values_of
 from peakflow.friends.jobs.gaps import write_round
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.jobs.space import PartitionedSpace, size_for_users
 from peakflow.friends.summaries import MODEL, CentersSummary, Cores, DecisionGraph
-from peakflow.spark.arrow_rows import ArrowRows, Batches, arrow_schema
-from peakflow.spark.parcels import shuffle, small_batches
+from peakflow.rows.arrow_rows import ArrowRows, with_columns
+from peakflow.rows.shuffle import by_number, shuffle
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 
@@ -36,8 +35,8 @@ _GRAPH_POINTS = 3000
 
 
 def run(step: Step[CenterSettings]) -> CentersSummary:
-    rows = step.upstream(ExportSummary).rows
-    partitions = step.size_for(rows)
+    export = step.upstream(ExportSummary)
+    rows, partitions = export.rows, size_for_users(step, export.rows, len(export.columns))
     features = Features(step)
     names, settings, day = features.names, step.settings, step.request.day
     for column, reason in features.left_out.items():
@@ -63,9 +62,9 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     step.begin()
     step.output.clear("unusable")
     step.output.put(MODEL, state.to_bytes())
-    step.output.write_small("decision_graph", graph)
+    step.output.write("decision_graph", graph)
     centers = graph.take(landmarks.peaks.centers).drop_columns(["core", "center"])
-    step.output.write_small("centers", centers)
+    step.output.write("centers", centers)
     space = PartitionedSpace(
         names, landmarks.scaling, Blocks(landmarks.points, landmarks.weights, partitions)
     )
@@ -102,25 +101,24 @@ def _least_priority(step: Step, features: Features, tasks: int) -> pa.Table:
     """The distinct rows that `take_sample` needs, each with its least id and its count."""
     names, offsets = features.names, calendar_offsets(features.columns, step.request.day)
 
-    def address(rows: pa.RecordBatch) -> tuple[pa.RecordBatch, np.ndarray]:
-        hashes = hash_rows(values_of(rows, names))
-        return rows.append_column("hash", pa.array(hashes)), hashes % tasks
+    def with_hashes(rows: pa.RecordBatch) -> pa.RecordBatch:
+        return rows.append_column("hash", pa.array(hash_rows(values_of(rows, names))))
 
     def least(rows: pa.Table) -> pa.Table:
         order = priorities(values_of(rows, names) - offsets, rows["count"].to_numpy()).argsort()
         return rows.take(order[: LANDMARK_CAP + 1])
 
-    def distinct(rows: pa.Table) -> pa.Table:
+    def distinct(rows: pa.Table) -> list[pa.Table]:
         order = pc.sort_indices(rows, [("hash", "ascending"), ("id", "ascending")]).to_numpy()
         hashes = rows["hash"].to_numpy()[order]
         starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
         counts = pa.array(np.diff(starts, append=len(rows)))
-        return least(rows.drop_columns("hash").take(order[starts]).append_column("count", counts))
+        return [least(rows.take(order[starts]).append_column("count", counts))]
 
     usable = features.usable()
-    schema = StructType([*usable.schema]).add("count", "long")
-    with small_batches(step.spark):
-        found = shuffle(usable, tasks, address, distinct, schema).table()
+    hashed = usable.map_each(with_hashes, with_columns(usable.schema, hash=pa.uint64()))
+    schema = with_columns(usable.schema, count=pa.int64())
+    found = shuffle(tasks, distinct, schema, (hashed, by_number("hash"))).table()
     if not len(found):
         raise features.refusal()
     return least(found)
@@ -130,7 +128,7 @@ def _named_rows(step: Step, features: Features) -> pa.Table:
     """The rows that the `centers` setting names, in its order."""
     wanted, usable = step.settings.centers, features.usable()
     if not wanted:
-        return arrow_schema(usable.schema).empty_table()
+        return usable.schema.empty_table()
     is_wanted = pc.field("id").cast("string").isin(wanted)
     rows = usable.where(is_wanted).table()
     found = list(map(str, rows["id"].to_pylist()))
@@ -172,16 +170,16 @@ def _write_start(
 ) -> Cores:
     """Write `iter_0`: the rows in a core, and the others with their gaps."""
 
-    def place(batches: Batches) -> Batches:
-        for batch in filter(len, batches):
-            groups, gaps = landmarks.place(space.points(batch))
-            placed = batch.append_column("group_id", pa.array(groups, pa.int32()))
-            yield placed.append_column("gap", pa.array(gaps))
+    def place(batch: pa.RecordBatch) -> pa.RecordBatch:
+        groups, gaps = landmarks.place(space.points(batch))
+        return batch.append_column("group_id", pa.array(groups)).append_column(
+            "gap", pa.array(gaps)
+        )
 
-    schema = StructType([*rows.schema]).add("group_id", "integer").add("gap", "double")
+    schema = with_columns(rows.schema, group_id=pa.int32(), gap=pa.float64())
     # Unless every row is a landmark, some core row may be nearer than any core landmark.
     search = landmarks.chained and not landmarks.complete
-    with step.output.keeping("placed", rows.map(place, schema)) as placed:
+    with rows.map_each(place, schema).cached() as placed:
         clustered, left, least_gap = write_round(step, space, 0, placed, 0, search)
     log.info("The cores hold %s rows, and %s are left.", f"{clustered:,}", f"{left:,}")
     return Cores(clustered=clustered, unclustered=left, least_gap=least_gap)

@@ -11,27 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
-from peakflow.friends.algorithm.features.sampling import hash_rows
-from peakflow.friends.jobs.features import values_of
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.spark.arrow_rows import ArrowRows, Batches
-from peakflow.spark.parcels import shuffle, small_batches
+from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
+from peakflow.rows.shuffle import by_hash, by_number, shuffle
 from peakflow.spark.step import Step
 
 # The rows that are clustered and left, and the least gap of those left.
 RoundOutcome = tuple[int, int, float | None]
-
-
-def narrow(space: PartitionedSpace, clustered: pa.Table, left: pa.Table) -> pa.Table:
-    """Update the gap and group of each `left` row for which a `clustered` row is nearer."""
-    if not space.chained or not len(clustered) or not len(left):
-        return left
-    nearest = NearestClustered(space.points(clustered), clustered["group_id"].to_numpy())
-    groups, gaps = nearest.update(
-        space.points(left), left["group_id"].to_numpy(), left["gap"].to_numpy()
-    )
-    left = left.set_column(left.column_names.index("group_id"), "group_id", pa.array(groups))
-    return left.set_column(left.column_names.index("gap"), "gap", pa.array(gaps))
 
 
 def write_round(
@@ -45,42 +31,46 @@ def write_round(
     clustered = folder.write(f"iter_{number}/clustered", rows.where(is_reached).without("gap"))
     if search:
         tasks = space.blocks.count
-        send, answer = partial(_to_blocks, space, reach), partial(_narrow_block, space, reach)
-        answers = shuffle(rows, tasks, send, answer, rows.schema)
-        left = shuffle(answers, tasks, partial(_to_one_task, space), _nearest, rows.schema)
+        copies = rows.map_each(
+            partial(_to_blocks, space, reach), with_columns(rows.schema, block=pa.int32())
+        )
+        narrow = partial(_narrow, space, reach)
+        left = shuffle(tasks, narrow, rows.schema, (copies, by_number("block")))
+        if tasks > 1:
+            left = shuffle(tasks, _nearest, rows.schema, (left, by_hash("id")))
     else:
         left = rows.where(~is_reached)
-    with small_batches(step.spark):
-        count = folder.write(f"iter_{number}/unclustered", left)
+    count = folder.write(f"iter_{number}/unclustered", left)
     least = min(folder.scan(f"iter_{number}/unclustered", ["gap"]).gather(_least))
     return clustered, count, least if count else None
 
 
-def _to_blocks(
-    space: PartitionedSpace, reach: float, rows: pa.RecordBatch
-) -> tuple[pa.RecordBatch, np.ndarray]:
-    """A clustered row goes to its own block, and any other to every block within its gap."""
+def _to_blocks(space: PartitionedSpace, reach: float, rows: pa.RecordBatch) -> pa.RecordBatch:
+    """Copy a clustered row to its own block, and any other row to every block within its gap."""
     gaps = rows["gap"].to_numpy()
     copies, blocks = space.blocks.within_radius(space.points(rows), np.where(gaps > reach, gaps, 0))
-    return rows.take(copies), blocks
+    return rows.take(copies).append_column("block", pa.array(blocks))
 
 
-def _narrow_block(space: PartitionedSpace, reach: float, block: pa.Table) -> pa.Table:
+def _narrow(space: PartitionedSpace, reach: float, block: pa.Table) -> list[pa.Table]:
+    """Return the unclustered rows, with a new gap and group where a clustered row is nearer."""
     is_clustered = block["gap"].to_numpy() <= reach
-    return narrow(space, block.filter(is_clustered), block.filter(~is_clustered))
+    clustered, left = block.filter(is_clustered), block.filter(~is_clustered)
+    if not len(clustered) or not len(left):
+        return [left]
+    nearest = NearestClustered(space.points(clustered), clustered["group_id"].to_numpy())
+    groups, gaps = nearest.update(
+        space.points(left), left["group_id"].to_numpy(), left["gap"].to_numpy()
+    )
+    left = left.drop_columns(["group_id", "gap"])
+    return [left.append_column("group_id", pa.array(groups)).append_column("gap", pa.array(gaps))]
 
 
-def _to_one_task(
-    space: PartitionedSpace, rows: pa.RecordBatch
-) -> tuple[pa.RecordBatch, np.ndarray]:
-    return rows, hash_rows(values_of(rows, space.names)) % space.blocks.count
-
-
-def _nearest(answers: pa.Table) -> pa.Table:
+def _nearest(answers: pa.Table) -> list[pa.Table]:
     """Keep the best of each row's answers. A tie goes to the lower group."""
     ordered = answers.sort_by([(name, "ascending") for name in ("id", "gap", "group_id")])
-    return ordered.filter(np.append(True, pc.not_equal(ordered["id"][1:], ordered["id"][:-1])))
+    return [ordered.filter(np.append(True, pc.not_equal(ordered["id"][1:], ordered["id"][:-1])))]
 
 
 def _least(batches: Batches) -> float:
-    return min((pc.min(each["gap"]).as_py() for each in batches if len(each)), default=np.inf)
+    return min((pc.min(each["gap"]).as_py() for each in batches), default=np.inf)

@@ -11,45 +11,52 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, StructType
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
 from peakflow.friends.jobs.space import PartitionedSpace
-from peakflow.spark.arrow_rows import ArrowRows
+from peakflow.rows.arrow_rows import ArrowRows, with_columns
+from peakflow.rows.shuffle import Source, by_number, shuffle
 
 
-def nearest_friends(space: PartitionedSpace, members: DataFrame, count: int) -> ArrowRows:
-    """`members` has `id`, the features, `group_id`, `key`, `eligible`, `friends` and `block`."""
-    frames = [members.selectExpr("*", "true AS resident")]
+def nearest_friends(space: PartitionedSpace, members: ArrowRows, count: int) -> ArrowRows:
+    """`members` has `id`, the features, `group_id`, `key`, `eligible` and a list of `friends`."""
+    sources: list[Source] = [(members, space.block_of)]
     if space.blocks.count > 1:
-        visitors = _visitors(space, members, count).selectExpr("*", "false AS resident")
-        frames.append(visitors.withColumn("friends", no_friends(members)))
-    return space.by_block(frames, partial(_offer, space, count), offers_schema(members.schema))
+        sources.append((_visitors(space, members, count), by_number("block")))
+    offer = partial(_offer, space, count)
+    return shuffle(space.blocks.count, offer, offers_schema(members.schema), *sources)
 
 
-def no_friends(members: DataFrame) -> Column:
-    """An empty list. Not NULL: Spark takes quadratic time to hand a run of NULL lists to Arrow."""
-    return F.array().cast(ArrayType(members.schema["id"].dataType))
+def offers_schema(members: pa.Schema) -> pa.Schema:
+    kind = members.field("id").type
+    return pa.schema(
+        {"id": kind, "friend_id": kind, "position": pa.int32(), "distance": pa.float64()}
+    )
 
 
-def offers_schema(members: StructType) -> StructType:
-    kind = members["id"].dataType
-    ids = StructType().add("id", kind).add("friend_id", kind)
-    return ids.add("position", "integer").add("distance", "double")
-
-
-def _visitors(space: PartitionedSpace, members: DataFrame, count: int) -> DataFrame:
-    fields = [f"{name} double" for name in space.names]
-    fields += ["group_id int", "origin int", "need long", "radius double", "block int"]
-    requests = space.in_blocks([members], partial(_request, space, count), ", ".join(fields))
-    hosts = members.drop("friends")
-    return space.in_blocks([hosts, requests], partial(_visit, space, hosts.columns), hosts.schema)
+def _visitors(space: PartitionedSpace, members: ArrowRows, count: int) -> ArrowRows:
+    """Return the members that other blocks have asked for, with the `block` that asked."""
+    blocks, hosts = space.blocks.count, members.without("friends")
+    asked = with_columns(
+        members.select(*space.names, "group_id").schema,
+        origin=pa.int32(),
+        need=pa.int64(),
+        radius=pa.float64(),
+        block=pa.int32(),
+    )
+    requests = shuffle(blocks, partial(_request, space, count), asked, (members, space.block_of))
+    return shuffle(
+        blocks,
+        partial(_visit, space),
+        with_columns(hosts.schema, block=pa.int32()),
+        (hosts, space.block_of),
+        (requests, by_number("block")),
+    )
 
 
 def _request(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
+    (origin,) = space.block_of(block[:1])
     for group in _parts(block, "group_id"):
         points = space.points(group)
         friends = pc.list_value_length(group["friends"]).to_numpy()
@@ -57,35 +64,37 @@ def _request(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[p
             friends + count + 1
         )
         ring, blocks = space.blocks.within_radius(points[rows], radii)
-        abroad = blocks != block["block"][0].as_py()
-        ring, blocks = ring[abroad], blocks[abroad]
-        asking = group.select([*space.names, "group_id", "block"]).take(rows[ring])
+        ring, blocks = ring[blocks != origin], blocks[blocks != origin]
         yield (
-            asking.rename_columns({"block": "origin"})
-            .append_column("need", pa.array(needs[ring], pa.int64()))
+            group.take(rows[ring])
+            .append_column("origin", pa.repeat(origin, len(ring)))
+            .append_column("need", pa.array(needs[ring]))
             .append_column("radius", pa.array(radii[ring]))
             .append_column("block", pa.array(blocks))
         )
 
 
-def _visit(space: PartitionedSpace, columns: list[str], block: pa.Table) -> Iterator[pa.Table]:
-    for group in _parts(block, "group_id"):
-        hosts = group.filter(group["origin"].is_null()).select(columns)
-        if not 0 < len(hosts) < len(group):
+def _visit(space: PartitionedSpace, block: pa.Table, requests: pa.Table) -> Iterator[pa.Table]:
+    for group in _parts(requests, "group_id"):
+        hosts = block.filter(pc.equal(block["group_id"], group["group_id"][0]))
+        if not len(hosts):
             continue
         rings = TieBreakingNeighbors(space.points(hosts), *seating(hosts))
-        for asking in _parts(group.filter(group["origin"].is_valid()), "origin"):
+        for asking in _parts(group, "origin"):
             needs, radii = asking["need"].to_numpy(), asking["radius"].to_numpy()
             wanted = hosts.take(rings.wanted(space.points(asking), needs, radii))
-            origin = pa.repeat(asking["origin"][0], len(wanted))
-            yield wanted.set_column(columns.index("block"), "block", origin)
+            yield wanted.append_column("block", pa.repeat(asking["origin"][0], len(wanted)))
 
 
-def _offer(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[pa.Table]:
+def _offer(
+    space: PartitionedSpace, count: int, residents: pa.Table, *visitors: pa.Table
+) -> Iterator[pa.Table]:
+    block = pa.concat_tables([residents, *visitors], promote_options="default")
     for group in _parts(block, "group_id"):
-        rings, ids = TieBreakingNeighbors(space.points(group), *seating(group)), group["id"]
-        for offers in rings.offers(group["resident"].to_numpy(), count, known_pairs(group)):
-            yield offers_table(offers, ids)
+        rings = TieBreakingNeighbors(space.points(group), *seating(group))
+        is_resident = group["friends"].is_valid().to_numpy()  # visitors come without their list
+        for offers in rings.offers(is_resident, count, known_pairs(group)):
+            yield offers_table(offers, group["id"])
 
 
 def offers_table(offers: Recommendations, ids: pa.ChunkedArray) -> pa.Table:
@@ -112,5 +121,7 @@ def known_pairs(group: pa.Table) -> np.ndarray:
 
 
 def _parts(rows: pa.Table, column: str) -> Iterator[pa.Table]:
+    if not len(rows):
+        return iter(())
     equal = EqualRows.of(rows[column].to_numpy()[:, None])
     return map(rows.take, np.split(equal.order, equal.starts[1:]))

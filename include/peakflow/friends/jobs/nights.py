@@ -9,7 +9,7 @@ from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.matching import DROPPED_KEY_BITS
 from peakflow.friends.algorithm.nights.lineage import trace_lineage
 from peakflow.friends.summaries import CentersSummary, Group
-from peakflow.spark.arrow_rows import Batches
+from peakflow.rows.arrow_rows import Batches
 from peakflow.spark.step import Step
 from peakflow.summaries import PreviousSummary
 

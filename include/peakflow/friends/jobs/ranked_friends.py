@@ -18,10 +18,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+import pyarrow.compute as pc
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.ranking.learning import Evaluation, learn
@@ -29,11 +28,11 @@ from peakflow.friends.algorithm.ranking.lists import Lists, concentration
 from peakflow.friends.algorithm.ranking.methods import Method
 from peakflow.friends.algorithm.ranking.outcomes import ListState
 from peakflow.friends.algorithm.ranking.pairs import PairCounts, PairReading
-from peakflow.friends.jobs.friend_graph import WholeGraph, common_part, shared_out
+from peakflow.friends.jobs.friend_graph import WholeGraph, own_users, whole_graph
 from peakflow.friends.jobs.list_input import as_keys
 from peakflow.friends.recommendation_summary import NEAREST, Outcome, Ranking
-from peakflow.spark.folder import Folder
-from peakflow.spark.parcels import Delivery, deliver
+from peakflow.rows.arrow_rows import ArrowRows
+from peakflow.rows.shuffle import aggregate, shuffle
 from peakflow.spark.step import Step, log
 from peakflow.summaries import PreviousSummary
 
@@ -53,38 +52,37 @@ class Learnt:
     outcome: Outcome | None
 
 
-def learn_method(step: Step[FriendGroupsSettings], shards: DataFrame) -> Learnt:
+def learn_method(step: Step[FriendGroupsSettings], shards: ArrowRows) -> Learnt:
     settings = step.settings
     source = repr([settings.friends_table, settings.friend_columns, settings.directed]).lower()
     work = partial(_learn, settings.directed, source, _earlier_lists(step))
-    (learnt,) = deliver([common_part(shards)], 1, work, "learnt binary").frame().collect()
-    return pickle.loads(learnt[0])
+    learnt = shuffle(1, work, pa.schema({"pickled": pa.binary()}), whole_graph(shards)).table()
+    return pickle.loads(learnt["pickled"][0].as_py())
 
 
 def write_ranked(
     step: Step[FriendGroupsSettings],
-    shards: DataFrame,
+    shards: ArrowRows,
     method: Method,
     tasks: int,
-    schema: StructType,
+    schema: pa.Schema,
 ) -> int:
     settings = step.settings
     rank = partial(
         _rank, settings.directed, method, settings.recommendations, settings.max_exposure
     )
-    return step.output.write(
-        "recommendations", deliver(shared_out(shards, tasks), tasks, rank, schema)
-    )
+    lists = shuffle(tasks, rank, schema, whole_graph(shards), own_users(shards))
+    return step.output.write("recommendations", lists)
 
 
 def describe_ranking(
     step: Step[FriendGroupsSettings], learnt: Learnt, reading: PairReading, users: int
 ) -> Ranking:
     """Add what the written lists say to what was learnt, and leave the next night's state."""
-    lists = step.output.read("recommendations")
-    exposures = lists.groupBy("friend_id").count().select("count").toArrow()["count"].to_numpy()
-    keyed = as_keys(lists.select("id", "friend_id", "position"))
-    sample = keyed.where(F.least("id", "friend_id") <= learnt.state.last_key).toArrow()
+    lists = step.output.scan("recommendations", ["id", "friend_id", "position"])
+    exposures, last = _exposures(lists, step.compute.partitions), learnt.state.last_key
+    is_sampled = (pc.field("id") <= last) | (pc.field("friend_id") <= last)
+    sample = as_keys(lists).where(is_sampled).table()
     state = learnt.state.with_lists(*(each.to_numpy() for each in sample.columns))
     step.output.put(LIST_STATE, state.to_bytes())
     method, evaluation = learnt.method, learnt.evaluation
@@ -104,12 +102,22 @@ def describe_ranking(
     )
 
 
+def _exposures(lists: ArrowRows, partitions: int) -> np.ndarray:
+    """Return the number of lists that each offered user is in."""
+    schema = pa.schema({"values": lists.schema.field("friend_id").type, "counts": pa.int64()})
+    counts = lists.map_each(
+        lambda rows: pa.RecordBatch.from_struct_array(rows["friend_id"].value_counts()), schema
+    )
+    totals = aggregate(partitions, counts, ["values"], "counts", "sum")
+    return totals.select("counts").table()["counts"].to_numpy()
+
+
 def _earlier_lists(step: Step) -> tuple[date, ListState] | None:
     """The day and the lists of the result that the run builds on, while its folder has them."""
     previous = step.upstream(PreviousSummary) if step.request.builds_on else None
     if not previous or not previous.folder:
         return None
-    folder = Folder(step.spark, previous.folder, step.files(previous.folder))
+    folder = step.folder(previous.folder)
     try:
         return previous.day, ListState.from_bytes(folder.get(LIST_STATE))
     except (InputError, FileNotFoundError, BadZipFile, ValueError, EOFError):
@@ -118,9 +126,10 @@ def _earlier_lists(step: Step) -> tuple[date, ListState] | None:
 
 
 def _learn(
-    directed: bool, source: str, earlier: tuple[date, ListState] | None, _: int, delivery: Delivery
+    directed: bool, source: str, earlier: tuple[date, ListState] | None, shards: pa.Table
 ) -> Iterator[pa.RecordBatch]:
-    whole = WholeGraph.of(delivery, directed)
+    whole = WholeGraph.of(shards, None, directed)
+    del shards  # so that their memory is freed
     community, keys, outcome = whole.community, whole.keys, None
     method, evaluation = learn(community, keys)
     if earlier and earlier[1].source == source:
@@ -129,14 +138,17 @@ def _learn(
     state = ListState.before_lists(community, keys, source, evaluation.hold_out, claimed)
     counts = PairCounts.of(whole.tally, directed)
     learnt = Learnt(method, evaluation, counts, community.dated, state, outcome)
-    yield pa.record_batch({"learnt": [pickle.dumps(learnt)]})
+    yield pa.record_batch({"pickled": [pickle.dumps(learnt)]})
 
 
 def _rank(
-    directed: bool, method: Method, count: int, cap: int | None, _: int, delivery: Delivery
-) -> Iterator[pa.RecordBatch]:
-    whole = WholeGraph.of(delivery, directed)
+    directed: bool, method: Method, count: int, cap: int | None, shards: pa.Table, own: pa.Table
+) -> Iterator[pa.Table]:
+    if not len(own):
+        return
+    whole = WholeGraph.of(shards, own, directed)
+    del shards  # so that their memory is freed
     for lists in Lists(whole.community, method, count, cap).of(whole.own):
         for at, name in enumerate(("id", "friend_id")):
             lists = lists.set_column(at, name, whole.ids.take(lists[name]))
-        yield from lists.to_batches()
+        yield lists

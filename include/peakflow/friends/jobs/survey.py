@@ -3,20 +3,19 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql.types import StructType
 
 from peakflow.friends.algorithm.features.columns import Contents
 from peakflow.friends.algorithm.features.frames import as_floats
 from peakflow.friends.algorithm.features.tally import ColumnTally, count_texts, holds_numbers
-from peakflow.spark.arrow_rows import Batches, arrow_schema
-from peakflow.spark.parcels import shuffle, small_batches
+from peakflow.rows.arrow_rows import Batches
+from peakflow.rows.shuffle import aggregate
 from peakflow.spark.step import Step
 
-_COUNTS = StructType().add("column", "long").add("is_tag", "boolean")
-_COUNTS.add("text", "string").add("rows", "long")
+_COUNTS = pa.schema(
+    {"text": pa.string(), "column": pa.int64(), "is_tag": pa.bool_(), "rows": pa.int64()}
+)
 # With these, a NULL turns no whole number into a float.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
@@ -33,7 +32,7 @@ def as_series(rows: pa.RecordBatch | pa.Table) -> list[pd.Series]:
 
 def survey(step: Step, names: Sequence[str], kinds: Mapping[str, str]) -> dict[str, Contents]:
     """`kinds` are the user's choices."""
-    empty = arrow_schema(step.scan_exported(names, numbered(len(names))).schema).empty_table()
+    empty = step.scan_exported(names, numbered(len(names))).schema.empty_table()
     columns = (each.rename(name) for each, name in zip(as_series(empty), names, strict=True))
     numeric = [each.name for each in columns if holds_numbers(each, kinds.get(each.name))]
     texts = [name for name in names if name not in numeric]
@@ -60,32 +59,25 @@ def _tally_texts(
     """Equal texts meet in one task, so the commonest are exact however many there are."""
     if not names:
         return []
-    rows, tasks = step.scan_exported(names, numbered(len(names))), step.input.partitions() or 1
-    counts = shuffle(rows, tasks, partial(_count, kinds, tasks), _summed, _COUNTS)
-    with small_batches(step.spark):
-        return [each for task in counts.gather(_tallies) for each in task]
+    counts = step.scan_exported(names, numbered(len(names))).map_each(
+        partial(_count, kinds), _COUNTS
+    )
+    totals = aggregate(step.compute.partitions, counts, ["text", "column", "is_tag"], "rows", "sum")
+    return [each for task in totals.gather(_tallies) for each in task]
 
 
-def _count(
-    kinds: list[str | None], tasks: int, batch: pa.RecordBatch
-) -> tuple[pa.RecordBatch, np.ndarray]:
+def _count(kinds: list[str | None], batch: pa.RecordBatch) -> pa.RecordBatch:
     parts = {
         (at, bool(is_tag)): counts
         for at, column in enumerate(as_series(batch))
         for is_tag, counts in enumerate(count_texts(column, kinds[at]))
     }
-    counts = pd.concat(parts, names=_COUNTS.names[:3]).reset_index(name="rows")
-    hashes = pd.util.hash_array(counts["text"].to_numpy(object), categorize=False)
-    return pa.RecordBatch.from_pandas(counts, arrow_schema(_COUNTS)), hashes % tasks
-
-
-def _summed(counts: pa.Table) -> pa.Table:
-    sums = counts.group_by(_COUNTS.names[:3]).aggregate([("rows", "sum")])
-    return sums.rename_columns({"rows_sum": "rows"})
+    counts = pd.concat(parts, names=["column", "is_tag", "text"]).reset_index(name="rows")
+    return pa.RecordBatch.from_pandas(counts, _COUNTS)
 
 
 def _tallies(batches: Batches) -> list[tuple[int, ColumnTally]]:
-    counts = pa.Table.from_batches(batches, arrow_schema(_COUNTS)).to_pandas().set_index("text")
+    counts = pa.Table.from_batches(batches, _COUNTS).to_pandas().set_index("text")
     return [
         (at, ColumnTally.of_texts(own["rows"][~own["is_tag"]], own["rows"][own["is_tag"]]))
         for at, own in counts.groupby("column")

@@ -6,42 +6,46 @@ for a share of its members.
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors
 from peakflow.friends.jobs.nearest_friends import known_pairs, offers_schema, offers_table, seating
 from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.rows.arrow_rows import ArrowRows, with_columns
+from peakflow.rows.shuffle import by_number, shuffle
 
 
 def wide_friends(
-    space: PartitionedSpace, members: DataFrame, count: int, sizes: Sequence[int]
-) -> DataFrame:
+    space: PartitionedSpace, members: ArrowRows, count: int, sizes: Sequence[int]
+) -> ArrowRows:
     """`members` has `id`, the features, `group_id`, `key`, `eligible` and a list of `friends`.
 
     Among the offers is a row for each group with no `id`, but its `size` and the search's `recall`.
     """
-    tasks, total = [], 0
-    for size in sizes:
-        shares = math.ceil(space.blocks.count * size / sum(sizes))
-        tasks.append(list(range(total, total := total + shares)))
-    copies = members.withColumn("block", F.explode(F.get(F.lit(tasks), "group_id")))
-    schema = offers_schema(members.schema).add("size", "long").add("recall", "double")
-    work = partial(_offer, space, count, tasks, to_arrow_schema(schema))
-    return space.in_blocks([copies], work, schema, total)
+    shares = np.array([math.ceil(space.blocks.count * size / sum(sizes)) for size in sizes])
+    firsts = shares.cumsum() - shares  # each group's first task
 
+    def to_each_task_of_the_group(rows: pa.RecordBatch) -> pa.RecordBatch:
+        groups = rows["group_id"].to_numpy()
+        copies = np.repeat(np.arange(len(rows)), shares[groups])
+        tasks = firsts[groups[copies]] + np.arange(len(copies)) - copies.searchsorted(copies)
+        return rows.take(copies).append_column("task", pa.array(tasks))
 
-def _offer(
-    space: PartitionedSpace, count: int, tasks: list[list[int]], schema: pa.Schema, group: pa.Table
-) -> Iterator[pa.Table]:
-    number, task = group["group_id"][0].as_py(), group["block"][0].as_py()
-    rings = ApproximateNeighbors(space.points(group), *seating(group), count, known_pairs(group))
-    if task == tasks[number][0]:
-        yield pa.Table.from_pylist([{"size": len(group), "recall": rings.recall}], schema)
-    for offers in rings.share(tasks[number].index(task), len(tasks[number])):
-        both = [schema.empty_table(), offers_table(offers, group["id"])]
-        yield pa.concat_tables(both, promote_options="default")
+    def offer(group: pa.Table) -> Iterator[pa.Table]:
+        number = group["group_id"][0].as_py()
+        share = group["task"][0].as_py() - int(firsts[number])
+        known = known_pairs(group)
+        rings = ApproximateNeighbors(space.points(group), *seating(group), count, known)
+        if share == 0:
+            yield pa.Table.from_pylist([{"size": len(group), "recall": rings.recall}], schema)
+        for offers in rings.share(share, int(shares[number])):
+            both = [schema.empty_table(), offers_table(offers, group["id"])]
+            yield pa.concat_tables(both, promote_options="default")
+
+    copies = members.map_each(
+        to_each_task_of_the_group, with_columns(members.schema, task=pa.int64())
+    )
+    schema = with_columns(offers_schema(members.schema), size=pa.int64(), recall=pa.float64())
+    return shuffle(int(shares.sum()), offer, schema, (copies, by_number("task")))

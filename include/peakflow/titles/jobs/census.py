@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from peakflow.spark.arrow_rows import Batches
+from peakflow.rows.arrow_rows import Batches
 from peakflow.spark.step import Step
 from peakflow.titles.algorithm.description.topics import topic_sample_cap
 from peakflow.titles.algorithm.model import TopicModel

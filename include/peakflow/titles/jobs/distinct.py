@@ -1,15 +1,12 @@
 """Collapse the exported rows into distinct titles, each with the ids of its rows."""
 
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql.types import ArrayType, StructType
 
 from peakflow.core.text_digest import TEXT_DIGEST, text_digest
-from peakflow.spark.arrow_rows import ArrowRows
-from peakflow.spark.parcels import shuffle
+from peakflow.rows.arrow_rows import ArrowRows
+from peakflow.rows.shuffle import by_number, shuffle
 from peakflow.spark.step import Step
 from peakflow.titles.algorithm.text.distinct import text_keys
 from peakflow.titles.algorithm.text.markup import plain_text
@@ -19,21 +16,22 @@ from peakflow.titles.algorithm.text.normalization import shorten
 def distinct_titles(step: Step, tasks: int) -> ArrowRows:
     """Each task collapses its own rows first, so a much repeated title is shuffled as its ids."""
     rows = step.scan_exported([step.settings.text_column], ["title"])
-    row = StructType([rows.schema["id"]]).add(TEXT_DIGEST, "long")
-    schema = StructType().add("key", "long").add("weight", "long")
-    schema = schema.add("title", "string").add("rows", ArrayType(row))
-    return shuffle(rows, tasks, partial(_by_task, tasks), _collapsed, schema)
+    row = pa.struct([rows.schema.field("id"), (TEXT_DIGEST, pa.int64())])
+    schema = pa.schema(
+        {"key": pa.int64(), "weight": pa.int64(), "title": pa.string(), "rows": pa.list_(row)}
+    )
+    titles = rows.map_each(_as_titles, schema)
+    return shuffle(tasks, lambda own: [_collapsed(own)], schema, (titles, by_number("key")))
 
 
-def _by_task(tasks: int, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, np.ndarray]:
+def _as_titles(batch: pa.RecordBatch) -> pa.RecordBatch:
     whole = batch["title"].cast(pa.string()).fill_null("").to_pylist()
     texts = list(map(shorten, whole))  # so that no long title leaves the task that reads it
     digests = pa.array(map(text_digest, whole), pa.int64())
     each = pa.StructArray.from_arrays([batch["id"], digests], ["id", TEXT_DIGEST])
     rows = pa.ListArray.from_arrays(np.arange(len(batch) + 1), each)
     keys = text_keys(list(map(plain_text, texts)))
-    titles = _collapsed(pa.table({"key": keys, "title": texts, "rows": rows}))
-    return titles, titles["key"].to_numpy() % tasks
+    return _collapsed(pa.table({"key": keys, "title": texts, "rows": rows}))
 
 
 def _collapsed(titles: pa.Table) -> pa.RecordBatch:

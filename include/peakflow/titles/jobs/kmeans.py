@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from peakflow.spark.arrow_rows import Batches
+from peakflow.rows.arrow_rows import ArrowRows, Batches
 from peakflow.spark.step import Step, log
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.model import TopicModel
@@ -43,17 +43,20 @@ def run(step: Step[TopicSettings]) -> KMeansSummary:
         summary = KMeansSummary()
     if summary.done:
         return summary
-    loop = _Loop(step, upstream, len(summary.rounds))
+    step.size_for(upstream.rows, points.COST)
     most = step.settings.max_iterations
     last_of_pass = min(most, math.ceil(most / step.passes) * step.pass_number)
-    while len(summary.rounds) < last_of_pass and not summary.converged:
-        rounds = [*summary.rounds, loop.run_round(len(summary.rounds) + 1)]
-        summary = replace(summary, rounds=rounds, converged=loop.centers == loop.previous)
-        summary = step.checkpoint(summary, upstream)
-    if summary.converged or len(summary.rounds) == most:
+    with step.input.scan("points", ["key", "weight", "point"]).cached() as titles:
+        loop = _Loop(step, titles, upstream.rows, len(summary.rounds))
+        while len(summary.rounds) < last_of_pass and not summary.converged:
+            rounds = [*summary.rounds, loop.run_round(len(summary.rounds) + 1)]
+            summary = replace(summary, rounds=rounds, converged=loop.centers == loop.previous)
+            summary = step.checkpoint(summary, upstream)
+        if not summary.converged and len(summary.rounds) < most:
+            return summary
         summary = loop.finish(summary)
-        ending = "stand still" if summary.converged else "still move, at max_iterations"
-        log.info(f"The centres {ending} after {len(summary.rounds)} rounds")
+    ending = "stand still" if summary.converged else "still move, at max_iterations"
+    log.info(f"The centres {ending} after {len(summary.rounds)} rounds")
     return step.checkpoint(summary, upstream)
 
 
@@ -68,16 +71,14 @@ def fitted_model(step: Step) -> TopicModel:
 class _Loop:
     """The titles stay with the executors; only centres and tallies travel."""
 
-    def __init__(self, step: Step, upstream: VectorizeSummary, rounds_done: int) -> None:
-        self._step, self._rows = step, upstream.rows
+    def __init__(self, step: Step, titles: ArrowRows, rows: int, rounds_done: int) -> None:
+        self._step, self._titles, self._rows = step, titles, rows
         self._model = TopicModel.from_bytes(step.input.get(START_MODEL))
         self._space = self._model.space.without_features()
         self._sample = cache(self._read_sample)
         self._last: tuple[Centers, Tally] | None = None
         self.previous = self._centers_after(rounds_done - 1)
         self.centers = self._centers_after(rounds_done)
-        step.size_for(upstream.rows)
-        self._titles = step.input.scan("points", ["key", "weight", "point"])
 
     def run_round(self, number: int) -> KMeansRound:
         started = time.monotonic()
@@ -85,7 +86,7 @@ class _Loop:
         self._last, self.previous = (self.centers, total), self.centers
         self.centers = next_centers(self._model, self.centers, total, self._sample)
         table = {"topic_id": range(len(self.centers)), "size": total.sizes, "center": self.centers}
-        self._step.output.write_small(f"iter_{number}/centers", pa.table(table))
+        self._step.output.write(f"iter_{number}/centers", pa.table(table))
         log.info(f"Round {number}: {total.moved:,} titles moved")
         seconds = round(time.monotonic() - started, 3)
         return KMeansRound(round=number, moved=total.moved, seconds=seconds)
@@ -98,7 +99,7 @@ class _Loop:
         census = take_census(step, model, titles)
         if sum(census.sizes) + sum(census.reasons.values()) != self._rows:
             raise RuntimeError("The topics and the rows without one do not add up to the table.")
-        step.output.write_small("topic_samples", census.samples)
+        step.output.write("topic_samples", census.samples)
         if step.job == step.pipeline.jobs[-1]:
             step.output.put(FITTED_MODEL, model.to_bytes())
             write_members(step, with_topics(step, model, step.input.scan("points")), self._rows)

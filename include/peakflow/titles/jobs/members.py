@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql.types import DoubleType, IntegerType, StringType, StructField, StructType
 
-from peakflow.spark.arrow_rows import ArrowRows, Batches
+from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.text.normalization import normalize
@@ -18,11 +17,7 @@ BLANK = "missing or blank title"
 NO_WORDS = "only punctuation, symbols or stop words"
 UNRELATED = "shares nothing with any topic"
 RARE = "too few titles are like it"
-_TOPIC_FIELDS = (
-    StructField("topic_id", IntegerType()),
-    StructField("similarity", DoubleType()),
-    StructField("reason", StringType()),
-)
+_TOPIC_COLUMNS = {"topic_id": pa.int32(), "similarity": pa.float64(), "reason": pa.string()}
 # Points are rounded to bytes, so further digits of a similarity would be noise.
 _SIMILARITY_DIGITS = 4
 
@@ -30,17 +25,14 @@ _SIMILARITY_DIGITS = 4
 def with_topics(step: Step, model: TopicModel, titles: ArrowRows) -> ArrowRows:
     """Add `topic_id`, `similarity` and `reason` to `points`, or to its point, words and title."""
     shared = step.share(model.for_placing())
-
-    def place(batches: Batches) -> Batches:
-        return (_placed(shared.value, batch) for batch in batches)
-
-    return titles.map(place, StructType([*titles.schema, *_TOPIC_FIELDS]))
+    schema = with_columns(titles.schema, **_TOPIC_COLUMNS)
+    return titles.map_each(lambda batch: _placed(shared.value, batch), schema)
 
 
 def write_members(step: Step, titles: ArrowRows, rows: int, *more: str) -> None:
     """Write `members`: each of a title's `rows`, with its topic and any `more` of its columns."""
-    names = [*(each.name for each in _TOPIC_FIELDS), *more]
-    id, digest = titles.schema["rows"].dataType.elementType  # type: ignore[attr-defined]
+    names = [*_TOPIC_COLUMNS, *more]
+    id, digest = titles.schema.field("rows").type.value_type
 
     def each_row(batches: Batches) -> Iterator[pa.RecordBatch]:
         for batch in batches:
@@ -49,7 +41,7 @@ def write_members(step: Step, titles: ArrowRows, rows: int, *more: str) -> None:
             own = batch.select(names).take(titles)
             yield own.add_column(0, id.name, ids).append_column(digest.name, digests)
 
-    schema = StructType([id, *(titles.schema[name] for name in names), digest])
+    schema = pa.schema([id, *map(titles.schema.field, names), digest])
     written = step.output.write("members", titles.map(each_row, schema))
     if written != rows:
         raise RuntimeError(f"members holds {written:,} rows, but the table had {rows:,}.")
@@ -68,8 +60,8 @@ def _placed(model: TopicModel, batch: pa.RecordBatch) -> pa.RecordBatch:
         pa.array(similarities.round(_SIMILARITY_DIGITS), mask=lost),
         pa.array(reasons, pa.string()),
     )
-    for field, column in zip(_TOPIC_FIELDS, columns, strict=True):
-        batch = batch.append_column(field.name, column)
+    for name, column in zip(_TOPIC_COLUMNS, columns, strict=True):
+        batch = batch.append_column(name, column)
     return batch
 
 

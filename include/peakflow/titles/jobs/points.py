@@ -10,10 +10,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from peakflow.spark.arrow_rows import Batches
+from peakflow.rows.arrow_rows import Batches
 from peakflow.spark.folder import Folder
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, first_of_each, priorities
 from peakflow.titles.algorithm.vectors.space import TitleBlock
+
+# A title takes so many times the work of a row of a few numbers.
+COST = 5
 
 _KEYS = 2.0**63
 # Tasks send this many standard deviations more titles than a sample needs, so that it is whole.

@@ -12,16 +12,16 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql.types import StructType
 
 from peakflow.clusters.lineage import Lineage
-from peakflow.spark.arrow_rows import Batches, Shared
+from peakflow.rows.arrow_rows import Shared, with_columns
 from peakflow.spark.step import Step, log
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.stories.groups import NO_STORY
 from peakflow.titles.algorithm.stories.model import Stories
 from peakflow.titles.algorithm.stories.search import find_stories, with_rows
 from peakflow.titles.algorithm.text import distinct
+from peakflow.titles.jobs import points
 from peakflow.titles.jobs.kmeans import fitted_model
 from peakflow.titles.jobs.members import with_topics, write_members
 from peakflow.titles.jobs.story_descriptions import COLUMNS, describe_stories
@@ -51,7 +51,7 @@ _TABLE = pa.schema(
 def run(step: Step) -> StoriesSummary:
     step.begin()
     rows = step.upstream(KMeansSummary).rows
-    partitions = step.size_for(rows)
+    partitions = step.size_for(rows, points.COST)
     model, titles = fitted_model(step), step.input.rows("points")
     pool, earlier = model.state.story_pool(titles), model.state.stories
     if titles > distinct.SAMPLE_CAP:
@@ -62,7 +62,7 @@ def run(step: Step) -> StoriesSummary:
     first_days = {id: date.fromisoformat(f"{id // _IDS_A_DAY:08}") for id in lineages}
     placed = step.output.scan("placed", COLUMNS)
     described, topics = describe_stories(placed, first_days, model.dictionary)
-    step.output.write_small("stories", _table(described, topics, lineages))
+    step.output.write("stories", _table(described, topics, lineages))
     file = io.BytesIO()
     np.savez(file, **with_rows(stories, lineages, topics).to_arrays())
     step.output.put(_STORY_STATE, file.getvalue())
@@ -86,17 +86,14 @@ def _first_id(day: date, earlier: Stories) -> int:
 def _write_placed(step: Step, model: TopicModel, stories: Stories) -> None:
     titles = with_topics(step, model, step.input.scan("points"))
     kept = [each for each in titles.schema if each.name not in ("point", "words", "embedding")]
-    schema = StructType(kept).add("story_id", "long").add("closeness", "double")
-    step.output.write(
-        "placed", titles.map(partial(_place, step.share(stories), schema.names), schema)
-    )
+    schema = with_columns(pa.schema(kept), story_id=pa.int64(), closeness=pa.float64())
+    step.output.write("placed", titles.map_each(partial(_place, step.share(stories)), schema))
 
 
-def _place(stories: Shared[Stories], columns: list[str], batches: Batches) -> Batches:
-    for batch in batches:
-        ids, closeness = stories.value.place(batch["words"], embeddings_of(batch))
-        placed = batch.append_column("story_id", pa.array(ids, mask=ids == NO_STORY))
-        yield placed.append_column("closeness", pa.array(closeness)).select(columns)
+def _place(stories: Shared[Stories], batch: pa.RecordBatch) -> pa.RecordBatch:
+    ids, closeness = stories.value.place(batch["words"], embeddings_of(batch))
+    placed = batch.append_column("story_id", pa.array(ids, mask=ids == NO_STORY))
+    return placed.append_column("closeness", pa.array(closeness))
 
 
 def _table(

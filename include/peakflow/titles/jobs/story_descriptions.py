@@ -7,7 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from peakflow.spark.arrow_rows import ArrowRows, Batches
+from peakflow.rows.arrow_rows import ArrowRows, Batches
 from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.distinct import first_of_each

@@ -11,10 +11,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark.sql.types import BinaryType, StringType, StructField, StructType
 
-from peakflow.spark.arrow_rows import ArrowRows, Batches, Shared
-from peakflow.spark.parcels import small_batches
+from peakflow.rows.arrow_rows import Batches, Shared, with_columns
 from peakflow.spark.step import Step, log
 from peakflow.summaries import ExportSummary
 from peakflow.titles.algorithm.clustering.initialization import initial_model
@@ -42,22 +40,24 @@ def run(step: Step[TopicSettings]) -> VectorizeSummary:
     options = TopicOptions.read(step.settings, step.user_file)
     rows, folder = step.upstream(ExportSummary).rows, step.output
     earlier, source = _earlier_model(step, options), "distinct"
-    with small_batches(step.spark):
-        distinct = folder.write(source, distinct_titles(step, step.size_for(rows)))
+    distinct = folder.write(source, distinct_titles(step, step.size_for(rows, points.COST)))
     sample = points.sample(folder, source, ["title"])
     options = options.with_boilerplate(_texts(sample, plain_text), earlier)
     if name := step.settings.embedding_model:
         titles, source = folder.scan(source), "embedded"
         embedded = partial(_with_embeddings, name, options.dictionary)
-        folder.write(source, titles.map(embedded, _plus(titles, embedding=BinaryType())))
+        folder.write(
+            source, titles.map(embedded, with_columns(titles.schema, embedding=pa.binary()))
+        )
         sample = points.sample(folder, source, ["title", "embedding"])
     texts, weights = _texts(sample, options.dictionary.clean), sample["weight"].to_numpy()
     embeddings = points.from_arrow(sample["embedding"]) if name else None
     model = initial_model(options, Sample(texts, weights, embeddings, rows), earlier)
     titles = folder.scan(source)
-    point = StringType() if isinstance(model.space, TermSpace) else BinaryType()
+    point = pa.string() if isinstance(model.space, TermSpace) else pa.binary()
     encoded = partial(_with_points, step.share(model.for_encoding()))
-    folder.write("points", titles.map(encoded, _plus(titles, words=StringType(), point=point)))
+    schema = with_columns(titles.schema, words=pa.string(), point=point)
+    folder.write("points", titles.map(encoded, schema))
     folder.put(START_MODEL, model.to_bytes())
     log.info(f"{rows:,} titles, {distinct:,} distinct; {len(model.centers):,} starting centres")
     commonest, variety = repetition(texts, weights, rows)
@@ -105,7 +105,3 @@ def _with_points(shared: Shared[TopicModel], batches: Batches) -> Batches:
 
 def _texts(titles: pa.RecordBatch | pa.Table, clean: Callable[[str], str]) -> list[str]:
     return [clean(title) for title in titles["title"].to_pylist()]
-
-
-def _plus(titles: ArrowRows, **columns: BinaryType | StringType) -> StructType:
-    return StructType([*titles.schema, *(StructField(*each) for each in columns.items())])

@@ -63,14 +63,10 @@ class ObjectFiles:
         return {}
 
     def rename(self, source: str, target: str) -> None:
-        """The server copies each object, and then they are deleted."""
+        """The server copies the object, and then it is deleted."""
         with self._reaching(target) as new, self._reaching(source) as old:
-            found = self._entries(old)
-            names = [name for name, each in found.items() if _is_file(each)]
-            copies = [new + name.removeprefix(old) for name in names]
-            with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
-                list(pool.map(self._system.cp_file, names, copies))
-        self.delete(source)
+            self._system.cp_file(old, new)
+            self._remove(old)
 
     def delete(self, location: str) -> None:
         """One object at a time, since fsspec's `rm` would take `*` and `[` for a pattern.

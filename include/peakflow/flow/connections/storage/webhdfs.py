@@ -82,60 +82,50 @@ class WebHdfsFiles:
         return self._through_failover(tail, self._path(location))
 
     def write(self, location: str, content: bytes) -> None:
-        path = self._path(location)
-        draft = draft_of(path)
+        path = self._path(draft := draft_of(location))
         # As a stream, or the timeout would count for the whole of a large file.
         self._through_failover(
-            lambda: self._client.write(draft, io.BytesIO(content), overwrite=True)
+            lambda: self._client.write(path, io.BytesIO(content), overwrite=True)
         )
-        try:
-            if not self._through_failover(self._move_over, draft, path):
-                self._through_failover(self._client.status, draft)
-                self._through_failover(self._client.delete, path)
-                self._through_failover(self._client.rename, draft, path)
-        except (hdfs.HdfsError, FileNotFoundError):
-            # A NameNode may have done it, and died before it could answer.
-            there = self.names(location.rpartition("/")[0])
-            if draft.rpartition("/")[2] in there or path.rpartition("/")[2] not in there:
-                raise
-
-    def _move_over(self, draft: str, path: str) -> bool:
-        """Replace a file in one step. HttpFS cannot, and refuses if there is one."""
-        destination = self._client.resolve(path)
-        answer = self._client._rename(draft, destination=destination, renameoptions="OVERWRITE")
-        return not answer.content or answer.json()["boolean"]
-
-    def names(self, location: str) -> list[str]:
-        def names(path: str) -> list[str]:
-            is_folder = self._client.status(path)["type"] == "DIRECTORY"
-            return sorted(self._client.list(path)) if is_folder else []
-
-        try:
-            return self._through_failover(names, self._path(location))
-        except FileNotFoundError:
-            return []
-
-    def sizes(self, location: str) -> dict[str, int]:
-        def sizes(path: str) -> dict[str, int]:
-            status = self._client.status(path)
-            if status["type"] != "DIRECTORY":
-                return {path.rpartition("/")[2]: status["length"]}
-            return {name: each["length"] for name, each in self._client.list(path, status=True)}
-
-        try:
-            return self._through_failover(sizes, self._path(location))
-        except FileNotFoundError:
-            return {}
+        self._replace(draft, location)
 
     def rename(self, source: str, target: str) -> None:
-        path = self._path(target)
-        self._through_failover(self._client.makedirs, path.rpartition("/")[0])
+        self._through_failover(self._client.makedirs, self._path(target).rpartition("/")[0])
+        self._replace(source, target)
+
+    def _replace(self, source: str, target: str) -> None:
+        old, new = self._path(source), self._path(target)
         try:
-            self._through_failover(self._client.rename, self._path(source), path)
+            if not self._through_failover(self._move_over, old, new):
+                self._through_failover(self._client.status, old)
+                self._through_failover(self._client.delete, new)
+                self._through_failover(self._client.rename, old, new)
         except (hdfs.HdfsError, FileNotFoundError):
             # A NameNode may have done it, and died before it could answer.
             if self.sizes(source) or not self.sizes(target):
                 raise
+
+    def _move_over(self, old: str, new: str) -> bool:
+        """Replace a file in one step. HttpFS cannot, and refuses if there is one."""
+        destination = self._client.resolve(new)
+        answer = self._client._rename(old, destination=destination, renameoptions="OVERWRITE")
+        return not answer.content or answer.json()["boolean"]
+
+    def names(self, location: str) -> list[str]:
+        return sorted(filter(None, self._listing(location)))
+
+    def sizes(self, location: str) -> dict[str, int]:
+        own_name = location.rpartition("/")[2]
+        return {name or own_name: size for name, size in self._listing(location).items()}
+
+    def _listing(self, location: str) -> dict[str, int]:
+        """Ask once for the sizes of a folder's entries. A file lists as itself, with no name."""
+        try:
+            answer = self._through_failover(self._client._list_status, self._path(location))
+        except FileNotFoundError:
+            return {}
+        entries = answer.json()["FileStatuses"]["FileStatus"]
+        return {each["pathSuffix"]: each["length"] for each in entries}
 
     def delete(self, location: str) -> None:
         path = self._path(location)

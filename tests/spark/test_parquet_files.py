@@ -1,14 +1,15 @@
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark import SparkConf
 
 from peakflow.core.spark_conf import spark_conf, tasks_travel_safely
 from peakflow.pipeline import EXPORT
-from peakflow.spark import database_io
-from peakflow.spark.database_io import evenly_sized
+from peakflow.spark import parquet_files
 from peakflow.spark.step import Step
 from tests.results.results import exported
 
@@ -49,28 +50,27 @@ def test_only_an_encrypted_network_is_trusted_with_the_password(master, changes,
     assert tasks_travel_safely(conf) == safe
 
 
-def test_batches_are_bounded_by_bytes_and_narrow_ones_are_joined(monkeypatch):
-    monkeypatch.setattr(database_io, "_BYTES_A_BATCH", 10_000)
+def test_files_are_bounded_by_bytes_and_small_batches_are_joined(monkeypatch):
+    monkeypatch.setattr(parquet_files, "_BYTES_A_FILE", 10_000)
     texts = ["a"] * 500 + ["b" * 2000] * 50 + ["c" * 50_000, "d"]
     source = pa.table({"text": texts})
-    batches = list(evenly_sized(source.to_batches(max_chunksize=25)))
+    encoded = parquet_files.encode_files(source.to_batches(max_chunksize=25))
+    files = [pq.read_table(pa.BufferReader(content)) for _, content in encoded]
 
-    assert pa.Table.from_batches(batches) == source
-    assert [len(batch) for batch in batches if batch.nbytes > 10_000] == [1]
-    assert len(batches[0]) >= 500
+    assert pa.concat_tables(files) == source
+    assert [len(file) for file in files if file.nbytes > 11_000] == [1]
+    assert len(files[0]) >= 500
 
 
 @pytest.mark.parametrize("batches", [[EVERY_TYPE[:1], EVERY_TYPE[1:]], []], ids=["rows", "empty"])
-def test_the_driver_reads_the_same_table_as_an_executor(site, monkeypatch, batches):
-    monkeypatch.setattr(database_io, "_BYTES_A_BATCH", 1)
-    step, tables = Step(site.spark, site.request(), EXPORT), []
-    for safe in (True, False):
-        step.tasks_keep_secrets = safe
-        rows = database_io.read_database(step, [batches.__iter__], EVERY_TYPE.schema)
-        step.output.write("rows", rows)
-        step.save(exported("users"))
-        tables.append(step.output.read("rows").toArrow().sort_by([("标题", "ascending")]))
+def test_sparks_tasks_read_and_write_the_same_table_as_this_process(site, batches):
+    table = pa.Table.from_batches(batches, EVERY_TYPE.schema)
+    step = Step(lambda: site.spark, site.request(partitions=2), EXPORT)
+    step.output.write("here", table)
+    step.output.write("in_tasks", replace(step.output.scan("here"), is_local=False))
+    step.save(exported("users"))
 
-    assert tables[0] == tables[1]
-    assert len(tables[1]) == sum(map(len, batches))
-    assert not list(Path(step.output.location, "_peakflow").rglob("*.parquet"))
+    assert step.output.read_small("in_tasks") == table
+    assert step.output.read("in_tasks").count() == len(table)
+    state = Path(step.output.location, "_peakflow")
+    assert not [file for file in state.rglob("part-*") if file.stat().st_size]
