@@ -1,4 +1,4 @@
-"""The one job that a user would write instead: `mllib_night.py users|titles K ROWS`.
+"""The one job that a user would write instead: `mllib_night.py users|titles K ROWS TABLE`.
 
 It reads a table by JDBC, runs MLlib's KMeans, and writes each row's cluster by JDBC.
 """
@@ -36,12 +36,12 @@ def titles(rows: DataFrame, k: int) -> tuple[KMeans, DataFrame]:
     return KMeans(k=k, maxIter=50, distanceMeasure="cosine", seed=1), rows
 
 
-def main(table: str, k: str, size: str) -> None:
+def main(kind: str, k: str, size: str, table: str) -> None:
     database = json.loads(os.environ[DATABASE])
     with SparkSession.builder.getOrCreate() as spark:
         halves = {"partitionColumn": "id", "lowerBound": 0, "upperBound": size, "numPartitions": 2}
         read = spark.read.format("jdbc").options(dbtable=table, fetchsize=10_000, **database)
-        prepare = {"users": users, "titles": titles}[table]
+        prepare = {"users": users, "titles": titles}[kind]
         kmeans, rows = prepare(read.options(**halves).load(), int(k))
         rows = rows.select("id", "features").cache()
         labels = kmeans.fit(rows).transform(rows).select("id", "prediction")
