@@ -133,6 +133,15 @@ def test_an_ambiguous_date_asks(desk):
         desk.column("24/01/31")
 
 
+def test_a_year_that_may_be_past_or_future_asks(desk):
+    cells = "3/22/99", "3/22/58", "3/22/04"
+    with pytest.raises(InputError, match=r"line 3: '3/22/58'.*--short-years past"):
+        desk.column(*cells)
+    assert [day.year for day in desk.column(*cells, short_years="past")] == [1999, 1958, 2004]
+    assert [day.year for day in desk.column(*cells, short_years="2000s")] == [2099, 2058, 2004]
+    assert [day.year for day in desk.column("3/22/99", "3/22/1958")] == [1999, 1958]
+
+
 def test_dates_in_two_orders_are_refused(desk):
     with pytest.raises(InputError, match="line 4: '01/15/2024'"):
         desk.column("13/01/2024", "14/01/2024", "01/15/2024")

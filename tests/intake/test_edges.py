@@ -40,3 +40,16 @@ def test_titles_with_hashtags_and_numbers_stay_titles(desk):
 def test_a_broken_edge_is_refused_by_its_line(desk):
     with pytest.raises(InputError, match="line 101: '7' is not 2 numbers"):
         desk.load("1 2\n" * 100 + "7\n", "a.txt")
+
+
+@pytest.mark.parametrize("text", ["0\t1,2,3\n7\t\n1\t0\n", "# Friends\n0: 1, 2, 3\n1: 0\n"])
+def test_an_adjacency_list_gives_a_row_for_each_friend(desk, text):
+    assert desk.load(text, "a.txt") == {"user_id": [0, 0, 0, 1], "friend_id": [1, 2, 3, 0]}
+    assert desk.load("0\t1,2,3\n", "a.txt", "b")["friend_id"] == [1, 2, 3]  # not weight and time
+
+
+def test_lines_of_numbers_are_not_taken_for_titles(desk):
+    text = "0 1 2 3 4 5\n1 0\n"
+    with pytest.raises(InputError, match="hold no word"):
+        desk.load(text, "a.txt")
+    assert len(desk.load(text, "a.txt", format="text")["title"]) == 2

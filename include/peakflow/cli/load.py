@@ -42,6 +42,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         choices=["day-first", "month-first", "year-first", "serial"],
         help="how to read 01/02/03, or a spreadsheet's day numbers",
     )
+    add("--short-years", choices=["past", "2000s"], help="whether 3/22/58 is in 1958 or in 2058")
     add("--text", type=_names, default=(), metavar="A,B", help="columns to keep as they are")
 
 

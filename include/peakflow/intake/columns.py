@@ -85,8 +85,9 @@ class ColumnProfile:
             mark: Notation(partial(numbers.standardize, mark=mark), *_NUMBER_TYPES)
             for mark in file.options.decimal or numbers.DECIMAL_MARKS
         }
+        standardize = partial(dates.standardize, short_years=file.options.short_years)
         self.dates = {
-            order: Notation(partial(dates.standardize, order=order), *_DATE_TYPES)
+            order: Notation(partial(standardize, order=order), *_DATE_TYPES)
             for order in ([order] if order in dates.ORDERS else dates.ORDERS)
         }
         # These apply only if they parse every value, and are dropped at their first failure.
@@ -96,6 +97,7 @@ class ColumnProfile:
             self.strict["serial"] = Notation(self._parse_serials, *_DATE_TYPES)
         self.values, self.missing = Occurrences(), Occurrences()
         self.ambiguous_numbers, self.ambiguous_dates = Occurrences(), Occurrences()
+        self.doubtful_centuries = {order: Occurrences() for order in self.dates}
         self.has_codes = False
         self.units: set[str] = set()
 
@@ -126,8 +128,11 @@ class ColumnProfile:
     def _add_dates(self, cells: pa.Array, lines: Sequence[int]) -> None:
         first = next(iter(self.dates.values())).parse(cells)
         order_matters = any_match(cells, dates.ORDER_MATTERS)
-        for notation in self.dates.values():
+        for order, notation in self.dates.items():
             parsed = notation.parse(cells) if order_matters else first
+            if parsed.null_count < len(parsed):
+                doubtful = dates.have_doubtful_century(cells, parsed)
+                self.doubtful_centuries[order].add(doubtful, cells, lines)
             notation.add(cells, parsed, lines)
             self.ambiguous_dates.add(pc.not_equal(first, parsed), cells, lines)
 
@@ -202,6 +207,12 @@ class ColumnProfile:
                 failures,
                 "has its day and month in another order than the rest. Mend it, or pass "
                 f"--text {self.name}.",
+            )
+        if (doubtful := self.doubtful_centuries[best[0]]) and not self.file.options.short_years:
+            raise self._error(
+                doubtful,
+                "does not say its century. Pass --short-years past, as for birth dates, or "
+                "--short-years 2000s.",
             )
         return self.dates[best[0]]
 

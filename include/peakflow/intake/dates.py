@@ -25,18 +25,29 @@ _ISO = r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?$"
 _DIGITS = r"^((?:19|20)\d\d)(\d\d)(\d\d)$"
 _SERIAL = r"^[2-7]\d{4}(\.\d*)?$"  # 1954 to 2119; other numbers are unlikely to be days
 _SERIAL_ZERO = datetime(1899, 12, 30)  # Excel's day 0
-_CENTURY_PIVOT = 69  # as in POSIX, the year 68 is 2068 and 69 is 1969
+# POSIX and spreadsheets agree that the year 69 is 1969. Of an earlier one, nothing is agreed.
+_FIRST_AGREED_YEAR = "1969"
 
 
-def standardize(cells: pa.Array, order: str) -> pa.Array:
-    """Rewrite each date in ISO 8601, given the order of 01/02/2024. Anything else becomes NULL."""
+def standardize(cells: pa.Array, order: str, short_years: str | None = None) -> pa.Array:
+    """Rewrite each date in ISO 8601, given the order of 01/02/2024. Anything else becomes NULL.
+
+    A year of two digits is this year or an earlier one, unless `short_years` is `2000s`.
+    """
     if all_match(cells, _ISO):
         with suppress(pa.ArrowInvalid):
             cells.cast(pa.timestamp("us"))  # fails on a day that does not exist
             return pc.replace_substring(cells, "T", " ")
     coded = matching(cells, _DATE.pattern).dictionary_encode()
-    distinct = [_iso(text, order) for text in coded.dictionary.to_pylist()]
+    last_year = 2099 if short_years == "2000s" else date.today().year
+    distinct = [_iso(text, order, last_year) for text in coded.dictionary.to_pylist()]
     return pa.array(distinct, pa.string()).take(coded.indices)
+
+
+def have_doubtful_century(cells: pa.Array, standardized: pa.Array) -> pa.Array:
+    """Mark the dates whose year of two digits may as well lie in the future, as in 3/22/58."""
+    is_written_out = pc.match_substring_regex(cells, r"(^|\D)[01]\d{3}(\D|$)")
+    return pc.and_not(pc.less(standardized, _FIRST_AGREED_YEAR), is_written_out)
 
 
 def from_serial(numbers: pa.Array) -> pa.Array:
@@ -52,12 +63,12 @@ def from_digits(cells: pa.Array) -> pa.Array:
     return standardize(dashed, "year-first")
 
 
-def _iso(text: str, order: str) -> str | None:
+def _iso(text: str, order: str, last_year: int) -> str | None:
     if not (found := _DATE.match(text)):
         return None
     first, second, third, hour, minute, seconds, fraction, half, zone = found.groups()
     try:
-        day = _day(first, second, third, order, slashes="/" in text)
+        day = _day(first, second, third, order, last_year, slashes="/" in text)
         if hour is None:
             return str(day)
         hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
@@ -68,7 +79,7 @@ def _iso(text: str, order: str) -> str | None:
         return None
 
 
-def _day(first: str, second: str, third: str, order: str, slashes: bool) -> date:
+def _day(first: str, second: str, third: str, order: str, last_year: int, slashes: bool) -> date:
     if len(first) == 4 and first.isdigit():
         order = "year-first"
     elif first.isalpha():
@@ -84,6 +95,6 @@ def _day(first: str, second: str, third: str, order: str, slashes: bool) -> date
     }[order]
     if len(year) not in (2, 4) or len(day) > 2:
         raise ValueError("no year, or two")
-    century = 0 if len(year) == 4 else 2000 if int(year) < _CENTURY_PIVOT else 1900
+    whole_year = int(year) if len(year) == 4 else last_year - (last_year - int(year)) % 100
     number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
-    return date(century + int(year), number, int(day))
+    return date(whole_year, number, int(day))

@@ -38,6 +38,7 @@ class Options:
     decimal: str | None = None
     dates: str | None = None
     text: Sequence[str] = ()
+    short_years: str | None = None
 
 
 class Batch(NamedTuple):

@@ -1,4 +1,7 @@
-"""Edge lists, as SNAP and KONECT publish them: comments, and then a pair of numbers a line."""
+"""Edge lists, as SNAP and KONECT publish them: comments, and then a pair of numbers a line.
+
+An adjacency list has a user on each line, and then that user's friends with commas between them.
+"""
 
 import re
 from collections.abc import Generator, Iterator
@@ -13,16 +16,23 @@ from peakflow.intake.reading import Batch, InputFile
 _COMMENT = ("#", "%")
 _NUMBER = r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?"
 _EDGE = re.compile(rf"[0-9]+ [0-9]+( {_NUMBER}){{0,2}}")  # with a weight, a time, or both
+_ADJACENCY = re.compile(r"[0-9]+:?(\s+([0-9]+, *)*[0-9]+,?)?")
 _UNIX_TIME = re.compile(r"([3-9][0-9]{8}|[12][0-9]{9})(\.[0-9]*)?")  # from 1979 to 2065
 
 
 def is_edge_list(file: InputFile) -> bool:
     with closing(_rows(file)) as rows:
         head = list(islice(rows, HEAD_ROWS))
-    return bool(head) and all(map(_is_edge, head[_has_header(head) :]))
+    are_edges = bool(head) and all(map(_is_edge, head[_has_header(head) :]))
+    return are_edges or _is_adjacency_list(file)
 
 
 def read_edges(file: InputFile) -> Iterator[Batch]:
+    if _is_adjacency_list(file):
+        file.notes.append("Read it as an adjacency list, with a row for each friend of a user.")
+        names = file.options.columns or ["user_id", "friend_id"]
+        yield from grid_batches(file, Grid(names, [], _adjacent_pairs(file)))
+        return
     rows = _rows(file)
     if not (head := list(islice(rows, HEAD_ROWS))):
         return
@@ -37,10 +47,31 @@ def read_edges(file: InputFile) -> Iterator[Batch]:
     yield from grid_batches(file, Grid(names, [], edges))
 
 
+def _lines(file: InputFile) -> Generator[tuple[int, str], None, None]:
+    """Yield the lines that are neither blank nor comments, with their numbers."""
+    for line, text in enumerate(map(str.strip, file.lines()), 1):
+        if text.strip(",") and not text.startswith(_COMMENT):
+            yield line, text
+
+
 def _rows(file: InputFile) -> Generator[Row, None, None]:
-    for line, text in enumerate(file.lines(), 1):
-        if (cells := text.replace(",", " ").split()) and not cells[0].startswith(_COMMENT):
+    for line, text in _lines(file):
+        if cells := text.replace(",", " ").split():
             yield line, tuple(cells)
+
+
+def _is_adjacency_list(file: InputFile) -> bool:
+    with closing(_lines(file)) as lines:
+        head = [text for _, text in islice(lines, HEAD_ROWS)]
+    return all(map(_ADJACENCY.fullmatch, head)) and any("," in text for text in head)
+
+
+def _adjacent_pairs(file: InputFile) -> Iterator[Row]:
+    for line, text in _lines(file):
+        if not _ADJACENCY.fullmatch(text):
+            raise row_error(file, (line, (text,)), "is not a user and a list of friends. Mend it.")
+        user, *friends = re.findall("[0-9]+", text)
+        yield from ((line, (user, friend)) for friend in friends)
 
 
 def _is_edge(row: Row) -> bool:

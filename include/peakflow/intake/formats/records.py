@@ -36,6 +36,7 @@ def _in_batches(read: Callable[[InputFile], Iterator[Record]], file: InputFile) 
 
 
 def _titles(file: InputFile) -> Iterator[Record]:
+    titles = wordless = 0
     for line, title in enumerate(map(str.strip, file.lines()), 1):
         may_be_csv = line == 1 and not file.options.format
         if may_be_csv and {"id", "title"} & set(map(fold, re.split('[\t,;"]', title))):
@@ -45,7 +46,13 @@ def _titles(file: InputFile) -> Iterator[Record]:
                 "--format text if it is a title.",
             )
         if title:
+            titles, wordless = titles + 1, wordless + (not any(map(str.isalpha, title)))
             yield line, {"title": title}
+    if 2 * wordless > titles and not file.options.format:
+        raise InputError(
+            f"Most lines of {file.name} hold no word, so they don't look like titles. Pass "
+            "--format csv for a table, --format edges for pairs, or --format text for titles."
+        )
 
 
 def _json_objects(file: InputFile) -> Iterator[Record]:
