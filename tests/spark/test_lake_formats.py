@@ -3,7 +3,7 @@
 import json
 import shutil
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -84,6 +84,23 @@ def test_a_delta_tables_renamed_columns_keep_their_values(site, tmp_path):
     assert rows == [tuple(row.values()) for row in USERS.to_pylist()]
 
 
+def test_a_delta_table_that_is_mapped_by_id_is_read_by_id(site, tmp_path):
+    folder = tmp_path / "t"
+    write_deltalake(folder, USERS)
+    metadata, added = first_action(folder, "metaData"), first_action(folder, "add")
+    ids = (f.with_metadata({"PARQUET:field_id": str(at)}) for at, f in enumerate(USERS.schema, 1))
+    pq.write_table(USERS.cast(pa.schema(ids)), folder / added["path"])
+    schema = json.loads(metadata["schemaString"])
+    for at, field in enumerate(schema["fields"], 1):
+        mapping = {"delta.columnMapping.id": at, "delta.columnMapping.physicalName": f"col-{at}"}
+        field["metadata"] = mapping
+    mode = {"delta.columnMapping.mode": "id", "delta.columnMapping.maxColumnId": "3"}
+    metadata |= {"schemaString": json.dumps(schema), "configuration": mode}
+    commit(folder, with_features("columnMapping"), {"metaData": metadata})
+    (folder / "_delta_log/_last_checkpoint").touch()
+    assert exported(site, table=str(folder)) == [tuple(r.values()) for r in USERS.to_pylist()]
+
+
 def test_an_emptied_delta_table_has_no_files(tmp_path):
     write_deltalake(tmp_path, USERS, partition_by=["city"])
     DeltaTable(tmp_path).delete()
@@ -145,6 +162,44 @@ def test_an_iceberg_table_gives_its_current_rows_and_columns(site, iceberg, tmp_
         (4, "a b/c", str(key)),
     ]
     assert rows[-1][-1].astimezone(UTC) == moment
+
+
+def test_a_filter_on_a_renamed_iceberg_column_loses_no_row(site, iceberg):
+    days = pa.table({"id": [1], "made": [date(2026, 1, 1)], "seen": [date(2030, 1, 1)]})
+    table = iceberg.catalog.create_table("shop.days", days.schema)
+    table.append(days)
+    for old, new in (("seen", "last_seen"), ("made", "seen")):
+        with table.update_schema() as schema:
+            schema.rename_column(old, new)
+    rows = exported(site, table=folder_of(table), date_column="seen", day="2026-01-02")
+    assert rows == [(1, date(2026, 1, 1), date(2030, 1, 1))]
+
+
+def test_an_identity_partition_that_the_files_lack_gives_its_values(site, iceberg):
+    def rows_of(id):
+        keys = {"day": [date(2026, 1, id)], "at": [datetime(2026, 1, id, 17)], "city": ["a b"]}
+        return pa.table({"id": [id]} | keys)
+
+    table = iceberg.catalog.create_table("shop.days", rows_of(1).schema)
+    table.append(rows_of(1))  # from before the table was partitioned
+    with table.update_spec() as spec:
+        spec.add_identity("day").add_identity("at").add_identity("city")
+    table.append(rows_of(2))
+    (file,) = Path(folder_of(table)).glob("data/day=*/**/*.parquet")
+    pq.write_table(pq.ParquetFile(file).read(["id"]), file)
+    rows = exported(site, table=folder_of(table), date_column="day", day="2026-01-02")
+    assert rows == [tuple(rows_of(id).to_pylist()[0].values()) for id in (1, 2)]
+
+
+def test_a_dropped_iceberg_tables_rows_are_not_taken_for_its_successors(iceberg):
+    *older, _ = sorted(Path(folder_of(iceberg)).glob("metadata/*.metadata.json"))
+    for each in older:  # as write.metadata.delete-after-commit.enabled does
+        each.unlink()
+    assert snapshot_of(LocalFiles(), folder_of(iceberg)).files
+    iceberg.catalog.drop_table("shop.users")
+    iceberg.catalog.create_table("shop.users", USERS.schema)
+    with pytest.raises(InputError, match="two tables, one of which was dropped"):
+        snapshot_of(LocalFiles(), folder_of(iceberg))
 
 
 def test_iceberg_features_that_cannot_be_read_are_named(site, iceberg, monkeypatch):

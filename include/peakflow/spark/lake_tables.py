@@ -103,27 +103,25 @@ def _snapshot_rows(
 ) -> DataFrame:
     wanted = list(range(len(snapshot.files)))
     if period and (dates := snapshot.partitions.get(period.column)):
-        wanted = [at for at in wanted if period.holds(dates[at])]
+        wanted = [at for at in wanted if dates[at] is None or period.holds(dates[at])]
     if not wanted:
         return _numbered(spark.createDataFrame([], schema), schema)
 
     stored = types.StructType.fromJson(snapshot.stored)
     names = {field.name: f"c{at}" for at, field in enumerate(schema)}
-    in_files = [
-        (f, s) for f, s in zip(schema, stored, strict=True) if f.name not in snapshot.partitions
-    ]
-    reader = spark.read.schema(types.StructType([each for _, each in in_files]))
+    reader = spark.read.schema(stored.toNullable())
     rows = reader.parquet(
         *(pattern_for(f"{folder}/{snapshot.files[at]}") for at in wanted), recursiveFileLookup=True
     )
     # To `url_decode` a plus is a space, but not to Hadoop.
     path = F.url_decode(F.regexp_replace("_metadata.file_path", r"\+", "%2B"))
     rows = rows.select("*", F.regexp_replace(path, _HOST, ""))
-    rows = rows.toDF(*(names[each.name] for each, _ in in_files), "path")
+    rows = rows.toDF(*names.values(), "path")
 
     if snapshot.partitions:
+        kinds = {name: each.dataType for name, each in zip(names, stored, strict=True)}
         keys = [
-            types.StructField(names[each], schema[each].dataType) for each in snapshot.partitions
+            types.StructField(f"{names[each]}_key", kinds[each]) for each in snapshot.partitions
         ]
         paths = [f"{_path(folder)}/{each}" for each in snapshot.files]
         values = list(zip(*snapshot.partitions.values(), paths, strict=True))
@@ -136,6 +134,8 @@ def _snapshot_rows(
 
     def value(field: types.StructField) -> Column:
         column = F.col(names[field.name])
+        if field.name in snapshot.partitions:
+            column = F.coalesce(f"{names[field.name]}_key", column)
         if field.name in snapshot.uuids:
             column = F.regexp_replace(
                 F.lower(F.hex(column)), "^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-"

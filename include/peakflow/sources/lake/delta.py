@@ -12,7 +12,7 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
 from peakflow.errors import InputError, error_line
-from peakflow.sources.lake.snapshot import Snapshot, unreadable
+from peakflow.sources.lake.snapshot import Snapshot, by_field_id, unreadable
 from peakflow.storage.files import Files
 
 _FEATURES = {
@@ -35,8 +35,8 @@ def snapshot(files: Files, folder: str) -> Snapshot:
 def _copy_log(files: Files, log: str, copy: Path) -> None:
     """From the last checkpoint on."""
     names = files.names(log)
-    has_checkpoint = "_last_checkpoint" in names
-    first = json.loads(files.read(f"{log}/_last_checkpoint"))["version"] if has_checkpoint else 0
+    hint = files.read(f"{log}/_last_checkpoint") if "_last_checkpoint" in names else b""
+    first = json.loads(hint)["version"] if hint.strip() else 0  # it is empty while it is written
     entries = [
         each[0] for each in map(_LOG_ENTRY.fullmatch, names) if each and int(each[1]) >= first
     ]
@@ -56,11 +56,11 @@ def _snapshot(table: DeltaTable, folder: str) -> Snapshot:
     if any(re.match(r"/|\w+:/", path) for path in paths):
         raise unreadable(folder, "Delta", "files outside its folder, as a shallow clone has")
     metadata, schema = table.metadata(), json.loads(table.schema().to_json())
-    is_mapped = metadata.configuration.get("delta.columnMapping.mode", "none") != "none"
+    mapping = metadata.configuration.get("delta.columnMapping.mode", "none")
     partitions = {
         name: added[f"partition.{name}"].to_pylist() for name in metadata.partition_columns
     }
-    stored = _physical(schema) if is_mapped else schema
+    stored = schema if mapping == "none" else _physical(schema, mapping == "id")
     return Snapshot(schema, stored, list(map(unquote, paths)), partitions)
 
 
@@ -71,11 +71,16 @@ def _has_deletion_vectors(table: DeltaTable) -> bool:
         return True
 
 
-def _physical(part: Any) -> Any:
-    """A schema with each field under the name that it has in the files."""
+def _physical(part: Any, by_id: bool) -> Any:
+    """Return a schema whose fields are found as the files have them: by id, or by physical name."""
     if isinstance(part, list):
-        return list(map(_physical, part))
+        return [_physical(each, by_id) for each in part]
     if not isinstance(part, dict):
         return part
-    name = part.get("metadata", {}).get("delta.columnMapping.physicalName")
-    return {key: _physical(value) for key, value in part.items()} | ({"name": name} if name else {})
+    mapped = {key: _physical(value, by_id) for key, value in part.items()}
+    metadata = part.get("metadata", {})
+    if not (name := metadata.get("delta.columnMapping.physicalName")):
+        return mapped
+    if by_id:
+        return by_field_id(mapped, metadata["delta.columnMapping.id"])
+    return mapped | {"name": name}

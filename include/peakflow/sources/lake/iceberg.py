@@ -2,6 +2,7 @@
 
 import io
 import re
+import uuid
 from typing import Any
 
 from pyiceberg import types
@@ -9,10 +10,13 @@ from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.io import FileIO, InputFile
 from pyiceberg.manifest import FileFormat
 from pyiceberg.serializers import FromInputFile
-from pyiceberg.table import StaticTable
+from pyiceberg.table import FileScanTask, StaticTable
+from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.transforms import IdentityTransform
+from pyiceberg.utils import datetime as times
 
 from peakflow.errors import InputError, error_line
-from peakflow.sources.lake.snapshot import Snapshot, unreadable
+from peakflow.sources.lake.snapshot import FIELD_ID, Snapshot, by_field_id, unreadable
 from peakflow.storage.files import Files
 
 _METADATA = re.compile(r"v?(\d+)(-.*)?(\.gz)?\.metadata\.json(\.gz)?")
@@ -24,9 +28,10 @@ _SPARK_TYPES = {
 
 
 def snapshot(files: Files, folder: str) -> Snapshot:
-    newest = f"{folder}/metadata/{_newest_metadata(files, folder)}"
+    *older, newest = (f"{folder}/metadata/{each}" for each in _metadata_files(files, folder))
     try:
         metadata = FromInputFile.table_metadata(_File(files, newest))
+        _refuse_two_tables(files, folder, metadata, older)
         storage = _Storage(files, folder, metadata.location)
         table = StaticTable(("table",), metadata, newest, storage, NoopCatalog("none"))
         tasks = list(table.scan().plan_files())
@@ -43,11 +48,64 @@ def snapshot(files: Files, folder: str) -> Snapshot:
     schema = _spark_type(columns.as_struct(), folder)
     uuids = (each.name for each in columns.fields if isinstance(each.field_type, types.UUIDType))
     paths = [storage.below_folder(task.file.file_path) for task in tasks]
-    return Snapshot(schema, schema, paths, uuids=tuple(uuids))
+    stored = [by_field_id(each, each["metadata"][FIELD_ID]) for each in schema["fields"]]
+    partitions = _identity_partitions(metadata, tasks)
+    return Snapshot(schema, schema | {"fields": stored}, paths, partitions, tuple(uuids))
 
 
-def _newest_metadata(files: Files, folder: str) -> str:
-    """Only a catalog knows for certain which file is current, so any doubt is a refusal."""
+def _identity_partitions(
+    metadata: TableMetadata, tasks: list[FileScanTask]
+) -> dict[str, list[Any]]:
+    """Return each file's value of the columns that it is partitioned by, and so need not hold."""
+    columns = {each.field_id: each for each in metadata.schema().fields}
+    specs = metadata.specs()
+    partitions: dict[str, list[Any]] = {}
+    for number, task in enumerate(tasks):
+        for at, key in enumerate(specs[task.file.spec_id].fields):
+            if isinstance(key.transform, IdentityTransform) and key.source_id in columns:
+                column = columns[key.source_id]
+                if column.name not in partitions:
+                    partitions[column.name] = [None] * len(tasks)
+                partitions[column.name][number] = _value(task.file.partition[at], column.field_type)
+    return partitions
+
+
+def _value(stored: Any, kind: types.IcebergType) -> Any:
+    """Turn a manifest's value into the one that Spark takes for this type."""
+    match stored, kind:
+        case int(), types.DateType():
+            return times.days_to_date(stored)
+        case int(), types.TimestampType():
+            return times.micros_to_timestamp(stored)
+        case int(), types.TimestamptzType():
+            return times.micros_to_timestamptz(stored)
+        case uuid.UUID(), _:
+            return stored.bytes
+    return stored
+
+
+def _refuse_two_tables(
+    files: Files, folder: str, metadata: TableMetadata, older: list[str]
+) -> None:
+    """Refuse a folder in which the newest metadata file may be that of a dropped table.
+
+    Another table's files are missing from this one's log. The first and the last of those are read.
+    """
+    logged = {each.metadata_file.rpartition("/")[2] for each in metadata.metadata_log}
+    unlogged = [each for each in older if each.rpartition("/")[2] not in logged]
+    for other in {*unlogged[:1], *unlogged[-1:]}:
+        if FromInputFile.table_metadata(_File(files, other)).table_uuid != metadata.table_uuid:
+            raise InputError(
+                f"The Iceberg folder {folder} holds the metadata of two tables, one of which was "
+                "dropped. Run remove_orphan_files."
+            )
+
+
+def _metadata_files(files: Files, folder: str) -> list[str]:
+    """Return the names of the metadata files, with the current one last.
+
+    Only a catalog knows for certain which file is current, so any doubt is a refusal.
+    """
     versions: dict[int, list[str]] = {}
     for found in filter(None, map(_METADATA.fullmatch, files.names(f"{folder}/metadata"))):
         versions.setdefault(int(found[1]), []).append(found[0])
@@ -61,7 +119,7 @@ def _newest_metadata(files: Files, folder: str) -> str:
                 f"The Iceberg table {folder} has both {rivals[0]} and {rivals[1]}, from a failed "
                 "commit or a dropped table. Run remove_orphan_files."
             )
-    return versions[max(versions)][0]
+    return [name for version in sorted(versions) for name in versions[version]]
 
 
 def _spark_type(kind: types.IcebergType, folder: str) -> Any:
@@ -85,7 +143,7 @@ def _spark_field(field: types.NestedField, folder: str) -> dict[str, Any]:
     """Files are matched by the field's id, which outlasts a renaming and is never used again."""
     if field.initial_default is not None:
         raise unreadable(folder, "Iceberg", f"a default value for the older rows' {field.name}")
-    kind, metadata = _spark_type(field.field_type, folder), {"parquet.field.id": field.field_id}
+    kind, metadata = _spark_type(field.field_type, folder), {FIELD_ID: field.field_id}
     return {"name": field.name, "type": kind, "nullable": True, "metadata": metadata}
 
 
