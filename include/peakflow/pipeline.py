@@ -18,14 +18,16 @@ from peakflow.core.request import Request
 from peakflow.errors import InputError
 from peakflow.report.findings import Outline
 from peakflow.report.section import ReportSection
+from peakflow.results.ledger import Result
 from peakflow.results.outputs import tables_of
 from peakflow.results.queries.lookup import Answer, Lookup
 from peakflow.results.queries.status import ResultStatus, read_status
-from peakflow.results.tables import ResultKind
+from peakflow.results.tables import ResultKind, ResultTables
 from peakflow.sources.database_table import Source
 from peakflow.sources.export_plan import ExportPlan, rows_to_export
 from peakflow.sources.links import Links
 from peakflow.sources.table import SourceTable
+from peakflow.storage.files import Files
 from peakflow.store.result_tables import ResultSchema
 from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary, ResultSummary, Summary
 
@@ -63,6 +65,19 @@ class Loop(Job):
     group_id: str
 
 
+@dataclass(frozen=True)
+class Rollback:
+    """A rollback that is about to show an earlier result again."""
+
+    connection: sa.Connection  # to the results, in the rollback's own transaction
+    tables: ResultTables
+    id_kind: str
+    withdrawn: Result
+    returning: Result
+    source: Callable[[], sa.Engine]  # connects to the database that the results were made from
+    files: Callable[[], Files]  # reaches the returning result's Parquet folder
+
+
 EXPORT = Job("peakflow.spark.export", ExportSummary)
 PUBLISH = Job("peakflow.spark.publish", PublishSummary)
 
@@ -87,6 +102,8 @@ class Pipeline:
     source_columns: Callable[[Any], Sequence[str] | None] | None = None
     pick_columns: Callable[[Any, Any, SourceTable], tuple[list[str], dict[str, str]]] | None = None
     links: Callable[[Any, Request, SourceTable, str], dict[str, Links]] | None = None
+    # The import path of a function that is given a `Rollback`, to amend the result or to refuse.
+    before_rollback: str | None = None
     file_settings: Sequence[str] = ()  # the settings that name a file on the storage root
     fresh_start_settings: Sequence[str] = ()  # a change in one of these ends a warm start
     follows: Pipeline | None = None  # the step whose output folder it reads, in place of a table

@@ -35,15 +35,10 @@ def test_the_user_columns_are_told_from_keys_and_names(database_url):
         "id int, friend_id int, user_id int, invited_by int": "user_id friend_id",
         "id int, friend_id int": "id friend_id",
         "id int PRIMARY KEY, friend_id int": "id friend_id",
-        "id int, friend_id int, made date, weight int, how text": "id friend_id",
-        "id int, friend_id int, x int, PRIMARY KEY (x, friend_id)": "x friend_id",
-        "id int, friend_id int, x int, PRIMARY KEY (id, friend_id)": "id friend_id",
-        f"id int, friend_id int, p int, {refers('p')}": "p friend_id",
+        "friend_id int, id int, made date": "id friend_id",
         "id int, member_id int, friend_id int": "member_id friend_id",
-        "id int PRIMARY KEY, fan_id int, friend_id int": "fan_id friend_id",
         f"id int, p int, q int, r int, {refers('q', 'r')}": "q r",
         f"id int, friend_id int, r int, {refers('id', 'friend_id')}": "id friend_id",
-        "p int, q int, r int, PRIMARY KEY (p, r)": "p r",
         "id int, source int, target int": "source target",
         "id int, user1 int, user2 int, hops int": "user1 user2",
         "p int, q int": "p q",
@@ -68,7 +63,7 @@ def test_one_obvious_creation_date_needs_no_setting(tmp_path, columns, values, e
     execute(
         url := f"sqlite:///{tmp_path}/site.db",
         f"""CREATE TABLE users (id int, x int);
-        CREATE TABLE pairs (id int, friend_id int, {columns});
+        CREATE TABLE pairs (user_id int, friend_id int, {columns});
         INSERT INTO pairs VALUES (1, 2, {values})""",
     )
     request = new_request("friend_groups", day="2026-01-02", **PAIRS)
@@ -89,8 +84,11 @@ def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
     for definition in (
         "id int, p int, friend_id int",
         "id int, account_id int, friend_id int",
-        "id int, member_id int, owner_id int, friend_id int",
+        "id int, fan_id int, owner_id int, friend_id int",
         "id int, p int",
+        "id int PRIMARY KEY, p int, q int",
+        "p int, q int, r int, PRIMARY KEY (p, r)",
+        f"user_id int, friend_id int, p int, {refers('user_id', 'p')}",
         f"p int, q int, r int, {refers('p', 'q', 'r')}",
     ):
         with pytest.raises(InputError, match=r"Name them with friend_columns.*Its columns: "):
@@ -101,6 +99,53 @@ def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
             columns_of(database_url, "id int, p int, q int", friend_columns=wrong)
     with pytest.raises(InputError, match=r"refers to users\.code, but id_column is 'id'"):
         columns_of(database_url, f"p int, q int, {refers('p', 'q', to='users (code)')}")
+
+
+def test_the_exclusions_have_columns_of_their_own_and_the_run_names_them(tmp_path, caplog):
+    url = f"sqlite:///{tmp_path}/site.db"
+
+    def read(definition, **settings):
+        execute(url, f"DROP TABLE IF EXISTS blocks; CREATE TABLE blocks ({definition})")
+        settings |= {"friend_columns": "id,friend_id", "exclude_table": "blocks"}
+        with caplog.at_level("INFO", "peakflow"):
+            columns_of(url, "id int, friend_id int", **settings)
+        return caplog.messages[-1].removeprefix("The pairs of table blocks are read from its ")
+
+    assert read("id int, user_id int, friend_id int") == "columns user_id and friend_id."
+    for doubtful in (
+        "user_id int, blocked int, reason_id int",
+        "user_id int, friend_id int, blocked_id int",
+        "id int PRIMARY KEY, user_id int, reason_id int",
+    ):
+        with pytest.raises(InputError, match="Name them with exclude_columns"):
+            read(doubtful)
+    named = read("user_id int, blocked int, reason_id int", exclude_columns="user_id,blocked")
+    assert named == "columns user_id and blocked."
+
+
+@pytest.mark.parametrize(
+    ("column", "friends", "strangers"),
+    [
+        ("status varchar(9)", "'accepted'", "'blocked'"),
+        ("is_confirmed boolean", "true", "false"),
+        ("accepted_at text", "'2026-01-01'", "NULL"),
+        ("deleted_at date", "NULL", "'2026-01-01'"),
+    ],
+)
+def test_rows_of_several_statuses_are_refused_until_filtered_or_declared(
+    database_url, column, friends, strangers
+):
+    def plan(**settings):
+        request = new_request("friend_groups", day="2026-01-02", **PAIRS | settings)
+        return plan_export(connect(database_url), request)
+
+    columns_of(database_url, f"user_id int, friend_id int, {column}")
+    execute(database_url, f"INSERT INTO pairs VALUES (1, 2, {friends}), (1, 3, {strangers})")
+    with pytest.raises(InputError, match=r"a view with only the rows.*count_all_pairs=true"):
+        plan(friend_columns="user_id,friend_id")
+    assert plan(count_all_pairs=True).links
+    execute(database_url, "CREATE VIEW accepted AS SELECT * FROM pairs WHERE friend_id = 2")
+    assert plan(friends_table="accepted").links
 
 
 @pytest.fixture

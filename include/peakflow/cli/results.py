@@ -1,7 +1,10 @@
 """`peakflow runs`, `rollback` and `name`: the ledger from the command line."""
 
 import argparse
+import pkgutil
 from datetime import date
+
+import sqlalchemy as sa
 
 from peakflow.cli import ledgers
 from peakflow.errors import InputError, choices
@@ -97,13 +100,35 @@ def _roll_back(args: argparse.Namespace) -> None:
         args.result,
         lambda connection: ledger.find_published(connection, args.result, None),
     )
-    withdrawn, latest = ledger.roll_back(engine, args.result, args.day)
+    withdrawn, latest = ledger.roll_back(engine, args.result, args.day, _prepare_to_return)
     print(f"Withdrew result {withdrawn.result_id} of {withdrawn.output} for {withdrawn.day}.")
     print(f"The latest is {latest.result_id}, for {latest.day}." if latest else "None is left.")
     with engine.connect() as connection:
         as_files = parquet_results(connection, withdrawn.output)
     for root in {each.root or config.root() for each in as_files}:
         write_index(engine, files_for(root), root, withdrawn.output, result_kind)
+
+
+def _prepare_to_return(connection: sa.Connection, withdrawn: sa.Row, returning: sa.Row) -> None:
+    """Let the pipeline amend the result that a rollback is about to show again."""
+    from peakflow.flow.connections.sources import source_engine
+    from peakflow.flow.connections.storage import files_for
+    from peakflow.pipeline import Rollback, find_pipeline, result_kind
+    from peakflow.results import outputs
+
+    owner = outputs.owner(connection, withdrawn.output)
+    assert owner is not None
+    if amend := find_pipeline(owner.pipeline).before_rollback:
+        rollback = Rollback(
+            connection,
+            outputs.tables_of(connection, owner.output, result_kind),
+            owner.id_kind,
+            withdrawn,
+            returning,
+            source=lambda: source_engine(owner.source_conn_id),
+            files=lambda: files_for(returning.parquet_folder),
+        )
+        pkgutil.resolve_name(amend)(rollback)
 
 
 def _name(args: argparse.Namespace) -> None:

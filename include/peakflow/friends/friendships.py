@@ -1,5 +1,6 @@
 """The tables of pairs: which two of their columns hold the users, and which holds the date."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 from peakflow.core.names import fold
 from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
+from peakflow.friends.recommendation_settings import names_a_status
 from peakflow.sources.links import Links
 from peakflow.sources.period import Period
 from peakflow.sources.table import Keys, SourceTable
@@ -15,28 +17,20 @@ from peakflow.store.column_types import DATE_KINDS, NUMERIC_KINDS
 
 FRIENDSHIPS, EXCLUSIONS = "friendships", "exclusions"  # as they are exported
 
-# The names below are matched as `fold` spells them.
-_USER = re.compile(r"(user|member)s?(id|name)?|uid")
-_FRIEND = re.compile(r"friend(user)?(id|name)?")
-_ABOUT_THE_PAIR = re.compile(
-    r".*(date|time|timestamp|edat|edon|since|status|state|type|kind|weight|score|count)"
-    r"|(creat|updat|accept|confirm|approv|block|delet)ed|(is)?(active|mutual)"
-    r"|day|year|ts|strength|closeness|rank|level|note|notes|comment|label"
-)
-# What tells the two ends of a pair apart, in names such as `from_user` and `to_user`.
+log = logging.getLogger("peakflow")
+
+# What tells the two users of a pair apart, in names such as `from_user` and `to_user`. These and
+# the names below are matched as `fold` spells them.
 _ENDS = (
-    *(("1", "2"), ("a", "b"), ("one", "two"), ("from", "to"), ("source", "target")),
+    *(("1", "2"), ("a", "b"), ("one", "two"), ("from", "to"), ("source", "target"), ("src", "dst")),
+    *(("follower", each) for each in ("user", "followee", "followed", "following")),
+    *(("requester", "addressee"), ("sender", "receiver"), ("member", "friend")),
+    *(("blocker", "blocked"), ("blocking", "blocked"), ("muter", "muted")),
     *(
-        ("src", "dst"),
-        ("follower", "user"),
-        ("follower", "followee"),
-        ("follower", "followed"),
-        ("user", "friend"),
+        ("user", role + noun)
+        for role in ("friend", "other", "target", "blocked", "dismissed", "muted")
+        for noun in ("", "user")
     ),
-    *(("follower", "following"), ("requester", "addressee"), ("sender", "receiver")),
-    *(("blocker", "blocked"), ("blocking", "blocked"), ("muter", "muted"), ("user", "other")),
-    *(("user", "blocked"), ("user", "blockeduser"), ("user", "dismissed"), ("user", "muted")),
-    *(("user", "dismisseduser"), ("user", "target"), ("user", "targetuser"), ("user", "otheruser")),
 )
 _CREATION = re.compile(
     r"(date)?(creat(ed|ion|e)?|made|added|inserted|followed|connected|(be)?friended|accepted)"
@@ -45,6 +39,7 @@ _CREATION = re.compile(
 )
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d.*|\s*")
 _SAMPLE = 100  # of a text column's values, to tell whether it holds dates
+_SHOWN_STATUSES = 5  # enough for a message
 
 
 def friendship_links(
@@ -60,31 +55,60 @@ def friendship_links(
         # A date that was only found hides no friend from a night that is run on time.
         if dated and (named or request.is_past_day):
             period = replace(Period.of(request, "friends_date_column", dated), keeps_undated=True)
-        advice = "Name them with friend_columns=USER,FRIEND"
-        columns = _ends(engine, pairs, users, id_column, settings.friend_columns, dated, advice)
+        columns = _ends(
+            engine, pairs, users, id_column, "friend_columns", settings.friend_columns, dated
+        )
+        if not settings.count_all_pairs:
+            _refuse_mixed_statuses(engine, pairs, list(columns.values()))
         links[FRIENDSHIPS] = Links(pairs, columns, period, dated)
     if settings.exclude_table:
-        pairs = users.find(engine, settings.exclude_table)
-        named = settings.friend_columns or ()
-        named = named if set(map(fold, named)) <= set(map(fold, pairs.declared)) else None
-        advice = "Name a view of it with the columns user_id and friend_id"
-        links[EXCLUSIONS] = Links(
-            pairs, _ends(engine, pairs, users, id_column, named, None, advice)
+        links[EXCLUSIONS] = exclusion_links(
+            engine, users, id_column, settings.exclude_table, settings.exclude_columns
         )
     return links
 
 
+def exclusion_links(
+    engine: Any, users: SourceTable, id_column: str, table: str, named: Sequence[str] | None
+) -> Links:
+    """Return the pairs of users who must never be offered to each other."""
+    pairs = users.find(engine, table)
+    dated = _creation_date(engine, pairs)
+    return Links(pairs, _ends(engine, pairs, users, id_column, "exclude_columns", named, dated))
+
+
+def _refuse_mixed_statuses(engine: Any, pairs: SourceTable, own: list[str]) -> None:
+    """Refuse a table in which some rows may be requests or blocks, and not friendships.
+
+    `own` are the columns of the two users.
+    """
+    for name in filter(names_a_status, pairs.declared):
+        if name in own:
+            continue
+        are_dates = _holds_dates(engine, pairs, name)
+        values = pairs.distinct_values(engine, name, _SHOWN_STATUSES, are_dates)
+        if values is None or len(values) > 1:
+            holding = f", which holds {choices(sorted(map(str, values)))}" if values else ""
+            raise InputError(
+                f"Table {pairs.name} has the column {name!r}{holding}, so some of its rows may be "
+                "no friendships. Set friends_table to a view with only the rows that are, and "
+                "list any blocks in exclude_table. If every row counts, set count_all_pairs=true."
+            )
+
+
+def _holds_dates(engine: Any, pairs: SourceTable, name: str) -> bool:
+    if (kind := pairs.declared[name].kind) in (*DATE_KINDS, *NUMERIC_KINDS):
+        return kind in DATE_KINDS
+    values = pairs.first_values(engine, name, _SAMPLE, costly=True) or ()
+    return any(values) and all(_ISO_DATE.fullmatch(str(each)) for each in values)
+
+
 def _creation_date(engine: Any, pairs: SourceTable) -> str | None:
-    """The one column that is named as the time of making, and holds dates."""
-
-    def holds_dates(name: str) -> bool:
-        if (kind := pairs.declared[name].kind) in (*DATE_KINDS, *NUMERIC_KINDS):
-            return kind in DATE_KINDS
-        values = pairs.first_values(engine, name, _SAMPLE, costly=True) or ()
-        return any(values) and all(_ISO_DATE.fullmatch(str(each)) for each in values)
-
+    """Return the one column that is named as the time of making and holds dates, if any."""
     named = [
-        name for name in pairs.declared if _CREATION.fullmatch(fold(name)) and holds_dates(name)
+        name
+        for name in pairs.declared
+        if _CREATION.fullmatch(fold(name)) and _holds_dates(engine, pairs, name)
     ]
     named = [name for name in named if "creat" in fold(name)] or named
     return named[0] if len(named) == 1 else None
@@ -95,22 +119,20 @@ def _ends(
     pairs: SourceTable,
     users: SourceTable,
     id_column: str,
+    setting: str,
     named: Sequence[str] | None,
     date_column: str | None,
-    advice: str,
 ) -> dict[str, str]:
-    """The user's column and the friend's, by the names that they are exported under."""
+    """Return the two users' columns, by the names that they are exported under."""
     keys = pairs.keys(engine)
     if named:
         columns = [pairs.column(name) for name in named]
         if len(columns) != 2 or columns[0] == columns[1]:
-            raise InputError(
-                f"friend_columns must name two different columns, not {choices(columns)}."
-            )
-    elif not (columns := _user_columns(pairs, keys, users, date_column or "")):
+            raise InputError(f"{setting} must name two different columns, not {choices(columns)}.")
+    elif not (columns := _user_columns(pairs, keys, users, date_column)):
         raise InputError(
-            f"Can't tell which two columns of table {pairs.name} hold the users. {advice}. "
-            f"Its columns: {choices(pairs.declared)}."
+            f"Can't tell which two columns of table {pairs.name} hold the users. Name them with "
+            f"{setting}=ONE,OTHER. Its columns: {choices(pairs.declared)}."
         )
     for column in columns:
         table, target = keys.foreign.get(column, ("", ""))
@@ -120,78 +142,36 @@ def _ends(
                 f"id_column is {id_column!r}. Set id_column={target}, or name a view of the "
                 "pairs that holds the ids."
             )
+    log.info("The pairs of table %s are read from its columns %s and %s.", pairs.name, *columns)
     return {"id": columns[0], "friend_id": columns[1]}
 
 
 def _user_columns(
-    pairs: SourceTable, keys: Keys, users: SourceTable, date_column: str
+    pairs: SourceTable, keys: Keys, users: SourceTable, date_column: str | None
 ) -> list[str]:
-    """The user's column and the friend's, by the strongest evidence that there is."""
+    """Return the two users' columns if the table leaves no doubt, and otherwise none.
+
+    The evidence is a pair of names, two foreign keys to the users, or the lack of other columns.
+    All the evidence that there is must agree.
+    """
     possible = [
         name
         for name, declared in pairs.declared.items()
-        if declared.kind not in (*DATE_KINDS, "boolean")
-        and not _ABOUT_THE_PAIR.fullmatch(fold(name))
-        and fold(name) != fold(date_column)
+        if declared.kind not in (*DATE_KINDS, "boolean") and name != date_column
     ]
-    friends = [name for name in possible if _FRIEND.fullmatch(fold(name))]
-    friends = [name for name in friends if fold(name) == "friendid"] or friends
-    referring = _referring(keys, users)
-    readings = (
-        [name for name in possible if fold(name) in ("userid", "friendid")],
-        referring if set(friends) <= set(referring) else [],
-        keys.primary if set(friends + referring) <= set(keys.primary) <= set(possible) else [],
-        _beside(friends[0], possible, pairs, keys, users) if len(friends) == 1 else [],
-        [] if friends else _two_ends(possible, pairs, keys),
-    )
-    for columns in readings:
-        if len(columns) == 2:
-            in_order = [name for name in pairs.declared if name in columns]
-            if _are_ends(*in_order[::-1]):
-                in_order.reverse()
-            return sorted(in_order, key=lambda name: name in friends)
-    return []
-
-
-def _beside(
-    friend: str, possible: list[str], pairs: SourceTable, keys: Keys, users: SourceTable
-) -> list[str]:
-    """The friend's column, with each other that could be the user's."""
-    kind = pairs.declared[friend].kind
-    others = [
+    readings = [[one, other] for one in possible for other in possible if _are_ends(one, other)]
+    referring = [
         name
         for name in possible
-        if name != friend and (pairs.declared[name].kind == kind or _names_an_id(name))
+        if name in keys.foreign and fold(keys.foreign[name][0]) == fold(users.table)
     ]
-    if target := keys.foreign.get(friend):
-        alike = [name for name in others if keys.foreign.get(name) == target]
-        others = alike or [name for name in others if name not in keys.foreign]
-    referring = [name for name in others if name in _referring(keys, users)]
-    if len(referring) == 1:
-        return [*referring, friend]
-    # Beside one other column, `id` is the row's own if a key or the other's name says so.
-    rest = [name for name in others if fold(name) != "id"]
-    if len(rest) == 1:
-        names_users = fold(rest[0]) == f"{fold(users.table).removesuffix('s')}id"
-        id_is_key = list(map(fold, keys.primary)) == ["id"]
-        if names_users or _USER.fullmatch(fold(rest[0])) or (id_is_key and _names_an_id(rest[0])):
-            return [*rest, friend]
-    return [*others, friend]
-
-
-def _referring(keys: Keys, users: SourceTable) -> list[str]:
-    return [name for name, (table, _) in keys.foreign.items() if fold(table) == fold(users.table)]
-
-
-def _two_ends(possible: list[str], pairs: SourceTable, keys: Keys) -> list[str]:
-    """Columns named as the two ends of a pair, or else the only ones beside the row's key."""
-    ends = [[one, other] for one in possible for other in possible if _are_ends(one, other)]
-    if len(ends) == 1:
-        return ends[0]
-    rest = [name for name in possible if [name] != keys.primary]
-    alike = len({pairs.declared[name].kind for name in rest}) == 1
-    # `peakflow load` numbers the rows of a file in a column `id`, and declares no key.
-    return rest if alike and "id" not in map(fold, rest) else []
+    names = set(map(fold, possible))
+    # Beside any column but `friend_id`, an `id` may only number the rows.
+    if len(possible) == 2 and ("id" not in names or "friendid" in names):
+        readings.append(sorted(possible, key=lambda name: fold(name) == "friendid"))
+    if len(referring) == 2:
+        readings.append(sorted(referring, key=lambda name: fold(name) == "friendid"))
+    return readings[0] if len(set(map(frozenset, readings))) == 1 else []
 
 
 def _are_ends(one: str, other: str) -> bool:
@@ -203,7 +183,3 @@ def _are_ends(one: str, other: str) -> bool:
         for at in range(len(one))
         if one.startswith(first, at)
     )
-
-
-def _names_an_id(name: str) -> bool:
-    return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$", name) or _USER.fullmatch(fold(name)))

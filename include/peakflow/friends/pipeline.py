@@ -27,6 +27,7 @@ FRIEND_GROUPS = Pipeline(
     pick_columns=columns_to_export,
     fresh_start_settings=FRESH_START_SETTINGS,
     links=friendship_links,
+    before_rollback="peakflow.friends.rollback:remove_forbidden_offers",
     jobs=[EXPORT, _FIND_CENTERS, _CLASSIFY, _RECOMMEND],
     results=FriendTables(),
     report=FriendReport(),

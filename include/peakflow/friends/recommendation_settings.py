@@ -1,7 +1,21 @@
 """The settings of the friend recommendations."""
 
+import re
+
+from peakflow.core.names import fold
 from peakflow.errors import InputError
 from peakflow.settings import Names, Settings, setting
+
+_STATUS = re.compile(
+    r".*(status|state|type|kind|状态|类型)(id|code)?|relation(ship)?"
+    r"|(is|has|date)?(active|pending|(accept|confirm|approv|declin|reject|ignor|cancell?)ed"
+    r"|(block|delet|remov|unfriend|unfollow|end)ed)(at|on|date|time)?"
+)
+
+
+def names_a_status(column: str) -> bool:
+    """Tell whether a column of the pairs is named as if it said which rows are friendships."""
+    return bool(_STATUS.fullmatch(fold(column)))
 
 
 class ListSettings(Settings):
@@ -51,10 +65,23 @@ class RecommendationSettings(ListSettings):
         "read. Empty: the table's one obvious creation date, if it has one.",
         "Recommendations",
     )
+    count_all_pairs: bool = setting(
+        False,
+        "Every pair counts",
+        "Take every row of **Existing friends** for a friendship, even if a column such as "
+        "`status` differs between them.",
+        "Recommendations",
+    )
     exclude_table: str | None = setting(
         None,
         "Never offer",
         "A table of pairs, such as blocks and dismissals, who are never offered to each other.",
+        "Recommendations",
+    )
+    exclude_columns: Names | None = setting(
+        None,
+        "Columns of Never offer",
+        "The two columns of **Never offer** that hold users. Empty: told from its keys and names.",
         "Recommendations",
     )
     eligible_column: str | None = setting(
@@ -66,6 +93,8 @@ class RecommendationSettings(ListSettings):
 
     def check(self) -> None:
         super().check()
-        for name in ("friend_columns", "friends_date_column", "directed"):
+        for name in ("friend_columns", "friends_date_column", "count_all_pairs", "directed"):
             if getattr(self, name) and not self.friends_table:
                 raise InputError(f"{name} needs friends_table.")
+        if self.exclude_columns and not self.exclude_table:
+            raise InputError("exclude_columns needs exclude_table.")

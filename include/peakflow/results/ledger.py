@@ -1,6 +1,6 @@
 """Reading the ledger, and moving results from one status to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -65,10 +65,16 @@ def find_published(connection: sa.Connection, which: str, day: date | None) -> R
     return next((each for each in named if day in (None, each.day)), None)
 
 
-def roll_back(engine: sa.Engine, which: str, day: date | None) -> tuple[Result, Result | None]:
+def roll_back(
+    engine: sa.Engine,
+    which: str,
+    day: date | None,
+    prepare: Callable[[sa.Connection, Result, Result], None] = lambda *_: None,
+) -> tuple[Result, Result | None]:
     """Withdraw a result, named by its id or as an output's latest. The one it replaced returns.
 
-    Gives the withdrawn result and the one that is now the output's latest.
+    Before anything changes, `prepare` is given the withdrawn result and the one that will be shown
+    in its place. Returns the withdrawn result and the one that is now the output's latest.
     """
     with exclusive(engine) as connection:
         result = find_published(connection, which, day)
@@ -78,7 +84,11 @@ def roll_back(engine: sa.Engine, which: str, day: date | None) -> tuple[Result, 
                 f"No published result {which!r}{f' for {day}' if day else ''}. Name a result id "
                 f"from `peakflow runs`, or an output: {choices(sorted({r.output for r in shown}))}."
             )
-        mark(connection, Status.WITHDRAWN, runs.c.result_id == result.result_id)
         before = runs.c.result_id == result.replaces, runs.c.status == Status.REPLACED
+        latest, *earlier = published(connection, result.output)
+        is_latest = latest.result_id == result.result_id
+        if returning := results(connection, *before) or (earlier if is_latest else []):
+            prepare(connection, result, returning[0])
+        mark(connection, Status.WITHDRAWN, runs.c.result_id == result.result_id)
         mark(connection, Status.PUBLISHED, *before)
         return result, next(iter(published(connection, result.output)), None)

@@ -1,7 +1,7 @@
 """Results whose rows are Parquet files on the storage root.
 
-Each result has a folder of its own, which never changes. It appears, whole, when its output's
-`published.json` names it. That file is a copy of what the ledger says.
+Each result has a folder of its own, which only a rollback may change. It appears, whole, when its
+output's `published.json` names it. That file is a copy of what the ledger says.
 """
 
 import json

@@ -12,7 +12,7 @@ from peakflow.core.names import match
 from peakflow.sources.period import Period
 from peakflow.sources.table import Keys, SourceTable
 from peakflow.store.column_types import DATE_KINDS, column_types, stored_name
-from peakflow.store.database import NO_TIMEOUT, OWN_DIALECTS
+from peakflow.store.database import NO_TIMEOUT, OWN_DIALECTS, allow_long_statements
 
 Batches = Iterator[Sequence[Sequence[Any]]]
 
@@ -84,6 +84,16 @@ class Source(SourceTable):
         ladder = ("integer", "float", "text", "binary")
         return {name: ladder[step or 0] for name, step in zip(columns, found, strict=True)}
 
+    def distinct_values(
+        self, engine: sa.Engine, column: str, count: int, are_dates: bool
+    ) -> Sequence[Any]:
+        value: sa.ColumnElement[Any] = quoted(column)
+        if are_dates:
+            value = sa.case((value.is_not(None), sa.literal_column("'dates'")))
+        with engine.connect() as connection:
+            allow_long_statements(connection)
+            return connection.scalars(self.select(value).distinct().limit(count)).all()
+
     def first_values(
         self, engine: sa.Engine, column: str, count: int, costly: bool = False
     ) -> Sequence[Any] | None:
@@ -138,7 +148,7 @@ def stream_query(engine: sa.Engine, query: sa.Select[Any]) -> Batches:
 
 def stream_rows(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
     with long_read(connection):
-        yield from connection.execution_options(yield_per=_BATCH).execute(query).partitions()
+        yield from connection.execute(query, execution_options={"yield_per": _BATCH}).partitions()
 
 
 def _stream_blocks(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
@@ -164,9 +174,13 @@ def long_read(connection: sa.Connection) -> Iterator[None]:
         cause = getattr(error, "orig", error)
         if not on_standby or getattr(cause, "sqlstate", None) not in _RECOVERY_CONFLICTS:
             raise
-        # Not an InputError, since a retry may well get through.
-        raise RuntimeError(
-            f"The PostgreSQL standby ended the export ({str(cause).splitlines()[0]}). "
-            "On the standby, set max_standby_streaming_delay to more than the export takes, "
-            "or turn on hot_standby_feedback."
-        ) from None
+        raise ended_by_standby(cause) from None
+
+
+def ended_by_standby(cause: BaseException) -> RuntimeError:
+    """Return an error that says what to change. It is no InputError, since a retry may succeed."""
+    return RuntimeError(
+        f"The PostgreSQL standby ended the export ({str(cause).splitlines()[0]}). "
+        "On the standby, set max_standby_streaming_delay to more than the export takes, "
+        "or turn on hot_standby_feedback."
+    )

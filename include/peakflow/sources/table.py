@@ -46,6 +46,15 @@ class SourceTable(ABC):
         """The kind of each column's values. `ColumnType` lists the kinds."""
         return {name: self.declared[name].kind for name in columns}
 
+    def distinct_values(
+        self, engine: Any, column: str, count: int, are_dates: bool
+    ) -> Sequence[Any] | None:
+        """Return up to `count` different values of a column, or None if it can't be queried.
+
+        If they `are_dates`, they all count as one value, beside NULL.
+        """
+        return None
+
     def first_values(
         self, engine: Any, column: str, count: int, costly: bool = False
     ) -> Sequence[Any] | None:

@@ -162,7 +162,13 @@ def test_long_ids_as_text_stay_apart_beside_a_blank(spell, blank):
         ),
         (["00007", "00008"], {"friendships": frame([("7", "8")])}, "No pair of.*'7'.*'0000"),
         ([0, 1], {"friendships": frame([(7, 8)])}, "Index the users by id"),
-        (["007", "008"], {"exclude": frame([("7", "8")])}, "No id in exclude"),
+        (["007", "008"], {"exclude": frame([("7", "8")])}, "No pair of exclude"),
+        ([1, 2], {"exclude": frame([(1, "u2")])}, "No pair of exclude"),
+        (
+            [1, 2],
+            {"friendships": frame([(1, 2), (2, 1)]).assign(status=["accepted", "blocked"])},
+            "column 'status'.*drop that column",
+        ),
         ([1, 2], {"exclude": pd.DataFrame({"a": [1]})}, "exclude needs the columns"),
         ([1, 2], {"eligible": ["yes", "banned"]}, "'banned', which is neither"),
         ([1, 2], {"eligible": [True]}, "1 flags, for 2 users"),
@@ -212,6 +218,20 @@ def test_exclusions_and_flags_hold_in_every_method_and_lists_stay_full(pairs_kno
     model = FriendRecommender().fit(users, pairs, frame(blocks), pd.Series(eligible)[::-1])
     known = [] if pairs is None else pairs.to_numpy()
     check_lists(model.recommendations_, 700, known, 10, blocks, eligible)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda t: t, lambda t: t[t["views"] > 1], lambda t: t.sort_values("views")]
+)
+def test_row_labels_of_the_flags_are_never_taken_for_ids(change):
+    columns = {"id": [1, 0, 3, 2], "views": [4, 1, 3, 2], "is_adult": [True, False, False, True]}
+    table = change(pd.DataFrame(columns))
+    users = table.set_index("id")
+    with pytest.raises(InputError, match="ids or row labels"):
+        FriendRecommender().fit(users[["views"]], eligible=table["is_adult"])
+    for flags in (users["is_adult"][::-1], table["is_adult"].to_numpy()):
+        model = FriendRecommender().fit(users[["views"]], eligible=flags)
+        assert set(model.recommendations_["friend_id"]) == {1, 2}
 
 
 def test_a_column_of_flags_is_no_feature_and_null_is_false():

@@ -15,6 +15,7 @@ from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.ranking.clock import UNDATED
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries
 from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
+from peakflow.friends.recommendation_settings import names_a_status
 
 PAIR = ["id", "friend_id"]
 
@@ -57,6 +58,12 @@ def keys_of(ids: pd.Index) -> np.ndarray:
 def friendships_of(table: Any, ids: pd.Index) -> Entries:
     """The rows of `friendships` as users' numbers, with their times if it has them."""
     frame = _pairs_frame(table, "friendships")
+    for name in frame:
+        if names_a_status(str(name)) and _differs(frame[name]):
+            raise InputError(
+                f"friendships has the column {name!r}, so some of its rows may be no friendships. "
+                "Pass only the rows that are. If every row counts, drop that column."
+            )
     times = _times(frame["created_at"]) if "created_at" in frame else None
     users, friends = (_numbers(frame[name], ids, "friendships") for name in PAIR)
     rows = Entries(users, friends, times)
@@ -70,8 +77,8 @@ def exclusions_of(table: Any, ids: pd.Index) -> Entries:
     frame = _pairs_frame(table, "exclude")
     users, others = (_numbers(frame[name], ids, "exclude") for name in PAIR)
     rows = Entries(users, others) + Entries(others, users)
-    if len(rows) and (rows.users == NOBODY).all():
-        raise _no_match("No id in exclude is a user's", frame, ids)
+    if len(rows) and not rows.known.any():
+        raise _no_match("No pair of exclude has two of the users", frame, ids)
     return rows
 
 
@@ -81,8 +88,8 @@ def eligible_of(flags: Any, ids: pd.Index) -> np.ndarray:
     if np.ndim(given) != 1:
         raise InputError("eligible must hold a flag for each user, or name a column of users.")
     values = pd.Series(given)
-    by_id = isinstance(flags, pd.Series) and not _holds_row_numbers(values.index, ids)
-    if by_id:
+    if isinstance(flags, pd.Series):
+        _refuse_row_labels(values.index, ids)
         numbers = _numbers(values.index.to_series(), ids, "eligible")
         if (numbers == NOBODY).all():
             raise InputError("eligible must be indexed by id, but its index holds no user's id.")
@@ -98,10 +105,26 @@ def eligible_of(flags: Any, ids: pd.Index) -> np.ndarray:
     return np.isin(users, numbers[is_true]) & ~np.isin(users, numbers[~is_true])
 
 
-def _holds_row_numbers(index: pd.Index, ids: pd.Index) -> bool:
-    return (
-        index.name is None and index.equals(pd.RangeIndex(len(ids))) and not ids.isin(index).all()
+def _refuse_row_labels(labels: pd.Index, ids: pd.Index) -> None:
+    """Refuse an unnamed index of whole numbers, which may be a frame's row labels and not ids."""
+    if labels.name is not None or not pd.api.types.is_integer_dtype(labels) or labels.equals(ids):
+        return
+    # Users who are indexed by their own row labels have the same labels, in whatever order.
+    if ids.name is None and len(labels) == len(ids) and ids.isin(labels).all():
+        return
+    raise InputError(
+        "Can't tell whether the index of eligible holds ids or row labels. Name a column of "
+        'users, or pass table.set_index("id")[column], or pass flags.to_numpy() in the order of '
+        "users."
     )
+
+
+def _differs(status: pd.Series) -> bool:
+    """Tell whether a column has several values. All dates count as one, beside NULL."""
+    are_dates = not pd.api.types.is_numeric_dtype(present := status.dropna().infer_objects()) and (
+        (times_of(present.astype(object)) != UNDATED).all()
+    )
+    return bool((status.isna() if are_dates else status).nunique(dropna=False) > 1)
 
 
 def _pairs_frame(table: Any, name: str) -> pd.DataFrame:
