@@ -1,8 +1,7 @@
-"""COPY gives what the driver would, and readers that share a snapshot give each row once."""
+"""ADBC gives what the driver would, and readers that share a snapshot give each row once."""
 
 import uuid
 
-import psycopg
 import pyarrow as pa
 import pytest
 import sqlalchemy as sa
@@ -12,7 +11,9 @@ from peakflow.sources.database_table import Source
 from peakflow.sources.fields import Field, as_batches
 from peakflow.sources.postgresql_copy import Share, read_share, shared_snapshot
 from peakflow.store.database import connect
+from tests.results.results import publish, topics
 from tests.spark.site import Site
+from tests.stack.databases import pgbouncer
 from tests.store.sql import execute
 
 pytestmark = pytest.mark.databases("postgresql")
@@ -44,13 +45,13 @@ def shares_of(url):
     return shared_snapshot(connect(url), Source.find(connect(url), "users"), lambda: 3)
 
 
-def test_values_are_those_of_the_driver(database_url, monkeypatch):
-    monkeypatch.setattr(postgresql_copy, "_CHUNK_BYTES", 1)  # so that each row starts a chunk
+def test_values_are_those_of_the_driver(database_url):
     execute(
         database_url,
         f"""ALTER DATABASE {sa.make_url(database_url).database} SET timezone = 'Asia/Shanghai';
         CREATE TABLE users ("100%% text" text, n bigint, f real, d double precision, yes boolean,
-            day date, clock timestamp, instant timestamptz, u uuid, c char(4), exact numeric);
+            day date, clock timestamp, instant timestamptz, u uuid, c char(4), exact numeric,
+            price numeric(9, 2) DEFAULT 0.1, small smallint DEFAULT 1, v varchar DEFAULT '上海');
         INSERT INTO users VALUES
         (E'\\uFEFFa,"b"\\r\\n\\\\.', -9223372036854775808, 0.1, '-infinity', true, '0001-01-01',
             '2026-01-02 03:04:05.678', '2026-01-03 01:00+08', gen_random_uuid(), 'ab', 1e-9),
@@ -133,8 +134,42 @@ def test_an_error_half_way_is_not_taken_for_the_end(database_url):
         database_url,
         "CREATE VIEW users AS SELECT 1 / (n - 900) AS id FROM generate_series(1, 999) AS n",
     )
-    with pytest.raises(psycopg.errors.DivisionByZero):
+    with pytest.raises(OSError, match="division by zero"):
         read(database_url, Share())
+
+
+@pytest.mark.parametrize("more", ["1", "interval '1 day'"], ids=["ADBC", "cursor"])
+def test_a_statement_timeout_does_not_cancel_the_export(database_url, more):
+    execute(
+        database_url,
+        f"""CREATE VIEW users AS SELECT 1 AS id, {more} AS more FROM pg_sleep(0.7);
+        ALTER DATABASE {sa.make_url(database_url).database} SET statement_timeout = 500""",
+    )
+    assert read(database_url, Share())[0]["id"].to_pylist() == [1]
+
+
+def test_the_connections_password_and_options_reach_the_reader(database_url):
+    name, password = f"reader_{uuid.uuid4().hex[:8]}", "a b@c'd+"
+    execute(
+        database_url,
+        f"""CREATE SCHEMA shop; CREATE USER {name} SUPERUSER PASSWORD $${password}$$;
+        CREATE VIEW shop.users AS SELECT current_setting('application_name') AS id""",
+    )
+    options = {"options": "-c search_path=shop", "application_name": "my site"}
+    url = sa.make_url(database_url).set(username=name, password=password, query=options)
+    assert read(url.render_as_string(False), Share())[0]["id"].to_pylist() == ["my site"]
+
+
+def test_the_export_and_publishing_work_through_pgbouncer(database_url):
+    execute(database_url, TABLES["plain"])
+    with pgbouncer(database_url) as url:
+        with shares_of(url) as shares:
+            execute(url, FILL)
+            copied, _ = read(url, *shares)
+        assert sorted(copied["id"].to_pylist()) == list(range(1, ROWS + 1))
+        for day, word in enumerate("abc", 1):
+            publish(url, f"2026-01-0{day}", [word])
+        assert list(topics(url)) == ["c"]
 
 
 def test_the_export_reads_in_parallel(spark, database_url, tmp_path, monkeypatch):

@@ -1,14 +1,19 @@
 """Empty databases on real PostgreSQL, MariaDB and MySQL servers."""
 
 import atexit
+import os
+import shutil
+import socket
 import subprocess
+import tempfile
 import uuid
 from contextlib import closing, contextmanager
 from functools import cache
+from pathlib import Path
 
 import sqlalchemy as sa
 
-from tests.stack.services import Stack
+from tests.stack.services import Stack, free_port, wait_for
 
 SERVICES = {"postgresql": "postgres", "mariadb": "mariadb", "mysql": "mysql"}
 
@@ -38,6 +43,34 @@ def fresh_database(kind):
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql(f"CREATE DATABASE {name}")
     yield url_of(server(kind), kind, name)
+
+
+@contextmanager
+def pgbouncer(database_url):
+    """The same database's URL through a PgBouncer in transaction mode."""
+    url, port = sa.make_url(database_url), free_port()
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with tempfile.TemporaryDirectory(prefix="peakflow-pgbouncer-") as folder:
+        Path(folder, "users.txt").write_text(f'"{url.username}" "{url.password}"\n')
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={url.host} port={url.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {folder}/users.txt\npool_mode = transaction\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        if user:
+            shutil.chown(folder, user)
+        command = ["/usr/sbin/pgbouncer", "--quiet", f"{folder}/pgbouncer.ini"]
+        with subprocess.Popen(command, user=user) as process:
+            try:
+                wait_for(listens, "PgBouncer", 30)
+                yield url.set(port=port).render_as_string(hide_password=False)
+            finally:
+                process.kill()
 
 
 @contextmanager

@@ -1,23 +1,23 @@
-"""Reading a PostgreSQL table by COPY, and with several readers that share one snapshot."""
+"""Reading a PostgreSQL table through ADBC, with several readers that share one snapshot."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
-from pyarrow import csv
 
-from peakflow.sources.database_table import Source, long_read, stream_rows
+from peakflow.sources.database_table import EXPORT_SETTINGS, Source, ended_by_standby, stream_rows
 from peakflow.sources.fields import Field, as_batches, schema_of
 from peakflow.sources.period import Period
+from peakflow.store.column_types import ColumnType
+from peakflow.store.database import CONNECT_TIMEOUT
 
 _PAGES_A_READER = 2_000  # 16 MB; a smaller share is read before another task has started
 _FIRST_WITH_PAGE_SCANS = (14,)  # before it, each reader would scan the whole table
-_CHUNK_BYTES = 4 * 2**20  # of text, parsed at once
-# Besides these, COPY spells booleans, dates and floats as the driver would read them.
+# The server spells these as text just as the driver would.
 _TEXTS = ("text", "varchar", "bpchar", "citext", "uuid", "numeric")
 
 # The table and all its partitions and heirs, with their pages. It is NULL for one that is not
@@ -54,14 +54,23 @@ class Share:
             query = query.where(sa.text(f"ctid < '({self.end_page},0)'"))
         return query
 
+    @property
+    def opening(self) -> list[str]:
+        """The statements that a reader's transaction begins with."""
+        if not self.snapshot:
+            return []
+        return [
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+            f"SET TRANSACTION SNAPSHOT '{self.snapshot}'",
+            # Whoever waits to alter the table stands between the holder's lock and ours.
+            "SET LOCAL lock_timeout = '10s'",
+        ]
+
     @contextmanager
     def connect(self, engine: sa.Engine) -> Iterator[sa.Connection]:
         with engine.connect() as connection:
-            if self.snapshot:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                connection.exec_driver_sql(f"SET TRANSACTION SNAPSHOT '{self.snapshot}'")
-                # Whoever waits to alter the table stands between the holder's lock and ours.
-                connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
+            for statement in self.opening:
+                connection.exec_driver_sql(statement)
             yield connection
 
 
@@ -81,7 +90,6 @@ def shared_snapshot(
 def _shares(holder: sa.Connection, source: Source, most_readers: Callable[[], int]) -> list[Share]:
     if (holder.dialect.server_version_info or ()) < _FIRST_WITH_PAGE_SCANS:
         return []
-    holder.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
     tables = _pages_by_table(holder, source)
     pages = 0 if None in tables.values() else max(tables.values())
     wanted = pages // _PAGES_A_READER
@@ -134,72 +142,52 @@ def read_share(
     fields: Sequence[Field],
     share: Share,
 ) -> Iterator[pa.RecordBatch]:
-    """The share's rows. The period must be one that the source `compares`."""
+    """Yield the share's rows. The period must be one that the source `compares`."""
+    from psycopg import ClientCursor
+
     query = share.restrict(source.query(columns, period))
-    is_plain = all(
-        field.takes_as_it_is(declared.kind)
-        and (declared.name in _TEXTS or declared.kind not in ("text", "number", "binary"))
-        for field, declared in zip(fields, (source.declared[each] for each in columns), strict=True)
-    )
+    declared = [source.declared[each] for each in columns]
     with share.connect(engine) as connection:
-        if not is_plain:
+        driver: Any = connection.connection.driver_connection
+        # ADBC's own copy of libpq is built without Kerberos.
+        if driver.pgconn.used_gssapi or not all(map(_needs_no_python, fields, declared)):
             yield from as_batches(stream_rows(connection, query), fields)
             return
-        with long_read(connection), closing(_copy(connection, query)) as chunks:
-            for text in chunks:
-                yield from _parse(text, schema_of(fields))
+        values = map(_as_exported, query.selected_columns, fields, declared)
+        compiled = query.with_only_columns(*values).compile(connection)
+        select = ClientCursor(driver).mogrify(str(compiled), compiled.params)
+        on_standby = connection.scalar(sa.select(sa.func.pg_is_in_recovery()))
+    schema = schema_of(fields)
+    try:
+        for batch in _fetch(engine, [*share.opening, *EXPORT_SETTINGS, select]):
+            yield batch.rename_columns(schema.names).cast(schema)
+    except OSError as error:  # as Arrow reports a query that was cut short
+        if on_standby:
+            raise ended_by_standby(error) from None
+        raise
 
 
-def _copy(connection: sa.Connection, query: sa.Select[Any]) -> Generator[bytearray, None, None]:
-    """The query's rows as CSV, in chunks that each hold a blank line and then whole rows.
-
-    psycopg's own loop takes several times as long for a row as the server does.
-    """
-    import psycopg
-
-    driver: Any = connection.connection.driver_connection
-    compiled = query.compile(connection)
-    select = psycopg.ClientCursor(driver).mogrify(str(compiled), compiled.params)
-    outcome = driver.pgconn.exec_(f"COPY ({select}) TO STDOUT (FORMAT csv)".encode())
-    if outcome.status == psycopg.pq.ExecStatus.COPY_OUT:
-        # The blank line keeps a first value's U+FEFF from being taken for a byte order mark.
-        text, next_row = bytearray(b"\n"), driver.pgconn.get_copy_data
-        try:
-            while (row := next_row(0))[0] > 0:
-                text += row[1]
-                if len(text) > _CHUNK_BYTES:
-                    yield text
-                    text = bytearray(b"\n")
-        except BaseException:
-            connection.invalidate()  # it takes no ROLLBACK in the middle of a COPY
-            raise
-        yield text
-        outcome = driver.pgconn.get_result()
-        driver.pgconn.get_result()  # None, which ends the statement
-    if outcome.status != psycopg.pq.ExecStatus.COMMAND_OK:
-        connection.invalidate()
-        raise psycopg.errors.error_from_result(outcome)
+def _needs_no_python(field: Field, declared: ColumnType) -> bool:
+    is_spelled_alike = declared.name in _TEXTS or declared.kind not in ("text", "number", "binary")
+    return field.takes_as_it_is(declared.kind) and is_spelled_alike
 
 
-def _parse(text: bytearray, schema: pa.Schema) -> list[pa.RecordBatch]:
-    if len(text) == 1:
-        return []
-    names = [f"c{at}" for at in range(len(schema))]
-    # An instant arrives in UTC, without its zone.
-    types = [pa.timestamp("us") if pa.types.is_timestamp(each) else each for each in schema.types]
-    table = csv.read_csv(
-        pa.py_buffer(text),
-        csv.ReadOptions(
-            use_threads=False, block_size=len(text) + 1, skip_rows=1, column_names=names
-        ),
-        csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=[""],
-            true_values=["t"],
-            false_values=["f"],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )
-    return table.rename_columns(schema.names).cast(schema).to_batches()
+def _as_exported(value: Any, field: Field, declared: ColumnType) -> sa.ColumnElement[Any]:
+    """Cast a value on the server to the type that it is exported as."""
+    if field.type == pa.string() or declared.name == "float4":
+        value = sa.cast(value, sa.Text())  # widened directly, a real's 0.1 would be 0.10000000149
+    return (sa.cast(value, sa.Double()) if field.kind == "float" else value).label(None)
+
+
+def _fetch(engine: sa.Engine, statements: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """Run the statements in one transaction, and yield the last one's rows."""
+    from adbc_driver_postgresql import dbapi
+    from psycopg.conninfo import make_conninfo
+
+    _, options = engine.dialect.create_connect_args(engine.url)
+    options = {"connect_timeout": CONNECT_TIMEOUT, **options, "client_encoding": "utf8"}
+    options.pop("context", None)  # psycopg's own; all the others are libpq's
+    with dbapi.connect(make_conninfo(**options)) as connection, connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+        yield from cursor.fetch_record_batch()

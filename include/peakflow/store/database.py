@@ -13,7 +13,7 @@ from peakflow.store.sqlite import QUIET_WAIT, PatientConnection
 OWN_DIALECTS = ("sqlite", "postgresql", "mysql")
 NO_TIMEOUT = "SET LOCAL statement_timeout = 0"
 
-_CONNECT_TIMEOUT = 20  # seconds, unless the URL has its own
+CONNECT_TIMEOUT = 20  # seconds, unless the URL has its own
 _LOCK = 0x7065616B  # "peak"
 # A site's own `sql_select_limit` would cut a table short without a word.
 _MYSQL_SESSION = (
@@ -24,7 +24,7 @@ _MYSQL_SESSION = (
 def connect(url: str) -> sa.Engine:
     """An engine that keeps no connection open between uses, and no value in its errors."""
     address = sa.make_url(url)
-    timeout = {} if "connect_timeout" in address.query else {"connect_timeout": _CONNECT_TIMEOUT}
+    timeout = {} if "connect_timeout" in address.query else {"connect_timeout": CONNECT_TIMEOUT}
     options: dict[str, Any]
     isolation: Any = None  # the database's own
     match address.get_backend_name():

@@ -64,7 +64,7 @@ def _sqlite(connection: Connection) -> sa.URL:
 
 
 def _postgres(connection: Connection) -> sa.URL:
-    _require("postgres", "psycopg", "airflow.providers.postgres")
+    _require("postgres", "psycopg", "adbc_driver_postgresql", "airflow.providers.postgres")
     from airflow.providers.postgres.hooks.postgres import PostgresHook
 
     # Results are written with psycopg's COPY, whichever driver the connection names.

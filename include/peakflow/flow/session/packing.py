@@ -29,7 +29,7 @@ EXECUTOR_PACKAGES = (
 _FOR_TASKS = (
     *EXECUTOR_PACKAGES,
     *("tzdata", "sentence-transformers", "psycopg", "psycopg-binary", "psycopg-c", "pymysql"),
-    *("cryptography", "oracledb", "pymssql", "pyodbc"),
+    *("adbc-driver-postgresql", "cryptography", "oracledb", "pymssql", "pyodbc"),
 )
 _ONLY_FOR_THE_DRIVER = ("apache-airflow", "peakflow", "pyspark", "py4j")
 _UNUSED_STANDARD_LIBRARY = re.compile(
