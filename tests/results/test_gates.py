@@ -1,6 +1,7 @@
 import pytest
 
-from peakflow.results.gates import LINKED_ROWS, judge, judge_links
+from peakflow.results.gates import judge, judge_links
+from peakflow.results.ledger import LINKED_ROWS
 from peakflow.settings import ResultSettings
 from peakflow.summaries import Cluster, ResultSummary
 

@@ -7,6 +7,11 @@ from collections.abc import Sequence
 from peakflow.errors import InputError, choices
 
 ID_NAME = re.compile(r"(?i:(^|[\s_-])id)$|[a-z](Id|ID)$")  # such as `user_id` or `userId`
+_STATUS = re.compile(
+    r".*(status|state|type|kind|状态|类型)(id|code)?|relation(ship)?"
+    r"|(is|has|date)?(active|pending|(accept|confirm|approv|declin|reject|ignor|cancell?)ed"
+    r"|(block|delet|remov|unfriend|unfollow|end)ed)(at|on|date|time)?"
+)
 
 
 def fold(name: str) -> str:
@@ -24,3 +29,8 @@ def match(wanted: str, available: Sequence[str], kind: str, place: str) -> str:
     if alike:
         raise InputError(f"{wanted!r} fits several {kind}s in {place}: {choices(alike)}.")
     raise InputError(f"No {kind} {wanted!r} in {place}. Its {kind}s: {choices(available)}.")
+
+
+def names_a_status(column: str) -> bool:
+    """Tell whether a column of the pairs is named as if it said which rows are friendships."""
+    return bool(_STATUS.fullmatch(fold(column)))

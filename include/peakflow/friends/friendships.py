@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from peakflow.core.names import fold
+from peakflow.core.names import fold, names_a_status
 from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
-from peakflow.friends.recommendation_settings import names_a_status
 from peakflow.sources.links import Links
 from peakflow.sources.period import Period
 from peakflow.sources.table import Keys, SourceTable

@@ -1,21 +1,7 @@
 """The settings of the friend recommendations."""
 
-import re
-
-from peakflow.core.names import fold
 from peakflow.errors import InputError
 from peakflow.settings import Names, Settings, setting
-
-_STATUS = re.compile(
-    r".*(status|state|type|kind|状态|类型)(id|code)?|relation(ship)?"
-    r"|(is|has|date)?(active|pending|(accept|confirm|approv|declin|reject|ignor|cancell?)ed"
-    r"|(block|delet|remov|unfriend|unfollow|end)ed)(at|on|date|time)?"
-)
-
-
-def names_a_status(column: str) -> bool:
-    """Tell whether a column of the pairs is named as if it said which rows are friendships."""
-    return bool(_STATUS.fullmatch(fold(column)))
 
 
 class ListSettings(Settings):

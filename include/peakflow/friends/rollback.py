@@ -16,7 +16,7 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.ranking.values import TRUE
 from peakflow.friends.friendships import EXCLUSIONS, exclusion_links
 from peakflow.pipeline import Rollback
-from peakflow.results.gates import LINKED_ROWS
+from peakflow.results.ledger import LINKED_ROWS
 from peakflow.sources.database_table import Source, stream_rows
 from peakflow.storage.files import Files
 from peakflow.store.ids import as_id

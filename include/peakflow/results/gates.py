@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+from peakflow.results.ledger import LINKED_ROWS
 from peakflow.summaries import ExportSummary, Gate, ResultSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.settings import ResultSettings
 
 FEWEST_ROWS = 1000  # below this, shares swing too much to judge by
-LINKED_ROWS = "linked_rows"  # in a result's metrics, the rows of each table that refers to its rows
 # Friendships and blocks pile up, so even a small table of them seldom loses half in a night.
 _FEWEST_LINKS = 20
 

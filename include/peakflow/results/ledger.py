@@ -13,6 +13,7 @@ from peakflow.results.ledger_tables import Status, runs
 from peakflow.store.database import exclusive
 
 Result = sa.Row[Any]  # a row of `peakflow_runs`
+LINKED_ROWS = "linked_rows"  # in a result's metrics, the rows of each table that refers to its rows
 
 
 def now() -> datetime:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from peakflow.core.request import Request
 from peakflow.core.version import __version__
 from peakflow.results import ledger, outputs
-from peakflow.results.gates import LINKED_ROWS
+from peakflow.results.ledger import LINKED_ROWS
 from peakflow.results.ledger_tables import Status, parts, runs
 from peakflow.results.parquet import result_folder
 from peakflow.results.stable_ids import cluster_ids, subcluster_ids

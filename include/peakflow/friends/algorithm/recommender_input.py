@@ -9,13 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from peakflow.core.frames import as_pandas
-from peakflow.core.names import fold
+from peakflow.core.names import fold, names_a_status
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.ranking.clock import UNDATED
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries
 from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
-from peakflow.friends.recommendation_settings import names_a_status
 
 PAIR = ["id", "friend_id"]
 
