@@ -101,17 +101,17 @@ def test_a_doubt_is_refused_until_friend_columns_settles_it(database_url):
         columns_of(database_url, f"p int, q int, {refers('p', 'q', to='users (code)')}")
 
 
-def test_the_exclusions_have_columns_of_their_own_and_the_run_names_them(tmp_path, caplog):
+def test_the_exclusions_have_columns_of_their_own(tmp_path):
     url = f"sqlite:///{tmp_path}/site.db"
+    columns_of(url, "id int, friend_id int")
 
     def read(definition, **settings):
         execute(url, f"DROP TABLE IF EXISTS blocks; CREATE TABLE blocks ({definition})")
-        settings |= {"friend_columns": "id,friend_id", "exclude_table": "blocks"}
-        with caplog.at_level("INFO", "peakflow"):
-            columns_of(url, "id int, friend_id int", **settings)
-        return caplog.messages[-1].removeprefix("The pairs of table blocks are read from its ")
+        settings |= PAIRS | {"friend_columns": "id,friend_id", "exclude_table": "blocks"}
+        plan = plan_export(connect(url), new_request("friend_groups", **settings))
+        return " ".join(plan.links["exclusions"].columns.values())
 
-    assert read("id int, user_id int, friend_id int") == "columns user_id and friend_id."
+    assert read("id int, user_id int, friend_id int") == "user_id friend_id"
     for doubtful in (
         "user_id int, blocked int, reason_id int",
         "user_id int, friend_id int, blocked_id int",
@@ -120,7 +120,7 @@ def test_the_exclusions_have_columns_of_their_own_and_the_run_names_them(tmp_pat
         with pytest.raises(InputError, match="Name them with exclude_columns"):
             read(doubtful)
     named = read("user_id int, blocked int, reason_id int", exclude_columns="user_id,blocked")
-    assert named == "columns user_id and blocked."
+    assert named == "user_id blocked"
 
 
 @pytest.mark.parametrize(
@@ -146,6 +146,23 @@ def test_rows_of_several_statuses_are_refused_until_filtered_or_declared(
     assert plan(count_all_pairs=True).links
     execute(database_url, "CREATE VIEW accepted AS SELECT * FROM pairs WHERE friend_id = 2")
     assert plan(friends_table="accepted").links
+
+
+@pytest.mark.parametrize("window", [{}, {"date_column": "seen", "window_days": 1}])
+def test_blocks_must_name_two_users_of_any_day_and_the_run_names_their_columns(
+    site, caplog, window
+):
+    seen = ["2026-01-02", "2026-01-02", "2025-01-01", "2025-01-01"]
+    site.load("users", {"id": list("abcd"), "x": range(4), "seen": seen})
+    request = site.request(day="2026-01-02", feature_columns="x", exclude_table="blocks", **window)
+    site.load("blocks", {"blocker": ["a", "b"], "blocked": ["user:b", None]})
+    with pytest.raises(InputError, match=r"No row of table blocks .*\['a', 'user:b'\]"):
+        site.run(request, "export")
+
+    site.load("blocks", {"blocker": ["c"], "blocked": ["d"]})
+    with caplog.at_level("INFO", "peakflow"):
+        assert site.run(request, "export")["links"] == {"exclusions": 1}
+    assert "of blocks, with the ids in its columns blocker and blocked." in caplog.text
 
 
 @pytest.fixture

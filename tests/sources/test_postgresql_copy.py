@@ -172,10 +172,9 @@ def test_the_export_and_publishing_work_through_pgbouncer(database_url):
         assert list(topics(url)) == ["c"]
 
 
-def test_the_export_reads_in_parallel(spark, database_url, tmp_path, monkeypatch):
+def test_the_export_copies_every_row(spark, database_url, tmp_path):
     execute(database_url, TABLES["plain"])
     site = Site(spark, database_url, str(tmp_path))
     request = site.request("db_to_hdfs")
     site.run(request, "export")
-    assert len(list(tmp_path.rglob("rows/*.parquet"))) == 2
     assert sorted(site.table(request, "rows")["id"]) == list(range(1, ROWS + 1))

@@ -1,6 +1,5 @@
 """The tables of pairs: which two of their columns hold the users, and which holds the date."""
 
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,8 +14,6 @@ from peakflow.sources.table import Keys, SourceTable
 from peakflow.store.column_types import DATE_KINDS, NUMERIC_KINDS
 
 FRIENDSHIPS, EXCLUSIONS = "friendships", "exclusions"  # as they are exported
-
-log = logging.getLogger("peakflow")
 
 # What tells the two users of a pair apart, in names such as `from_user` and `to_user`. These and
 # the names below are matched as `fold` spells them.
@@ -141,7 +138,6 @@ def _ends(
                 f"id_column is {id_column!r}. Set id_column={target}, or name a view of the "
                 "pairs that holds the ids."
             )
-    log.info("The pairs of table %s are read from its columns %s and %s.", pairs.name, *columns)
     return {"id": columns[0], "friend_id": columns[1]}
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import pyarrow.compute as pc
+
 from peakflow.core.lake_names import is_in_lake
 from peakflow.errors import InputError
 from peakflow.results import ledger
@@ -12,7 +14,13 @@ from peakflow.sources.export_plan import Extract
 from peakflow.sources.fields import Field
 from peakflow.sources.links import DATE
 from peakflow.spark.database_reader import DatabaseReader
-from peakflow.spark.exported_ids import aliases_by_number, aliases_by_text, check_ids, respelled
+from peakflow.spark.exported_ids import (
+    aliases_by_number,
+    aliases_by_text,
+    check_ids,
+    refuse_unmatched,
+    respelled,
+)
 from peakflow.spark.step import Step, log
 from peakflow.store.column_types import NUMERIC_KINDS
 from peakflow.store.ids import ID_KINDS
@@ -23,6 +31,7 @@ if TYPE_CHECKING:
 
 # Checking an id that is a whole number takes this share of the work that a row takes in a job.
 _COST_OF_AN_INTEGER = 0.1
+_ALL_IDS = "all_ids"  # a table that lasts only while the links are copied
 
 
 def run(step: Step) -> ExportSummary:
@@ -44,7 +53,7 @@ def run(step: Step) -> ExportSummary:
     found = check_ids(_ids(step, plan.id_column), partitions, id_kind, id_column)
     log.info("Copied %s rows of %s.", f"{count:,}", table)
 
-    links = {name: _copy_links(step, reader, name, id_kind) for name in plan.links}
+    links = _copy_linked_tables(step, reader, id_kind) if plan.links else {}
     return step.save(
         ExportSummary(
             table=table,
@@ -74,7 +83,33 @@ def _ids(step: Step, column: str) -> ArrowRows:
     return step.output.scan("rows", [column]).select(id=column)
 
 
-def _copy_links(step: Step, reader: DatabaseReader | LakeReader, name: str, id_kind: str) -> int:
+def _copy_linked_tables(
+    step: Step, reader: DatabaseReader | LakeReader, id_kind: str
+) -> dict[str, int]:
+    """Copy each linked table, check that it refers to the ids, and return its number of rows."""
+    plan, counts = reader.plan, {}
+    ids = _ids(step, plan.id_column)
+    if plan.rows.period:  # a correct link may refer only to rows of other days
+        every_row = Extract(plan.rows.source, [plan.id_column])
+        with reader.read(every_row, [Field("id", id_kind, holds_ids=True)]) as rows:
+            step.output.write(_ALL_IDS, rows)
+        ids = step.output.scan(_ALL_IDS).where(pc.field("id").is_valid())
+    for name, links in plan.links.items():
+        counts[name], table = _copy_links(step, reader, name, ids, id_kind), links.source.name
+        log.info(
+            "Copied %s rows of %s, with the ids in its columns %s.",
+            *(f"{counts[name]:,}", table, " and ".join(links.columns.values())),
+        )
+        copied = step.output.scan(name, list(links.columns))
+        refuse_unmatched(copied, ids, table, plan.rows.source.name)
+    if plan.rows.period:
+        step.output.clear(_ALL_IDS)
+    return counts
+
+
+def _copy_links(
+    step: Step, reader: DatabaseReader | LakeReader, name: str, ids: ArrowRows, id_kind: str
+) -> int:
     """Copy every row of the links, with each value spelled as the id that it refers to.
 
     A value that matches no id stays as it is, or is NULL if no id of this kind could be like it.
@@ -96,7 +131,7 @@ def _copy_links(step: Step, reader: DatabaseReader | LakeReader, name: str, id_k
     if not spellings and len(texts) == len(links.columns):
         return count
     partitions = step.size_for(count + step.output.rows("rows"))
-    ids, copied = _ids(step, reader.plan.id_column), step.output.scan(name)
+    copied = step.output.scan(name)
     for new, old in links.columns.items():
         if old not in texts:
             copied = respelled(partitions, copied, new, aliases_by_number(ids), ids)

@@ -1,6 +1,7 @@
 """Checking the exported ids, and spelling other tables' values as the ids that they mean."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -82,6 +83,24 @@ def _fits(ids: pa.ChunkedArray, kind: str) -> dict[str, np.ndarray]:
         "uuid": pc.match_substring_regex(ids, _UUID).to_numpy(),
         "binary": is_binary,
     }
+
+
+def refuse_unmatched(links: ArrowRows, ids: ArrowRows, table: str, rows_table: str) -> None:
+    """Refuse a linked table that has rows, if in none of them every column holds an id."""
+    known = pa.Table.from_batches(ids.batches(), ids.schema)["id"]
+    first = None
+    for batch in links.batches():  # the first one nearly always settles it
+        first = first or list(batch[:1].to_pylist()[0].values())
+        # Hashing the batch's few values is quicker than hashing all the ids.
+        found = known.filter(pc.is_in(known, pa.concat_arrays(batch.columns)))
+        if reduce(pc.and_, (pc.is_in(each, found) for each in batch.columns)).true_count:
+            return
+    if first and len(known):
+        raise InputError(
+            f"No row of table {table} matches the ids of table {rows_table}. Its first is {first}, "
+            f"and the ids are such as {known[0].as_py()!r}. Spell the ids alike in both tables, "
+            "and check id_column and the columns of the pairs."
+        )
 
 
 def aliases_by_text(partitions: int, ids: ArrowRows, spellings: ArrowRows) -> ArrowRows:

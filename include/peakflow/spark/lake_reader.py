@@ -124,8 +124,8 @@ class LakeReader:
             if _NO_FIELD_IDS not in str(error):
                 raise
             raise InputError(
-                "An Iceberg table has files without field ids, as add_files and migrate leave "
-                "them, which peakflow cannot read. Run rewrite_data_files with rewrite-all."
+                "The table has files without field ids, as Iceberg's add_files and migrate leave "
+                "them, which peakflow cannot read. Rewrite them, as with rewrite_data_files."
             ) from None
         finally:
             for name, value in before.items():

@@ -131,7 +131,7 @@ def test_users_with_only_long_ids_and_pairs_that_match_none(site):
     assert_lists_equal(site, request, FriendRecommender().fit(users, pairs))
 
     site.load("pairs", {"id": [7], "friend_id": [8]})
-    with pytest.raises(InputError, match=r"No pair of friends_table pairs .*\[7, 8\].*12345"):
+    with pytest.raises(InputError, match=r"No row of table pairs .*\[7, 8\].*12345"):
         site.run(request, "export", "recommend")
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.errors import InputError
 from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.ranking.pairs import NOBODY
 from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
@@ -71,32 +70,6 @@ def with_friends(partitions: int, users: ArrowRows, pairs: Sequence[ArrowRows]) 
         )
     sources = [(each, by_hash("id")) for each in (users, *(p.select(*_PAIR) for p in pairs))]
     return shuffle(partitions, _with_lists, schema, *sources)
-
-
-def refuse_strangers(
-    step: Step[FriendGroupsSettings], setting: str, pairs: ArrowRows, ends: int
-) -> None:
-    """Refuse a table with rows, if in none of them so many `ends` are users."""
-    settings = step.settings
-    if settings.date_column and (settings.window_days or step.request.is_past_day):
-        return  # only some of the users were read
-    ids = step.scan_exported([], [])
-    matched = both_ways(pairs) if ends == 1 else pairs.select(*_PAIR)
-    for name in _PAIR[:ends]:
-        users = ids.select(**{name: "id"})
-        matched = join(step.compute.partitions, matched, users, name, "left semi")
-    if (first := _first_row(pairs)) and not any(matched.gather(any)):
-        raise InputError(
-            f"No pair of {setting} {getattr(settings, setting)} matches the users. Its first is "
-            f"{[first[name] for name in _PAIR]}, and {settings.table} has ids such as "
-            f"{_first_row(ids)['id']!r}. Spell the ids alike in both "
-            "tables, and check id_column and the columns of the pairs."
-        )
-
-
-def _first_row(table: ArrowRows) -> dict:
-    """Return the first row of a table that was scanned, or nothing if it has none."""
-    return next((batch[:1].to_pylist()[0] for batch in table.batches()), {})
 
 
 def _keys_of(ids: pa.Array) -> pa.Array:

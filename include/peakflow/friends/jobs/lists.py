@@ -19,7 +19,6 @@ from peakflow.friends.jobs.friend_graph import GraphBuilder, shards_needed
 from peakflow.friends.jobs.list_input import (
     as_keys,
     both_ways,
-    refuse_strangers,
     with_flags,
     with_friends,
 )
@@ -120,8 +119,6 @@ class _Writer:
         shards = self._shards(GraphBuilder(space, reading, dated, count, needed), pairs)
 
         learnt = None if pairs is None or only_exclude else learn_method(step, shards)
-        if pairs is not None and not (learnt and learnt.counts.pairs):
-            refuse_strangers(step, "friends_table", pairs, ends=2)
         method = learnt.method if learnt else Method(NEAREST)
         # The places under a cap are shared out in one task.
         tasks = 1 if settings.max_exposure else tasks
@@ -143,8 +140,7 @@ class _Writer:
         step, excluded, nearest = self._step, None, None
         users = self._cached.enter_context(self._users().cached())
         if step.settings.exclude_table:
-            refuse_strangers(step, "exclude_table", listed := step.input.scan(EXCLUSIONS), ends=1)
-            excluded = both_ways(as_keys(listed))
+            excluded = both_ways(as_keys(step.input.scan(EXCLUSIONS)))
         pairs = None if pairs is None else as_keys(pairs)
         if builder.space:
             # Friends that are learnt from stay among the nearest members, or their absence would
