@@ -7,7 +7,7 @@ from peakflow.pipeline import answer, result_kind
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import verdict
 from peakflow.results import ledger
-from peakflow.results.corrections import pin_name
+from peakflow.results.corrections import pin_name, set_hidden
 from peakflow.results.queries.members import Members
 from peakflow.results.queries.status import ResultStatus
 from peakflow.store.database import connect
@@ -141,14 +141,43 @@ def test_a_pinned_name_shows_on_every_day_and_a_quiet_topic_is_not_ended_or_new(
     third = night(database_url, "2026-01-03", sport={"continues": 1}, rain={"continues": 2})
     pin_name(connect(database_url), "title", 2, "<b>Weather", result_kind)
 
-    assert "2 <b>Weather 2 18.2%" in Page(found_now(first)).text
+    assert "2 <b>Weather pinned 2 18.2%" in Page(found_now(first)).text
     assert "<b>Weather" in "".join(lines(found_now(first)))
     assert "1 quiet Quiet: no titles today, and may come back 2 <b>Weather had 2" in (
         Page(found_now(second)).text
     )
     back = found_now(third)
-    assert not back.new and "<b>Weather 1 50.0% back" in Page(back).text
+    assert not back.new and "<b>Weather pinned 1 50.0% back" in Page(back).text
     with connect(database_url).connect() as connection:
         lookup = look_into(database_url, connection)
         assert Members(lookup, 2).cluster.name == "<b>Weather"
         assert "  Name:           <b>Weather" in answer(lookup, "1").lines()
+
+
+def test_a_named_story_is_marked_and_a_hidden_one_leaves_the_lead(database_url):
+    with_stories(database_url, 1, (11, 9, 1, "Steady"))
+    later = (11, 9, 1, "Steady"), (12, 40, 2, "Tips"), (13, 30, 2, "Flood")
+    with_stories(database_url, 2, *later)
+    set_hidden(connect(database_url), "title", 12, True, result_kind)
+    pin_name(connect(database_url), "title", 13, "<b>The flood", result_kind)
+    findings = with_stories(database_url, 2, *later)
+
+    assert "2026-01-01 new, rising <b>The flood pinned 30 titles Topics" in Page(findings).text
+    assert "Tips" not in "".join(lines(findings))
+    finding = TITLE_TOPICS.report.first_finding(findings)
+    assert finding == "New, rising story: <b>The flood (30 titles)"
+
+
+def test_hidden_and_miscellaneous_topics_are_folded_and_never_new_or_rising(database_url):
+    night(database_url, "2026-01-01", sport={"size": 90}, tips={"size": 2})
+    grown = {"sport": {"continues": 1, "size": 90}, "tips": {"continues": 2, "size": 80}}
+    draft = night(database_url, "2026-01-02", **grown, rest={"size": 99, "miscellaneous": True})
+    assert [each.name for each in found_now(draft).rising] == ["tips"]
+    set_hidden(connect(database_url), "title", 2, True, result_kind)
+
+    findings = found_now(draft)
+    assert not findings.rising and not findings.new
+    lead, _, folded = Page(findings).text.partition("2 hidden or miscellaneous topics")
+    assert "rest" not in lead and "tips" not in lead
+    assert "rest miscellaneous 99" in folded and "tips hidden 80" in folded
+    assert "new on" not in folded

@@ -9,6 +9,7 @@ from peakflow.errors import InputError
 from peakflow.pipeline import result_kind
 from peakflow.results import ledger
 from peakflow.results.publication import Publication
+from peakflow.sources.database_table import Source
 from peakflow.store.database import connect
 from tests.results.results import Draft, publish, query, topics
 
@@ -156,3 +157,10 @@ def test_rollback_brings_back_the_replaced_result_and_then_the_day_before(databa
     assert (list(topics(database_url)), latest.day) == (["monday"], date(2026, 1, 1))
     with pytest.raises(InputError, match="an output: title"):
         ledger.roll_back(engine, bad.id, None)
+
+
+def test_a_missing_table_lists_the_users_tables_before_the_result_views(database_url):
+    publish(database_url, "2026-01-01", ["a"])
+    query(database_url, "CREATE TABLE zebras (id INTEGER)")
+    with pytest.raises(InputError, match="Its tables: zebras, title_changes"):
+        Source.find(connect(database_url), "users")

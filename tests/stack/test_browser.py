@@ -1,10 +1,12 @@
 """The report and its tab in Chromium, against `peakflow ui`. Screenshots go to pytest's folder."""
 
 import csv
+import getpass
+import json
 import os
 import subprocess
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,13 +19,17 @@ from playwright.sync_api import expect
 from peakflow import samples
 from peakflow.intake.load import load_rows
 from peakflow.store.database import connect
-from tests.flow.command import PEAKFLOW
+from tests.flow.command import AIRFLOW, PEAKFLOW, Command
+from tests.results.results import Draft, write_rows
 from tests.stack.browsing import PATIENCE, airflow_ui, chromium, log_in, look_up, open_tab
 from tests.stack.databases import fresh_database
 from tests.stack.services import wait_for
 
 MARKUP = "<script>window.hacked=1</script>{{7*7}}"
 USERS, TITLES = 1200, 400
+USER_NAMES = ("admin", "editor", "reader", "nobody")
+STORY = 2026010100001
+CLEAR = {"dry_run": False}
 SERVER_DAGS = """
 from peakflow import TitleTopicsDag
 
@@ -61,7 +67,7 @@ def environment(tmp_path_factory, servers):
     foreign = ("AIRFLOW", "_AIRFLOW", "PEAKFLOW", "SPARK")
     return {name: each for name, each in os.environ.items() if not name.startswith(foreign)} | {
         "PEAKFLOW_HOME": str(tmp_path_factory.mktemp("home")),
-        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,reader:viewer,nobody:",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,editor:user,reader:viewer,nobody:",
         **{f"AIRFLOW_CONN_{kind.upper()}": connection_to(url) for kind, url in servers.items()},
     }
 
@@ -79,13 +85,43 @@ def address(environment, day):
         pq.write_table(rows.drop_columns(column).append_column(column, marked), file)
         subprocess.run([PEAKFLOW, "load", file, "--table", name], env=environment, check=True)
     (home / "dags/servers.py").write_text(SERVER_DAGS)
-    with airflow_ui(PEAKFLOW, home, environment, users=("admin", "reader", "nobody")) as address:
+    with airflow_ui(PEAKFLOW, home, environment, users=USER_NAMES) as address:
         yield address
 
 
 @pytest.fixture(scope="module")
 def page(browser, address):
     return log_in(browser, address, "admin")
+
+
+@pytest.fixture(scope="module")
+def reader(browser, address):
+    """A user with Airflow's role Viewer."""
+    return logged_in(browser, address, "reader")
+
+
+@pytest.fixture(scope="module")
+def editor(browser, address):
+    """A user with Airflow's role User, the least that may edit a DAG."""
+    return logged_in(browser, address, "editor")
+
+
+@pytest.fixture(scope="module")
+def peakflow(environment):
+    command = Command(Path(environment["PEAKFLOW_HOME"]))
+    command.environment = environment
+    return command
+
+
+def logged_in(browser, address, user):
+    page = log_in(browser, address, user)
+    page.goto("about:blank")  # Airflow's pages poll, which slows the runs
+    return page
+
+
+def rows_of(page, address):
+    answer = page.request.get("/peakflow/members.csv", params=address)
+    return answer.body().decode("utf-8-sig").splitlines()
 
 
 @dataclass
@@ -258,6 +294,8 @@ def test_a_failed_run_shows_its_cause(page, groups, day):
     page.goto("/dags/friend_groups")
     tab = open_tab(page)
     expect(tab.locator("#failure")).to_contain_text("No table 'nobody'")
+    expect(tab.locator("#verdict")).to_contain_text("Published")  # the failure does not hide it
+    expect(tab.get_by_label("Run")).to_contain_text("failed · nobody → friend · manual")
 
     # Unpausing also started last night's run, which found no table under the default name.
     nightly = tab.locator("option[value^=scheduled]").first.get_attribute("value")
@@ -266,6 +304,43 @@ def test_a_failed_run_shows_its_cause(page, groups, day):
     page.reload()  # the choice is in the address
     expect(tab.locator("header")).to_contain_text("nobody has set friend_groups up yet")
     expect(tab.get_by_label("Run")).to_contain_text(f"{day} · published · people → friend · manual")
+    expect(tab.locator("option:checked")).to_contain_text("did nothing")
+
+    # The try has published to the default output, and still the nights are not red.
+    night = page.request.post(
+        f"/api/v2/dags/friend_groups/dagRuns/{quote(nightly)}/clear", data=CLEAR
+    )
+    assert night.ok
+    assert Run(page, "friend_groups", nightly, {}).finish()["prepare"] == "skipped"
+
+    tab = run.tab()
+    expect(tab.locator("#failure")).to_be_visible()
+    assert page.request.post(f"/api/v2{run._path('dagRuns')}/clear", data=CLEAR).ok
+    expect(tab.locator("#progress")).to_be_visible()
+
+
+def test_a_result_that_is_held_back_leaves_the_published_one_open(page, peakflow, groups):
+    groups.finish()
+    settings = (f"{name}={groups.conf[name]}" for name in ("table", "feature_columns", "k"))
+    peakflow("run", "friend_groups", *settings, "max_cluster_share=0.1", fails=True)
+    page.goto("/peakflow/results")
+    page.locator(".output", has_text="Held back").get_by_role("link", name="friend").click()
+    expect(page.locator("#verdict")).to_contain_text("Published")
+    page.get_by_role("link", name="Open that run").click()
+    expect(page.locator("#verdict")).to_contain_text("Held back")
+
+
+def test_a_site_can_open_members_to_readers(peakflow, address):
+    ask = """
+import json
+from airflow.api_fastapi.app import init_auth_manager
+from airflow.api_fastapi.auth.managers.simple.user import SimpleAuthManagerUser
+from peakflow.ui.pages import Reader
+init_auth_manager()
+viewer = Reader(SimpleAuthManagerUser(username="reader", role="viewer"))
+print(json.dumps([viewer.may_see_members("friend_groups"), viewer.may_edit("friend_groups")]))
+"""
+    assert peakflow.python(ask, AIRFLOW__PEAKFLOW__READERS_SEE_MEMBERS="True") == [True, False]
 
 
 def test_a_lookup_reaches_only_a_run_of_its_own_dag(page, groups):
@@ -353,49 +428,56 @@ def test_a_group_has_an_address_and_its_members_sort_as_a_whole(page, groups, tm
     assert_unharmed(page)
 
 
-def test_only_an_editor_of_the_dag_pins_a_name_and_only_from_the_tab(
-    browser, address, page, groups
+def test_only_an_editor_sees_users_columns_and_the_download_follows_a_filter(
+    page, reader, editor, groups
 ):
     groups.finish()
-    tab = groups.tab()
-    tab.get_by_text("Name a group").click()
-    tab.get_by_label("Its new name").fill(MARKUP)
-    tab.get_by_role("button", name="Pin", exact=True).click()
-    expect(tab.locator("#clusters td.name").first).to_have_text(MARKUP)
-    group = tab.locator("#clusters .id").first.inner_text()
+    group = {"output": "friend", "cluster": 1}
+    members = list(csv.DictReader(rows_of(editor, group)))
+    user, views = members[0]["id"], members[0]["views"]
+    for route in ("members.csv", "lookup"):
+        for path, asked in ((route, group), (f"friend_groups/{route}", {"run_id": groups.run_id})):
+            answers = [
+                each.request.get(f"/peakflow/{path}", params=asked | {"text": user.upper()})
+                for each in (reader, editor)
+            ]
+            assert [each.status for each in answers] == [403, 200], path
+    assert ">group 1</a>" in answers[1].text()
 
-    pin = {"run_id": groups.run_id, "cluster": group, "name": "Unwanted"}
-    route, reader = "/peakflow/friend_groups/name", log_in(browser, address, "reader")
-    report = reader.request.get("/peakflow/friend_groups/tab", params={"run_id": groups.run_id})
-    assert report.ok and "Name a group" not in report.text()
-    refused = [
-        browser.new_page(base_url=address).request.put(route, data=pin),
-        reader.request.put(route, data=pin),
-        page.request.put(route, data=pin, headers={"Sec-Fetch-Site": "same-site"}),
-        page.request.post(route, form=pin),
-        page.request.put("/peakflow/title_topics/name", data=pin),
-        page.request.put(route, data=pin | {"name": "two\nlines"}),
-    ]
-    assert [each.status for each in refused] == [401, 403, 403, 405, 404, 400]
-    reader.close()
+    reader.goto("/peakflow/results?output=friend")
+    expect(reader.locator("#lookup")).to_be_hidden()
+    reader.locator("#clusters td.name a").first.click()
+    expect(reader.locator("header")).to_contain_text("you need permission to edit the DAG")
+    expect(reader.locator("#members, #correcting, [href*='.csv']")).to_have_count(0)
 
-    tab.locator("#clusters td.name a").first.click()
-    expect(tab.locator("h1")).to_have_text(f"Group {group}: {MARKUP}")
-    assert_unharmed(page)
-    tab.get_by_text("Name this group").click()
-    tab.get_by_role("button", name="Unpin").click()
-    expect(tab.locator("h1")).not_to_contain_text(MARKUP)
+    editor.goto("/peakflow/members?output=friend&cluster=1")
+    editor.get_by_label("Column to filter by").select_option("views")
+    editor.get_by_label("Its value").fill(views)
+    editor.get_by_role("button", name="Search all").click()
+    alike = [each for each in members if each["views"] == views]
+    expect(editor.locator("#count")).to_contain_text(f"{len(alike)} user")
+    with editor.expect_download() as download:
+        editor.get_by_role("link", name="Download these as CSV").click()
+    assert list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())) == alike
 
 
 @pytest.mark.parametrize(
     "edit",
-    [{"cluster": "x"}, {"cluster": 999}, {"after": "\0"}, {"order": MARKUP}, {"run_id": "\0"}],
+    [
+        {"cluster": "x"},
+        {"cluster": 999},
+        {"after": "\0"},
+        {"order": MARKUP},
+        {"run_id": "\0"},
+        {"column": MARKUP},
+        {"by": MARKUP},
+    ],
 )
 def test_an_edited_address_gets_a_page(page, groups, edit):
     groups.finish()
     query = {"run_id": groups.run_id, "cluster": 1} | edit
     answer = page.request.get("/peakflow/friend_groups/members", params=query)
-    assert answer.status in (400, 404) and "latest report</a>" in answer.text()
+    assert answer.status in (400, 404) and "list of results</a>" in answer.text()
     assert MARKUP not in answer.text()
 
 
@@ -449,3 +531,116 @@ def test_after_a_rollback_no_page_says_published(page, topics, environment):
     assert "was rolled back" in saved.text()
     page.goto("/dags/title_topics")
     expect(open_tab(page).get_by_label("Run")).to_contain_text("withdrawn · news → title")
+
+
+@pytest.fixture(scope="module")
+def desk(environment, address):
+    """Three days of the output `desk`, whose runs and files are gone. Returns what runs a day.
+
+    Topic 1 is the lottery, with a new story each day. Topic 2 has STORY on the first two days.
+    """
+    url = f"sqlite:///{environment['PEAKFLOW_HOME']}/peakflow.db"
+    titles = [f"Headline {at} {MARKUP}" for at in range(40)]
+    load_rows(connect(url), "desk", pa.table({"id": range(40), "title": titles}))
+
+    def run(day):
+        topics = {word: {"name": word, "size": 5} for word in ("lottery", "quake")}
+        draft = Draft(url, f"2026-01-0{day}", topics, output="desk", table="desk")
+        stories = [(100 + day, 0, 3, date(2026, 1, day), f"Tips {day}", f"tips{day}")]
+        members = []
+        if day < 3:
+            stories.append((STORY, 1, day + 1, date(2026, 1, 1), f"Quake {day}", "quake"))
+            members = [(10 * day + at, 1, 1.0, None, STORY) for at in range(day + 1)]
+        write_rows(url, draft.publication, "stories", stories)
+        write_rows(url, draft.publication, "members", [(0, 0, 1.0), *members])
+        draft.publish()
+
+    for day in (1, 2, 3):
+        run(day)
+    return run
+
+
+def test_results_lists_an_output_whose_addresses_outlast_a_rerun(page, desk):
+    page.goto("/")
+    page.get_by_role("link", name="Results", exact=True).click()
+    pages = page.frame_locator("iframe")
+    listed = pages.locator(".output", has=pages.get_by_role("link", name="desk", exact=True))
+    expect(listed).to_contain_text("2026-01-03 · title_topics Overdue")
+    expect(listed).to_contain_text("New story: Tips 3 (3 titles)")
+    listed.get_by_role("link").click()
+    pages.get_by_role("link", name="Earlier day").click()
+    expect(pages.locator(".eyebrow")).to_contain_text("2026-01-02")
+    pages.locator("#story-history").get_by_role("link", name="Quake 2").click()
+    expect(pages.locator("h1")).to_have_text(f"Story {STORY}: Quake 2")
+
+    desk(2)
+    page.reload()
+    days = pages.locator("#days tr:has(td)")
+    expect(days).to_contain_text(["2026-01-02 3 Headline 22", "2026-01-01 2 Headline 11"])
+    expect(days.last).to_contain_text(MARKUP)
+    assert_unharmed(page)
+
+    page.goto(page.url.replace(str(STORY), "102"))  # as when a second address is pasted
+    expect(pages.locator("h1")).to_have_text("Story 102: Tips 2")
+    page.goto(f"/peakflow/members?output=desk&cluster={STORY}&by=story_id")
+    expect(page.locator(".eyebrow")).to_contain_text("2026-01-02")  # its last day
+
+
+def test_results_show_nothing_of_a_dag_that_the_user_may_not_read(browser, address, reader, desk):
+    stranger, nobody = browser.new_page(base_url=address), logged_in(browser, address, "nobody")
+    asked = {"output": "desk", "cluster": 1, "text": "0"}
+    for route in ("results", "report.html", "members", "lookup", "members.csv"):
+        users = stranger, nobody, reader
+        statuses = [each.request.get(f"/peakflow/{route}", params=asked).status for each in users]
+        assert statuses == [401, 403, 403 if route == "members.csv" else 200], route
+    assert "desk" not in nobody.request.get("/peakflow/results").text()
+    assert reader.request.get("/peakflow/results", params=asked | {"conn": "mysql2"}).status == 404
+
+
+def test_an_editor_names_a_story_and_hides_a_topic_on_the_record(
+    browser, address, peakflow, editor, reader, desk
+):
+    editor.goto("/peakflow/results?output=desk")
+    editor.locator("#rising").get_by_role("link", name="Tips 3").click()
+    editor.get_by_text("Name or hide this story").click()
+    expect(editor.get_by_role("button", name="Unpin")).to_have_count(0)
+    editor.get_by_label("Its new name").fill(MARKUP)
+    editor.get_by_role("button", name="Pin", exact=True).click()
+    expect(editor.locator("h1")).to_have_text(f"Story 103: {MARKUP}")
+    reader.goto("/peakflow/results?output=desk")
+    expect(reader.locator("#rising")).to_contain_text(f"{MARKUP} pinned")
+    assert_unharmed(reader)
+
+    editor.get_by_role("link", name="lottery").click()
+    editor.get_by_text("Name or hide this topic").click()
+    editor.get_by_role("button", name="Hide").click()
+    expect(editor.locator(".eyebrow")).to_contain_text("hidden")
+    reader.reload()
+    expect(reader.locator("#folded")).to_contain_text("lottery hidden")
+    expect(reader.locator("#rising")).to_have_count(0)
+
+    route, change = "/peakflow/hidden", {"output": "desk", "cluster": 2, "hidden": True}
+    refused = [
+        browser.new_page(base_url=address).request.put(route, data=change),
+        reader.request.put(route, data=change),
+        editor.request.put(route, data=change, headers={"Sec-Fetch-Site": "same-site"}),
+        editor.request.post(route, form=change),
+        editor.request.put("/peakflow/name", data=change | {"name": "two\nlines"}),
+    ]
+    assert [each.status for each in refused] == [401, 403, 403, 405, 400]
+
+    peakflow("hide", "desk", 1, "--clear")
+    peakflow("name", "desk", 103, "--clear")
+    reader.reload()
+    expect(reader.locator("#rising")).to_contain_text("Tips 3")
+    events = "SELECT owner, dag_id, extra FROM log WHERE event LIKE 'peakflow%' ORDER BY id"
+    owners, dags, changes = zip(*peakflow.query(events, AIRFLOW), strict=True)
+    assert owners == ("editor", "editor", *[getpass.getuser()] * 2) and set(dags) == {
+        "title_topics"
+    }
+    assert list(map(json.loads, changes)) == [
+        {"output": "desk", "id": 103, "name": MARKUP, "previous_name": None},
+        {"output": "desk", "id": 1, "hidden": True},
+        {"output": "desk", "id": 1, "hidden": False},
+        {"output": "desk", "id": 103, "name": None, "previous_name": MARKUP},
+    ]

@@ -168,6 +168,16 @@ def test_without_scripts_a_phone_shows_the_headings_above_their_columns(show):
     expect(page.locator("#map")).to_be_hidden()
 
 
+def test_a_phone_hides_no_cluster_without_saying_so(show):
+    page = show("friend_groups", friends(sizes=range(120, 0, -10)), **PHONE)
+    rows = page.locator("#clusters tr:has(td):visible")
+    assert page.locator("#clusters .scroll").evaluate("e => e.scrollHeight == e.clientHeight")
+    expect(rows).to_have_count(8)
+    page.locator("#clusters").get_by_role("button", name="Show all 12").click()
+    expect(rows).to_have_count(12)
+    expect(page.locator("#clusters .all")).to_be_hidden()
+
+
 def test_a_tap_names_a_dot(show):
     summaries = titles(points=3)
     places = {"x": [0, 1, 2], "y": [0, 1, 2], "label": ["a", "<b>here", "c"]}

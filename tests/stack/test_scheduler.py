@@ -240,6 +240,17 @@ def test_the_tab_shows_the_days_and_opens_a_group(friends, page):
     )
 
 
+def test_the_outputs_page_reads_its_report_from_hdfs_and_steps_through_the_days(friends, page):
+    page.goto("/peakflow/results")
+    page.get_by_role("link", name="friend", exact=True).click()
+    expect(page.locator("#map canvas").first).to_be_visible()  # the map is only in the run's files
+    page.get_by_label("Day", exact=True).select_option(label=str(DAYS[0]))
+    expect(page.locator(".eyebrow")).to_contain_text(str(DAYS[0]))
+    page.locator("#clusters td.name a").first.click()
+    expect(page.locator("#members td:first-child")).to_have_count(100)
+    expect(page.locator("#days")).to_contain_text(str(DAYS[1]))
+
+
 def test_the_tab_follows_a_rollback_as_the_views_do(airflow, friends, page):
     airflow.command("peakflow", "rollback", "friend", "--day", str(DAYS[1]))
 

@@ -182,7 +182,9 @@ def test_a_user_without_the_dag_is_forbidden_every_page(site, browser, command_l
             user.request.get(f"peakflow/{dag_id}/{route}?run_id=night&text=1").status
             for user, dag_id in ((stranger, "desk"), (editor, "club"), (editor, "desk"))
         ]
-        assert statuses == [401, 403, 200], route
+        assert statuses == [401, 403, 403 if route == "members.csv" else 200], (
+            route
+        )  # may only read
     editor.goto("dags/desk/runs/night/tasks/prepare/details")  # this role is shown no tab
     link = editor.get_by_role("link", name="Open the report")
     editor.goto(link.evaluate("link => link.href"))

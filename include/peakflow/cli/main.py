@@ -12,7 +12,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from peakflow.cli import demo, doctor, download, embedded, load, pack, results, run, show, ui
+from peakflow.cli import (
+    corrections,
+    demo,
+    doctor,
+    download,
+    embedded,
+    load,
+    pack,
+    results,
+    run,
+    show,
+    ui,
+)
 from peakflow.core.version import __version__
 from peakflow.errors import InputError, error_line
 
@@ -32,7 +44,7 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(
         title="commands", metavar="COMMAND", dest="command", required=True
     )
-    for module in (demo, load, run, ui, show, download, results, pack, doctor):
+    for module in (demo, load, run, ui, show, download, results, corrections, pack, doctor):
         module.add_commands(commands)
     commands.add_parser("airflow", help="the Airflow CLI, in this environment", add_help=False)
     return top

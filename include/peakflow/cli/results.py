@@ -1,4 +1,4 @@
-"""`peakflow runs`, `rollback` and `name`: the ledger from the command line."""
+"""`peakflow runs` and `rollback`: the ledger from the command line."""
 
 import argparse
 import pkgutil
@@ -27,19 +27,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     rollback.add_argument("--day", type=date.fromisoformat, help="with an output: this day's")
     ledgers.add_option(rollback)
     rollback.set_defaults(run=_roll_back)
-
-    name = commands.add_parser(
-        "name",
-        help="pin a name to a group or topic",
-        description="The name shows in every view and page, on every day that has the id.",
-    )
-    name.add_argument("output", help="such as friend or title")
-    name.add_argument("id", type=int, help="a group_id or topic_id")
-    which = name.add_mutually_exclusive_group(required=True)
-    which.add_argument("name", nargs="?")
-    which.add_argument("--clear", action="store_true", help="show the run's own name again")
-    ledgers.add_option(name)
-    name.set_defaults(run=_name)
 
 
 def _list(args: argparse.Namespace) -> None:
@@ -129,18 +116,3 @@ def _prepare_to_return(connection: sa.Connection, withdrawn: sa.Row, returning: 
             files=lambda: files_for(returning.parquet_folder),
         )
         pkgutil.resolve_name(amend)(rollback)
-
-
-def _name(args: argparse.Namespace) -> None:
-    from peakflow.pipeline import result_kind
-    from peakflow.results import outputs
-    from peakflow.results.corrections import pin_name
-
-    engine = ledgers.the_one_with(
-        ledgers.ledgers(args.conn_id, must_reach_all=True),
-        args.output,
-        lambda connection: outputs.owner(connection, args.output),
-    )
-    pin_name(engine, args.output, args.id, args.name, result_kind)
-    subject = f"Id {args.id} of {args.output}"
-    print(f"{subject} has no pinned name." if args.clear else f"{subject} is now {args.name!r}.")

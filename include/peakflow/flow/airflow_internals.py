@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from airflow.sdk import DAG, Connection
@@ -160,6 +160,27 @@ def tasks_of_type(dag_id: str, task_type: str) -> list[str]:
     return sorted(t.task_id for t in dag.tasks if t.task_type == task_type) if dag else []
 
 
+def first_scheduled_run(dag_id: str, since: datetime) -> datetime | None:
+    """Return when a DAG's schedule starts the first run that is dated `since` or later, if ever."""
+    import pendulum
+    from airflow.models.serialized_dag import SerializedDagModel
+    from airflow.timetables.base import TimeRestriction
+
+    from peakflow.flow.timetable import BackfillOnlyTimetable
+
+    dag = SerializedDagModel.get_dag(dag_id)
+    if (
+        dag is None
+        or not dag.timetable.periodic
+        or isinstance(dag.timetable, BackfillOnlyTimetable)
+    ):
+        return None
+    end = pendulum.instance(dag.end_date) if dag.end_date else None
+    dates = TimeRestriction(pendulum.instance(since), end, catchup=True)
+    info = dag.timetable.next_dagrun_info_v2(last_dagrun_info=None, restriction=dates)
+    return info.run_after if info else None
+
+
 def is_paused(dag_id: str) -> bool | None:
     """None for a DAG that Airflow has not parsed."""
     from airflow.models import DagModel
@@ -210,13 +231,23 @@ def logged_in_user() -> Any:
     return get_user
 
 
-def may_edit_dag(user: Any, dag_id: str) -> bool:
+def may_access_dag(user: Any, method: Literal["GET", "PUT"], dag_id: str) -> bool:
+    """Tell whether a user may read a DAG (GET) or edit it (PUT)."""
     from airflow.api_fastapi.app import get_auth_manager
     from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
     from airflow.models import DagModel
 
     dag = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
-    return get_auth_manager().is_authorized_dag(method="PUT", details=dag, user=user)
+    return get_auth_manager().is_authorized_dag(method=method, details=dag, user=user)
+
+
+def write_audit_log(event: str, user: str, dag_id: str | None, change: dict[str, Any]) -> None:
+    from airflow.models.log import Log
+    from airflow.utils.session import create_session
+
+    extra = json.dumps(change, ensure_ascii=False)
+    with create_session() as session:
+        session.add(Log(event, owner=user, owner_display_name=user, extra=extra, dag_id=dag_id))
 
 
 # The metadata database: runs
@@ -231,10 +262,11 @@ class DagRunRecord:
 
 
 def recent_runs(dag_id: str, limit: int, **equal: Any) -> list[Any]:
-    """Each run's `run_id`, `state`, `run_type` and `logical_date`, the last to be made first."""
+    """Return each run's id, state, type, dates and conf, the last to be made first."""
     from airflow.models import DagRun
 
-    query = sa.select(DagRun.run_id, DagRun.state, DagRun.run_type, DagRun.logical_date)
+    dates = DagRun.logical_date, DagRun.run_after
+    query = sa.select(DagRun.run_id, DagRun.state, DagRun.run_type, *dates, DagRun.conf)
     return _rows(query.filter_by(dag_id=dag_id, **equal).order_by(DagRun.id.desc()).limit(limit))
 
 

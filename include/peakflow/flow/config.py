@@ -40,6 +40,7 @@ class SiteConfig(Settings):
     yarn_environment: str = ""
     yarn_packages: str = ""
     shared_folders: bool = False
+    readers_see_members: bool = False
 
 
 def site() -> SiteConfig:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from peakflow.clusters.trend import is_rising
 from peakflow.core.request import Request
+from peakflow.results.corrections import Corrections
 from peakflow.results.queries.status import ResultStatus
 from peakflow.storage.files import Files
 from peakflow.storage.summary_files import read_summary
@@ -34,6 +35,13 @@ class ShownCluster:
     previous_size: int | None  # None if there is no day to compare with
     is_new: bool  # and not back from a quiet day
     details: Any  # the pipeline's own kind of `Cluster`
+    is_pinned: bool = False
+    is_hidden: bool = False
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the report keeps it out of the lead lists, and never calls it new or rising."""
+        return self.is_hidden or self.details.miscellaneous
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class Findings:
     pipeline: Outline
     summaries: list[Summary]
     status: ResultStatus | None = None  # None if the ledger was not asked
+    has_files: bool = True  # if not, its one summary was rebuilt from the result's tables
 
     @classmethod
     def read(cls, request: Request, pipeline: Outline, files: Files) -> "Findings":
@@ -100,6 +109,10 @@ class Findings:
         return now or self.summary(PublishSummary)
 
     @property
+    def corrections(self) -> Corrections:
+        return self.status.corrections if self.status else Corrections()
+
+    @property
     def rounds(self) -> Sequence[Any]:
         return self.loop.rounds if self.loop else []
 
@@ -131,10 +144,17 @@ class Findings:
             shown, share = ids.get(each.cluster, each.cluster + 1), each.size / result.rows
             change = changes.get(shown)
             name = (change and change.name) or each.name
-            before = change.previous_size if change and self._changes else None
+            marks = shown in self.corrections.names, shown in self.corrections.hidden
+            is_compared = self._changes and not (marks[1] or each.miscellaneous)
+            before = change.previous_size if change and is_compared else None
             is_new = bool(change and before is not None and change.status == "new")
-            found.append(ShownCluster(shown, each.size, share, name, before, is_new, each))
+            found.append(ShownCluster(shown, each.size, share, name, before, is_new, each, *marks))
         return sorted(found, key=lambda cluster: (-cluster.size, cluster.id))
+
+    @property
+    def leading(self) -> list[ShownCluster]:
+        """The clusters that are neither hidden nor miscellaneous, largest first."""
+        return [each for each in self.clusters if not each.is_folded]
 
     @property
     def new(self) -> list[ShownCluster]:
@@ -165,7 +185,8 @@ class Findings:
 
     def _absent(self, status: str) -> list[Change]:
         absent = (each for each in self._changes if each.status == status)
-        return sorted(absent, key=lambda each: -each.previous_size)
+        shown = (each for each in absent if each.id not in self.corrections.hidden)
+        return sorted(shown, key=lambda each: -each.previous_size)
 
     @property
     def _changes(self) -> list[Change]:

@@ -53,7 +53,9 @@ def render(findings: Findings, section: ReportSection) -> str:
 def contents(findings: Findings, section: ReportSection) -> dict[str, Any]:
     """The values that `report.html` is filled with."""
     settings = findings.request.settings
-    plots = section.charts(findings)
+    # A pipeline's charts, doubts and columns need its own summaries, which are among the files.
+    detailed = section if findings.has_files else ReportSection()
+    plots = detailed.charts(findings)
     if findings.result and len(set(findings.result.map.x)) > 1:
         plots["map"] = cluster_map(findings, findings.result.map)
     return {
@@ -63,12 +65,12 @@ def contents(findings: Findings, section: ReportSection) -> dict[str, Any]:
         "section": section,
         "headline": headline(findings),
         "verdict": verdict(findings),
-        "doubts": doubts(findings, section),
+        "doubts": doubts(findings, detailed),
         "fewest_rows_to_judge": FEWEST_ROWS,
         "colors": colors(findings),
         "written": datetime.now(UTC),
         "numbering": numbering(findings),
-        "listed": section.listed(findings.clusters),
+        "listed": detailed.listed(findings.clusters),
         "settings": [
             (name, declared.title, _as_text(getattr(settings, name)))
             for name, declared in type(settings).model_fields.items()
@@ -87,7 +89,9 @@ def _polyline(values: Sequence[float]) -> str:
 def _as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    return (
+        ", ".join(value) if isinstance(value, tuple | list) else "" if value is None else str(value)
+    )
 
 
 @cache

@@ -25,7 +25,7 @@ def lines(findings: Findings, section: ReportSection) -> list[str]:
 
 
 def _clusters(findings: Findings, section: ReportSection) -> list[str]:
-    shown, pipeline = findings.clusters[:_MOST_CLUSTERS], findings.pipeline
+    shown, pipeline = findings.leading[:_MOST_CLUSTERS], findings.pipeline
     rows = section.lines(findings, shown) if shown else []
     if more := len(findings.clusters) - len(shown):
         rows.append(f"  and {count(more, f'more {pipeline.cluster_noun}')}")

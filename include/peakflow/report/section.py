@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.report.findings import Findings, ShownCluster
-from peakflow.report.wording import percent, text_table
+from peakflow.report.wording import count, percent, text_table
 from peakflow.results.queries.lookup import Answer, Lookup
 from peakflow.results.tables import ResultTables
 
@@ -17,7 +17,7 @@ class ReportSection:
 
     Files in the folder `templates` take the place of the shared ones with the same name:
     `lead.html`, `clusters.html`, `own_section.html`, `own_charts.html`, `rounds.html` and
-    `answer.html`.
+    `answer.html`. `lead.html` is also shown for a result whose run's files are gone.
     """
 
     templates: Path | None = None
@@ -37,6 +37,15 @@ class ReportSection:
     def caption(self, cluster: ShownCluster) -> str:
         """A few words that tell a cluster from the others."""
         return cluster.details.name
+
+    def first_finding(self, findings: Findings) -> str:
+        """Return the one line by which the list of results describes this result."""
+        noun, rows = findings.pipeline.cluster_noun, findings.pipeline.row_noun
+        ranked = ("Rising", findings.rising), ("New", findings.new), ("Largest", findings.leading)
+        for label, clusters in ranked:
+            if clusters:
+                return f"{label} {noun}: {self.name(clusters[0])} ({count(clusters[0].size, rows)})"
+        return ""
 
     def doubts(self, findings: Findings) -> list[str]:
         """Reasons to look twice at the result. They stand at the top of its report."""

@@ -83,6 +83,12 @@ class ResultTables:
         """Read this for `clusters`: it has the pinned names, and no quiet cluster."""
         return self._views.shown_clusters
 
+    def described_by(self, column: str | None) -> sa.FromClause:
+        """Return the shown clusters, or the subclusters that a column of `members` refers to."""
+        if column and column not in self.subcluster_tables:
+            raise InputError(f"Members cannot be listed by {column!r}.")
+        return self.subcluster_tables[column] if column else self.shown_clusters
+
     @property
     def rows(self) -> dict[str, sa.Table]:
         """The tables that Spark fills, by the name of the Parquet table for each."""

@@ -1,5 +1,6 @@
 """The user's table in a database: finding it, and streaming one day's rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from peakflow.store.database import NO_TIMEOUT, OWN_DIALECTS, allow_long_stateme
 
 Batches = Iterator[Sequence[Sequence[Any]]]
 
+_MEMBERS_TABLE = re.compile("peakflow_(.+_)members")  # each output has one
 _BATCH = 1_000  # rows in memory at once: few, since each may be wide, at a round trip a batch
 # A standby cancels a statement, or drops its connection, with a serialization failure or a
 # deadlock. The driver has no state if it finds the connection gone before it reads why.
@@ -57,6 +59,9 @@ class Source(SourceTable):
                 names.update(inspector.get_materialized_view_names(schema))
                 names.update(inspector.get_foreign_table_names(schema))
             offered = sorted(n for n in names if n == name or not n.startswith("peakflow_"))
+            # A refusal lists these names, so the views of peakflow's outputs go last.
+            outputs = tuple(found[1] for n in names if (found := _MEMBERS_TABLE.fullmatch(n)))
+            offered.sort(key=lambda each: each in views and each.startswith(outputs))
             table = match(name, offered, "table", f"schema {schema}" if schema else "the database")
             return cls(schema, table, column_types(connection, schema, table), table in views)
 

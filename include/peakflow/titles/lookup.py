@@ -1,12 +1,13 @@
 """What a published result says about one of its titles, or about any headline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from peakflow.report.wording import count
+from peakflow.results.corrections import read_corrections
 from peakflow.results.queries.lookup import WHOLE_NUMBER, Lookup
 from peakflow.results.queries.source_rows import SourceRow
 
@@ -20,6 +21,7 @@ class TitleAnswer:
     reason: str | None
     story: sa.Row[Any] | None = None
     source: SourceRow = field(default_factory=SourceRow)  # for an id
+    story_name: str | None = None  # if one is pinned
 
     def lines(self) -> Iterator[str]:
         name = f"Title {self.text}" if self.is_id else f"The headline “{self.text}”"
@@ -30,6 +32,8 @@ class TitleAnswer:
         yield from (f"  {label + ':':16}{value}" for label, value in self.facts())
         if story := self.story:
             yield f"Its story is {story.story_id}, of {count(story.size, 'title')}."
+            if self.story_name:
+                yield f"  Name:           {self.story_name}"
             yield f"  Representative: {story.representative}"
 
     def facts(self) -> Iterator[tuple[str, str]]:
@@ -44,7 +48,13 @@ class TitleAnswer:
 
 
 def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
-    """A bare number is always taken for an id."""
+    """Return the title with this id, or else place the text. A bare number is always an id."""
+    found = _find_title(lookup, text)
+    names = read_corrections(lookup.connection, lookup.result.output).names
+    return replace(found, story_name=names.get(found.story.story_id)) if found.story else found
+
+
+def _find_title(lookup: Lookup, text: str) -> TitleAnswer:
     member = lookup.member(text) if WHOLE_NUMBER.fullmatch(text) else lookup.find_member(text)
     if member:
         topic, [source] = lookup.cluster(member.cluster), lookup.source.of([member])

@@ -12,7 +12,13 @@ from peakflow.report.wording import count, shorten, text_table
 from peakflow.results.queries.lookup import Lookup
 from peakflow.results.tables import ResultTables
 from peakflow.titles.lookup import TitleAnswer, look_up_title
-from peakflow.titles.shown_stories import ShownStory, is_compared, rising_stories, shown_stories
+from peakflow.titles.shown_stories import (
+    ShownStory,
+    is_compared,
+    leading_stories,
+    published_stories,
+    shown_stories,
+)
 from peakflow.titles.story_history import story_histories
 from peakflow.titles.summaries import DescribeSummary
 
@@ -36,8 +42,14 @@ class TitleReport(ReportSection):
     def caption(self, cluster: ShownCluster) -> str:
         return ", ".join(cluster.details.keywords[:_MOST_KEYWORDS])
 
+    def first_finding(self, findings: Findings) -> str:
+        for story in leading_stories(findings):
+            label = story.mark.capitalize() or "Largest"
+            return f"{label} story: {story.name} ({count(story.size, 'title')})"
+        return super().first_finding(findings)
+
     def doubts(self, findings: Findings) -> list[str]:
-        topics = [each for each in findings.clusters if not each.details.is_section]
+        topics = [each for each in findings.leading if not each.details.is_section]
         small = sum(topic.details.size < _SMALL_TOPIC for topic in topics)
         if 2 * small <= len(topics):
             return []
@@ -51,7 +63,7 @@ class TitleReport(ReportSection):
     ) -> dict[str, Any]:
         return {
             "stories": story_histories(connection, tables.rows["stories"], results),
-            "rising": rising_stories(connection, tables, results),
+            "listed": published_stories(connection, tables, results),
         }
 
     def look_up(self, lookup: Lookup, text: str) -> TitleAnswer:
@@ -81,8 +93,8 @@ class TitleReport(ReportSection):
 
 def _story_lines(findings: Findings) -> list[str]:
     rows = [
-        [story.id, f"{story.size:,}", story.mark, shorten(story.representative, _LONGEST_TITLE)]
-        for story in shown_stories(findings)[:_MOST_LINES]
+        [story.id, f"{story.size:,}", story.mark, shorten(story.name, _LONGEST_TITLE)]
+        for story in leading_stories(findings)[:_MOST_LINES]
     ]
     words = ["trend", "representative"]
     return text_table(["story", "titles", *words], rows, words) if rows else []

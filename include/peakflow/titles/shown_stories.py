@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.report.findings import Findings
-from peakflow.results.ledger_tables import Status
+from peakflow.results.ledger_tables import Status, hidden_ids
 from peakflow.results.tables import ResultTables
 from peakflow.titles.summaries import SHOWN_STORIES, StoriesSummary
 
@@ -18,9 +18,11 @@ class ShownStory:
     id: int
     size: int
     first_day: date
-    representative: str
+    name: str  # the pinned one, or else its representative title
     samples: Sequence[str] = ()
     sizes: Sequence[int] = ()  # on each day of the history
+    is_pinned: bool = False
+    is_hidden: bool = False  # by itself, or with its topic
     # These are known for the rising and the new alone.
     previous_size: int = 0
     is_rising: bool = False
@@ -31,25 +33,42 @@ class ShownStory:
         return ", ".join(["new"] * self.is_new + ["rising"] * self.is_rising)
 
 
-def rising_stories(
+def published_stories(
     connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
 ) -> list[ShownStory]:
-    """The last result's rising stories and then its new ones, by gain, as the view has them."""
-    if len(results) < 2:
-        return []
+    """Return the last result's stories, as the view has them.
+
+    The rising ones come first and then the new ones, by gain. The largest of the others follow,
+    and the hidden ones come last.
+    """
     view = dict(tables.views())[f"{tables.output}_stories"].subquery()
-    rises, is_new = view.c.trend == "rising", view.c.first_day > results[-2].day
-    order = sa.case((rises, 0), else_=1), view.c.previous_size - view.c.size, view.c.story_id
-    query = view.select().where(view.c.day == results[-1].day, rises | is_new).order_by(*order)
-    return [
-        ShownStory(
-            *(row.story_id, row.size, row.first_day, row.representative),
-            previous_size=row.previous_size,
-            is_rising=row.trend == "rising",
-            is_new=row.first_day > results[-2].day and not row.previous_size,
-        )
-        for row in connection.execute(query.limit(SHOWN_STORIES))
-    ]
+    hidden_topics = sa.select(hidden_ids.c.stable_id).filter_by(output=tables.output)
+    is_hidden = view.c.hidden | sa.func.coalesce(view.c.topic_id, 0).in_(hidden_topics)
+
+    def read(condition: Any, *order: Any) -> Sequence[sa.Row[Any]]:
+        query = view.select().where(view.c.day == results[-1].day, condition)
+        return connection.execute(
+            query.order_by(*order, view.c.story_id).limit(SHOWN_STORIES)
+        ).all()
+
+    def story(row: sa.Row[Any], **marks: Any) -> ShownStory:
+        return ShownStory(row.story_id, row.size, row.first_day, row.name, **marks)
+
+    stories: dict[int, ShownStory] = {}
+    if len(results) > 1:
+        rises, is_new = view.c.trend == "rising", view.c.first_day > results[-2].day
+        by_gain = sa.case((rises, 0), else_=1), view.c.previous_size - view.c.size
+        for row in read(~is_hidden & (rises | is_new), *by_gain):
+            stories[row.story_id] = story(
+                row,
+                previous_size=row.previous_size,
+                is_rising=row.trend == "rising",
+                is_new=row.first_day > results[-2].day and not row.previous_size,
+            )
+    for row in read(~is_hidden, view.c.size.desc()):
+        stories.setdefault(row.story_id, story(row))
+    hidden = (story(row, is_hidden=True) for row in read(is_hidden, view.c.size.desc()))
+    return [*stories.values(), *hidden]
 
 
 def is_compared(findings: Findings) -> bool:
@@ -59,18 +78,37 @@ def is_compared(findings: Findings) -> bool:
 
 
 def shown_stories(findings: Findings) -> list[ShownStory]:
-    """The rising and the new ones first, and then the larger."""
-    summary = findings.summary(StoriesSummary)
+    """Return the stories as the views have them, or else the largest that the run described."""
+    summary, status = findings.summary(StoriesSummary), findings.status
     renumbered = findings.publication.renumbered if findings.publication else {}
-    largest = {}
-    for each in summary.largest if summary else ():
-        story = renumbered.get(each.story_id, each.story_id)
-        largest[story] = ShownStory(
-            story, each.size, each.first_day, each.representative, each.samples
+    described = {
+        renumbered.get(each.story_id, each.story_id): each
+        for each in (summary.largest if summary else ())
+    }
+    names, hidden = findings.corrections.names, findings.corrections.hidden
+    own = status.own if status and status.state == Status.PUBLISHED else {}
+    stories = own.get("listed") or [
+        ShownStory(
+            id,
+            each.size,
+            each.first_day,
+            names.get(id, each.representative),
+            is_hidden=id in hidden,
         )
-    own = findings.status.own if findings.status and is_compared(findings) else {}
-    rising = [
-        replace(each, samples=largest.pop(each.id, each).samples) for each in own.get("rising", ())
+        for id, each in described.items()
     ]
     sizes = {each.id: each.sizes for each in own.get("stories", ())}
-    return [replace(each, sizes=sizes.get(each.id, ())) for each in (*rising, *largest.values())]
+    return [
+        replace(
+            each,
+            samples=described[each.id].samples if each.id in described else (),
+            sizes=sizes.get(each.id, ()),
+            is_pinned=each.id in names,
+        )
+        for each in stories
+    ]
+
+
+def leading_stories(findings: Findings) -> list[ShownStory]:
+    """Return the stories that may lead a page, which are all but the hidden ones."""
+    return [each for each in shown_stories(findings) if not each.is_hidden]

@@ -10,7 +10,7 @@ from peakflow.ui import RUN_PLACEHOLDER
 
 
 async def _pages(scope: Any, receive: Any, send: Any) -> None:
-    from peakflow.ui.routes import app
+    from peakflow.ui.app import app
 
     await app(scope, receive, send)
 
@@ -32,6 +32,13 @@ _TABS = [
     }
     for place in ("dag", "dag_run")
 ]
+_RESULTS = {
+    "name": "Results",
+    "destination": "nav",
+    "nav_top_level": True,
+    "url_route": "peakflow_results",
+    "href": "peakflow/results",
+}
 _APPS = [{"name": "peakflow reports", "app": _pages, "url_prefix": "/peakflow"}]
 
 # Only for the Airflow that `peakflow ui` starts, which is on SQLite.
@@ -41,6 +48,6 @@ _EMBEDDED = [{"name": "one writer at a time", "middleware": _single_writer}]
 class PeakflowPlugin(AirflowPlugin):
     name = "peakflow"
     timetables = [BackfillOnlyTimetable]  # noqa: RUF012
-    external_views = _TABS
+    external_views = [*_TABS, _RESULTS]  # noqa: RUF012
     fastapi_apps = _APPS
     fastapi_root_middlewares = _EMBEDDED if "PEAKFLOW_EMBEDDED_UI" in os.environ else []

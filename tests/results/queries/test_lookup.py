@@ -15,9 +15,8 @@ from peakflow.flow.metadata.lookups import open_lookup
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.pipeline import answer, result_kind
-from peakflow.results import ledger
 from peakflow.results.publication import Publication
-from peakflow.results.queries.lookup import fitting, open_lookups, result_of_run
+from peakflow.results.queries.lookup import fitting, open_lookups
 from peakflow.storage.files import LocalFiles, model_of
 from peakflow.store.database import connect
 from peakflow.summaries import ResultSummary
@@ -136,27 +135,6 @@ def test_a_headline_is_placed_by_the_published_model(results):
     LocalFiles().delete(model_of(results.root, published))
     with pytest.raises(InputError, match="is missing"):
         results.ask("Bank holds rates")
-
-
-def test_a_run_reaches_only_its_own_published_result(results):
-    first = results.users(run="first")
-    second = results.users(run="second")
-    engine = connect(results.url)
-    with engine.connect() as connection:
-        assert (
-            result_of_run(connection, new_request("friend_groups", run_id="second")).result_id
-            == second
-        )
-        with pytest.raises(InputError, match="is replaced"):
-            result_of_run(connection, new_request("friend_groups", run_id="first"))
-        with pytest.raises(InputError, match="has published no result"):
-            result_of_run(connection, new_request("title_topics", run_id="second"))
-    ledger.roll_back(engine, second, None)
-    with engine.connect() as connection:
-        assert (
-            result_of_run(connection, new_request("friend_groups", run_id="first")).result_id
-            == first
-        )
 
 
 def test_an_unknown_output_or_an_empty_database_says_what_there_is(results):

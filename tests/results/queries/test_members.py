@@ -1,6 +1,7 @@
 """Opening a cluster, and what became of a result."""
 
 import uuid
+from dataclasses import replace
 from datetime import date
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from peakflow.intake.load import load_rows
 from peakflow.pipeline import answer, result_kind
 from peakflow.results import ledger
 from peakflow.results.queries.lookup import Lookup
-from peakflow.results.queries.members import PAGE_ROWS, Members
+from peakflow.results.queries.members import PAGE_ROWS, Filter, Members
 from peakflow.results.queries.source_rows import CHANGED, GONE, UNREADABLE
 from peakflow.store.database import connect
 from tests.results.results import Draft, query, write_rows
@@ -94,6 +95,43 @@ def test_members_are_sorted_across_pages_by_a_column_of_the_source(database_url)
             assert values == [*sorted(range(-2, -ROWS, -2), reverse=descending), None]
         with pytest.raises(InputError, match="cannot be sorted by 'spend'"):
             evens.find(order="spend")
+
+
+@pytest.mark.parametrize("key", ["customerID", "客户"])
+def test_numbered_customers_come_with_their_own_key_and_can_be_filtered(database_url, key):
+    customers = {key: ["7590-Ab", "5575-Cd", "3668-Ef"], "secret": ["x", "y", "z"]}
+    customers |= {"plan": ["One year", "Monthly", None], "spend": [5.0, 5.0, 7.5]}
+    load_rows(connect(database_url), "titles", pa.table(customers))
+    draft = Draft(database_url, "2026-01-01", ["a"])
+    write_rows(database_url, draft.publication, "members", [(1, 0), (2, 0), (3, 0)])
+    draft.publish()
+    with connect(database_url).connect() as connection:
+        lookup = look_into(database_url, connection)
+        lookup.source = replace(lookup.source, text_column=None)  # as for users
+        members = Members(lookup, 1, None, ["plan", "spend"])
+
+        def keys(search="", *having):
+            batches = members.matching(search, Filter(*having) if having else None)
+            return [each[key] for batch in batches for each in batch]
+
+        assert members.columns[:4] == ["id", key, "plan", "spend"]
+        assert keys(" 5575-cD ") == keys("2") == keys("", "plan", "monthly ") == ["5575-Cd"]
+        assert keys("", "spend", "5") == ["7590-Ab", "5575-Cd"]
+        assert keys("", "plan", "") == ["3668-Ef"]
+        assert keys("2", "spend", "7.5") == keys("", "spend", "much") == []
+        with pytest.raises(InputError, match="cannot be filtered by 'secret'"):
+            keys("", "secret", "x")
+
+
+def test_a_text_id_is_found_in_any_letter_case_and_an_exact_one_wins(database_url):
+    draft = Draft(database_url, "2026-01-01", ["a"], kind="text")
+    write_rows(database_url, draft.publication, "members", [("Ab", 0), ("xy", 0), ("XY", 0)])
+    draft.publish()
+    with connect(database_url).connect() as connection:
+        lookup = look_into(database_url, connection)
+        assert [lookup.member(typed).id for typed in (" aB", "xy", "XY")] == ["Ab", "xy", "XY"]
+        assert lookup.find_member("Xy") is None
+        assert Members(lookup, 1).find("Xy").count == 2
 
 
 def test_a_title_that_has_changed_is_marked_and_neither_shown_nor_found(database_url):

@@ -9,6 +9,14 @@ from peakflow.settings import Settings
 
 _KEYWORDS = ("title", "section", "enum", "minimum", "maximum", "format")
 
+# Two traps of Airflow's Backfill form, each beside the field that a backfill is likely to set.
+_BACKFILL_WARNINGS = {
+    "date_column": "the dates are read in your browser's time zone. West of Airflow's, a backfill "
+    "of the 27th runs for the 28th: check the dates that the form lists.",
+    "output": "what you type here and in all other fields is dropped unless you tick **Override "
+    "parameters on existing runs**. A trial would then replace the real result.",
+}
+
 
 def form(
     settings: type[Settings], defaults: Mapping[str, Any], templated: Collection[str]
@@ -19,6 +27,8 @@ def form(
         default, description = defaults.get(name, schema["default"]), schema["description"]
         if name in templated:
             default, description = None, f"{description} **Left empty, the DAG works it out.**"
+        if warning := _BACKFILL_WARNINGS.get(name):
+            description = f"{description} **In a backfill,** {warning}"
         params[name] = _param(schema, default, description)
     return params
 

@@ -1,5 +1,6 @@
 """What Airflow remembers of a pipeline's runs, for the command and the Report tab."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -52,6 +53,10 @@ class PipelineRun:
         return self.dag_run.state in ("queued", "running") and unfinished and not self.failed_task
 
     @property
+    def is_skipped(self) -> bool:
+        return self.dag_run.tasks.get(self.prepare_id) == "skipped" and not self.failed_task
+
+    @property
     def current_task(self) -> str | None:
         return next((task for task, state in self.dag_run.tasks.items() if state in _AT_WORK), None)
 
@@ -83,6 +88,8 @@ class ListedRun:
     day: str
     label: str
     is_superseded: bool  # whether its result was published, and has left the views
+    is_published: bool
+    is_fruitless: bool  # whether it failed or skipped, and so published nothing
 
 
 def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
@@ -96,11 +103,20 @@ def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
         day = (
             prepared.get("day") or f"{(run.logical_date or datetime.now(UTC)).astimezone(zone):%F}"
         )
-        names = (prepared.get("settings", {}).get(name) for name in ("table", "output"))
-        outcome = status or run.state
-        parts = day, outcome, " → ".join(filter(None, names)), run.run_type.replace("_", " ")
-        label, is_superseded = " · ".join(filter(None, parts)), status in _SUPERSEDED
-        listed.append(ListedRun(run.run_id, run.state, day, label, is_superseded))
+        settings = prepared.get("settings") or run.conf or {}  # as typed, if `prepare` failed
+        names = " → ".join(str(settings[n]) for n in ("table", "output") if settings.get(n))
+        did_nothing = run.state == "success" and not prepared
+        outcome = status or ("did nothing" if did_nothing else run.state)
+        start = f"{run.run_type.replace('_', ' ')}, {run.run_after.astimezone(zone):%F %T}"
+        listed.append(
+            ListedRun(
+                *(run.run_id, run.state, day),
+                label=" · ".join(filter(None, (day, outcome, names, start))),
+                is_superseded=status in _SUPERSEDED,
+                is_published=status == Status.PUBLISHED,
+                is_fruitless=not status and (did_nothing or run.state == "failed"),
+            )
+        )
     return sorted(listed, key=lambda each: each.day, reverse=True)
 
 
@@ -132,6 +148,20 @@ def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any] | Non
 def prepare_tasks(dag_id: str) -> list[str]:
     """The first task of each pipeline in a DAG."""
     return airflow_internals.tasks_of_type(dag_id, PreparePipeline.__name__)
+
+
+def prepare_task_of(dag_id: str, group: str | None) -> str | None:
+    """Return the first task of the pipeline in this task group, or with None of any pipeline."""
+    return next((each for each in prepare_tasks(dag_id) if group in (None, group_of(each))), None)
+
+
+def runs_since(dag_id: str, run_id: str, prepare_id: str) -> Iterator[PipelineRun]:
+    """Yield the recent runs from the last to be made back to this one, which is among them."""
+    for run in airflow_internals.recent_runs(dag_id, _RECENT_RUNS):
+        if dag_run := airflow_internals.find_run(dag_id, run_id=run.run_id):
+            yield PipelineRun(dag_run, prepare_id)
+        if run.run_id == run_id:
+            return
 
 
 def cause_of(dag_run: DagRunRecord, task_id: str) -> str | None:

@@ -28,7 +28,7 @@ from peakflow.flow.tasks.run import (
 from peakflow.flow.tasks.run_times import BY_TIMETABLE, run_times
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.pipeline import Pipeline, result_kind
-from peakflow.results import outputs
+from peakflow.results import ledger, outputs
 from peakflow.results.retention import touch
 from peakflow.results.warm_start import previous_result
 from peakflow.settings import (
@@ -175,6 +175,9 @@ class PreparePipeline(BaseOperator):
         """Check the table, its columns, the day and the output. Returns what `find_source` does."""
         try:
             table, request = find_source(run.request)
+            if self.pipeline.results and request.settings.publish:
+                with run.results().connect() as connection:
+                    outputs.check(connection, request, table, result_kind)
         except InputError as error:
             if not self._is_unwanted(run, context):
                 raise
@@ -186,20 +189,27 @@ class PreparePipeline(BaseOperator):
             context["ti"].xcom_push(CAUSE, reason)
             skip(context, reason)
         run_times(context, request.settings).check(request.day, bool(request.settings.date_column))
-        if self.pipeline.results and request.settings.publish:
-            with run.results().connect() as connection:
-                outputs.check(connection, request, table, result_kind)
         return table, request
 
     def _is_unwanted(self, run: Run, context: Context) -> bool:
-        """Whether the schedule alone started this run, of a DAG that has never been put to use."""
+        """Tell whether the schedule alone started this run, with defaults that have never worked.
+
+        A try from the form unpauses the DAG. Its result counts only if it read what the defaults
+        name, so a try on another table or other columns never turns the nights red.
+        """
         dag_run = context["dag_run"]
         if self.is_set_up or dag_run.conf or dag_run.run_type not in BY_TIMETABLE:
             return False
         if not self.pipeline.results:
             return True
+        settings = run.request.settings.model_dump(mode="json")
+        source = {n: v for n, v in settings.items() if n.endswith(("table", "column", "columns"))}
         with run.results().connect() as connection:
-            return not outputs.has_results(connection, run.request.settings.output)
+            results = ledger.published(connection, settings["output"])
+        return not any(
+            all(result.settings.get(name, value) == value for name, value in source.items())
+            for result in results
+        )
 
 
 def _any_job(prepare: Any) -> SparkStep:

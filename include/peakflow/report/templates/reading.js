@@ -6,6 +6,7 @@ function unfoldTarget() {
   const target = document.getElementById(location.hash.slice(1));
   if (!target) return;
   target.hidden = false;
+  target.closest("details")?.setAttribute("open", "");
   target.querySelector("details")?.setAttribute("open", "");
   target.scrollIntoView({ block: "center" });
 }

@@ -1,6 +1,7 @@
 // A table sorts by a click on a heading, and a long one gets a filter. The server does both for
 // one that is `data-paged`.
 const FEWEST_ROWS_TO_FILTER = 9;
+const FIRST_CARDS = 8; // on a phone; the style sheet has the same number
 const MOST_COLUMNS_ON_PAPER = 9;
 const phone = matchMedia("(max-width: 640px)");
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -64,6 +65,17 @@ function makeFit(table, headings, rows) {
   onScreen();
 }
 
+// A phone shows no scroll bar, so there a long table ends in a button that shows the rest.
+function buttonToShowAll(table, rows, state) {
+  const button = Object.assign(document.createElement("button"), { className: "all", textContent: `Show all ${rows.length}` });
+  table.classList.toggle("clipped", !state.showsAll);
+  button.addEventListener("click", () => {
+    state.showsAll = true;
+    table.classList.remove("clipped");
+  });
+  return button;
+}
+
 document.querySelectorAll("table").forEach((table, number) => {
   const [{ cells: headings }, ...rows] = table.rows;
   makeFit(table, headings, rows);
@@ -71,4 +83,5 @@ document.querySelectorAll("table").forEach((table, number) => {
   const state = (place[`table ${number}`] ??= {});
   makeSortable(headings, rows, state);
   if (rows.length >= FEWEST_ROWS_TO_FILTER) (table.closest(".scroll") ?? table).before(filterFor(rows, state));
+  if (rows.length > FIRST_CARDS) table.after(buttonToShowAll(table, rows, state));
 });

@@ -11,11 +11,9 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
-from peakflow.core.request import Request
 from peakflow.errors import InputError, choices
 from peakflow.results import ledger, outputs
 from peakflow.results.ledger import Result
-from peakflow.results.ledger_tables import Status
 from peakflow.results.queries.source_rows import SourceRows
 from peakflow.results.tables import FindKind
 
@@ -72,13 +70,16 @@ class Lookup:
             raise InputError(absence)
 
     def find_member(self, text: str, *conditions: sa.ColumnElement[bool]) -> sa.Row[Any] | None:
-        """By the id as it is typed, or else without the spaces around it."""
+        """Find a member by its id: as typed, else without outer spaces, else in any case."""
         members = self.tables.members
         for typed in dict.fromkeys([text, text.strip()]):
             key = as_key(typed, members.c.id.type)
             if key is not None and (found := self.rows(members, members.c.id == key, *conditions)):
                 return found[0]
-        return None
+        if not isinstance(key, str) or not isinstance(members.c.id.type, sa.String):
+            return None
+        alike = self.rows(members, sa.func.lower(members.c.id) == key.lower(), *conditions)
+        return alike[0] if len(alike) == 1 else None
 
     def member(self, text: str) -> sa.Row[Any]:
         self.require("members")
@@ -101,17 +102,6 @@ class Lookup:
             return Membership(f"{name} has no {noun}.")
         named = f" ({cluster.name})" if cluster.name else ""
         return Membership(f"{name} is in {noun} {cluster.stable_id}{named}, of {cluster.size:,}.")
-
-
-def result_of_run(connection: sa.Connection, request: Request) -> Result:
-    """The result that a run published, while the views still show it."""
-    results = ledger.results(connection, ledger.of_run(request))
-    if not results:
-        raise InputError("This run has published no result.")
-    result = next((each for each in results if each.status == Status.PUBLISHED), None)
-    if result is None:
-        raise InputError(f"This run's result is {results[0].status}, so the views don't show it.")
-    return result
 
 
 def open_lookups(

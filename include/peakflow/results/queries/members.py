@@ -3,8 +3,9 @@
 import heapq
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from itertools import chain, count
 from typing import Any
 
@@ -27,11 +28,18 @@ class Found:
     count: int  # on all pages
 
 
+@dataclass(frozen=True)
+class Filter:
+    column: str
+    value: str  # as it was typed; an empty one stands for a missing value
+
+
 class Members:
     """The members of the cluster with this stable id. None stands for the rows without one.
 
     With `by`, such as `story_id`, they are those that have this id in that column.
-    Each comes with its `source_columns`. Where the source cannot give them, its `note` says why.
+    Each comes with its text or else the source's own keys, and with its `source_columns`. Where the
+    source cannot give them, its `note` says why.
     """
 
     def __init__(
@@ -42,12 +50,12 @@ class Members:
         source_columns: Sequence[str] = (),
     ) -> None:
         tables, self._lookup, self._table = lookup.tables, lookup, lookup.tables.members
-        if by and (by not in tables.subcluster_tables or stable_id is None):
-            raise InputError(f"Members cannot be listed by {by!r}.")
+        table = tables.described_by(by)
+        if by and stable_id is None:
+            raise InputError(f"Members cannot be listed by {by!r} without an id.")
         self.noun = by.removesuffix("_id") if by else tables.kind.cluster_noun
         self.cluster = None
         if stable_id is not None:
-            table = tables.subcluster_tables[by] if by else tables.shown_clusters
             if not (found := lookup.rows(table, table.c[by or "stable_id"] == stable_id)):
                 day = lookup.result.day
                 raise InputError(f"The result for {day} has no {self.noun} {stable_id}.")
@@ -58,7 +66,9 @@ class Members:
         self.has_texts = lookup.source.text_column is not None
         self.stored = [name for name in self._table.c.keys()[3:] if name != TEXT_DIGEST]
         taken = {ID, TEXT, NOTE, *self.stored}
-        self.sourced = {f"source.{n}" if n in taken else n: n for n in source_columns}
+        keys = [] if self.has_texts else lookup.source.key_columns()
+        self.sourced = {f"source.{n}" if n in taken else n: n for n in (*keys, *source_columns)}
+        self._keys = [ID, *(label for label, name in self.sourced.items() if name in keys)]
         self.columns = [ID, *[TEXT] * self.has_texts, *self.sourced, *self.stored, NOTE]
 
     def page(self, after: str | None) -> list[Member]:
@@ -75,27 +85,49 @@ class Members:
             key = rows[-1].id
 
     def find(
-        self, search: str = "", order: str = ID, descending: bool = False, skip: int = 0
+        self,
+        search: str = "",
+        order: str = ID,
+        descending: bool = False,
+        skip: int = 0,
+        having: Filter | None = None,
     ) -> Found:
-        """A page of those that have this id, or all these words in their text. It reads all."""
-        if order not in self.columns:
-            raise InputError(f"Members cannot be sorted by {order!r}: {choices(self.columns)}.")
-        counter = count()
-        counted = (member for member, _ in zip(self._matching(search), counter, strict=False))
+        """Return a page of the members that `matching` gives, in any order. It reads them all."""
+        self._check(order, "sorted")
+        counter, matching = count(), chain.from_iterable(self.matching(search, having))
+        counted = (member for member, _ in zip(matching, counter, strict=False))
         first = heapq.nlargest if descending else heapq.nsmallest
         page = first(skip + PAGE_ROWS, counted, key=_sort_key(order, descending))[skip:]
         return Found(page, next(counter))
 
-    def _matching(self, search: str) -> Iterator[Member]:
-        members, words = chain.from_iterable(self.all()), _folded(search).split()
-        if not words:
-            return members
-        row = self._lookup.find_member(search, self._of_cluster)
-        by_id = self._described([row] if row else [])
-        if not self.has_texts:
-            return iter(by_id)
-        by_words = (each for each in members if _holds(each[TEXT] or "", words))
-        return chain(by_id, (each for each in by_words if not row or each[ID] != row.id))
+    def matching(self, search: str = "", having: Filter | None = None) -> Iterator[list[Member]]:
+        """Return batches of the members that a search finds, and that have a column's value.
+
+        A search finds an id, one of the source's own keys, or a text that holds all its words.
+        """
+        if having:
+            self._check(having.column, "filtered")
+        words = _folded(search).split()
+        row = self._lookup.find_member(search, self._of_cluster) if words else None
+
+        def matches(member: Member) -> bool:
+            if having and not _equals(member[having.column], having.value):
+                return False
+            return (
+                not words
+                or (row is not None and member[ID] == row.id)
+                or any(_equals(member[key], search) for key in self._keys)
+                or _holds(member[TEXT] or "", words)
+            )
+
+        # An id that was found through the index spares the reading of every member.
+        is_alone = row is not None and not self.has_texts and self._keys == [ID]
+        batches = [self._described([row])] if row is not None and is_alone else self.all()
+        return (list(filter(matches, batch)) for batch in batches)
+
+    def _check(self, column: str, verb: str) -> None:
+        if column not in self.columns:
+            raise InputError(f"Members cannot be {verb} by {column!r}: {choices(self.columns)}.")
 
     def _after(self, key: Any, rows: int) -> list[sa.Row[Any]]:
         self._lookup.require("members")
@@ -119,6 +151,14 @@ class Members:
 def _folded(text: str) -> str:
     """Without letter case, and without the difference between full-width and plain letters."""
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _equals(value: Any, typed: str) -> bool:
+    """Compare a number as a number, and anything else as folded text."""
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        with suppress(InvalidOperation):
+            return Decimal(str(value)) == Decimal(typed)
+    return _folded("" if value is None else str(value)).split() == _folded(typed).split()
 
 
 def _holds(text: str, words: Sequence[str]) -> bool:

@@ -1,13 +1,15 @@
 """Members' values, read from the source table by id. A result stores only the ids."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
+from peakflow.core.names import ID_NAME
 from peakflow.core.text_digest import DIGESTED_CHARACTERS, TEXT_DIGEST, text_digest
 from peakflow.errors import InputError, error_line
 from peakflow.sources.database_table import Source, quoted
@@ -17,6 +19,8 @@ from peakflow.store.ids import as_bytes, as_id
 GONE = "no longer in the source"
 CHANGED = "changed in the source since this result"
 UNREADABLE = "the source cannot be read"
+_KEY_SAMPLE = 1000  # values that show whether a column tells rows apart
+_DISTINCT_SHARE = 0.9  # of those values; people's names repeat now and then
 
 log = logging.getLogger("peakflow")
 
@@ -43,13 +47,39 @@ class SourceRows:
         if not members or not (columns or self.text_column):
             return [SourceRow()] * len(members)
         if not self.is_unreadable:
-            try:
+            with self._noting_failure():
                 found = self._read([each.id for each in members], columns)
                 return [self._checked(each, found.get(str(each.id))) for each in members]
-            except (InputError, OSError, sa.exc.SQLAlchemyError) as error:
-                log.warning("%s cannot be read: %s", self.owner.source_table, error_line(error))
-                self.is_unreadable = True
         return [SourceRow(note=UNREADABLE)] * len(members)
+
+    def key_columns(self) -> list[str]:
+        """Return the columns by which people know a row, beside the id.
+
+        An id may be a mere row number, as after `peakflow load`. So these are the columns that are
+        named as keys, and the table's first column if its values hardly repeat.
+        """
+        with self._noting_failure():
+            table = self._table
+            others = [name for name in table.declared if name != table.column(self.id_column)]
+            return [
+                name
+                for name in others
+                if ID_NAME.search(name) or (name == others[0] and self._tells_rows_apart(name))
+            ]
+        return []
+
+    def _tells_rows_apart(self, column: str) -> bool:
+        values = self._table.first_values(self._engine, column, _KEY_SAMPLE) or ()
+        are_labels = all(isinstance(value, str | int) for value in values)
+        return are_labels and 0 < len(set(values)) >= _DISTINCT_SHARE * len(values)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, OSError, sa.exc.SQLAlchemyError) as error:
+            log.warning("%s cannot be read: %s", self.owner.source_table, error_line(error))
+            self.is_unreadable = True
 
     @cached_property
     def _engine(self) -> sa.Engine:

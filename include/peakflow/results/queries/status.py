@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from peakflow.results import ledger, outputs
+from peakflow.results.corrections import Corrections, read_corrections
 from peakflow.results.ledger import Result
 from peakflow.results.ledger_tables import Status, runs
 from peakflow.results.summary import publish_summary
@@ -38,6 +39,7 @@ class ResultStatus:
     publication: PublishSummary | None = None  # as the `changes` view has it now
     history: Sequence[Result] = ()  # the published days up to its own, oldest first
     clusters: Sequence[ClusterHistory] = ()
+    corrections: Corrections = field(default_factory=Corrections)
     own: dict[str, Any] = field(default_factory=dict)  # from `ReportSection.history`
 
 
@@ -59,6 +61,7 @@ def read_status(connection: sa.Connection, result_id: str, find_kind: FindKind) 
         publish_summary(connection, tables, result_id),
         history,
         _cluster_histories(connection, tables, history),
+        read_corrections(connection, result.output),
     )
 
 

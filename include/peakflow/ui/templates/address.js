@@ -1,26 +1,29 @@
-// Keeps the tab's page in Airflow's own address, after the #, so that a reload or a link finds it.
+// Keeps the frame's page in Airflow's own address, after the #, so that a reload or a link finds it.
 if (frameElement) {
   const entry = new URL(frameElement.src);
-  const pageOf = (url) => url.pathname.split("/").pop() + url.search;
-  const wanted = parent.location.hash.slice(1);
+  const folder = new URL(".", entry).href;
+  const root = entry.pathname.endsWith("/tab") ? new URL("..", entry).href : folder;
+  const here = location.origin + location.pathname + location.search;
+
+  // Opens the page that Airflow's address names, and tells whether that is another one.
+  function follow() {
+    const wanted = URL.parse(parent.location.hash.slice(1), entry);
+    const isOurs = wanted?.href.startsWith(root) && /\/(tab|members|results)$/.test(wanted.pathname);
+    if (!isOurs || wanted.href === here) return false;
+    location.replace(wanted);
+    return true;
+  }
+
   const isFirst = frameElement.dataset.entered !== entry.href;
   frameElement.dataset.entered = entry.href;
-
-  if (isFirst && /^(tab|members)\?/.test(wanted) && wanted !== pageOf(location)) {
-    location.replace(wanted);
-  } else {
+  if (!(isFirst && follow())) {
     const address = new URL(parent.location.href);
-    address.hash = pageOf(location) === pageOf(entry) ? "" : pageOf(location);
+    const relative = here.startsWith(folder) ? here.slice(folder.length) : `../${here.slice(root.length)}`;
+    address.hash = here === entry.href ? "" : relative;
     parent.history.replaceState(parent.history.state, "", address);
   }
 
-  // The way back leads to the tab that was opened: the DAG's has a list of runs.
-  addEventListener("DOMContentLoaded", () => {
-    for (const link of document.querySelectorAll("a.back[href*='?']")) {
-      const back = new URL(link.href);
-      back.searchParams.set("run", back.searchParams.get("run_id"));
-      back.searchParams.set("run_id", entry.searchParams.get("run_id"));
-      link.href = back;
-    }
-  });
+  // An address that differs only after the # does not load Airflow again when it is pasted.
+  parent.addEventListener("hashchange", follow);
+  addEventListener("pagehide", () => parent.removeEventListener("hashchange", follow));
 }

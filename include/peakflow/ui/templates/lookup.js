@@ -4,8 +4,7 @@ const button = form.querySelector("button");
 
 // Each cluster or story of this result opens to its own page.
 function addressOf(which) {
-  const { run_id, group } = form.elements;
-  return `members?${new URLSearchParams({ run_id: run_id.value, group: group.value, ...which })}`;
+  return new URL(`members?${form.dataset.address}&${new URLSearchParams(which)}`, form.action);
 }
 
 function link(part) {
@@ -21,7 +20,7 @@ async function lookUp() {
   answer.textContent = "Looking…";
   button.disabled = true;
   try {
-    const response = await fetch(`lookup?${new URLSearchParams(new FormData(form))}`);
+    const response = await fetch(`${form.action}?${form.dataset.address}&${new URLSearchParams(new FormData(form))}`);
     if ([401, 403].includes(response.status)) throw new Error("your login has expired");
     if (!response.ok) throw new Error(`Airflow answered ${response.status}`);
     answer.innerHTML = await response.text(); // escaped by the server
