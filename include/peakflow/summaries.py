@@ -52,6 +52,7 @@ class ExportSummary(Summary):
     trailing_spaces_matter: bool = False  # whether two ids differ in nothing else
     links: dict[str, int] = field(default_factory=dict)  # the rows of each linked table
     left_out: dict[str, str] = field(default_factory=dict)  # why a column was not copied
+    undated: int = 0  # the rows that were not copied, because `date_column` gives them no date
 
     @property
     def lets_run_continue(self) -> bool:

@@ -11,6 +11,13 @@ def said(folder, summaries, dag_id="friend_groups", **settings):
     return lines(write_run(folder, dag_id, summaries, **settings))
 
 
+def test_rows_without_a_date_are_counted(tmp_path):
+    summaries = friends()
+    summaries["export"] |= {"undated": 1200}
+    left_out = "Left out: 1,200 rows of table users with no date in seen."
+    assert left_out in said(tmp_path, summaries, date_column="seen")
+
+
 def test_a_published_result_shows_stable_ids(tmp_path):
     summaries = friends()
     for each, name in zip(summaries["recommend"]["clusters"], ["keen", "new", "idle"], strict=True):

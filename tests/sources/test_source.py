@@ -67,6 +67,17 @@ def test_a_period_can_keep_the_rows_without_a_date(database_url, spelling):
     assert sorted(row[0] for batch in batches for row in batch) == [0, 2]
 
 
+@pytest.mark.parametrize("spelling", ["wall clock", "text"])
+def test_rows_without_a_date_are_counted(database_url, spelling):
+    kind, spell = SPELLINGS[spelling]
+    none = [None, "0000-00-00" if spelling == "text" else None]
+    rows = enumerate([*map(spell, AROUND_MIDNIGHT), *none])
+    create(database_url, "users", rows, id=sa.Integer, at=kind)
+    request = new_request("db_to_hdfs", day="2026-01-02", date_column="at", window_days=1)
+    engine = connect(database_url)
+    assert plan_export(engine, request).rows.count_undated(engine) == 2
+
+
 def test_a_date_that_is_not_one_is_named(database_url):
     create(database_url, "users", [(1, "01/02/2026")], id=sa.Integer, at=sa.String(20))
     with pytest.raises(InputError, match="'01/02/2026', which is not a date"):

@@ -61,6 +61,19 @@ def test_rows_around_midnight_fall_in_their_own_day(site, tmp_path, monkeypatch,
     assert [row[0] for row in exported(site, table=table, date_column=dated, **when)] == [1, 2]
 
 
+@pytest.mark.parametrize("dated", ["clock", "text"])
+def test_rows_without_a_date_are_counted(site, tmp_path, dated):
+    columns = {
+        "id": range(6),
+        "clock": [*CLOCKS, None, None],
+        "text": [*map(str, CLOCKS), None, ""],
+    }
+    table = folder(tmp_path / "users", columns)
+    request = site.request("db_to_hdfs", day="2026-01-02", table=table, date_column=dated)
+    export = site.run(request, "export")
+    assert (export["rows"], export["undated"]) == (3, 2)
+
+
 def test_nanoseconds_arrive_as_timestamps(site, tmp_path):
     moments = pd.to_datetime(["1969-12-31 23:59:59.999999999", "2026-01-02 03:04:05.000006007"])
     (tmp_path / "a+b 标题").mkdir()

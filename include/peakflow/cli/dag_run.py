@@ -80,7 +80,8 @@ def _in_this_process(dag: DAG, params: dict[str, Any], now: datetime, say: Say) 
     os.environ[OWNER] = owner = uuid.uuid4().hex
     with watched(dag.dag_id, now), _progress_to(lambda line: say(f"  {line}")):
         try:
-            airflow_internals.run_here(dag, now, params)
+            # Given no logical date, `test` would clear the tasks of every earlier run.
+            dag.test(logical_date=now, run_conf=params)
         except AirflowTaskTerminated:  # between tasks
             raise KeyboardInterrupt from None
         finally:

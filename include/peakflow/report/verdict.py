@@ -94,6 +94,9 @@ def _since_publishing(findings: Findings, result_id: str) -> Verdict:
 def doubts(findings: Findings, section: ReportSection) -> list[str]:
     """Reasons to look twice at a result, for the top of its report."""
     found = section.doubts(findings)
+    if findings.export and (undated := findings.export.undated):
+        rows, column = count(undated, "row"), findings.request.settings.date_column
+        found.append(f"Left out: {rows} of table {findings.export.table} with no date in {column}.")
     if findings.publication and findings.publication.notice:
         found.append(findings.publication.notice)
     if findings.result and not findings.result.converged:

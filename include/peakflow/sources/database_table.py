@@ -133,6 +133,16 @@ class Source(SourceTable):
         for batch in stream_query(engine, query):
             yield [row[:-1] for row in batch if period.holds(row[-1])]
 
+    def count_undated(self, engine: sa.Engine, period: Period) -> int:
+        if not self.compares(period):
+            return sum(map(len, self.stream(engine, [], period.only_undated())))
+        column, declared = quoted(period.column), self.declared[period.column]
+        undated: sa.ColumnElement[bool] = declared.value(column).is_(None)
+        if declared.dialect == "postgresql":  # the same test, in a form that an index can answer
+            undated = column.is_(None) | ~declared.is_dated(column)
+        query = self.select(sa.func.count()).where(undated)
+        return sum(int(row[0]) for batch in stream_query(engine, query) for row in batch)
+
     def select(self, *columns: Any) -> sa.Select[Any]:
         schema = self.schema and sa.quoted_name(self.schema, quote=True)
         table = sa.table(sa.quoted_name(self.table, quote=True), schema=schema)

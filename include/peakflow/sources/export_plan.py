@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from peakflow.core.request import Request
 from peakflow.errors import InputError
@@ -17,6 +18,10 @@ class Extract:
     source: SourceTable
     columns: list[str]
     period: Period | None = None
+
+    def count_undated(self, engine: Any) -> int:
+        """Count the rows that are left out because they have no date."""
+        return self.source.count_undated(engine, self.period) if self.period else 0
 
 
 @dataclass(frozen=True)

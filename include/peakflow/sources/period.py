@@ -1,7 +1,7 @@
 """The days whose rows a run reads."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -31,6 +31,10 @@ class Period:
         """Up to the end of the run's day, and no more than `days` back."""
         end = datetime.combine(request.day + timedelta(days=1), time(), ZoneInfo(request.timezone))
         return cls(setting, column, end - timedelta(days=days) if days else None, end)
+
+    def only_undated(self) -> "Period":
+        """Return a period that holds no day, and so only the rows that have no date."""
+        return replace(self, start=self.end, keeps_undated=True)
 
     def condition(
         self, column: sa.ColumnElement[Any], declared: ColumnType

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from peakflow.core.names import match
+from peakflow.sources.period import Period
 from peakflow.store.column_types import ColumnType
 
 
@@ -30,6 +31,10 @@ class SourceTable(ABC):
     @abstractmethod
     def find(cls, engine: Any, wanted: str) -> Self:
         """The table that a user means by this name."""
+
+    @abstractmethod
+    def count_undated(self, engine: Any, period: Period) -> int:
+        """Count the rows that have no date in the period's column, and so are in no period."""
 
     @property
     def name(self) -> str:

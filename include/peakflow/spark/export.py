@@ -49,6 +49,7 @@ def run(step: Step) -> ExportSummary:
     fields = [Field(name, kind, name == plan.id_column) for name, kind in kinds.items()]
     with reader.read(plan.rows, fields) as rows:
         count = step.output.write("rows", rows)
+        undated = plan.rows.count_undated(reader.engine)
     partitions = step.size_for(count, _COST_OF_AN_INTEGER if id_kind == "integer" else 1)
     found = check_ids(_ids(step, plan.id_column), partitions, id_kind, id_column)
     log.info("Copied %s rows of %s.", f"{count:,}", table)
@@ -67,6 +68,7 @@ def run(step: Step) -> ExportSummary:
             trailing_spaces_matter=found.trailing_spaces_matter,
             links=links,
             left_out=plan.left_out,
+            undated=undated,
         )
     )
 

@@ -58,6 +58,11 @@ class LakeTable(SourceTable):
         values = rows.dropna().limit(count).toArrow()["value"].to_pylist()
         return values if values or not rows.isEmpty() else None
 
+    def count_undated(self, engine: Lake, period: Period) -> int:
+        undated = period.only_undated()
+        rows = self.opened.rows(undated)
+        return rows.where(self.within(rows, undated)).count()
+
     def values(self, column: str) -> Column:
         """The column in the type that its kind is exported as."""
         name = f"c{list(self.declared).index(column)}"
