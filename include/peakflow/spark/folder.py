@@ -43,7 +43,7 @@ class Folder:
             Committer(location, self._files),
             BackgroundWriter(self._files),
         )
-        self._kept: dict[str, _Table] = {}
+        self._written: dict[str, _Table | None] = {}  # by this job; a small table is kept here
 
     def claim(self, attempt: Attempt | None = None) -> None:
         """Become the one writer here, unless a higher try of the task has started."""
@@ -68,9 +68,7 @@ class Folder:
         elif not isinstance(rows, ArrowRows):
             rows = ArrowRows.of_frame(rows)
         count, contents = self._write(rows, partial(self._committer.commit_table, name))
-        self._kept.pop(name, None)
-        if contents:
-            self._kept[name] = _Table(count, contents.copy)
+        self._written[name] = _Table(count, contents.copy) if contents else None
         return count
 
     def write_elsewhere(self, location: str, rows: ArrowRows) -> int:
@@ -116,8 +114,9 @@ class Folder:
 
     def clear(self, *patterns: str) -> None:
         """Remove what peakflow wrote here under names such as `iter_[1-9]*`."""
-        self._kept.clear()
-        self._writer.commit([], partial(self._committer.clear, *patterns))
+        self.wait()
+        self._written.clear()
+        self._committer.clear(*patterns)
 
     def summary(self, kind: type[S]) -> S | None:
         """Return the summary that was last committed."""
@@ -166,9 +165,10 @@ class Folder:
         return count, contents
 
     def _table(self, name: str) -> _Table:
-        if name in self._kept:
-            return self._kept[name]
-        self.wait()
+        if kept := self._written.get(name):
+            return kept
+        if name in self._written:
+            self.wait()
         parts, rows = self._committer.table(name)
         return _Table(rows, lambda: map(self._files.read, parts))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pendulum
 from airflow.sdk import DAG, CronDataIntervalTimetable, TaskGroup
+from airflow.sdk.definitions.param import ParamsDict
 
 from peakflow.errors import InputError
 from peakflow.flow import config
@@ -46,8 +47,12 @@ class PipelineDag(DAG):
                 raise InputError(f"Give {taken[0]} as an argument, and not in params.")
         super().__init__(dag_id, params={**params, **own_params}, **_completed(dag_arguments))
         self.fileloc = _calling_file()
+        # Tasks read the DAG's Params anyway. Made while it has them, each would also hold a copy,
+        # and Airflow would take several times as long to parse, store and load the DAG.
+        with_form, self.params = self.params, ParamsDict()
         with self:
             add_tasks(instance, self.task_group, self.default_args, has_form=True)
+        self.params = with_form
 
 
 class PipelineTaskGroup(TaskGroup):
