@@ -72,6 +72,11 @@ def test_old_files_expire_after_the_root_has_moved(
     assert "earlier root s3://unreachable/root" in caplog.text
 
 
+def test_a_first_run_that_published_nothing_has_nothing_to_clean_up(url, tmp_path):
+    call(housekeeping.clean_up, new_request("title_topics", f"{tmp_path}/root"))
+    assert not (tmp_path / "root").exists()
+
+
 def empty_run(tmp_path, **settings):
     request = new_request("title_topics", str(tmp_path), **settings)
     write_summary(LocalFiles(), request.output, exported(request.settings.table, rows=0))

@@ -98,9 +98,9 @@ def expire_table(engine: sa.Engine, output: str, name: str, days: int, find_kind
 def earlier_roots(engine: sa.Engine, output: str, root: str) -> list[str]:
     """Return the storage roots, other than `root`, that an output's results were written under."""
     with engine.connect() as connection:
-        folders = connection.scalars(sa.select(runs.c.folder).where(runs.c.output == output)).all()
+        results = ledger.results(connection, runs.c.output == output)
     # A run's folder is <root>/<dag>/<day>/<run>.
-    return sorted({folder.rsplit("/", 3)[0] for folder in folders} - {root.rstrip("/")})
+    return sorted({each.folder.rsplit("/", 3)[0] for each in results} - {root.rstrip("/")})
 
 
 def expire_files(

@@ -44,7 +44,9 @@ class Submission:
             "principal": extra.get("principal"),
         }
         self.master = _master(connection)
-        self.arguments = defaults | {name: value for name, value in arguments.items() if value}
+        self.arguments: dict[str, Any] = defaults | {
+            name: value for name, value in arguments.items() if value
+        }
         self.keytab_in_base64 = None if arguments.get("keytab") else extra.get("keytab")
         self._namespace = extra.get("namespace") if self.master.startswith("k8s://") else None
         if defaults["spark_binary"] not in _BINARIES or extra.get("spark-home"):
