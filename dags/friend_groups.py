@@ -3,7 +3,7 @@
 Each night: copy the users, find groups by density peaks, and recommend friends: by a ranker that
 is learnt from `friends_table`, or else the nearest members of each user's group. Read the result in
 the views `friend_members_latest`, `friend_groups_latest` and `friend_recommendations_latest`, and
-in the **Report** tab.
+in the **Report** tab, or under **Results**.
 
     {"table": "users", "feature_columns": ["reputation", "views"], "k": 5}
 

@@ -2,7 +2,7 @@
 
 Each night: copy the titles, and find their topics and stories. Read the result in the
 views `title_members_latest`, `title_topics_latest` and `title_stories_latest`, and in the
-**Report** tab.
+**Report** tab, or under **Results**.
 
     {"table": "news", "date_column": "created_at", "window_days": 7, "k": 10}
 

@@ -202,6 +202,18 @@ def test_writes_that_arrive_together_do_not_lock_each_other_out(page):
     assert page.evaluate(post_all, [f"key_{number}" for number in range(30)]) == [201] * 30
 
 
+def test_the_backfill_form_warns_of_its_two_traps(page):
+    page.goto("/dags/title_topics")
+    page.get_by_role("button", name="Trigger").first.click()
+    form = page.get_by_role("dialog")
+    form.get_by_text("Backfill", exact=True).click()
+    warning = form.get_by_text("your browser's time zone").filter(visible=True)
+    expect(warning).to_contain_text("unless you tick Override parameters on existing runs")
+    expect(
+        form.get_by_role("checkbox", name="Override parameters on existing runs")
+    ).to_be_attached()
+
+
 def test_the_home_page_has_nothing_unhealthy(page):
     def states():
         return {
@@ -614,7 +626,7 @@ def test_an_editor_names_a_story_and_hides_a_topic_on_the_record(
     editor.get_by_role("link", name="lottery").click()
     editor.get_by_text("Name or hide this topic").click()
     editor.get_by_role("button", name="Hide").click()
-    expect(editor.locator(".eyebrow")).to_contain_text("hidden")
+    expect(editor.locator("header .badge")).to_have_text("hidden")
     reader.reload()
     expect(reader.locator("#folded")).to_contain_text("lottery hidden")
     expect(reader.locator("#rising")).to_have_count(0)

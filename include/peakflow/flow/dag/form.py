@@ -9,12 +9,14 @@ from peakflow.settings import Settings
 
 _KEYWORDS = ("title", "section", "enum", "minimum", "maximum", "format")
 
-# Two traps of Airflow's Backfill form, each beside the field that a backfill is likely to set.
+# Airflow's Backfill form has two traps. Only a field's description can warn of them there.
+_DROPS_FIELDS = (
+    "all that you type here is dropped unless you tick **Override parameters on existing runs**."
+)
 _BACKFILL_WARNINGS = {
-    "date_column": "the dates are read in your browser's time zone. West of Airflow's, a backfill "
-    "of the 27th runs for the 28th: check the dates that the form lists.",
-    "output": "what you type here and in all other fields is dropped unless you tick **Override "
-    "parameters on existing runs**. A trial would then replace the real result.",
+    "table": f"{_DROPS_FIELDS} **From** and **To** are read in your browser's time zone: west of "
+    "Airflow's, the 27th runs for the 28th.",
+    "output": f"{_DROPS_FIELDS} A trial would then replace the real result.",
 }
 
 
