@@ -1,5 +1,6 @@
 """The friend recommendations as an estimator, on the same code as the Spark jobs."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -12,16 +13,11 @@ from peakflow.core.names import match
 from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.estimator import DensityPeaks
-from peakflow.friends.algorithm.ranking.candidates import nearest_needed
-from peakflow.friends.algorithm.ranking.clock import to_ticks
-from peakflow.friends.algorithm.ranking.community import Community
-from peakflow.friends.algorithm.ranking.graph import Graph
-from peakflow.friends.algorithm.ranking.learning import learn
-from peakflow.friends.algorithm.ranking.lists import COLUMNS, Lists, concentration, with_similarity
-from peakflow.friends.algorithm.ranking.methods import Method
-from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairCounts, PairReading
-from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
-from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
+from peakflow.friends.algorithm.lists.maker import Friendships, ListMaker
+from peakflow.friends.algorithm.lists.shards import TIME
+from peakflow.friends.algorithm.neighbors.blocks import Blocks
+from peakflow.friends.algorithm.ranking.lists import concentration
+from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading
 from peakflow.friends.algorithm.recommender_input import (
     PAIR,
     eligible_of,
@@ -30,10 +26,10 @@ from peakflow.friends.algorithm.recommender_input import (
     keys_of,
     users_by_id,
 )
+from peakflow.friends.algorithm.space import PartitionedSpace, numbered
 from peakflow.friends.recommendation_settings import ListSettings
 from peakflow.friends.recommendation_summary import NEAREST
-
-_NO_ROWS = Entries(np.empty(0, int), np.empty(0, int))
+from peakflow.rows.arrow_rows import ArrowRows
 
 
 class FriendRecommender(BaseEstimator):
@@ -99,69 +95,51 @@ class FriendRecommender(BaseEstimator):
         keys = keys_of(users.index)
         order = np.argsort(keys)
         ids, keys = users.index[order], keys[order]
-        rows = _NO_ROWS if friendships is None else friendships_of(friendships, ids)
-        excluded = _NO_ROWS if exclude is None else exclusions_of(exclude, ids).distinct()
+        pairs = None if friendships is None else friendships_of(friendships, ids)
+        excluded = None if exclude is None else _as_keys(exclusions_of(exclude, ids), keys)
         flags = np.ones(len(ids), bool) if eligible is None else eligible_of(eligible, users.index)
-        flags = flags[order]
-        points, groups = (each[order] for each in self._group(users))
-
+        space, points, groups = self._group(users)
+        columns = dict(zip(numbered(points.shape[1]), points[order].T, strict=True)) | {
+            "id": np.arange(len(ids)),
+            "key": keys,
+            "eligible": flags[order],
+            "group_id": pa.array(groups[order], mask=groups[order] < 0),
+        }
+        sizes = np.bincount(groups[groups >= 0]).tolist()
+        with ExitStack() as cached:
+            maker = ListMaker(
+                ArrowRows.of(pa.table(columns)), len(ids), space, sizes, count, cached
+            )
+            if all(
+                each is None for each in (friendships, exclude, eligible, settings.max_exposure)
+            ):
+                lists = maker.nearest_members()
+            else:
+                known = None
+                if pairs is not None:
+                    reading = PairReading.bounded(settings.directed, len(pairs))
+                    known = Friendships(_as_keys(pairs, keys), len(pairs), reading)
+                lists = maker.ranked(known, excluded, settings.directed, settings.max_exposure)
+            self._keep(lists.table(), ids)
+        self.search_recall_ = maker.search_recall
         self.method_, self.recall_, self.hold_out_, self.pair_counts_ = NEAREST, {}, None, {}
-        if all(each is None for each in (friendships, exclude, eligible, settings.max_exposure)):
-            lists = with_similarity(self._nearest(points, groups, keys, flags, excluded, count))
-        else:
-            offers = self._nearest(points, groups, keys, flags, excluded, nearest_needed(count))
-            reading = PairReading.bounded(settings.directed, len(rows))
-            pairs, barred, tally = reading.lists(keys, rows, rows.swapped, excluded)
-            graphs = _graph(pairs, len(ids)), settings.directed, _graph(barred, len(ids))
-            community = Community.of(*graphs, flags, points, _by_user(offers, len(ids), count))
-            method = Method(NEAREST)
-            if friendships is not None:
-                method, evaluation = learn(community, keys)
-                self.recall_, self.hold_out_ = evaluation.recall, evaluation.hold_out
-                self.pair_counts_ = asdict(PairCounts.of(tally, settings.directed))
-            self.method_ = method.name
-            ranked = Lists(community, method, count, settings.max_exposure)
-            lists = pa.concat_tables(ranked.of(np.arange(len(ids))))
-        self._keep(lists, ids)
+        if learnt := maker.learnt:
+            self.method_, self.pair_counts_ = learnt.method.name, asdict(learnt.counts)
+            self.recall_, self.hold_out_ = learnt.evaluation.recall, learnt.evaluation.hold_out
         return self
 
-    def _group(self, users: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Return each user's point and group."""
+    def _group(self, users: pd.DataFrame) -> tuple[PartitionedSpace | None, np.ndarray, np.ndarray]:
+        """Return the space of the scaled users, and each user's point in it and group."""
         if users.columns.empty:
             self.grouping_ = None
-            return np.full((len(users), 1), np.nan), np.full(len(users), -1)
-        self.grouping_ = clone(self.grouping or DensityPeaks()).fit(users)
-        return self.grouping_.scaled(users), self.grouping_.labels_
-
-    def _nearest(
-        self,
-        points: np.ndarray,
-        groups: np.ndarray,
-        keys: np.ndarray,
-        eligible: np.ndarray,
-        excluded: Entries,
-        count: int,
-    ) -> pa.Table:
-        """Return the first four of the view's columns, with users' numbers in place of ids."""
-        parts, recalls = [(*np.empty((3, 0), int), np.empty(0))], []
-        for group in range(groups.max() + 1):
-            members = np.flatnonzero(groups == group)
-            within = excluded[
-                (groups[excluded.users] == group) & (groups[excluded.friends] == group)
-            ]
-            known = members.searchsorted([within.users, within.friends])
-            rows = points[members], keys[members], eligible[members]
-            if self.grouping_ and self.grouping_.wide_:
-                rings = ApproximateNeighbors(*rows, count, known)
-                chunks = rings.share()
-                recalls.append((len(members), rings.recall))
-            else:
-                chunks = TieBreakingNeighbors(*rows).offers(
-                    np.ones(len(members), bool), count, known
-                )
-            parts += [(members[c.user], members[c.friend], c.position, c.distance) for c in chunks]
-        self.search_recall_ = mean_recall(recalls)
-        return pa.table(list(map(np.concatenate, zip(*parts, strict=True))), COLUMNS[:4])
+            return None, np.empty((len(users), 0)), np.full(len(users), -1)
+        self.grouping_ = grouping = clone(self.grouping or DensityPeaks()).fit(users)
+        points = grouping.scaled(users)
+        one_block = Blocks(points, np.ones(len(points)), 1)
+        space = PartitionedSpace(
+            numbered(points.shape[1]), np.asarray, one_block, not grouping.wide_
+        )
+        return space, points, grouping.labels_
 
     def _keep(self, lists: pa.Table, ids: pd.Index) -> None:
         figures = concentration(np.bincount(lists["friend_id"].to_numpy()), len(ids))
@@ -172,13 +150,10 @@ class FriendRecommender(BaseEstimator):
         self.recommendations_ = frame.assign(**{name: ids.take(frame[name]) for name in PAIR})
 
 
-def _graph(entries: Entries, size: int) -> Graph:
-    ticks = None if entries.times is None else to_ticks(entries.times)
-    return Graph.of(entries.degrees(range(size)), entries.friends, ticks)
-
-
-def _by_user(offers: pa.Table, size: int, count: int) -> np.ndarray:
-    user, friend, position = (offers[name].to_numpy() for name in COLUMNS[:3])
-    nearest = np.full((size, nearest_needed(count)), NOBODY, np.int32)
-    nearest[user, position - 1] = friend
-    return nearest
+def _as_keys(pairs: Entries, keys: np.ndarray) -> ArrowRows:
+    """Return pairs of users' numbers as pairs of their keys."""
+    known = np.append(keys, NOBODY)  # NOBODY indexes the last entry
+    times = {} if pairs.times is None else {TIME: pairs.times}
+    return ArrowRows.of(
+        pa.table({"id": known[pairs.users], "friend_id": known[pairs.friends]} | times)
+    )

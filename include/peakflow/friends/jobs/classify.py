@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
+from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.friends.jobs.gaps import write_round
 from peakflow.friends.jobs.members import all_rows
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.jobs.space import load_space
 from peakflow.friends.summaries import CentersSummary, ClassifyRound, ClassifySummary
 from peakflow.spark.step import Step, log
 
@@ -26,7 +27,7 @@ def run(step: Step[ThresholdSettings]) -> ClassifySummary:
     state = step.resume(ClassifySummary, found) or _begin(step, found)
     if state.done:
         return state
-    space = PartitionedSpace.load(step)
+    space = load_space(step)
     scales = DistanceScales(**found.spans)
     schedule = scales.schedule(step.settings.threshold, step.settings.max_threshold)
     while not _has_ended(state.rounds):

@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
-from peakflow.friends.jobs.features import values_of
+from peakflow.friends.algorithm.space import PartitionedSpace, values_of
 from peakflow.friends.jobs.members import all_rows
 from peakflow.friends.jobs.profiles import add_profile_columns, with_profile
-from peakflow.friends.jobs.space import PartitionedSpace
 from peakflow.friends.summaries import CentersSummary, ClassifySummary, Group
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step

@@ -20,17 +20,14 @@ from peakflow.friends.algorithm.features.columns import (
 )
 from peakflow.friends.algorithm.features.frames import read_columns, usable_values
 from peakflow.friends.algorithm.features.scaling import no_usable_row
-from peakflow.friends.jobs.survey import as_series, numbered, survey
+from peakflow.friends.algorithm.space import numbered
+from peakflow.friends.jobs.survey import as_series, survey
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step
 from peakflow.summaries import ExportSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import CenterSettings
-
-
-def values_of(rows: pa.Table | pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
-    return np.column_stack([rows[name].to_numpy(zero_copy_only=False) for name in names])
 
 
 def exported_names(step: Step, wanted: Sequence[str]) -> list[str]:

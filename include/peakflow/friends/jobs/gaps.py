@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.rows.shuffle import by_hash, by_number, shuffle
 from peakflow.spark.step import Step

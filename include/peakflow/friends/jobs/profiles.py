@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.columns import Column, choose_columns, has_levels
 from peakflow.friends.algorithm.features.frames import read_columns
+from peakflow.friends.algorithm.space import numbered
 from peakflow.friends.jobs.features import exported_names
-from peakflow.friends.jobs.survey import as_series, numbered, survey
+from peakflow.friends.jobs.survey import as_series, survey
 from peakflow.friends.shown_columns import LEVELS_KEPT
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.spark.step import Step

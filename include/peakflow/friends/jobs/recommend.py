@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from peakflow.friends.jobs.description import describe
 from peakflow.friends.jobs.lists import write_lists
 from peakflow.friends.jobs.nights import link_nights
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.jobs.space import load_space
 from peakflow.friends.summaries import (
     CentersSummary,
     ClassifySummary,
@@ -24,7 +24,7 @@ def run(step: Step[FriendGroupsSettings]) -> RecommendSummary:
     if not loop.done:
         raise RuntimeError(f"The classification in {step.input.location} has not ended.")
     step.begin()
-    space, rounds = PartitionedSpace.load(step), loop.rounds
+    space, rounds = load_space(step), loop.rounds
     groups, reasons, sample = describe(step, space)
     groups = link_nights(step, groups)
     lists = write_lists(step, space, [group.size for group in groups])

@@ -9,6 +9,7 @@ import pyarrow as pa
 from peakflow.friends.algorithm.features.columns import Contents
 from peakflow.friends.algorithm.features.frames import as_floats
 from peakflow.friends.algorithm.features.tally import ColumnTally, count_texts, holds_numbers
+from peakflow.friends.algorithm.space import numbered
 from peakflow.rows.arrow_rows import Batches
 from peakflow.rows.shuffle import aggregate
 from peakflow.spark.step import Step
@@ -18,11 +19,6 @@ _COUNTS = pa.schema(
 )
 # With these, a NULL turns no whole number into a float.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-
-
-def numbered(width: int) -> list[str]:
-    """The names under which jobs hold columns, since a source's own may hold anything."""
-    return [f"x{at}" for at in range(width)]
 
 
 def as_series(rows: pa.RecordBatch | pa.Table) -> list[pd.Series]:

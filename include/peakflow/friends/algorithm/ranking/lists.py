@@ -20,8 +20,6 @@ from peakflow.friends.algorithm.ranking.methods import Method, best_columns, nea
 from peakflow.friends.algorithm.ranking.pairs import pack
 from peakflow.friends.recommendation_summary import MOST_OFFERED
 
-COLUMNS = ("id", "friend_id", "position", "distance", "score", "mutual_friends", "reason")
-
 _POPULAR_QUANTILE = 0.9  # a popular user has more friends than this share of all users
 # Under a cap, users compete for places in waves of so many candidates: some 200 MiB.
 _CANDIDATES_A_WAVE = 2_500_000

@@ -17,13 +17,14 @@ from peakflow.friends.algorithm.ranking.clock import to_ticks
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading, numbers_of
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
 from peakflow.rows.shuffle import TO_EVERY_PARTITION, Route, Source, by_number, shuffle
-from peakflow.sources.links import DATE
 
 # A shard sorts about this many entries of lists, in some 150 MiB. Each shard is sent all keys.
 _ENTRIES_A_SHARD = 2_000_000
+
+TIME = "time"  # the column with the time of a pair, in seconds
 _KEY_PAIRS = pa.schema({"id": pa.int64(), "friend_id": pa.int64()})
 
 
@@ -49,7 +50,7 @@ class GraphBuilder:
         """Return a row for each user, and one with no `key` for each shard's tally of the pairs.
 
         `users` has `key`, `id`, `eligible` and the features. The others have keys as `id` and
-        `friend_id`. `pairs` may have their `DATE`, in seconds, and `nearest` has `position`.
+        `friend_id`. `pairs` may have their `TIME`, and `nearest` has `position`.
         """
         nobody = ArrowRows.of(with_columns(_KEY_PAIRS, position=pa.int32()).empty_table())
         incoming = None if self.reading.directed else pairs
@@ -94,7 +95,7 @@ class GraphBuilder:
 
         def entries(rows: pa.Table) -> Entries:
             one, other = (numbers_of(keys, rows[name].to_numpy()) for name in _KEY_PAIRS.names)
-            return Entries(one, other, rows[DATE].to_numpy() if DATE in rows.column_names else None)
+            return Entries(one, other, rows[TIME].to_numpy() if TIME in rows.column_names else None)
 
         rows = entries(outgoing), entries(incoming).swapped, entries(excluded)
         pairs, barred, tally = self.reading.lists(keys, *rows)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
 from peakflow.rows.shuffle import Source, by_number, shuffle
 

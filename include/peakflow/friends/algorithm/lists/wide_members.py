@@ -10,9 +10,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from peakflow.friends.algorithm.lists.nearest_members import (
+    known_pairs,
+    offers_schema,
+    offers_table,
+    seating,
+)
 from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors
-from peakflow.friends.jobs.nearest_friends import known_pairs, offers_schema, offers_table, seating
-from peakflow.friends.jobs.space import PartitionedSpace
+from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
 from peakflow.rows.shuffle import by_number, shuffle
 

@@ -1,0 +1,206 @@
+"""The steps that make the lists, in their order.
+
+Each user's nearest members are found first. Without friendships or limits, they are the lists.
+Otherwise the graph is built in shards, one task learns a ranker on it, and several tasks each rank
+a share of the users. Each of those holds a compact copy of the graph: three steps from a few
+thousand users reach nearly everyone, so fetching only a part of it would save nothing.
+"""
+
+import math
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from peakflow.friends.algorithm.lists.nearest_members import nearest_friends, offers_schema
+from peakflow.friends.algorithm.lists.shards import (
+    TIME,
+    GraphBuilder,
+    WholeGraph,
+    own_users,
+    shards_needed,
+    whole_graph,
+)
+from peakflow.friends.algorithm.lists.wide_members import wide_friends
+from peakflow.friends.algorithm.ranking.candidates import nearest_needed
+from peakflow.friends.algorithm.ranking.learning import Evaluation, learn
+from peakflow.friends.algorithm.ranking.lists import Lists, with_similarity
+from peakflow.friends.algorithm.ranking.methods import Method
+from peakflow.friends.algorithm.ranking.outcomes import ListState
+from peakflow.friends.algorithm.ranking.pairs import PairCounts, PairReading
+from peakflow.friends.algorithm.recommendation.approximate import mean_recall
+from peakflow.friends.algorithm.space import PartitionedSpace
+from peakflow.friends.recommendation_summary import NEAREST, Outcome
+from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
+from peakflow.rows.shuffle import by_hash, shuffle
+
+_PAIR = "id", "friend_id"
+
+
+@dataclass(frozen=True)
+class Friendships:
+    """The pairs that the lists are learnt from, and that are never offered."""
+
+    pairs: ArrowRows  # `id` and `friend_id` as keys, and their `TIME` if it is known
+    rows: int
+    reading: PairReading
+    source: str = ""  # what they were read from, and how
+    earlier: tuple[date, ListState] | None = None  # a night's lists, to be measured on these pairs
+
+
+@dataclass(frozen=True)
+class Learnt:
+    method: Method
+    evaluation: Evaluation
+    counts: PairCounts
+    dated: bool
+    state: ListState  # without the lists
+    outcome: Outcome | None
+
+
+@dataclass
+class ListMaker:
+    """Makes tables with the view's columns, which must be used before `cached` exits."""
+
+    users: ArrowRows  # `id`, `key`, `eligible`, `group_id` and the features
+    user_count: int
+    space: PartitionedSpace | None  # None if the users have no features
+    group_sizes: Sequence[int]
+    recommendations: int
+    cached: ExitStack
+    tasks: int = 1  # that rank at once
+
+    learnt: Learnt | None = field(default=None, init=False)
+    search_recall: float | None = field(default=None, init=False)  # None if the search is exact
+
+    def nearest_members(self) -> ArrowRows:
+        """Offer each user the nearest members of the same group."""
+        nearest = self._search(self.users, [], self.recommendations)
+        return nearest.map_each(with_similarity, lists_schema(self.users.schema))
+
+    def ranked(
+        self,
+        friendships: Friendships | None,
+        excluded: ArrowRows | None,
+        directed: bool,
+        max_exposure: int | None,
+    ) -> ArrowRows:
+        """Rank each user's candidates. `excluded` has the keys of pairs that are never offered."""
+        shards = self._shards(friendships, both_ways(excluded) if excluded else None, directed)
+        if friendships and friendships.reading.share:
+            work = partial(_learn, directed, friendships.source, friendships.earlier)
+            found = shuffle(1, work, pa.schema({"pickled": pa.binary()}), whole_graph(shards))
+            self.learnt = pickle.loads(found.table()["pickled"][0].as_py())
+        method = self.learnt.method if self.learnt else Method(NEAREST)
+        rank = partial(_rank, directed, method, self.recommendations, max_exposure)
+        tasks = 1 if max_exposure else self.tasks  # the places under a cap are shared out in one
+        sources = whole_graph(shards), own_users(shards)
+        return shuffle(tasks, rank, lists_schema(self.users.schema), *sources)
+
+    def _shards(
+        self, friendships: Friendships | None, excluded: ArrowRows | None, directed: bool
+    ) -> ArrowRows:
+        users, needed, nearest = self._cache(self.users), nearest_needed(self.recommendations), None
+        pairs = friendships.pairs if friendships else None
+        reading = friendships.reading if friendships else PairReading(directed)
+        if self.space:
+            # Friends that are learnt from stay among the nearest members, or their absence would
+            # give hidden pairs away.
+            barred = [excluded] if excluded else []
+            if pairs and not reading.share:
+                barred.append(pairs if directed else both_ways(pairs))
+            by_key = users.select(*users.without("id").schema.names, id="key")
+            nearest = self._search(by_key, barred, needed)
+        least = shards_needed(self.user_count, friendships.rows if friendships else 0, needed)
+        count = math.ceil(least / self.tasks) * self.tasks
+        dated = pairs is not None and TIME in pairs.schema.names
+        builder = GraphBuilder(self.space, reading, dated, count, needed)
+        return self._cache(builder.build(users, pairs, excluded, nearest))
+
+    def _search(self, users: ArrowRows, barred: list[ArrowRows], count: int) -> ArrowRows:
+        """Find the nearest members of each grouped user's group, but for the `barred` pairs."""
+        assert self.space is not None
+        space, grouped = self.space, users.where(pc.field("group_id").is_valid())
+        members = _with_friends(space.blocks.count, grouped, barred)
+        if space.chained:  # with several blocks, the members are read three times
+            members = self._cache(members) if space.blocks.count > 1 else members
+            return nearest_friends(space, members, count)
+        found = self._cache(wide_friends(space, members, count, self.group_sizes))
+        recalls = found.where(pc.field("id").is_null()).table().to_pylist()
+        self.search_recall = mean_recall([(each["size"], each["recall"]) for each in recalls])
+        return found.where(pc.field("id").is_valid()).without("size", "recall")
+
+    def _cache(self, rows: ArrowRows) -> ArrowRows:
+        return self.cached.enter_context(rows.cached())
+
+
+def lists_schema(users: pa.Schema) -> pa.Schema:
+    """Return the columns of the lists, for users whose `id` has this schema's type."""
+    return with_columns(
+        offers_schema(users), score=pa.float64(), mutual_friends=pa.int32(), reason=pa.string()
+    )
+
+
+def both_ways(pairs: ArrowRows) -> ArrowRows:
+    def doubled(batches: Batches) -> Batches:
+        for batch in batches:
+            yield from (batch, batch.rename_columns(_PAIR[::-1]))
+
+    pairs = pairs.select(*_PAIR)
+    return pairs.map(doubled, pairs.schema)
+
+
+def _with_friends(partitions: int, users: ArrowRows, pairs: Sequence[ArrowRows]) -> ArrowRows:
+    """Add each user's list of `friends` in these tables of pairs, whom the search passes over."""
+    schema = with_columns(users.schema, friends=pa.list_(users.schema.field("id").type))
+    if not pairs:
+        nobody = pa.scalar([], schema.field("friends").type)
+        return users.map_each(
+            lambda rows: rows.append_column("friends", pa.repeat(nobody, len(rows))), schema
+        )
+    sources = [(each, by_hash("id")) for each in (users, *(p.select(*_PAIR) for p in pairs))]
+    return shuffle(partitions, _with_lists, schema, *sources)
+
+
+def _with_lists(users: pa.Table, *tables: pa.Table) -> list[pa.Table]:
+    pairs = pa.concat_tables(tables).group_by(_PAIR, use_threads=False).aggregate([])
+    owners = pc.index_in(pairs["id"], users["id"].combine_chunks())
+    known = pairs.append_column("owner", owners).drop_null().sort_by("owner")
+    offsets = known["owner"].to_numpy().searchsorted(np.arange(len(users) + 1))
+    friends = pa.ListArray.from_arrays(offsets, known["friend_id"].combine_chunks())
+    return [users.append_column("friends", friends)]
+
+
+def _learn(
+    directed: bool, source: str, earlier: tuple[date, ListState] | None, shards: pa.Table
+) -> Iterator[pa.RecordBatch]:
+    whole = WholeGraph.of(shards, None, directed)
+    del shards  # so that their memory is freed
+    community, keys, outcome = whole.community, whole.keys, None
+    method, evaluation = learn(community, keys)
+    if earlier and earlier[1].source == source:
+        outcome = earlier[1].outcome(community, keys, earlier[0])
+    claimed = evaluation.recall.get(method.name, math.nan)
+    state = ListState.before_lists(community, keys, source, evaluation.hold_out, claimed)
+    counts = PairCounts.of(whole.tally, directed)
+    learnt = Learnt(method, evaluation, counts, community.dated, state, outcome)
+    yield pa.record_batch({"pickled": [pickle.dumps(learnt)]})
+
+
+def _rank(
+    directed: bool, method: Method, count: int, cap: int | None, shards: pa.Table, own: pa.Table
+) -> Iterator[pa.Table]:
+    if not len(own):
+        return
+    whole = WholeGraph.of(shards, own, directed)
+    del shards  # so that their memory is freed
+    for lists in Lists(whole.community, method, count, cap).of(whole.own):
+        for at, name in enumerate(("id", "friend_id")):
+            lists = lists.set_column(at, name, whole.ids.take(lists[name]))
+        yield lists

@@ -1,0 +1,39 @@
+"""The scaled space that the rows lie in, cut into blocks that one task each can search."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from peakflow.friends.algorithm.neighbors.blocks import Blocks
+
+Rows: TypeAlias = pa.Table | pa.RecordBatch
+
+
+def numbered(width: int) -> list[str]:
+    """Return the names under which tables hold features, since a source's own may hold anything."""
+    return [f"x{at}" for at in range(width)]
+
+
+def values_of(rows: Rows, names: Sequence[str]) -> np.ndarray:
+    return np.column_stack([rows[name].to_numpy(zero_copy_only=False) for name in names])
+
+
+@dataclass(frozen=True)
+class PartitionedSpace:
+    """The feature columns' names, their scaling, and the blocks of the scaled space."""
+
+    names: list[str]
+    scaling: Callable[[np.ndarray], np.ndarray]
+    blocks: Blocks
+    chained: bool = True  # a row may join a group through other rows, and not only a landmark
+
+    def points(self, rows: Rows) -> np.ndarray:
+        return self.scaling(values_of(rows, self.names))
+
+    def block_of(self, rows: Rows) -> np.ndarray:
+        """Return the block that each row lies in."""
+        positions, blocks = self.blocks.within_radius(self.points(rows), np.zeros(len(rows)))
+        return blocks[positions.argsort()]
