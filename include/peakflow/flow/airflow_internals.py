@@ -12,14 +12,11 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from airflow.sdk import DAG, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
-
-from peakflow.core.dag_folder import DAG_FOLDER
 
 # Connections
 
@@ -131,26 +128,6 @@ def _dag_bags() -> Iterator[tuple[Any, Any]]:
     for bundle in DagBundlesManager().get_all_dag_bundles():
         bundle.initialize()
         yield bundle, BundleDagBag(bundle.path, bundle_path=bundle.path, bundle_name=bundle.name)
-
-
-def run_here(dag: DAG, logical_date: datetime, run_conf: dict[str, Any]) -> None:
-    """`dag.test`, which would first parse and store every DAG of the folder.
-
-    The packaged DAGs have been stored at set-up, so of those only this one's file is read again.
-    """
-    from unittest.mock import patch
-
-    from airflow.dag_processing import dagbag
-
-    whole = dagbag.BundleDagBag
-
-    def bag(dag_folder: Path, **more: Any) -> Any:
-        is_packaged = Path(dag_folder) == DAG_FOLDER and DAG_FOLDER in Path(dag.fileloc).parents
-        return whole(dag_folder=dag.fileloc if is_packaged else dag_folder, **more)
-
-    with patch.object(dagbag, "BundleDagBag", bag):
-        # Given no logical date, `test` would clear the tasks of every earlier run.
-        dag.test(logical_date=logical_date, run_conf=run_conf)
 
 
 def tasks_of_type(dag_id: str, task_type: str) -> list[str]:
