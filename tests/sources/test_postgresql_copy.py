@@ -1,4 +1,4 @@
-"""ADBC gives what the driver would, and readers that share a snapshot give each row once."""
+"""ADBC gives what the driver would."""
 
 import uuid
 
@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from peakflow.sources import postgresql_copy
 from peakflow.sources.database_table import Source
 from peakflow.sources.fields import Field, as_batches
-from peakflow.sources.postgresql_copy import Share, read_share, shared_snapshot
 from peakflow.store.database import connect
 from tests.results.results import publish, topics
 from tests.spark.site import Site
@@ -18,31 +17,15 @@ from tests.store.sql import execute
 
 pytestmark = pytest.mark.databases("postgresql")
 ROWS = 5000
-FILL = f"INSERT INTO users SELECT generate_series(1, {ROWS})"
-TABLES = {
-    "plain": f"CREATE TABLE users (id int); {FILL}",
-    "partitioned": f"""CREATE TABLE users (id int) PARTITION BY RANGE (id);
-        CREATE TABLE few PARTITION OF users FOR VALUES FROM (0) TO (100);
-        CREATE TABLE many PARTITION OF users DEFAULT; {FILL}""",
-}
+USERS = f"CREATE TABLE users AS SELECT generate_series(1, {ROWS}) AS id"
 
 
-@pytest.fixture(autouse=True)
-def small_shares(monkeypatch):
-    monkeypatch.setattr(postgresql_copy, "_PAGES_A_READER", 2)
-
-
-def read(url, *shares):
+def read(url):
     source = Source.find(connect(url), "users")
     columns = list(source.declared)
     fields = [Field(*each) for each in source.kinds(connect(url), columns).items()]
-    reads = (read_share(connect(url), source, columns, None, fields, each) for each in shares)
-    copied = pa.Table.from_batches(batch for batches in reads for batch in batches)
-    return copied, as_batches(source.stream(connect(url), columns), fields)
-
-
-def shares_of(url):
-    return shared_snapshot(connect(url), Source.find(connect(url), "users"), lambda: 3)
+    copied = postgresql_copy.read(connect(url), source, columns, None, fields)
+    return pa.Table.from_batches(copied), as_batches(source.stream(connect(url), columns), fields)
 
 
 def test_values_are_those_of_the_driver(database_url):
@@ -58,44 +41,14 @@ def test_values_are_those_of_the_driver(database_url):
         ('', 1, 1e30, 1.0 / 3, false, 'infinity', '9999-12-31', '1900-01-01', NULL, '', 'NaN');
         INSERT INTO users DEFAULT VALUES""",
     )
-    copied, streamed = read(database_url, Share())
+    copied, streamed = read(database_url)
     assert copied == pa.Table.from_batches(streamed)
     assert copied[0].to_pylist() == ['\ufeffa,"b"\r\n\\.', "", None]
 
 
 def test_a_lone_null_is_a_row(database_url):
     execute(database_url, "CREATE TABLE users (id int); INSERT INTO users VALUES (NULL), (1)")
-    assert read(database_url, Share())[0]["id"].to_pylist() == [None, 1]
-
-
-@pytest.mark.parametrize("table", TABLES)
-def test_readers_see_one_moment_of_a_table_that_is_being_written_to(database_url, table):
-    execute(database_url, TABLES[table])
-    with shares_of(database_url) as shares:
-        execute(database_url, f"UPDATE users SET id = id + 1; {FILL}")
-        copied, _ = read(database_url, *shares)
-    assert len(shares) == 3
-    assert sorted(copied["id"].to_pylist()) == list(range(1, ROWS + 1))
-
-
-@pytest.mark.parametrize(
-    ("table", "joining"),
-    [
-        ("plain", "ALTER TABLE late INHERIT users"),
-        ("partitioned", "ALTER TABLE users ATTACH PARTITION late FOR VALUES FROM (-9999) TO (0)"),
-    ],
-)
-def test_a_table_that_joins_during_the_export_is_left_out(database_url, table, joining):
-    execute(
-        database_url,
-        f"""{TABLES[table].replace("DEFAULT", "FOR VALUES FROM (100) TO (MAXVALUE)")};
-        CREATE TABLE late AS SELECT -id AS id FROM users""",
-    )
-    with shares_of(database_url) as shares:
-        execute(database_url, joining)
-        copied, _ = read(database_url, *shares)
-    assert len(shares) == 3
-    assert sorted(copied["id"].to_pylist()) == list(range(1, ROWS + 1))
+    assert read(database_url)[0]["id"].to_pylist() == [None, 1]
 
 
 @pytest.mark.parametrize("more", ["1", "interval '1 day 02:00'"])
@@ -107,26 +60,11 @@ def test_a_sites_output_settings_change_no_value(database_url, more):
         f"""CREATE TABLE users AS SELECT CAST(1234567.5 AS real) AS f, float8 '0.1' + 0.2 AS d,
         date '2026-01-02' AS day, {more} AS more""",
     )
-    expected, _ = read(database_url, Share())
+    expected, _ = read(database_url)
     execute(database_url, ";".join(f"{alter} {each}" for each in settings))
-    copied, streamed = read(database_url, Share())
+    copied, streamed = read(database_url)
     assert copied == pa.Table.from_batches(streamed) == expected
     assert (copied["f"][0].as_py(), copied["d"][0].as_py()) == (1234567.5, 0.1 + 0.2)
-
-
-@pytest.mark.parametrize(
-    ("limit", "grant"), [("CONNECTION LIMIT 3", "SELECT"), ("", "SELECT (id)")]
-)
-def test_a_login_that_cannot_share_reads_alone(database_url, limit, grant):
-    name = f"reader_{uuid.uuid4().hex[:8]}"
-    execute(
-        database_url,
-        f"""{TABLES["plain"]}; CREATE USER {name} PASSWORD 'reads' {limit};
-        GRANT {grant} ON users TO {name}""",
-    )
-    url = sa.make_url(database_url).set(username=name, password="reads").render_as_string(False)
-    with shares_of(url) as shares:
-        assert shares == [Share()]
 
 
 def test_an_error_half_way_is_not_taken_for_the_end(database_url):
@@ -135,7 +73,7 @@ def test_an_error_half_way_is_not_taken_for_the_end(database_url):
         "CREATE VIEW users AS SELECT 1 / (n - 900) AS id FROM generate_series(1, 999) AS n",
     )
     with pytest.raises(OSError, match="division by zero"):
-        read(database_url, Share())
+        read(database_url)
 
 
 @pytest.mark.parametrize("more", ["1", "interval '1 day'"], ids=["ADBC", "cursor"])
@@ -145,7 +83,7 @@ def test_a_statement_timeout_does_not_cancel_the_export(database_url, more):
         f"""CREATE VIEW users AS SELECT 1 AS id, {more} AS more FROM pg_sleep(0.7);
         ALTER DATABASE {sa.make_url(database_url).database} SET statement_timeout = 500""",
     )
-    assert read(database_url, Share())[0]["id"].to_pylist() == [1]
+    assert read(database_url)[0]["id"].to_pylist() == [1]
 
 
 def test_the_connections_password_and_options_reach_the_reader(database_url):
@@ -157,15 +95,13 @@ def test_the_connections_password_and_options_reach_the_reader(database_url):
     )
     options = {"options": "-c search_path=shop", "application_name": "my site"}
     url = sa.make_url(database_url).set(username=name, password=password, query=options)
-    assert read(url.render_as_string(False), Share())[0]["id"].to_pylist() == ["my site"]
+    assert read(url.render_as_string(False))[0]["id"].to_pylist() == ["my site"]
 
 
 def test_the_export_and_publishing_work_through_pgbouncer(database_url):
-    execute(database_url, TABLES["plain"])
+    execute(database_url, USERS)
     with pgbouncer(database_url) as url:
-        with shares_of(url) as shares:
-            execute(url, FILL)
-            copied, _ = read(url, *shares)
+        copied, _ = read(url)
         assert sorted(copied["id"].to_pylist()) == list(range(1, ROWS + 1))
         for day, word in enumerate("abc", 1):
             publish(url, f"2026-01-0{day}", [word])
@@ -173,7 +109,7 @@ def test_the_export_and_publishing_work_through_pgbouncer(database_url):
 
 
 def test_the_export_copies_every_row(spark, database_url, tmp_path):
-    execute(database_url, TABLES["plain"])
+    execute(database_url, USERS)
     site = Site(spark, database_url, str(tmp_path))
     request = site.request("db_to_hdfs")
     site.run(request, "export")

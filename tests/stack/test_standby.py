@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from peakflow.sources.database_table import Source
 from peakflow.sources.fields import Field
-from peakflow.sources.postgresql_copy import Share, read_share
+from peakflow.sources.postgresql_copy import read
 from peakflow.store.database import connect
 from tests.stack.databases import standby
 from tests.stack.services import wait_for
@@ -35,7 +35,7 @@ def test_a_cancelled_export_names_the_setting_to_change():
         )
         wait_for(lambda: execute(url, "SELECT to_regclass('endless')")[0][0], "the view")
         endless, fields = Source.find(connect(url), "endless"), [Field("id", "integer")]
-        batches = read_share(connect(url), endless, ["id"], None, fields, Share())
+        batches = read(connect(url), endless, ["id"], None, fields)
         next(batches)
         execute(primary, "TRUNCATE users")
         with pytest.raises(RuntimeError, match="set max_standby_streaming_delay"):
