@@ -63,7 +63,7 @@ class Night:
 
     @property
     def params(self) -> dict[str, object]:
-        return {"table": self.table, "output": self.table, "warm_start": "false"} | self.settings
+        return {"table": self.table, "output": self.table, "warm_start": False} | self.settings
 
     @property
     def peer_arguments(self) -> list[str]:
