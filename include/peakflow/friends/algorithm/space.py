@@ -1,8 +1,8 @@
 """The scaled space that the rows lie in, cut into blocks that one task each can search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ class PartitionedSpace:
     """The feature columns' names, their scaling, and the blocks of the scaled space."""
 
     names: list[str]
-    scaling: Callable[[np.ndarray], np.ndarray]
+    scaling: Any  # a `Scaling`, or any function from values to points
     blocks: Blocks
     chained: bool = True  # a row may join a group through other rows, and not only a landmark
 
