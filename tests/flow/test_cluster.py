@@ -139,7 +139,7 @@ def test_sqlite_and_local_folders_need_the_sites_word_that_they_are_shared(monke
     cluster.check(submission(), {}, ["/data"], ["small"])
 
 
-def test_a_lake_source_must_be_within_reach_and_needs_no_database(monkeypatch):
+def test_a_lake_source_must_be_within_reach_and_a_source_database_need_not(monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_SPARK_DEFAULT", "yarn://")
     monkeypatch.setenv("AIRFLOW_CONN_PEAKFLOW_DB", "sqlite:////data/small.db")
 
@@ -150,8 +150,7 @@ def test_a_lake_source_must_be_within_reach_and_needs_no_database(monkeypatch):
     check("hdfs://company/lake/users")
     with pytest.raises(InputError, match="file:///lake/users is a local folder"):
         check("file:///lake/users")
-    with pytest.raises(InputError, match="'peakflow_db' is to a SQLite file"):
-        check("users")
+    check("users")  # only the driver reads a database
 
 
 def test_yarn_needs_hadoops_configuration_from_somewhere(tmp_path, monkeypatch):
@@ -232,3 +231,18 @@ def test_a_pack_has_what_its_packages_require_and_nothing_of_airflows():
     names = set(packing.task_packages(["openpyxl"]))
     assert {"numpy", "python-dateutil", "joblib", "et-xmlfile", "pymysql"} <= names
     assert not {"apache-airflow-core", "pyspark", "pytest"} & names
+
+
+@pytest.mark.parametrize(
+    ("executor", "master", "waits"),
+    [
+        ("LocalExecutor", "spark://master", True),
+        ("CeleryExecutor", "local[2]", True),
+        ("CeleryExecutor", "spark://master", False),
+    ],
+)
+def test_an_idle_server_holds_no_cores_that_another_worker_may_need(
+    executor, master, waits, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AIRFLOW__CORE__EXECUTOR", executor)
+    assert bool(orders(submission(master), {}, tmp_path)[0].idle_seconds) == waits

@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from peakflow.pipeline import plan_export
+from peakflow.sources import postgresql_copy
 from peakflow.sources.fields import Field, as_batches
-from peakflow.sources.postgresql_copy import Share, read_share
 from peakflow.store.database import connect
 from tests.runs import new_request
 from tests.store.sql import execute
@@ -24,7 +24,7 @@ def read(url, pipeline="db_to_hdfs", **settings):
     fields = [Field(*each) for each in rows.source.kinds(connect(url), rows.columns).items()]
     batches = as_batches(rows.source.stream(connect(url), rows.columns, rows.period), fields)
     if url.startswith("postgresql") and (not rows.period or rows.source.compares(rows.period)):
-        batches = read_share(connect(url), rows.source, rows.columns, rows.period, fields, Share())
+        batches = postgresql_copy.read(connect(url), rows.source, rows.columns, rows.period, fields)
     return sorted(tuple(row.values()) for batch in batches for row in batch.to_pylist())
 
 

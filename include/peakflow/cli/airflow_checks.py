@@ -34,7 +34,7 @@ def spark_on_object_storage() -> str | None:
 
 
 def celery() -> str | None:
-    if not any("Celery" in name for name in workers.remote_executors()):
+    if not any("Celery" in name for name in config.remote_executors()):
         return None
     _require("celery", "CeleryExecutor")
     answers = airflow_internals.ping_celery_workers(_SECONDS_TO_ANSWER, _SECONDS_FOR_WORKERS)

@@ -36,11 +36,17 @@ class SiteConfig(Settings):
     keep_recommendation_days: NonNegativeInt | None = None  # None: as long as their result
     partitions: NonNegativeInt = 0
     spark_conf: Annotated[dict[str, str], BeforeValidator(_spark_conf)] = Field(default={})
-    spark_idle_seconds: NonNegativeInt = 30
+    spark_idle_seconds: NonNegativeInt | None = None  # None: by where the next task may run
     yarn_environment: str = ""
     yarn_packages: str = ""
     shared_folders: bool = False
     readers_see_members: bool = False
+
+
+def remote_executors() -> list[str]:
+    """Return those of Airflow's executors that run tasks away from the scheduler."""
+    names = conf.get_mandatory_value("core", "executor").replace(";", ",").split(",")
+    return [name.strip() for name in names if not name.strip().endswith("LocalExecutor")]
 
 
 def site() -> SiteConfig:

@@ -14,6 +14,7 @@ from peakflow.errors import InputError
 from peakflow.flow import config
 from peakflow.flow.session import preflight, quick_start, yarn_environment
 from peakflow.flow.session.keeper import ARCHIVE_DRAFT, Orders
+from peakflow.flow.session.lease import OWNER
 from peakflow.flow.session.submission import Submission
 from peakflow.pipeline import Pipeline
 
@@ -22,6 +23,7 @@ SCRIPTS = PACKAGE / "spark"
 SERVER = SCRIPTS / "server.py"
 
 _CODE = "peakflow.zip"
+_IDLE_SECONDS = 30  # a busy scheduler starts the next task within this time
 _TAGS = "spark.yarn.tags"
 # With these, PySpark would be the client of another server.
 _NOT_INHERITED = (CONNECT_MODE, "SPARK_REMOTE")
@@ -70,8 +72,19 @@ def server_orders(
         kill_command = [*submission.command(conf, folder), script, "kill", tag]
         _add(conf, _TAGS, tag)
     command = [*submission.command(conf, folder), str(SERVER), str(folder)]
-    idle_seconds = config.site().spark_idle_seconds
-    return Orders(str(folder), command, idle_seconds, kill_command, archive), environment
+    return Orders(str(folder), command, _idle_seconds(master), kill_command, archive), environment
+
+
+def _idle_seconds(master: str) -> int:
+    """Return how long a server waits for the run's next step.
+
+    If that step may run on another machine, a server on a cluster does not wait. It would hold the
+    cores that the other machine's server needs.
+    """
+    if (chosen := config.site().spark_idle_seconds) is not None:
+        return chosen
+    may_move = config.remote_executors() and OWNER not in os.environ
+    return 0 if may_move and not master.startswith("local") else _IDLE_SECONDS
 
 
 def zip_code(pipeline: Pipeline, folder: Path) -> Path:

@@ -14,6 +14,7 @@ from airflow.sdk import BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowException
 
 from peakflow.core.attempt import Attempt
+from peakflow.core.endpoint import Endpoint
 from peakflow.core.failure import cause, out_of_memory, refusal, reported
 from peakflow.core.lake_names import is_in_lake
 from peakflow.core.request import Request
@@ -103,11 +104,8 @@ class SparkStep(SparkSubmitOperator):
     def check_cluster(self, conn_id: str, request: Request) -> None:
         """Refuse a run whose jobs could not work there. This task's templates are not rendered."""
         folders, databases = [request.output, request.input], []
-        if isinstance(request.settings, SourceSettings):
-            if is_in_lake(request.settings.table):
-                folders += request.settings.tables
-            else:
-                databases.append(request.source_conn_id)
+        if isinstance(request.settings, SourceSettings) and is_in_lake(request.settings.table):
+            folders += request.settings.tables
         if request.results_conn_id and request.settings.publish:
             databases.append(request.results_conn_id)
         spark = preflight.spark_connection(conn_id)
@@ -177,22 +175,14 @@ class SparkStep(SparkSubmitOperator):
 
         def open_session() -> Any:
             nonlocal lease
-            if not (server := site_server(spark)):
-                lease = held.enter_context(closing(self._lease(spark, run)))
-            from peakflow.spark.client import session_on  # while the server starts
-
-            if lease:
-                session = sessions.enter_context(
-                    session_on(server := lease.endpoint(self.log.info))
-                )
+            if server := site_server(spark):
+                session = sessions.enter_context(self._on_the_sites_server(server, run))
             else:
-                assert server is not None
-                session = sessions.enter_context(
-                    session_on(server, session_conf() | self._chosen_conf())
-                )
-                with tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
-                    code = launch.zip_code(run.pipeline, Path(scratch))
-                    session.addArtifacts(str(code), pyfile=True)
+                lease = held.enter_context(closing(self._lease(spark, run)))
+                from peakflow.spark.client import session_on  # while the server starts
+
+                server = lease.endpoint(self.log.info)
+                session = sessions.enter_context(session_on(server))
             self.log.info("The job runs on Spark Connect at %s:%s.", server.host, server.port)
             return session
 
@@ -212,6 +202,17 @@ class SparkStep(SparkSubmitOperator):
                 lease.keep()
         if self._is_the_last(run):
             end_servers(run.folder, FINISHED)
+
+    @contextmanager
+    def _on_the_sites_server(self, server: Endpoint, run: Run) -> Iterator[Any]:
+        """Yield a session on the site's server, to which the pipeline's code has been sent."""
+        from peakflow.spark.client import session_on
+
+        with session_on(server, session_conf() | self._chosen_conf()) as session:
+            with tempfile.TemporaryDirectory(prefix="peakflow-") as scratch:
+                code = launch.zip_code(run.pipeline, Path(scratch))
+                session.addArtifacts(str(code), pyfile=True)
+            yield session
 
     def _is_the_last(self, run: Run) -> bool:
         pipeline = run.pipeline

@@ -4,17 +4,11 @@ import socket
 from pathlib import Path
 
 import sqlalchemy as sa
-from airflow.sdk import conf
 
 from peakflow.core.request import Request
 from peakflow.errors import InputError
+from peakflow.flow.config import remote_executors
 from peakflow.flow.connections import url_of
-
-
-def remote_executors() -> list[str]:
-    """Those of Airflow's executors that run tasks away from the scheduler."""
-    names = conf.get_mandatory_value("core", "executor").replace(";", ",").split(",")
-    return [name.strip() for name in names if not name.strip().endswith("LocalExecutor")]
 
 
 def local_paths(folder: str, results_conn_id: str | None) -> list[Path]:
