@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The error that is raised for bad input, and the wording of errors for users."""
 
 from collections.abc import Iterable
 
@@ -17,6 +17,6 @@ def choices(names: Iterable[object]) -> str:
 
 
 def error_line(error: BaseException) -> str:
-    """An error's cause in one line. For a database's error, that is what its driver said."""
+    """Return an error's cause in one line. For a database error, that is the driver's message."""
     cause = getattr(error, "orig", None) or error
     return " ".join(str(cause).split()) or type(cause).__name__

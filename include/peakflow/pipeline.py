@@ -1,4 +1,4 @@
-"""A pipeline: one object that holds all that is particular to it.
+"""The declaration of a pipeline: its settings, jobs, result tables and report.
 
 The DAG builders, the job runner, the store, the report and the command are all given one of
 these, and none of them knows any pipeline by name.
@@ -47,7 +47,7 @@ _SHIPPED = {
 
 @dataclass(frozen=True)
 class Job:
-    """A Spark job: a module whose function `run(step)` saves a summary of this type."""
+    """A Spark job, which is a module whose `run(step)` saves a summary of the type `summary`."""
 
     module: str
     summary: type[Summary]
@@ -92,13 +92,13 @@ class Pipeline:
     jobs: Sequence[Job]
     report: ReportSection
     saves_report: bool = True  # as a file; the Report tab draws one either way
-    results: ResultSchema | None = None  # None: it writes files, and publishes nothing
+    results: ResultSchema | None = None  # None for a pipeline that only writes files
 
-    # What it reads. `source_columns` is given the settings; without one or an answer, all are read.
-    # Or `pick_columns` is given the settings and the table, which it may refuse. It returns the
-    # columns to read, and its reasons for leaving others out.
-    # `links` is given the table and its id column, and finds other tables that refer to its rows.
-    # Both are first given the engine that the table's methods take.
+    # `source_columns` is given the settings, and returns the columns to read. If it is None or
+    # returns None, all are read. `pick_columns` is the alternative: it is given the engine, the
+    # settings and the table, which it may refuse, and returns the columns to read and its reasons
+    # for leaving others out. `links` is given the engine, the request, the table and its id column,
+    # and returns the other tables that refer to the table's rows.
     source_columns: Callable[[Any], Sequence[str] | None] | None = None
     pick_columns: Callable[[Any, Any, SourceTable], tuple[list[str], dict[str, str]]] | None = None
     links: Callable[[Any, Request, SourceTable, str], dict[str, Links]] | None = None
@@ -113,7 +113,7 @@ class Pipeline:
 
     @property
     def summaries(self) -> list[type[Summary]]:
-        """What a whole run saves, in order."""
+        """Return the types of the summaries that a complete run saves, in order."""
         own = [job.summary for job in self.jobs]
         return [*own, CheckSummary, PublishSummary] if self.results else own
 
@@ -130,7 +130,7 @@ class Pipeline:
         return Outline(self.title, *nouns, self.summaries, publishes=self.results is not None)
 
     def status(self, connection: sa.Connection, result_id: str) -> ResultStatus:
-        """What has become of one of its results, with the history that its report shows."""
+        """Return a result's current status, with the history that its report shows."""
         status = read_status(connection, result_id, result_kind)
         if not status.history:
             return status
@@ -142,7 +142,7 @@ class Pipeline:
 
 
 def find_pipeline(name: str) -> Pipeline:
-    """The pipeline that a request or a ledger names."""
+    """Import and return the pipeline that a request or the ledger names."""
     try:
         found = pkgutil.resolve_name(_SHIPPED.get(name, name))
     except (ImportError, AttributeError, ValueError) as error:
@@ -156,7 +156,7 @@ def find_pipeline(name: str) -> Pipeline:
 
 
 def load_request(values: Mapping[str, Any]) -> Request:
-    """Undo `Request.dump`."""
+    """Rebuild a request from the values that `Request.dump` returned."""
     settings = find_pipeline(values["pipeline"]).settings.parse(values["settings"])
     return Request(**{**values, "settings": settings, "day": date.fromisoformat(values["day"])})
 
@@ -168,12 +168,12 @@ def result_kind(name: str) -> ResultKind:
 
 
 def answer(lookup: Lookup, text: str) -> Answer:
-    """What a result says of an id or a text, in its own pipeline's words."""
+    """Look up an id or a text in a result, and return the answer of the result's pipeline."""
     return find_pipeline(lookup.tables.kind.pipeline).report.look_up(lookup, text)
 
 
 def plan_export(engine: Any, request: Request, kind: type[SourceTable] = Source) -> ExportPlan:
-    """Check what a run will copy. It reads few rows, so it can run before any job starts."""
+    """Check and plan what a run will copy. This reads few rows, so it can precede the jobs."""
     pipeline, settings = find_pipeline(request.pipeline), request.settings
     source = kind.find(engine, settings.table)
     key, left_out = source.column(settings.id_column), request.left_out

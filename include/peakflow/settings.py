@@ -64,7 +64,7 @@ _EXPECTED = {
 def setting(
     default: Any, title: str, description: str, section: str | None = None, **limits: Any
 ) -> Any:
-    """Declare a setting. The trigger form folds each named section away."""
+    """Declare a setting. The trigger form shows each named section collapsed."""
     extra: dict[str, Any] = {"section": section} if section else {}
     return Field(default, title=title, description=description, json_schema_extra=extra, **limits)
 
@@ -76,14 +76,14 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
-        """Check the values, each and together. A blank or missing one gets its default."""
+        """Validate the values singly and together. A blank or missing value gets its default."""
         settings = cls._validate(values)
         settings.check()
         return settings
 
     @classmethod
     def parse_each(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Check each value alone, and return it as JSON. Blanks that need a value are left out."""
+        """Validate each value alone, and return JSON values, without blanks that get a default."""
         return cls._validate(values).model_dump(mode="json", exclude_unset=True)
 
     def check(self) -> None:
@@ -112,7 +112,7 @@ class Settings(BaseModel):
 
 
 def _as_typed(value: Any) -> Sequence[str] | None:
-    """A value as the text that a user would type, so that all sources follow one set of rules."""
+    """Return a value as a user would type it, so that one set of rules validates every source."""
     if isinstance(value, list | tuple):
         return _split(value) or None
     text = "" if value is None else str(value).strip()
@@ -152,7 +152,7 @@ class SourceSettings(Settings):
 
     @property
     def tables(self) -> list[str]:
-        """All that the export reads."""
+        """Return the names of all the tables that the export reads."""
         return [self.table]
 
     def check(self) -> None:

@@ -1,4 +1,4 @@
-"""What each step tells the steps after it, and the report.
+"""The summaries in which each step describes its output to later steps and to the report.
 
 A summary is stored as `_peakflow/<step>.json` in the run's folder. Stored summaries must stay
 readable, so a new field needs a default.
@@ -32,8 +32,8 @@ class PreviousSummary(Summary):
     result_id: str
     day: date
     stable_ids: dict[int, int]  # by cluster number
-    signatures: dict[int, Any] = field(default_factory=dict)  # the same
-    folder: str | None = None  # of its run, which retention keeps while it is the latest
+    signatures: dict[int, Any] = field(default_factory=dict)  # also by cluster number
+    folder: str | None = None  # the folder of its run, which retention keeps for the latest result
     read_at: datetime | None = None  # when the oldest rows that this run takes over were read
     notice: str | None = None  # why the run started afresh after all
 
@@ -47,9 +47,9 @@ class ExportSummary(Summary):
     id_column: str
     id_kind: str
     read_at: datetime | None = None  # in UTC; retention counts from here
-    # For each kind of id that cannot hold all these ids, the first that it cannot.
+    # For each kind of id column that cannot hold all these ids, the first id that does not fit.
     odd_ids: dict[str, str] | None = None
-    trailing_spaces_matter: bool = False  # whether two ids differ in nothing else
+    trailing_spaces_matter: bool = False  # whether two ids differ only in trailing spaces
     links: dict[str, int] = field(default_factory=dict)  # the rows of each linked table
     left_out: dict[str, str] = field(default_factory=dict)  # why a column was not copied
     undated: int = 0  # the rows that were not copied, because `date_column` gives them no date
@@ -61,7 +61,7 @@ class ExportSummary(Summary):
 
 @dataclass(frozen=True, kw_only=True)
 class StartSummary(Summary):
-    """The step that chooses a loop's starting centres."""
+    """The summary of the step that chooses a loop's starting centres."""
 
     k: int
     rows: int
@@ -90,7 +90,7 @@ class LoopSummary(Summary):
 class Cluster:
     cluster: int  # its number within the result, from 0
     size: int
-    signature: Any  # JSON by which the next result recognises it
+    signature: Any  # the JSON value by which the next result recognises this cluster
     name: str = ""
     miscellaneous: bool = False  # its rows have little in common, so the report folds it away
     # After a warm start, the stable ids that it keeps, that it split from, and that merged into it.
@@ -111,7 +111,7 @@ class Map:
 
 @dataclass(frozen=True, kw_only=True)
 class ResultSummary(Summary):
-    """A pipeline's last step, which describes the result for the gates, ledger and report."""
+    """The summary of a pipeline's last step: the result, for the gates, ledger and report."""
 
     rows: int
     clusters: Sequence[Cluster]
@@ -124,7 +124,7 @@ class ResultSummary(Summary):
 
     @property
     def metrics(self) -> dict[str, Any]:
-        """What the run measured about itself, as JSON for the ledger."""
+        """Return the run's own measurements, as JSON values for the ledger."""
         return {}
 
 
@@ -170,6 +170,6 @@ class PublishSummary(Summary):
     ids: dict[int, int]  # each cluster's stable id, by its number
     previous_day: date | None
     changes: list[Change]
-    # The subclusters whose stable id is not the one in the run's other files, by that one.
+    # The stable id of each subcluster that publishing renumbered, by its id in the run's files.
     renumbered: dict[int, int] = field(default_factory=dict)
     notice: str | None = None  # why it could not build on the result before it

@@ -1,4 +1,4 @@
-"""Handing out stable ids. Publishing, the estimators and the stories all do it here."""
+"""Assigning stable ids to clusters, for publishing, the estimators and the stories alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ from typing import Any
 
 from peakflow.clusters.matching import match
 
-# A cluster gets its id back after an absence of up to this many nights less one, so a weekly topic
-# keeps it. More would lend more ids to clusters that are alike by chance.
+# A cluster is compared with those of this many nights, so a weekly topic gets its id back. More
+# nights would give more ids to clusters that are alike only by chance.
 REACH = 7
 
 # Scores earlier signatures (rows) against later ones (columns), from 0 to 1. It may be sparse.
@@ -72,14 +72,14 @@ def _follow_splits(
 
 @dataclass(frozen=True)
 class IdRegistry:
-    """An estimator's stand-in for the ledger: its last nights' clusters, newest first."""
+    """The clusters of an estimator's last nights, newest first, which stand in for the ledger."""
 
     nights: list[KnownClusters] = field(default_factory=list)
     next_id: int = 1
 
     @property
     def ids(self) -> list[int]:
-        """The last night's, by cluster number."""
+        """Return the stable ids of the last night, by cluster number."""
         return self.nights[0].ids if self.nights else []
 
     def after(
@@ -93,5 +93,5 @@ class IdRegistry:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "IdRegistry":
-        """Undo `dataclasses.asdict`."""
+        """Rebuild a registry from the output of `dataclasses.asdict`."""
         return cls([KnownClusters(**each) for each in fields["nights"]], fields["next_id"])

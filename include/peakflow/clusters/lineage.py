@@ -10,9 +10,9 @@ from peakflow.clusters.matching import match
 
 # A cluster can continue an earlier one if they share this much of the smaller of the two. Less
 # keeps more ids, and lets an id drift further from its meaning.
-_SHARED = 0.3
+_MIN_OVERLAP = 0.3
 # A cluster split from, or merged into, another that holds more than this share of its rows.
-_MOST = 0.5
+_MAJORITY = 0.5
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Lineage:
     absorbed: list[int] = field(default_factory=list)
 
     def named(self, names: Sequence[int]) -> "Lineage":
-        """Return it with each label replaced by its entry in `names`."""
+        """Return a copy in which each label is replaced by its entry in `names`."""
         return Lineage(
             None if self.continues is None else names[self.continues],
             None if self.split_from is None else names[self.split_from],
@@ -35,7 +35,7 @@ class Lineage:
 def trace(earlier: np.ndarray, later: np.ndarray, count: int) -> list[Lineage]:
     """Return the lineage of `count` clusters, from two labellings of the same rows.
 
-    A negative label is none.
+    A negative label means that the row has no cluster.
     """
     both = (earlier >= 0) & (later >= 0)
     if not both.any():
@@ -45,7 +45,7 @@ def trace(earlier: np.ndarray, later: np.ndarray, count: int) -> list[Lineage]:
     overlap.sum_duplicates()
     sizes = overlap.sum(axis=1), overlap.sum(axis=0)
     smaller = np.minimum(sizes[0][overlap.row], sizes[1][overlap.col])
-    eligible = overlap.data * (overlap.data / smaller >= _SHARED)
+    eligible = overlap.data * (overlap.data / smaller >= _MIN_OVERLAP)
     origins = match(sparse.coo_array((eligible, overlap.coords), overlap.shape))
     labels = names.tolist()
     return [each.named(labels) for each in trace_overlap(overlap, *sizes, origins)]
@@ -63,8 +63,8 @@ def trace_overlap(
     """
     lineages, continued = [Lineage(origin) for origin in origins], set(origins)
     for old, new, rows in zip(*(each.tolist() for each in sparse.find(overlap)), strict=True):
-        if origins[new] is None and rows > _MOST * later_sizes[new]:
+        if origins[new] is None and rows > _MAJORITY * later_sizes[new]:
             lineages[new].split_from = old
-        if old not in continued and rows > _MOST * earlier_sizes[old]:
+        if old not in continued and rows > _MAJORITY * earlier_sizes[old]:
             lineages[new].absorbed.append(old)
     return lineages

@@ -1,4 +1,4 @@
-"""Which of today's clusters continue earlier ones."""
+"""Matching today's clusters to the earlier clusters that they continue."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-ALIKE = 0.5  # lower, a cluster that has ended would lend its id to a new one
+ALIKE = 0.5  # with less, a cluster that has ended would lend its id to a new one
 
 
 def match(similarity: Any, origins: Sequence[int | None] | None = None) -> list[int | None]:

@@ -7,9 +7,10 @@ rising. Each function takes numbers or SQL expressions, so the views and the rep
 
 from typing import Any
 
-# Chi-squared for a chance of 1%. Lower, a few of 150 topics would rise each night by chance.
+# The chi-squared value for p = 0.01. With less, a few of 150 topics would rise each night by
+# chance.
 _SIGNIFICANT = 6.63
-# The least change of share that is worth a word. In a large table any change is significant.
+# The smallest change of share that is reported, since in a large table any change is significant.
 _LEAST_FACTOR = 1.2
 
 

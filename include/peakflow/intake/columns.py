@@ -30,7 +30,7 @@ _DATE_TYPES = (pa.date32(), pa.timestamp("us"))
 
 
 class Occurrences:
-    """How many values had some property, and the first that did."""
+    """A count of the values that had some property, with the first such value and its line."""
 
     count, line, value = 0, 0, ""
 
@@ -76,7 +76,7 @@ class Notation:
 
 
 class ColumnProfile:
-    """What has been seen of a column's values, batch by batch."""
+    """The evidence about a column's type, which is gathered batch by batch."""
 
     def __init__(self, name: str, file: InputFile) -> None:
         self.name, self.file = name, file
@@ -137,7 +137,7 @@ class ColumnProfile:
             self.ambiguous_dates.add(pc.not_equal(first, parsed), cells, lines)
 
     def converter(self, columns: Sequence["ColumnProfile"]) -> Convert | None:
-        """How to convert the column, or None to leave it. Other `columns` may settle a doubt."""
+        """Return the column's conversion, if it needs one. Other `columns` may settle a doubt."""
         if not self.values:
             if not self.missing:
                 self.file.notes.append(f"Column {self.name!r} has no values.")
@@ -166,7 +166,7 @@ class ColumnProfile:
         return self._with_notes(self._number_notation(columns), "number")
 
     def _as_ids(self, columns: Sequence["ColumnProfile"]) -> Convert | None:
-        """Ids become integers if all of them are. Otherwise they stay exactly as they are."""
+        """Return a conversion to integers if all ids are integers, or else None to keep them."""
         integers = any(each.fits_narrow and not each.failures for each in self.numbers.values())
         if not integers or self.has_codes or (self.missing and fold(self.name) == "id"):
             return None
@@ -180,7 +180,7 @@ class ColumnProfile:
         best = _best(self.numbers)
         if len(best) == 1 or not self.ambiguous_numbers:
             return self.numbers[best[0]]
-        proven = _proven([column.numbers for column in columns if column.values])
+        proven = _sole_fits([column.numbers for column in columns if column.values])
         semicolons = self.file.separator == ";"  # the separator where 1.234 means a thousand
         if proven == {"."} or not (proven or semicolons or "," in self.ambiguous_numbers.value):
             return self.numbers["."]
@@ -195,7 +195,7 @@ class ColumnProfile:
     def _date_notation(self, columns: Sequence["ColumnProfile"]) -> Notation:
         best = _best(self.dates)
         if len(best) > 1 and self.ambiguous_dates:
-            proven = list(_proven([column.dates for column in columns if column.values]))
+            proven = list(_sole_fits([column.dates for column in columns if column.values]))
             if len(proven) != 1 or proven[0] not in best:
                 options = " or ".join(f"--dates {order}" for order in best)
                 raise self._error(self.ambiguous_dates, f"is an ambiguous date. Pass {options}.")
@@ -237,8 +237,8 @@ def _best(notations: dict[str, Notation]) -> list[str]:
     return [name for name, notation in notations.items() if notation.failures.count == fewest]
 
 
-def _proven(columns: list[dict[str, Notation]]) -> set[str]:
-    """The notations that are the only one to parse all of some column."""
+def _sole_fits(columns: list[dict[str, Notation]]) -> set[str]:
+    """Return each notation that is the only one to parse all the values of some column."""
     fitting = ([name for name, each in column.items() if not each.failures] for column in columns)
     return {names[0] for names in fitting if len(names) == 1}
 

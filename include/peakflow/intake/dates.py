@@ -25,7 +25,7 @@ _ISO = r"^[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?$"
 _DIGITS = r"^((?:19|20)\d\d)(\d\d)(\d\d)$"
 _SERIAL = r"^[2-7]\d{4}(\.\d*)?$"  # 1954 to 2119; other numbers are unlikely to be days
 _SERIAL_ZERO = datetime(1899, 12, 30)  # Excel's day 0
-# POSIX and spreadsheets agree that the year 69 is 1969. Of an earlier one, nothing is agreed.
+# POSIX and spreadsheets agree that the year 69 is 1969. They disagree about lower years.
 _FIRST_AGREED_YEAR = "1969"
 
 

@@ -50,7 +50,7 @@ def load_file(
     options: Options | None = None,
     progress: Progress = lambda *_: None,
 ) -> Loaded:
-    """Put a file into a table, whole or not at all."""
+    """Load a file into a table. If the load fails, the database stays as it was."""
     file = InputFile(Path(path), options or Options())
     batches = _read(file)
     with engine.connect() as connection:
@@ -80,7 +80,7 @@ def load_rows(
     replace: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Loaded:
-    """Put an Arrow table into a table, whole or not at all."""
+    """Load an Arrow table into a table. If the load fails, the database stays as it was."""
     batches = rows.to_batches(BATCH_ROWS)
     return _write(engine, table, rows.schema, batches, len(rows), replace, progress, [])
 

@@ -46,13 +46,13 @@ def _hundredths(numbers: pa.Array) -> pa.Array:
 
 
 def units(cells: pa.Array) -> set[str]:
-    """The currency and per cent signs that occur in the cells."""
+    """Return the currency and per cent signs that occur in the cells."""
     found = pc.struct_field(pc.extract_regex(cells, f"(?P<unit>{UNIT})"), "unit")
     return set(pc.utf8_normalize(found.drop_null().unique(), "NFKC").to_pylist())
 
 
 def matching(cells: pa.Array, pattern: str) -> pa.Array:
-    """The cells, with NULL for those that don't match."""
+    """Return the cells, with NULL for those that do not match the pattern."""
     return pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
 
 

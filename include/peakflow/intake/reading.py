@@ -71,14 +71,14 @@ class InputFile:
         return self.size if self._stream.closed else self._stream.tell()
 
     def lines(self) -> Iterator[str]:
-        """The text line by line, with line ends. An overlong line is refused before it is whole."""
+        """Yield the lines with their line ends. An overlong one is refused while it is read."""
         for line, text in enumerate(self._decode(lambda text: text.readline(MAX_LENGTH + 1)), 1):
             if len(text) > MAX_LENGTH:
                 raise self.too_long(line)
             yield text
 
     def chunks(self) -> Iterator[str]:
-        """The text in pieces, for formats that may put a whole table on one line."""
+        """Yield the text in pieces, for formats that may put a whole table on one line."""
         return self._decode(lambda text: text.read(_CHUNK_LENGTH))
 
     def _decode(self, read: Callable[[TextIOWrapper], str]) -> Iterator[str]:

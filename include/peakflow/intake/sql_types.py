@@ -21,7 +21,7 @@ _TYPE_NAMES = ("integer", "number", "boolean", "date", "timestamp", "text")
 
 
 def type_name(kind: pa.DataType) -> str:
-    """The name, for users, of the type in which such a column is stored."""
+    """Return the name that users see for the type in which such a column is stored."""
     return dict(zip(_SQL_TYPES, _TYPE_NAMES, strict=True))[_stored_type(kind)]
 
 

@@ -25,7 +25,7 @@ _VIEWS_ON_TABLE = sa.text("""
 
 
 def existing_table(connection: sa.Connection, name: str, replace: bool) -> str | None:
-    """The table that a load into `name` would replace. Raises if it may not."""
+    """Return the table that a load into `name` would replace, if any. Raise if it may not."""
     if name != name.strip() or not 0 < len(name.encode()) <= _LONGEST_NAME:
         raise InputError(f"A table's name takes 1 to {_LONGEST_NAME} bytes, without padding.")
     if name.lower().startswith("peakflow_"):
@@ -141,7 +141,7 @@ def _can_hold(old: sa.types.TypeEngine, new: sa.types.TypeEngine) -> bool:
 def _write_mysql(
     connection: sa.Connection, table: sa.Table, batches: Batches, exists: bool
 ) -> None:
-    """MySQL commits at each CREATE and DROP, but renames several tables as one step."""
+    """Swap in a staging table by one RENAME, since MySQL commits each CREATE and DROP."""
     stage, spare = _staging_table(table), _staging_table(table)
     quoted = connection.dialect.identifier_preparer.format_table
     ours, staged, aside = quoted(table), quoted(stage), quoted(spare)

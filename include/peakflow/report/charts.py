@@ -21,18 +21,18 @@ Plot = Any  # Bokeh's type stubs lack most of a figure's properties
 
 _PALETTE = Category20[20][0::2] + Category20[20][1::2]
 COLORS = [each for each in _PALETTE if each not in ("#7f7f7f", "#c7c7c7")]
-# These read on a light page and on a dark one.
+# These colours are legible on both a light and a dark page.
 _GREY, INK, ACCENT = "#a9b1bc", "#7d8794", "#e8590c"
 TALL, SHORT = 420, 200  # pixels
 _LONGEST_LABEL = 60  # what fits a tooltip
-_CELLS = 120  # across the map. Rows that share one would hide each other, so they are one dot.
+_CELLS = 120  # the cells across the map; rows in one cell would overlap, so they are one dot
 _DOT, _LARGEST_DOT = 4, 44  # pixels across, for one row and at most
 # The share of the map that a label takes up on a phone, across and down.
 _LABEL_SIZE = np.array([0.11, 0.06])
 
 
 def colors(findings: Findings) -> dict[int, str]:
-    """Distinct ones for the largest clusters. Each has that of its id, if that is free."""
+    """Give the largest clusters distinct colours. Each gets its id's colour, if that is free."""
     chosen: dict[int, str] = {}
     for cluster in findings.clusters[: len(COLORS)]:
         own = (cluster.id - 1) % len(COLORS)
@@ -90,7 +90,7 @@ def cluster_map(findings: Findings, sample: Map) -> Plot:
 
 
 def _label_places(members: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-    """Each label at the free place that is nearest to just above the middle of its cluster."""
+    """Put each label at the free place that is nearest to just above the middle of its cluster."""
     steps = np.array(sorted(product(range(-4, 5), repeat=2), key=lambda step: math.hypot(*step)))
     placed: dict[int, np.ndarray] = {}
     for cluster, places in members.items():

@@ -1,4 +1,4 @@
-"""What a run's summaries say, however far it came."""
+"""The findings of a run, read from the summaries of the steps that it completed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,13 +40,13 @@ class ShownCluster:
 
     @property
     def is_folded(self) -> bool:
-        """Whether the report keeps it out of the lead lists, and never calls it new or rising."""
+        """Return whether it is left out of the lead lists, and never called new or rising."""
         return self.is_hidden or self.details.miscellaneous
 
 
 @dataclass(frozen=True)
 class Outline:
-    """What a pipeline calls things, and which steps it has."""
+    """A pipeline's title, its nouns for a row and a cluster, and its steps."""
 
     title: str
     row_noun: str
@@ -65,7 +65,7 @@ class Findings:
 
     @classmethod
     def read(cls, request: Request, pipeline: Outline, files: Files) -> "Findings":
-        """Stop where the run stopped: any later summary is left from an earlier attempt."""
+        """Read the summaries up to where the run stopped. Later ones are from earlier tries."""
         summaries: list[Summary] = []
         for kind in pipeline.summaries:
             summary = read_summary(files, request.output, kind)
@@ -104,7 +104,7 @@ class Findings:
 
     @property
     def publication(self) -> PublishSummary | None:
-        """As the `changes` view has it now, where that is known."""
+        """Return the publishing summary, as the `changes` view has it now if that is known."""
         now = self.status and self.status.publication
         return now or self.summary(PublishSummary)
 
@@ -118,7 +118,7 @@ class Findings:
 
     @property
     def reasons(self) -> list[tuple[str, int]]:
-        """Why rows have no cluster, the commonest reason first."""
+        """Return each reason why rows have no cluster, with its count, the commonest first."""
         counts = self.result.reasons if self.result else {}
         return sorted(((why, n) for why, n in counts.items() if n), key=lambda each: -each[1])
 
@@ -134,7 +134,7 @@ class Findings:
 
     @cached_property
     def clusters(self) -> list[ShownCluster]:
-        """Largest first."""
+        """Return the result's clusters, largest first."""
         if (result := self.result) is None:
             return []
         ids = self.publication.ids if self.publication else {}
@@ -153,7 +153,7 @@ class Findings:
 
     @property
     def leading(self) -> list[ShownCluster]:
-        """The clusters that are neither hidden nor miscellaneous, largest first."""
+        """Return the clusters that are neither hidden nor miscellaneous, largest first."""
         return [each for each in self.clusters if not each.is_folded]
 
     @property
@@ -162,7 +162,7 @@ class Findings:
 
     @property
     def rising(self) -> list[ShownCluster]:
-        """The continued clusters whose `trend` is rising, the largest gain first."""
+        """Return the continued clusters whose `trend` is rising, the largest gain first."""
         now = sum(each.size for each in self._changes)
         before = sum(each.previous_size for each in self._changes)
         rising = (
@@ -180,7 +180,7 @@ class Findings:
 
     @property
     def quiet(self) -> list[Change]:
-        """Those that have no rows today, and keep their ids for when they come back."""
+        """Return the clusters that have no rows today, but keep their ids in case they return."""
         return self._absent("quiet")
 
     def _absent(self, status: str) -> list[Change]:

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs nothing else."""
+"""Rendering the report as one self-contained HTML file."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -23,7 +23,7 @@ _SHARED_TEMPLATES = Path(__file__).with_name("templates")
 
 @cache
 def templates(*folders: Path | None) -> Environment:
-    """The report's templates. Those in `folders` come first."""
+    """Return the report's templates. Those in `folders` override the shared ones."""
     environment = Environment(
         loader=FileSystemLoader([*filter(None, folders), _SHARED_TEMPLATES]),
         autoescape=True,
@@ -51,7 +51,7 @@ def render(findings: Findings, section: ReportSection) -> str:
 
 
 def contents(findings: Findings, section: ReportSection) -> dict[str, Any]:
-    """The values that `report.html` is filled with."""
+    """Return the values that `report.html` is filled with."""
     settings = findings.request.settings
     # A pipeline's charts, doubts and columns need its own summaries, which are among the files.
     detailed = section if findings.has_files else ReportSection()
@@ -81,7 +81,7 @@ def contents(findings: Findings, section: ReportSection) -> dict[str, Any]:
 
 
 def _polyline(values: Sequence[float]) -> str:
-    """The points of a trend line, in a box of 100 by 20 whose bottom is zero."""
+    """Return the points of a trend line, in a box of 100 by 20 whose bottom is zero."""
     step, top = 100 / max(len(values) - 1, 1), max(values) or 1
     return " ".join(f"{at * step:.0f},{20 - 20 * each / top:.0f}" for at, each in enumerate(values))
 

@@ -13,7 +13,7 @@ from peakflow.results.tables import ResultTables
 
 
 class ReportSection:
-    """As it stands, this lists the clusters' sizes. A pipeline overrides what it can add to.
+    """The default section, which lists the clusters' sizes. A pipeline overrides it to add more.
 
     Files in the folder `templates` take the place of the shared ones with the same name:
     `lead.html`, `clusters.html`, `own_section.html`, `own_charts.html`, `rounds.html` and
@@ -24,18 +24,18 @@ class ReportSection:
     lookup_prompt = "A row's id, for its cluster"
 
     def charts(self, findings: Findings) -> dict[str, Any]:
-        """Bokeh plots, by the id of the element that each goes in."""
+        """Return Bokeh plots, by the id of the HTML element that each goes in."""
         return {}
 
     def listed(self, clusters: list[ShownCluster]) -> list[ShownCluster]:
-        """As many of the clusters, largest first, as keep the page under 5 MB."""
+        """Return as many of the clusters, largest first, as keep the page under 5 MB."""
         return clusters
 
     def name(self, cluster: ShownCluster) -> str:
         return cluster.name or self.caption(cluster)
 
     def caption(self, cluster: ShownCluster) -> str:
-        """A few words that tell a cluster from the others."""
+        """Return a few words that distinguish a cluster from the others."""
         return cluster.details.name
 
     def first_finding(self, findings: Findings) -> str:
@@ -48,29 +48,29 @@ class ReportSection:
         return ""
 
     def doubts(self, findings: Findings) -> list[str]:
-        """Reasons to look twice at the result. They stand at the top of its report."""
+        """Return warnings about the result, which are shown at the top of its report."""
         return []
 
     def remarks(self, findings: Findings) -> list[str]:
-        """More lines on the result, for the terminal and for `own_section.html`."""
+        """Return more lines about the result, for the terminal and for `own_section.html`."""
         return []
 
     def history(
         self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
     ) -> dict[str, Any]:
-        """What it shows of the pipeline's own tables over these results, the oldest first."""
+        """Read what the report shows of the pipeline's own tables. `results` are oldest first."""
         return {}
 
     def look_up(self, lookup: Lookup, text: str) -> Answer:
-        """What a result says of the row with this id."""
+        """Return what the result says about the row with this id."""
         return lookup.membership(text)
 
     def member_columns(self, lookup: Lookup) -> list[str]:
-        """The columns of the source table that a list of members shows beside their ids."""
+        """Return the source table's columns that a list of members shows beside their ids."""
         return []
 
     def lines(self, findings: Findings, clusters: Sequence[ShownCluster]) -> list[str]:
-        """The clusters, for the terminal."""
+        """Return the lines that describe the clusters in the terminal."""
         return text_table(size_headings(findings), [size_cells(each) for each in clusters])
 
 

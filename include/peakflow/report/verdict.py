@@ -7,7 +7,7 @@ from peakflow.report.section import ReportSection
 from peakflow.report.wording import count
 from peakflow.results.ledger_tables import Status
 
-_FATES = {
+_STATUS_WORDING = {
     Status.REPLACED: ("Replaced", "was replaced by a later run"),
     Status.WITHDRAWN: ("Withdrawn", "was rolled back"),
     Status.EXPIRED: ("Expired", "has passed its retention"),
@@ -53,7 +53,7 @@ def verdict(findings: Findings) -> Verdict:
     if findings.publication:
         return _since_publishing(findings, findings.publication.result_id)
     if findings.export and not findings.export.rows:
-        for gate in findings.failed_gates:  # which no override can make publish
+        for gate in findings.failed_gates:  # no override can publish an empty table
             return Verdict("Held back", "bad", f"Nothing was published: {gate.finding}.")
         return Verdict("Empty day", "neutral", "Nothing was published, as the day is empty.")
     if findings.result and not request.settings.publish:
@@ -87,12 +87,12 @@ def _since_publishing(findings: Findings, result_id: str) -> Verdict:
     if latest and latest.day != day:
         held = f"result {same_day.result_id}" if same_day else "none"
         now = f"For its day the views hold {held}. {now}"
-    label, fate = _FATES[status.state]
+    label, fate = _STATUS_WORDING[status.state]
     return Verdict(label, "neutral", f"Result {result_id}, for {day}, {fate}. {now}")
 
 
 def doubts(findings: Findings, section: ReportSection) -> list[str]:
-    """Reasons to look twice at a result, for the top of its report."""
+    """Return the warnings about a result, for the top of its report."""
     found = section.doubts(findings)
     if findings.export and (undated := findings.export.undated):
         rows, column = count(undated, "row"), findings.request.settings.date_column
@@ -108,7 +108,7 @@ def doubts(findings: Findings, section: ReportSection) -> list[str]:
 
 
 def numbering(findings: Findings) -> str | None:
-    """A warning, where the clusters' numbers could be taken for their stable ids."""
+    """Return a warning if the clusters' numbers could be mistaken for their stable ids."""
     if findings.publication or not findings.clusters:
         return None
     cluster = findings.pipeline.cluster_noun

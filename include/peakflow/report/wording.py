@@ -1,4 +1,4 @@
-"""Numbers and users' text, as people read them."""
+"""Formatting numbers and users' text for people to read."""
 
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -14,12 +14,12 @@ def count(amount: int, noun: str) -> str:
 
 
 def number(value: float) -> str:
-    """Four significant digits, or all the whole ones."""
+    """Format a number with four significant digits, or with all the digits of its whole part."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def percent(share: float) -> str:
-    """Never rounded to none or to all."""
+    """Format a share as a percentage that is never rounded to 0% or to 100%."""
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
@@ -42,7 +42,7 @@ def escape_control_characters(text: str) -> str:
 def text_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], left_aligned: Collection[str] = ()
 ) -> list[str]:
-    """Lines of aligned columns, in which a Chinese character is two cells wide."""
+    """Return lines of aligned columns, in which a Chinese character is two cells wide."""
     from rich.console import Console  # not needed to parse a DAG
     from rich.table import Table
     from rich.text import Text

@@ -37,7 +37,7 @@ def read_corrections(connection: sa.Connection, output: str) -> Corrections:
 def pin_name(
     engine: sa.Engine, output: str, stable_id: int, name: str | None, find_kind: FindKind
 ) -> None:
-    """Pin a name to a cluster or a story. With None, each result's own name shows again."""
+    """Pin a name to a cluster or a story. None removes the pin, and restores the own names."""
     values = None if name is None else {"name": _checked(name)}
     with exclusive(engine) as connection:
         tables = outputs.tables_of(connection, output, find_kind)

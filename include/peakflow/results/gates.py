@@ -1,4 +1,4 @@
-"""The checks that stand between a result and its readers."""
+"""The gates, which are the checks that a result must pass before it is published."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def judge(result: ResultSummary, last_rows: int | None, settings: ResultSettings
 
 
 def judge_empty(export: ExportSummary, last_rows: int, settings: ResultSettings) -> list[Gate]:
-    """Check an export that found no rows, however few the last result had."""
+    """Return a failed gate for an export without rows, if the last result had any rows."""
     if not last_rows or not settings.min_volume:
         return []
     finding = (

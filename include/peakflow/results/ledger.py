@@ -21,7 +21,7 @@ def now() -> datetime:
 
 
 def results(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Sequence[Result]:
-    """The results that meet the conditions, newest day first."""
+    """Return the results that meet the conditions, newest day first."""
     if not ledger_tables.exists(connection):
         return []
     order = runs.c.day.desc(), runs.c.started_at.desc()
@@ -33,7 +33,7 @@ def published(connection: sa.Connection, output: str) -> Sequence[Result]:
 
 
 def last_published(connection: sa.Connection, output: str, day: date) -> Result | None:
-    """The result for `day`, or else for the newest day before it."""
+    """Return the published result for `day`, or else for the newest day before it."""
     return next((each for each in published(connection, output) if each.day <= day), None)
 
 
@@ -46,7 +46,7 @@ def mark(
 
 
 def abandon(connection: sa.Connection, request: Request) -> None:
-    """End the results that a run began to write, and will not finish."""
+    """Mark as abandoned the results that a run began to write and will not finish."""
     if ledger_tables.exists(connection):
         mark(connection, Status.ABANDONED, runs.c.status == Status.WRITING, of_run(request))
 
@@ -60,7 +60,7 @@ def of_run(request: Request) -> sa.ColumnElement[bool]:
 
 
 def find_published(connection: sa.Connection, which: str, day: date | None) -> Result | None:
-    """The result with this id, or else the latest of the output with this name."""
+    """Return the published result with this id, or the latest one of the output of this name."""
     shown = results(connection, runs.c.status == Status.PUBLISHED)
     named = (each for each in shown if which in (each.result_id, each.output))
     return next((each for each in named if day in (None, each.day)), None)
@@ -72,7 +72,7 @@ def roll_back(
     day: date | None,
     prepare: Callable[[sa.Connection, Result, Result], None] = lambda *_: None,
 ) -> tuple[Result, Result | None]:
-    """Withdraw a result, named by its id or as an output's latest. The one it replaced returns.
+    """Withdraw a result, given its id or its output, and restore the result that it replaced.
 
     Before anything changes, `prepare` is given the withdrawn result and the one that will be shown
     in its place. Returns the withdrawn result and the one that is now the output's latest.

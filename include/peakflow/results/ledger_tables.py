@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError
 
-# Raised once in each release that changes a stored table or view. See `migration`.
+# This is increased once in each release that changes a stored table or view. See `migration`.
 SCHEMA_VERSION = 5
 
-# Any text, compared exactly, whatever the server's defaults.
+# These options let MySQL store any text and compare it exactly, whatever the server's defaults.
 MYSQL_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
 RESULT_ID = sa.String(32)
 
@@ -68,11 +68,12 @@ runs = sa.Table(
     sa.Column("started_at", sa.DateTime, nullable=False),  # when its rows were read, in UTC
     sa.Column("changed_at", sa.DateTime, nullable=False),
     sa.Column("task_group", sa.String(250), nullable=False, server_default=""),
-    sa.Column("root", sa.Text),  # the storage root, unless it is the site's
+    sa.Column("root", sa.Text),  # the storage root, or NULL for the site's default
     sa.Column("metrics", sa.JSON),
     sa.Column("builds_on", RESULT_ID),
-    sa.Column("parquet_folder", sa.Text),  # of its rows, unless they are in this database
-    sa.Column("removed_tables", sa.JSON),  # the names of those that retention took early
+    # Where its rows are, or NULL if they are in this database.
+    sa.Column("parquet_folder", sa.Text),
+    sa.Column("removed_tables", sa.JSON),  # the names of the tables that retention removed early
     sa.Column("notice", sa.Text),  # why it could not build on the result before it
     sa.Index("peakflow_runs_by_day", "output", "status", "day"),
     **MYSQL_OPTIONS,
@@ -103,7 +104,7 @@ hidden_ids = sa.Table(
 
 
 def version_of(connection: sa.Connection) -> int | None:
-    """The ledger's schema version, if there is a ledger. One from a later release is refused."""
+    """Return the ledger's schema version, or None if there is no ledger. Refuse a later one."""
     if not sa.inspect(connection).has_table(versions.name):
         return None
     version = connection.scalar(sa.select(versions.c.version))

@@ -1,7 +1,7 @@
 """Opening a results database, and upgrading one that an earlier release wrote.
 
-Every step looks before it acts. MySQL commits each change of a table by itself, so an upgrade
-that was cut short must be able to run again.
+Every step first checks whether it is needed. MySQL commits each change of a table by itself, so an
+upgrade that was cut short must be able to run again.
 """
 
 import logging
@@ -19,13 +19,13 @@ log = logging.getLogger("peakflow")
 
 
 def open_results(url: str, find_kind: FindKind) -> sa.Engine:
-    """An engine for the results, whose tables are in this release's schema."""
+    """Connect to the results database, and upgrade its tables to this release's schema."""
     engine = connect(url)
     with engine.connect() as connection:
         is_old = _is_old(connection)
     if is_old:
         with exclusive(engine) as connection:
-            if _is_old(connection):  # or another process was first
+            if _is_old(connection):  # another process may have upgraded it meanwhile
                 _upgrade(connection, find_kind)
     return engine
 
@@ -42,7 +42,8 @@ def _upgrade(connection: sa.Connection, find_kind: FindKind) -> None:
     for output in outputs.names(connection):
         try:
             tables = outputs.tables_of(connection, output, find_kind)
-        except InputError as error:  # its pipeline is elsewhere, and extends it when it publishes
+        # Its pipeline is not installed here, and upgrades it on publishing.
+        except InputError as error:
             log.warning("%s", error)
         else:
             outputs.bring_up_to_date(connection, tables)
@@ -50,5 +51,5 @@ def _upgrade(connection: sa.Connection, find_kind: FindKind) -> None:
 
 
 def _rename_owner_column(connection: sa.Connection) -> None:
-    """In schema 1 each pipeline was one DAG, whose id is now the pipeline's name."""
+    """Rename schema 1's `dag_id` to `pipeline`. Each pipeline was then one DAG of that name."""
     connection.exec_driver_sql("ALTER TABLE peakflow_outputs RENAME COLUMN dag_id TO pipeline")

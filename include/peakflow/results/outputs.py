@@ -1,4 +1,4 @@
-"""Who owns an output: the pipeline and the source table that first published to it."""
+"""The owners of outputs. An output belongs to the pipeline and table that first published to it."""
 
 import sqlalchemy as sa
 
@@ -33,7 +33,7 @@ def tables_of(connection: sa.Connection, output: str, find_kind: FindKind) -> Re
 
 
 def has_results(connection: sa.Connection, output: str) -> bool:
-    """Whether anything was ever published to it."""
+    """Return whether any result was ever published to the output."""
     finished = runs.c.status.not_in([Status.WRITING, Status.ABANDONED])
     query = sa.select(runs.c.result_id).where(runs.c.output == output, finished).limit(1)
     return ledger_tables.exists(connection) and connection.scalar(query) is not None
@@ -99,7 +99,7 @@ def claim(
     if row and has_results(connection, output):
         check_id_kind(output, row.id_kind, export)
     elif row and any(getattr(row, name) != value for name, value in claimant.items()):
-        # Whoever came first never published, so the name is free again.
+        # The earlier owner never published, so the output's name is free again.
         tables_of(connection, output, find_kind).drop(connection)
         for table in (runs, ledger_tables.pinned_names, ledger_tables.hidden_ids, outputs):
             connection.execute(table.delete().where(table.c.output == output))

@@ -23,18 +23,18 @@ def result_folder(root: str, output: str, result_id: str) -> str:
 
 
 def parquet_results(connection: sa.Connection, output: str) -> Sequence[ledger.Result]:
-    """The output's results that were stored as Parquet, whatever has become of them."""
+    """Return the output's results that were stored as Parquet, in any status."""
     return ledger.results(connection, runs.c.output == output, runs.c.parquet_folder != "")
 
 
 def write_index(
     engine: sa.Engine, files: Files, root: str, output: str, find_kind: FindKind
 ) -> None:
-    """Bring `published.json` up to the ledger, if the output has ever been stored as Parquet."""
+    """Rewrite `published.json` from the ledger, if the output has ever been stored as Parquet."""
     with engine.connect() as connection:
         if not parquet_results(connection, output):
             return
-    with exclusive(engine) as connection:  # so that the last to write has read the last change
+    with exclusive(engine) as connection:  # so that the last writer has seen the last change
         names = outputs.tables_of(connection, output, find_kind).parquet_names
         days = [_entry(result, names) for result in ledger.published(connection, output)]
         index = json.dumps({"latest": next(iter(days), None), "days": days}, indent=2)

@@ -18,7 +18,7 @@ def write_part(
     part: int,
     batches: Iterable[pa.RecordBatch],
 ) -> None:
-    """The rows commit together with the part's number, which a second attempt finds taken."""
+    """Insert a part's rows and its number in one transaction. Skip a part that is already there."""
     with connect(url).connect() as connection:
         allow_long_statements(connection)
         try:

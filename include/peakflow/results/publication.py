@@ -38,7 +38,7 @@ class Publication:
         find_kind: FindKind,
         notice: str | None = None,
     ) -> "Publication":
-        """Enter a result that no view shows yet, and give its clusters their stable ids.
+        """Add a result to the ledger, not yet visible, and give its clusters their stable ids.
 
         The results of the run's earlier attempts are abandoned.
         """
@@ -86,7 +86,7 @@ class Publication:
         return publication
 
     def add_subclusters(self, rows: Sequence[dict[str, Any]]) -> dict[int, int]:
-        """Store the subclusters under their stable ids. Returns the run's ids that changed."""
+        """Store the subclusters under their stable ids, and return new ids by the run's ids."""
         table = self.tables.subclusters
         assert table is not None
         key = table.c[1].name
@@ -96,7 +96,7 @@ class Publication:
             stored = (
                 row
                 | {"result_id": self.result_id, key: id}
-                # An id that a later day gave first names that day.
+                # If a later day gave out this id first, `first_day` is that later day.
                 | {"first_day": min(row["first_day"], own.day)}
                 for row, id in zip(rows, ids, strict=True)
             )
@@ -118,7 +118,7 @@ class Publication:
             return connection.execute(query).scalar_one()
 
     def publish(self) -> None:
-        """Swap the result in for its day."""
+        """Make the result the published one for its day, in place of any other."""
         with exclusive(self.engine) as connection:
             shown = ledger.find_published(connection, self.tables.output, self._own(connection).day)
             replaced = shown.result_id if shown else None
@@ -145,7 +145,7 @@ class Publication:
         self._add_quiet(connection, sorted({*result.quiet} - {*ids}))
 
     def _add_quiet(self, connection: sa.Connection, ids: list[int]) -> None:
-        """A quiet cluster is a row of size 0 with a negative number, under its last name."""
+        """Store each quiet cluster as a row of size 0, with a negative number and its last name."""
         table = self.tables.clusters
         named = (
             sa.select(table.c.stable_id, table.c.name)
@@ -166,7 +166,7 @@ class Publication:
         value_of = self.tables.schema.cluster_value
         described = (value_of(cluster, column.name) for column in self.tables.described)
         key, name = (self.result_id, cluster.cluster), cluster.name.replace("\0", "") or None
-        # Of two parts, the one that the warm start gave the id to may have had to yield it.
+        # After a split, the part that the warm start gave the id to may have lost it to the other.
         split_from = cluster.continues or cluster.split_from
         origin = None if split_from == stable_id else split_from
         return *key, stable_id, cluster.size, signature, *described, name, origin

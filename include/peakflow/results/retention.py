@@ -19,14 +19,14 @@ from peakflow.storage.summary_files import read_summary, write_summary
 from peakflow.store.database import exclusive
 from peakflow.summaries import ExportSummary, PreviousSummary, Summary
 
-# A model may hold rows of its own night, and of so many warm starts before it.
+# A model may hold rows of its own night, and of this many nights before it.
 REMEMBERED_NIGHTS = 6
-# What may outlast `keep_result_days` does so by this much. With a run each night, that is a week.
+# Files may outlast `keep_result_days` by this long. With a run each night, that is a week.
 _GRACE = timedelta(days=REMEMBERED_NIGHTS)
 _KEPT_DAYS = 2  # the latest, and the one that a rollback falls back to
 _FINISHED = (Status.PUBLISHED, Status.REPLACED, Status.WITHDRAWN)
-_DEAD = (Status.EXPIRED, Status.ABANDONED)
-_AT_WORK = timedelta(days=1)  # a run at work touches its folder more often
+_DISCARDED = (Status.EXPIRED, Status.ABANDONED)
+_ACTIVE_WITHIN = timedelta(days=1)  # an active run touches its folder more often than this
 _BETWEEN_TOUCHES = timedelta(hours=1)  # a write to HDFS would cost each step half a second
 _LONGEST_WRITE = timedelta(days=2)  # well past the time that a task is allowed
 
@@ -38,12 +38,12 @@ class _LastUse(Summary):
 
 
 def overdue_before(days: int) -> datetime:
-    """With `keep_result_days=days`, no file may hold rows that were read before this time."""
+    """Return the time before which rows are too old for any file, if `keep_result_days=days`."""
     return ledger.now() - timedelta(days=max(days, 1)) - _GRACE
 
 
 def oldest_read(result: ledger.Result, by_id: Mapping[str, ledger.Result], nights: int) -> datetime:
-    """When the oldest rows were read, of this result and of the `nights` that it builds on."""
+    """Return the earliest read time of a result and of up to `nights` results that it builds on."""
     if nights and (earlier := by_id.get(result.builds_on)):
         return min(result.started_at, oldest_read(earlier, by_id, nights - 1))
     return result.started_at
@@ -67,7 +67,7 @@ def expire_results(engine: sa.Engine, output: str, days: int, find_kind: FindKin
         stalled = runs.c.changed_at < ledger.now() - max(timedelta(days=days), _LONGEST_WRITE)
         ledger.mark(connection, Status.ABANDONED, mine, stalled, runs.c.status == Status.WRITING)
         with_rows = runs.c.result_id.in_(sa.select(parts.c.result_id))
-        removed = ledger.results(connection, mine, runs.c.status.in_(_DEAD), with_rows)
+        removed = ledger.results(connection, mine, runs.c.status.in_(_DISCARDED), with_rows)
     for result in removed:
         with engine.begin() as connection:
             for table in (parts, *tables.metadata.tables.values()):
@@ -76,7 +76,7 @@ def expire_results(engine: sa.Engine, output: str, days: int, find_kind: FindKin
 
 
 def expire_table(engine: sa.Engine, output: str, name: str, days: int, find_kind: FindKind) -> int:
-    """Delete one table's rows of an output's old results, and leave the rest of each."""
+    """Delete the rows of one table from an output's old results, and keep their other tables."""
     old = runs.c.started_at < ledger.now() - timedelta(days=days)
     with engine.connect() as connection:
         if outputs.owner(connection, output) is None:
@@ -118,14 +118,14 @@ def expire_files(
         write_index(engine, files, root, output, find_kind)
     for result in results.values():
         model, folder = model_of(root, result.result_id), f"{parquet}/{result.result_id}"
-        is_dead = result.status in _DEAD
+        is_discarded = result.status in _DISCARDED
         # A rerun of an old day is new, but its model holds rows of the nights that it builds on.
         is_overdue = oldest_read(result, results, REMEMBERED_NIGHTS) < overdue_before(days)
-        if model in stored and (is_dead or is_overdue):
+        if model in stored and (is_discarded or is_overdue):
             files.delete(model)
         if folder in stored:
             removed_tables = [f"{folder}/{name}" for name in result.removed_tables or ()]
-            for location in [folder] if is_dead else removed_tables:
+            for location in [folder] if is_discarded else removed_tables:
                 files.delete(location)
 
 
@@ -139,7 +139,7 @@ def touch(files: Files, folder: str) -> None:
 def expire_folders(
     engine: sa.Engine, files: Files, dag_folder: str, idle_days: int, result_days: int
 ) -> int:
-    """Delete a DAG's idle run folders, but for the latest results', and all that are overdue."""
+    """Delete a DAG's overdue run folders, and its idle ones except those of the latest results."""
     with engine.connect() as connection:
         shown = ledger.results(connection, runs.c.status == Status.PUBLISHED)
     latest = {each.output: each.folder for each in reversed(shown)}.values()
@@ -155,7 +155,7 @@ def expire_folders(
         export = read_summary(files, folder, ExportSummary)
         previous = read_summary(files, folder, PreviousSummary)
         read_times = (each.read_at for each in (export, previous) if each and each.read_at)
-        return idle > _AT_WORK and min([touched.at, *read_times]) < limit
+        return idle > _ACTIVE_WITHIN and min([touched.at, *read_times]) < limit
 
     removed = 0
     for day in (f"{dag_folder}/{name}" for name in files.names(dag_folder)):

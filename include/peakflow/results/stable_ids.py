@@ -1,4 +1,4 @@
-"""A result's stable ids, from the stored results around its day.
+"""Choosing a result's stable ids by comparing it with the stored results around its day.
 
 Call these in an `exclusive` transaction that also stores the ids. A result that is still being
 written then counts as known, so two runs at once give one cluster one id.
@@ -24,7 +24,7 @@ def cluster_ids(
     connection: sa.Connection, tables: ResultTables, own: Result, clusters: Sequence[Cluster]
 ) -> list[int]:
     table = tables.clusters
-    living = sa.select(table.c.stable_id, table.c.signature).where(table.c.size > 0)
+    with_rows = sa.select(table.c.stable_id, table.c.signature).where(table.c.size > 0)
     mine, counter = outputs.c.output == own.output, outputs.c.next_cluster_id
     unused = count(connection.execute(sa.select(counter).where(mine)).scalar_one())
     ids = stable_ids(
@@ -32,7 +32,7 @@ def cluster_ids(
         [each.signature for each in clusters],
         similarity=tables.schema.similarity,
         unused=unused,
-        **_around(connection, own, living.order_by(table.c.cluster), json.loads),
+        **_nearby_results(connection, own, with_rows.order_by(table.c.cluster), json.loads),
     )
     connection.execute(outputs.update().where(mine).values(next_cluster_id=next(unused)))
     return ids
@@ -41,7 +41,7 @@ def cluster_ids(
 def subcluster_ids(
     connection: sa.Connection, table: sa.Table, own: Result, rows: Sequence[dict[str, Any]]
 ) -> list[int]:
-    """A new subcluster keeps the id that the run gave it, unless a stored result has that."""
+    """Return the subclusters' stable ids. A new one keeps the run's id, unless that is taken."""
     key = table.c[1]
     new = [row[key.name] for row in rows if row["first_day"] == own.day]
     if not new:
@@ -52,7 +52,7 @@ def subcluster_ids(
         [_words(row["keywords"]) for row in rows],
         similarity=shared_keywords,
         unused=repeat(0),
-        **_around(connection, own, sa.select(key, table.c.keywords).order_by(key), _words),
+        **_nearby_results(connection, own, sa.select(key, table.c.keywords).order_by(key), _words),
     )
     taken = {*continues, *connection.scalars(sa.select(key).where(key >= min(new)).distinct())}
     unused = (id for id in count(max(new) + 1) if id not in taken)
@@ -62,10 +62,10 @@ def subcluster_ids(
     ]
 
 
-def _around(
+def _nearby_results(
     connection: sa.Connection, own: Result, signatures: sa.Select, parse: Callable[[Any], Any]
 ) -> dict[str, Any]:
-    """The `known` results, most trusted first, and the `next_day`. Each is read when needed."""
+    """Return the arguments `known` (best first, read lazily) and `next_day` of `stable_ids`."""
 
     def read(result: Result) -> KnownClusters:
         rows = connection.execute(signatures.filter_by(result_id=result.result_id)).all()

@@ -10,7 +10,7 @@ from peakflow.summaries import Change, PublishSummary
 def publish_summary(
     connection: sa.Connection, tables: ResultTables, result_id: str
 ) -> PublishSummary:
-    """A result's stable ids, and what changed since the published day before it."""
+    """Return a result's stable ids, and what changed since the published day before it."""
     changes = connection.execute(tables.changes(runs.c.result_id == result_id)).all()
     clusters = connection.execute(tables.shown_clusters.select().filter_by(result_id=result_id))
     ids = {each.cluster: each.stable_id for each in clusters}

@@ -18,7 +18,7 @@ from peakflow.store.result_tables import ResultSchema, key_column
 
 @dataclass(frozen=True)
 class ResultKind:
-    """What the results of one pipeline store, and what they call it."""
+    """The tables that one pipeline's results have, and its nouns for a row and a cluster."""
 
     pipeline: str
     row_noun: str
@@ -43,10 +43,11 @@ class ResultTables:
             *self.schema.member_columns(),
         )
         self.subclusters = self._others.get(self.schema.subcluster_table or "")
-        # The same by its column in `members`, such as `story_id`.
+        # The table of subclusters, by the column of `members` that refers to it, such as
+        # `story_id`.
         self.subcluster_tables = {t.c[1].name: t for t in [self.subclusters] if t is not None}
         for column in ("cluster", *self.subcluster_tables):
-            # So that a page of members takes no longer in a large table.
+            # With this index, reading a page of members takes no longer in a large table.
             _index(dialect, column.removesuffix("_id"), self.members, "result_id", column, "id")
         self.described = self.schema.cluster_columns(id_type)
         self.clusters = self._table(
@@ -64,13 +65,13 @@ class ResultTables:
             key_column("stable_id", sa.BigInteger()),
             sa.Column("merged_into", sa.BigInteger, nullable=False),
         )
-        # The subclusters whose stable id is not the one in the run's own files.
+        # This table lists the subclusters whose stable id differs from the id in the run's files.
         self.renumbered = self._table(
             "renumbered",
             key_column("run_number", sa.BigInteger()),
             sa.Column("stable_id", sa.BigInteger, nullable=False),
         )
-        # So that the views find a cluster's other days.
+        # These indexes let the views find a cluster's rows on other days.
         _index(dialect, "id", self.clusters, "stable_id")
         for column, table in self.subcluster_tables.items():
             _index(dialect, "id", table, column)
@@ -80,7 +81,7 @@ class ResultTables:
 
     @property
     def shown_clusters(self) -> sa.Subquery:
-        """Read this for `clusters`: it has the pinned names, and no quiet cluster."""
+        """Return the clusters as readers see them: with pinned names, and without quiet ones."""
         return self._views.shown_clusters
 
     def described_by(self, column: str | None) -> sa.FromClause:
@@ -91,16 +92,16 @@ class ResultTables:
 
     @property
     def rows(self) -> dict[str, sa.Table]:
-        """The tables that Spark fills, by the name of the Parquet table for each."""
+        """Return the tables that are filled from a run's Parquet tables, by the names of those."""
         return self._others | {"members": self.members}
 
     @property
     def parquet_names(self) -> list[str]:
-        """The tables of a result that is stored as Parquet. The last has a row a cluster."""
+        """Return the table names of a result stored as Parquet. The last lists the clusters."""
         return [*self.rows, f"{self.kind.cluster_noun}s"]
 
     def absence(self, result: sa.Row[Any], name: str) -> str | None:
-        """Why the database has none of a published result's rows of this table, if that is so."""
+        """Return why the database lacks a result's rows of a table, or None if it has them."""
         subject = f"The {name} of {self.output} for {result.day}"
         if name in (result.removed_tables or ()):
             return f"{subject} were removed, by {self.schema.retention_options[name]}."
@@ -120,20 +121,21 @@ class ResultTables:
         )
 
     def names(self) -> list[str]:
-        """Every table and view name that the output takes up."""
+        """Return the names of all the output's tables and views."""
         return [*self.metadata.tables, *dict(self.views())]
 
     def create(self, connection: sa.Connection, redefine_views: bool = False) -> None:
-        """Add what is missing. What is there stays, with the user's indexes, grants and views."""
+        """Add missing tables, columns and views, and keep the user's indexes, grants and views."""
         self._refuse_taken_names(connection)
         ddl.extend_tables(connection, self.metadata)
         ddl.extend_views(connection, dict(self.views()), redefine_views)
 
     def _refuse_taken_names(self, connection: sa.Connection) -> None:
-        """A view that a release adds must not take the place of one that the user has made."""
+        """Refuse to create a newly added view if the user has a table or view of that name."""
         inspector = sa.inspect(connection)
         stored = {*inspector.get_table_names(), *inspector.get_view_names()}
-        # A view cannot be ours if a table that came with it is missing.
+        # If the table that was introduced with a view is missing, a view of that name is the
+        # user's.
         came_with = self._others | {"moves": self.renumbered}
         for name in (name for name, table in came_with.items() if table.name not in stored):
             if taken := stored & {f"{self.output}_{name}", f"{self.output}_{name}_latest"}:
@@ -160,7 +162,7 @@ class ResultTables:
             yield f"{self.output}_changes{suffix}", views.changes(shown)
 
     def changes(self, shown: Condition) -> Query:
-        """The `changes` view of the results that meet a condition, whatever their status."""
+        """Return the `changes` view's query for the results that meet `shown`, in any status."""
         return self._views.changes(shown)
 
 

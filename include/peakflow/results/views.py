@@ -35,7 +35,7 @@ class Views:
 
     @cached_property
     def shown_clusters(self) -> sa.Subquery:
-        """The clusters table without the quiet ones, and with the pinned names."""
+        """Return the clusters table without the quiet clusters, and with the pinned names."""
         table = self.clusters
         columns = (self._name(table) if each.name == "name" else each for each in table.c)
         return sa.select(*columns).where(table.c.size > 0).subquery("shown")
@@ -49,7 +49,7 @@ class Views:
         return query.where(table.c.size > 0)
 
     def rows(self, table: sa.Table, with_trend: bool = False) -> sa.Select:
-        """A table's rows, with the stable id in place of the cluster's number."""
+        """Select a table's rows, with the cluster's stable id in place of its number."""
         clusters, joined = self.clusters, _of_result(table)
         columns: dict[str, sa.ColumnElement[Any]] = {each.name: each for each in table.c[1:]}
         if "cluster" in table.c:
@@ -72,7 +72,7 @@ class Views:
         return sa.select(runs.c.day, *columns.values()).select_from(joined)
 
     def moves(self, members: sa.Table) -> sa.Select:
-        """The rows that are in another cluster than on the published day before. NULL is none."""
+        """Select the rows that changed cluster since the published day before. NULL is none."""
         (before, is_before), earlier = self._day_before(), members.alias("then_row")
         now, then = self.clusters.alias("now_cluster"), self.clusters.alias("then_cluster")
         is_same_row = (earlier.c.result_id == before.c.result_id) & (earlier.c.id == members.c.id)
@@ -91,7 +91,7 @@ class Views:
         return sa.select(runs.c.day, members.c.id, *ends).select_from(joined).where(has_moved)
 
     def changes(self, shown: Condition) -> Query:
-        """Each result's clusters beside those of the published day before it."""
+        """Select each result's clusters beside those of the published day before it."""
         before, is_before = self._day_before()
         now, then = self.clusters.alias("now_cluster"), self.clusters.alias("then_cluster")
         is_now = now.c.result_id == runs.c.result_id
@@ -132,17 +132,17 @@ class Views:
         )
 
     def _has_past(self, clusters: sa.FromClause) -> Condition:
-        """Whether the cluster had rows on an earlier published day."""
+        """Return the condition that the cluster had rows on an earlier published day."""
         query, other, day = self._other_days(self.clusters, clusters, "stable_id")
         return query.where(day < runs.c.day, other.c.size > 0).exists()
 
     def _has_future(self, clusters: sa.FromClause) -> Condition:
-        """Whether a later published day holds the cluster."""
+        """Return the condition that a later published day holds the cluster."""
         query, _, day = self._other_days(self.clusters, clusters, "stable_id")
         return query.where(day > runs.c.day).exists()
 
     def _first_day(self, table: sa.Table) -> sa.Label[Any]:
-        """The first published day with this id, unless it began before all that are kept."""
+        """Select the id's first published day, or its stored first day if that has expired."""
         query, _, day = self._other_days(table, table, table.c[1].name)
         first = query.with_only_columns(sa.func.min(day)).scalar_subquery()
         days = runs.alias("kept_days")
@@ -153,7 +153,7 @@ class Views:
     def _other_days(
         self, table: sa.Table, own: sa.FromClause, key: str
     ) -> tuple[sa.Select, sa.FromClause, sa.ColumnElement[Any]]:
-        """A subquery of the published rows that have the `key` of `own`; those rows; their day."""
+        """Return a subquery of the published rows with `own`'s key, its table and its day."""
         other, ledger = table.alias("other_row"), runs.alias("other_run")
         query = (
             sa.select(ledger.c.day)
@@ -163,7 +163,7 @@ class Views:
         return query.correlate_except(other, ledger), other, ledger.c.day
 
     def _day_before(self) -> tuple[sa.FromClause, Condition]:
-        """The ledger again, and the condition that joins each result to the day before it."""
+        """Return an alias of the ledger, and the condition that joins it as the day before."""
         earlier, before = runs.alias("earlier"), runs.alias("before_run")
         day = sa.select(sa.func.max(earlier.c.day)).where(
             self.published(earlier), earlier.c.day < runs.c.day
@@ -197,6 +197,6 @@ def _cluster_of(rows: sa.FromClause, clusters: sa.FromClause) -> Condition:
 
 
 def _trend(size: Any, previous_size: Any, total: Any, previous_total: Any) -> sa.Case[str]:
-    """`rising`, `falling` or `steady`, in SQL. With no day before, it is `steady`."""
+    """Return SQL for `rising`, `falling` or `steady`. With no day before, it is `steady`."""
     counts = size, previous_size, total, previous_total
     return sa.case((is_rising(*counts), "rising"), (is_falling(*counts), "falling"), else_="steady")

@@ -24,9 +24,10 @@ def previous_result(
     find_kind: FindKind,
     keep_days: int | None = None,
 ) -> PreviousSummary | None:
-    """The output's nearest earlier result, unless it is of another table or other settings.
+    """Return the output's nearest earlier result, or None if the run must start afresh.
 
-    Nor is it built on if that would carry over rows that retention no longer allows.
+    It must if that result is of another table or other settings, or if building on it would carry
+    over rows that retention no longer allows.
     """
     output = request.settings.output
     earlier = (each for each in ledger.published(connection, output) if each.day < request.day)

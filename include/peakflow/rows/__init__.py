@@ -1,1 +1,1 @@
-"""Rows as batches of Arrow, which the same functions work on in this process or on Spark."""
+"""Tables as Arrow batches, on which the same functions run in this process or on Spark."""

@@ -32,7 +32,7 @@ ROWS_A_BATCH = 65_536
 
 @dataclass(frozen=True)
 class SparkPlan:
-    """How Spark's tasks get the rows: each applies `work` to its partition of `source()`."""
+    """A recipe for Spark's tasks, each of which applies `work` to its partition of `source()`."""
 
     source: Callable[[], DataFrame]
     work: Work = iter
@@ -48,11 +48,11 @@ class SparkPlan:
 
 @dataclass(frozen=True)
 class ArrowRows:
-    """Nothing is read or computed until the rows are used, and each use does it again."""
+    """A lazy table: nothing is read or computed until it is used, and each use repeats that."""
 
     schema: pa.Schema
     read: Callable[[], Iterable[pa.RecordBatch]] | None  # None if only Spark can get the rows
-    plan: SparkPlan | None = None  # None if only this process can
+    plan: SparkPlan | None = None  # None if only this process can get the rows
     is_local: bool = True  # whether they are worked on in this process
 
     @classmethod
@@ -117,7 +117,7 @@ class ArrowRows:
         return self.select(*(name for name in self.schema.names if name not in columns))
 
     def gather(self, answer: Callable[[Batches], T]) -> list[T]:
-        """Return what `answer` returns in each task. A task may have no batch to give it."""
+        """Call `answer` on each task's batches, which may be none, and return all the answers."""
         if self.is_local:
             return [answer(self.batches())]
 

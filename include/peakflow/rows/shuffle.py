@@ -30,7 +30,7 @@ from peakflow.rows.arrow_rows import (
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# Gives each row of a batch a whole number. The row goes to that number modulo the partitions.
+# A route gives each row a whole number, and the row's partition is that modulo their count.
 Route = Callable[[pa.RecordBatch], np.ndarray]
 Source = tuple[ArrowRows, Route | None]
 Combine = Callable[..., Iterable[pa.Table | pa.RecordBatch]]
@@ -129,7 +129,7 @@ def _slices(
 
 
 def _all_slices(partitions: int, sources: Sequence[Source]) -> DataFrame:
-    """Return the slices of all sources. Those that only this process has travel in the plan."""
+    """Return the slices of all sources. Rows that only this process holds are sent in the plan."""
     frames: list[DataFrame] = []
     own: list[pa.RecordBatch] = []
     for at, (rows, route) in enumerate(sources):
@@ -158,7 +158,7 @@ def _deserialized(batches: Batches) -> Iterator[_Slice]:
 def _receive(
     combine: Combine, schemas: list[pa.Schema], schema: pa.Schema, slices: Iterable[_Slice]
 ) -> Batches:
-    """Combine one partition after another. Each one's slices must follow one another."""
+    """Call `combine` on each partition in turn. A partition's slices must be consecutive."""
     for _, own in groupby(slices, itemgetter(0)):
         # No variable holds the tables, so their memory is freed once `combine` lets go of them.
         for rows in combine(*_tables(schemas, own)):

@@ -18,7 +18,7 @@ _ROWS_PER_BLANK = 1000
 
 _EVENTS_A_SECTION = 5
 _COURSE = (6, 14, 6, 3, 1)  # the attention that an event gets on each of its days
-_TRICKLE = 0.7  # and that a running one gets on every day
+_TRICKLE = 0.7  # the daily attention for an event that runs all month
 _LAST_BREAKS = np.array([0, 0, 1, 1])  # days ago, so that the last day has news to lead with
 
 
@@ -28,7 +28,7 @@ def titles(rows: int, seed: int, last_day: date) -> pa.Table:
 
 
 def labelled_titles(rows: int, seed: int, last_day: date) -> pa.Table:
-    """Generate `titles`, with the section that each was composed for."""
+    """Generate the table of `titles`, with the section that each title was composed for."""
     random = np.random.default_rng(seed)
     counts = random.multinomial(rows, [section.share for section in SECTIONS])
     composed = pa.concat_arrays(
@@ -79,7 +79,7 @@ def news(rows: int, seed: int, last_day: date) -> pa.Table:
 
 
 def _attention(events: int, running: int) -> np.ndarray:
-    """How much is written of each event on each day. The first few run all month."""
+    """Return how much is written about each event on each day. The first few run all month."""
     attention = np.zeros((events, DAYS + len(_COURSE)))
     attention[:running] = _TRICKLE
     breaks = np.linspace(0, DAYS - 1, events - running - len(_LAST_BREAKS), endpoint=False)

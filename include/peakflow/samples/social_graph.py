@@ -11,11 +11,11 @@ _CIRCLE = 120  # users in a circle, on average
 _WITHIN_CIRCLE = 0.75  # the share of invitations that stay in the circle
 _TAIL = 1.6  # the Pareto index of how sociable users are; real sites have about 1 to 2
 _SPARE_INVITATIONS = 1.8  # since many repeat a pair
-_SPELL_DAYS = 2.0  # the mean time from the start of a user's sociable spell to a friendship
+_ACTIVE_DAYS = 2.0  # the mean time from the start of a user's active period to a friendship
 
 
 def friendships(rows: int, seed: int, last_day: date, pairs_a_user: float = 6) -> pa.Table:
-    """id, friend_id, created_at: each pair once, among `users(rows, seed, last_day)`."""
+    """Generate id, friend_id and created_at, once for each pair, among the same seed's `users`."""
     people, random = users(rows, seed, last_day), np.random.default_rng([seed, 1])
     reputation = people["reputation"].fill_null(1).to_numpy()
     sociability = (1 + random.pareto(_TAIL, rows)) * np.log(reputation + 10)
@@ -35,30 +35,31 @@ def friendships(rows: int, seed: int, last_day: date, pairs_a_user: float = 6) -
 def _ages_of_pairs(
     ages: np.ndarray, earlier: np.ndarray, later: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """In seconds, as the users' `ages` are. A pair is made in a sociable spell of one of its users.
+    """Return each friendship's age in seconds, given the users' `ages` in seconds.
 
-    So who was active lately, and whose circle was, tells who will make friends next.
+    A friendship is made in an active period of one of its users. So a user's recent activity, and
+    that of the user's circle, predicts who will make friends next.
     """
-    spells = random.uniform(0, ages)
-    inviter = np.where(spells[earlier] < ages[later], earlier, later)
-    drawn = spells[inviter] - random.exponential(_SPELL_DAYS * 86_400, len(later))
+    active_since = random.uniform(0, ages)
+    inviter = np.where(active_since[earlier] < ages[later], earlier, later)
+    drawn = active_since[inviter] - random.exponential(_ACTIVE_DAYS * 86_400, len(later))
     return np.where(drawn >= 0, drawn, random.uniform(0, ages[later]))  # none is in the future
 
 
 def _invitations(
     sociability: np.ndarray, count: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw both users of each by their sociability: a degree-corrected block model."""
+    """Draw both users of each invitation by sociability, in a degree-corrected block model."""
     rows = len(sociability)
-    seated = random.permutation(rows)  # each circle is a run of seats
+    shuffled = random.permutation(rows)  # each circle is a range of positions in this order
     borders = np.unique([0, *random.integers(rows, size=rows // _CIRCLE), rows])
-    reach = np.append(0, np.cumsum(sociability[seated]))
+    cumulative = np.append(0, np.cumsum(sociability[shuffled]))
 
-    def seat_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return reach[1:-1].searchsorted(random.uniform(reach[low], reach[high]))
+    def draw_position(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        return cumulative[1:-1].searchsorted(random.uniform(cumulative[low], cumulative[high]))
 
-    first = np.sort(seat_between(np.zeros(count, int), np.full(count, rows)))
+    first = np.sort(draw_position(np.zeros(count, int), np.full(count, rows)))
     circle = borders.searchsorted(first, side="right") - 1
     within = random.random(count) < _WITHIN_CIRCLE
-    second = seat_between(borders[circle] * within, np.where(within, borders[circle + 1], rows))
-    return seated[first], seated[second]
+    second = draw_position(borders[circle] * within, np.where(within, borders[circle + 1], rows))
+    return shuffled[first], shuffled[second]

@@ -110,7 +110,7 @@ class Source(SourceTable):
             return values if values or connection.execute(query).first() else None
 
     def query(self, columns: Sequence[str], period: Period | None = None) -> sa.Select[Any]:
-        """The columns as the driver can read them. The period must be one that it `compares`."""
+        """Select the columns in a readable form. `compares` must be true for the period."""
         values = (self.declared[name].value(quoted(name)) for name in columns)
         query = self.select(*(each.label(f"c{at}") for at, each in enumerate(values)))
         if period is None:
@@ -118,14 +118,14 @@ class Source(SourceTable):
         return query.where(period.condition(quoted(period.column), self.declared[period.column]))
 
     def compares(self, period: Period) -> bool:
-        """Whether the database can tell the period's rows from the others."""
+        """Return whether the database itself can filter the rows by the period."""
         declared = self.declared[period.column]
         return declared.kind in DATE_KINDS and declared.dialect != "sqlite"
 
     def stream(
         self, engine: sa.Engine, columns: Sequence[str], period: Period | None = None
     ) -> Batches:
-        """Batches of rows from one query, and so from one snapshot of the table."""
+        """Yield batches of rows from one query, and so from one snapshot of the table."""
         if period is None or self.compares(period):
             yield from stream_query(engine, self.query(columns, period))
             return
@@ -150,12 +150,12 @@ class Source(SourceTable):
 
 
 def quoted(name: str) -> sa.ColumnClause[Any]:
-    """A column, always in quotes, since SQLAlchemy does not know every keyword."""
+    """Return a column that is always quoted, since SQLAlchemy does not know every keyword."""
     return sa.column(sa.quoted_name(name, quote=True))
 
 
 def stream_query(engine: sa.Engine, query: sa.Select[Any]) -> Batches:
-    """A query's rows, in batches that fit in memory."""
+    """Yield a query's rows in batches that fit in memory."""
     with engine.connect() as connection:
         stream = _stream_blocks if engine.dialect.name == "clickhousedb" else stream_rows
         yield from stream(connection, query)
@@ -167,7 +167,7 @@ def stream_rows(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
 
 
 def _stream_blocks(connection: sa.Connection, query: sa.Select[Any]) -> Batches:
-    """Through ClickHouse's own client, since its cursor would hold all the rows."""
+    """Stream the rows through ClickHouse's own client, since its cursor would hold them all."""
     compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
     # The client undoes the doubling of each % only if it is given parameters.
     statement = str(compiled) if compiled.params else str(compiled) % ()

@@ -33,7 +33,7 @@ class ExportPlan:
 
 
 def rows_to_export(request: Request, source: SourceTable, needed: Sequence[str] | None) -> Extract:
-    """The id and the needed columns, or else all, of the request's period."""
+    """Return the extract of the id and the needed columns, or all, for the request's period."""
     settings = request.settings
     key = source.column(settings.id_column)
     wanted = [source.column(name) for name in (source.declared if needed is None else needed)]

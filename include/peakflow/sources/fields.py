@@ -39,7 +39,7 @@ class Field:
         return _ARROW_TYPES.get(self.kind, pa.string())
 
     def takes_as_it_is(self, kind: str) -> bool:
-        """Whether values of this kind are spelled already as this field's are."""
+        """Return whether values of this kind can be exported in this field without conversion."""
         return kind == self.kind and (not self.holds_ids or kind in ("integer", "text", "uuid"))
 
     def array(self, values: Sequence[Any]) -> pa.Array:

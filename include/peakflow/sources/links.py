@@ -1,4 +1,4 @@
-"""Another table, some of whose columns refer to the exported rows' ids."""
+"""Linked tables, whose columns refer to the ids of the exported rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +34,7 @@ class Spellings:
     columns: list[str]
 
     def stream(self, engine: sa.Engine) -> Batches:
-        """A text, and a number that equal texts share. Texts that equal no other are left out."""
+        """Yield each text that equals another, with a number that all the equal texts share."""
         places = [(self.rows, self.id_column), *((self.links, name) for name in self.columns)]
         # SQLite gives a union the collation of its first part.
         listed = sa.union_all(*(self._texts(*place) for place in places)).subquery("listed")

@@ -28,7 +28,7 @@ class Period:
 
     @classmethod
     def of(cls, request: Request, setting: str, column: str, days: int | None = None) -> "Period":
-        """Up to the end of the run's day, and no more than `days` back."""
+        """Return the period that ends with the run's day, and is `days` long if that is given."""
         end = datetime.combine(request.day + timedelta(days=1), time(), ZoneInfo(request.timezone))
         return cls(setting, column, end - timedelta(days=days) if days else None, end)
 
@@ -45,7 +45,7 @@ class Period:
         return within | declared.value(column).is_(None) if self.keeps_undated else within
 
     def holds(self, value: object) -> bool:
-        """The same test for a date kept as text, which no database orders by instant."""
+        """Return whether a date stored as text, which SQL cannot compare, is in the period."""
         text = "" if value is None else str(value).strip()
         if _UNDATED.fullmatch(text):
             return self.keeps_undated

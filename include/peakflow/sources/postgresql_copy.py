@@ -23,7 +23,7 @@ def read(
     period: Period | None,
     fields: Sequence[Field],
 ) -> Iterator[pa.RecordBatch]:
-    """Yield the table's rows. The period must be one that the source `compares`."""
+    """Yield the table's rows. `source.compares` must be true for the period."""
     from psycopg import ClientCursor
 
     query = source.query(columns, period)

@@ -30,7 +30,7 @@ class SourceTable(ABC):
     @classmethod
     @abstractmethod
     def find(cls, engine: Any, wanted: str) -> Self:
-        """The table that a user means by this name."""
+        """Find the table that a user means by this name."""
 
     @abstractmethod
     def count_undated(self, engine: Any, period: Period) -> int:
@@ -44,11 +44,11 @@ class SourceTable(ABC):
         return match(wanted, list(self.declared), "column", f"table {self.name}")
 
     def keys(self, engine: Any) -> Keys:
-        """The primary key, and the foreign keys of one column."""
+        """Return the primary key, and the foreign keys that have a single column."""
         return Keys([], {})
 
     def kinds(self, engine: Any, columns: Sequence[str]) -> dict[str, str]:
-        """The kind of each column's values. `ColumnType` lists the kinds."""
+        """Return the kind of each column's values. `ColumnType` lists the kinds."""
         return {name: self.declared[name].kind for name in columns}
 
     def distinct_values(
@@ -63,8 +63,8 @@ class SourceTable(ABC):
     def first_values(
         self, engine: Any, column: str, count: int, costly: bool = False
     ) -> Sequence[Any] | None:
-        """Some values that are not NULL. None if the table is empty.
+        """Return up to `count` values that are not NULL, or None if the table is empty.
 
-        Unless `costly`, also None where each query is a job, or may be billed as a scan.
+        Unless `costly` is set, also return None where a query is a job, or may be billed as a scan.
         """
         return None

@@ -1,4 +1,4 @@
-"""Letting Spark into object storage. As a script, it checks that a job would get in.
+"""Giving Spark access to object storage. Run as a script, it checks that the access works.
 
 Keys go into Hadoop's configuration once the session has started, so they are in neither Spark's
 conf nor its event log. Executors get that configuration with each task.
@@ -20,7 +20,7 @@ _MISSING_CLASS = re.compile(r"(?:ClassNotFoundException|NoClassDefFoundError): (
 
 
 def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
-    """Add the connections' settings and keys, and try them."""
+    """Add the connections' settings and keys to Hadoop's conf, and check that they work."""
     access = StorageAccess.from_environment()
     if access.keys and not tasks_travel_safely(conf):
         raise InputError(
@@ -34,10 +34,10 @@ def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
     for name, value in (access.login | access.keys).items():
         hadoop_conf.set(name, value)
     for location in access.locations:
-        _reach(location, hadoop_conf)
+        _check_access(location, hadoop_conf)
 
 
-def _reach(location: str, hadoop_conf: Any) -> None:
+def _check_access(location: str, hadoop_conf: Any) -> None:
     path = getattr(SparkContext._jvm, "org.apache.hadoop.fs.Path")(location)
     try:
         path.getFileSystem(hadoop_conf).exists(path)
@@ -52,7 +52,7 @@ def _reach(location: str, hadoop_conf: Any) -> None:
 
 
 def main() -> None:
-    """Uses the JVM that `spark-submit` has started, and starts no application on the cluster."""
+    """Check the access in the JVM of `spark-submit`, without starting a cluster application."""
     SparkContext._ensure_initialized()
     conf = SparkConf()
     hadoop = getattr(SparkContext._jvm, "org.apache.spark.deploy.SparkHadoopUtil").get()

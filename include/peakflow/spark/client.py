@@ -24,7 +24,7 @@ _SECONDS_BETWEEN_KEEP_ALIVES = 20.0
 
 @contextmanager
 def session_on(server: Endpoint, conf: Mapping[str, str] = {}) -> Iterator[SparkSession]:
-    """A new session, with those of the settings that a session can have. Its work ends with it."""
+    """Open a session with the settings in `conf` that a session may change. Stop it on exit."""
     warnings.filterwarnings("ignore", ".*support pandas")  # the jobs use Arrow alone
     with connect_mode():
         spark = ConnectSession.builder.channelBuilder(_Channel(server)).create()
@@ -52,7 +52,10 @@ def _keep_alive(spark: ConnectSession, ended: threading.Event) -> None:
 
 
 class _Channel(DefaultChannelBuilder):
-    """PySpark sends a token without TLS only to `localhost`, which may be another's IPv6 port."""
+    """A channel that sends its token without TLS to the local server's exact address.
+
+    PySpark allows that only for the name `localhost`, which may be another user's IPv6 port.
+    """
 
     def __init__(self, server: Endpoint) -> None:
         host = "localhost" if server.is_local else server.host

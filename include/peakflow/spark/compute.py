@@ -1,4 +1,4 @@
-"""Where a job's rows are worked on: in the job's own process, or in so many of Spark's tasks."""
+"""Choosing whether a job works in its own process or on Spark, and in how many tasks."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-# One process is through with so many rows of a few numbers before Spark's executors have started,
-# which takes ten seconds or more. It needs under 1 GiB for them.
+# One process finishes this many narrow rows before Spark's executors have started, which takes ten
+# seconds or more. It needs under 1 GiB for them.
 _ROWS_IN_PROCESS = 2_000_000
 _ROWS_A_PARTITION = 250_000  # what one Python worker holds with ease
-_ROWS_WORTH_A_TASK = 20_000  # fewer are done before another task has started
+_ROWS_WORTH_A_TASK = 20_000  # a task with fewer rows takes longer to start than to run
 # The cores to plan for under dynamic allocation. Some tasks each hold a copy of a graph or a
 # model, so more of them would cost more than they gain.
 _CORES_TO_GROW_TO = 64
@@ -22,7 +22,7 @@ _PROBE_ROWS = 100_000  # more than a cluster has cores
 
 
 class Compute:
-    """`open_session` starts Spark if need be. It is not called before a job needs Spark."""
+    """A job's partitions, and its Spark session, which `open_session` opens on first use."""
 
     def __init__(self, open_session: Callable[[], SparkSession], chosen: int | None = None) -> None:
         """`chosen` is the number of partitions that the user has asked for."""
@@ -61,5 +61,5 @@ class Compute:
         return self.partitions
 
     def is_local(self, rows: int) -> bool:
-        """Tell whether a table is worked on in this process: it is, if it fits in one partition."""
+        """Return whether a table fits in one partition, and so is processed in this process."""
         return rows <= self._rows_in_process

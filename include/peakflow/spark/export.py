@@ -29,7 +29,7 @@ from peakflow.summaries import ExportSummary
 if TYPE_CHECKING:
     from peakflow.spark.lake_reader import LakeReader
 
-# Checking an id that is a whole number takes this share of the work that a row takes in a job.
+# Checking an integer id costs this share of the work that a job does for a typical row.
 _COST_OF_AN_INTEGER = 0.1
 _ALL_IDS = "all_ids"  # a table that lasts only while the links are copied
 
@@ -112,7 +112,7 @@ def _copy_linked_tables(
 def _copy_links(
     step: Step, reader: DatabaseReader | LakeReader, name: str, ids: ArrowRows, id_kind: str
 ) -> int:
-    """Copy every row of the links, with each value spelled as the id that it refers to.
+    """Copy every row of the links, with each value rewritten as the id that it refers to.
 
     A value that matches no id stays as it is, or is NULL if no id of this kind could be like it.
     """

@@ -1,4 +1,4 @@
-"""Checking the exported ids, and spelling other tables' values as the ids that they mean."""
+"""Checking the exported ids, and rewriting other tables' values as the ids that they refer to."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -19,8 +19,8 @@ _ALIASES = pa.schema({"spelling": pa.string(), "meant": pa.string()})
 
 @dataclass(frozen=True)
 class IdFindings:
-    odd_ids: dict[str, str]  # for each kind of id that cannot hold them all, one that it cannot
-    trailing_spaces_matter: bool  # whether two ids differ in nothing else
+    odd_ids: dict[str, str]  # for each kind of id column, an id that it cannot hold, if any
+    trailing_spaces_matter: bool  # whether two ids differ only in trailing spaces
 
 
 def check_ids(ids: ArrowRows, partitions: int, kind: str, column: str) -> IdFindings:
@@ -71,7 +71,7 @@ def _repeated(ids: pa.ChunkedArray, column: str) -> InputError:
 
 
 def _fits(ids: pa.ChunkedArray, kind: str) -> dict[str, np.ndarray]:
-    """Tell whether a result's column of each kind would give each id back as it is."""
+    """Return, for each kind of id column, a mask of the ids that it would store unchanged."""
     is_binary = np.full(len(ids), kind == "binary")
     is_number = ~is_binary & pc.match_substring_regex(ids, _NUMBER).to_numpy()
     numbers = pc.if_else(is_number, ids, "0").cast(pa.decimal128(MOST_DIGITS))
@@ -86,7 +86,7 @@ def _fits(ids: pa.ChunkedArray, kind: str) -> dict[str, np.ndarray]:
 
 
 def refuse_unmatched(links: ArrowRows, ids: ArrowRows, table: str, rows_table: str) -> None:
-    """Refuse a linked table that has rows, if in none of them every column holds an id."""
+    """Refuse a linked table that has rows, but no row in which every column holds a known id."""
     known = pa.Table.from_batches(ids.batches(), ids.schema)["id"]
     first = None
     for batch in links.batches():  # the first one nearly always settles it
@@ -104,13 +104,13 @@ def refuse_unmatched(links: ArrowRows, ids: ArrowRows, table: str, rows_table: s
 
 
 def aliases_by_text(partitions: int, ids: ArrowRows, spellings: ArrowRows) -> ArrowRows:
-    """Return each `spelling` with each id that it has `meant`, as the database compares texts."""
+    """Pair each `spelling` with each id (`meant`) that the database compares as equal to it."""
     known = join(partitions, spellings, ids.select(spelling="id"), "spelling", "left semi")
     return join(partitions, spellings, known.select("same", meant="spelling"), "same")
 
 
 def aliases_by_number(ids: ArrowRows) -> ArrowRows:
-    """Return the same for a numeric column, beside which the id '007' is 7."""
+    """Pair each numeric `spelling` with the id that it `meant`, such as 7 with the id '007'."""
 
     def as_numbers(batch: pa.RecordBatch) -> pa.RecordBatch:
         numbers = [as_id(each, "number") for each in batch["id"].to_pylist()]
@@ -122,7 +122,7 @@ def aliases_by_number(ids: ArrowRows) -> ArrowRows:
 def respelled(
     partitions: int, links: ArrowRows, column: str, aliases: ArrowRows, ids: ArrowRows
 ) -> ArrowRows:
-    """Replace each alias in a column. An id means itself, and an alias of several ids the first."""
+    """Replace each alias in a column by its id, or by the least of several. Ids stay unchanged."""
 
     def replace(batch: pa.RecordBatch) -> pa.RecordBatch:
         meant = pc.coalesce(batch["meant"], batch[column])

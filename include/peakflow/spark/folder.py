@@ -25,14 +25,14 @@ from peakflow.summaries import Summary
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# A job keeps the tables up to this size that it has written, so as not to wait for their upload.
+# Written tables up to this size stay in memory, so that reading them need not await the upload.
 _BYTES_KEPT = 16 * 2**20
 
 
 @dataclass(frozen=True)
 class _Table:
     rows: int
-    contents: Callable[[], Iterable[bytes]]  # of its files, of which there is at least one
+    contents: Callable[[], Iterable[bytes]]  # yields the bytes of each file; there is at least one
 
 
 class Folder:
@@ -54,7 +54,7 @@ class Folder:
         self._committer.check_attempt()
 
     def writing_in_background(self) -> AbstractContextManager[None]:
-        """Let writes return before they are committed. They are committed in order, by the exit."""
+        """Let writes return before they are committed. All are committed, in order, by the exit."""
         return self._writer.without_waiting()
 
     def wait(self) -> None:

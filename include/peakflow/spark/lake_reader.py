@@ -64,7 +64,7 @@ class LakeTable(SourceTable):
         return rows.where(self.within(rows, undated)).count()
 
     def values(self, column: str) -> Column:
-        """The column in the type that its kind is exported as."""
+        """Return a column, cast to the type that its kind is exported as."""
         name = f"c{list(self.declared).index(column)}"
         if isinstance(self.opened.schema[column].dataType, _NESTED):
             return F.to_json(name)
@@ -72,7 +72,7 @@ class LakeTable(SourceTable):
         return F.col(name).cast(from_arrow_schema(exported, prefer_timestamp_ntz=True)[0].dataType)
 
     def within(self, rows: DataFrame, period: Period) -> Column:
-        """A test that lets Spark pass over other days' partitions."""
+        """Return the period's filter, in a form that lets Spark skip other days' partitions."""
         kind = self.declared[period.column].kind
         dated = F.col(f"c{list(self.declared).index(period.column)}")
         if kind not in DATE_KINDS:
@@ -100,7 +100,7 @@ class LakeReader:
 
     @contextmanager
     def read(self, extract: Extract, fields: Sequence[Field]) -> Iterator[DataFrame]:
-        """The rows of the files that the table had when it was found."""
+        """Yield the rows of the files that the table had when it was opened."""
         table, period = extract.source, extract.period
         assert isinstance(table, LakeTable)
         with self._reading():
@@ -115,7 +115,7 @@ class LakeReader:
             yield rows.toDF(*(field.name for field in fields))
 
     def spellings(self, links: SourceTable, columns: list[str]) -> None:
-        """None: in a lake, a text equals only itself."""
+        """Return None, because in a lake no two different texts compare as equal."""
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -22,7 +22,7 @@ from peakflow.storage.files import Files
 
 Changes = dict[int, tuple[Column, types.DataType]]  # a new value and type, by a column's place
 
-# What must hold from opening a table until its rows have been read.
+# These settings must hold from the opening of a table until its rows have been read.
 READING_CONF = {
     # Hive keeps names in lower case. Read strictly, its files' `UserId` would be all NULL.
     "spark.sql.caseSensitive": "false",
@@ -39,7 +39,7 @@ _NOT_PARQUET = re.compile(
     re.MULTILINE,
 )
 _HOST = r"^\w+:(//[^/]*)?"
-# What the metastore says of tables whose files Spark's own readers would all take for current.
+# Patterns in a table's description that mark formats in which Spark would read outdated files.
 _HIVE_MARKS = {
     "transactional Hive": r"^Table Properties .*\btransactional=true",
     "Hudi": r"^InputFormat .*hoodie",
@@ -85,7 +85,7 @@ def _parquet_folder(lake: Lake, folder: str) -> OpenTable:
     paths = sorted(unquote(re.sub(_HOST, "", each)) for each in rows.inputFiles())
     ends = {each.removeprefix(_path(folder)) for each in (*paths[:1], *paths[-1:])}
     nanoseconds = nanosecond_columns(lake.files(folder), [folder + each for each in ends])
-    changes = _wall_clocks(schema, re.findall(r"/([^/=]+)=", unquote("".join(ends))))
+    changes = _zoneless_partition_keys(schema, re.findall(r"/([^/=]+)=", unquote("".join(ends))))
     for at, field in enumerate(schema):
         is_zoned = nanoseconds.get(field.name.lower())
         if is_zoned is not None and field.dataType == types.LongType():
@@ -172,11 +172,11 @@ def _hive_table(spark: SparkSession, whole_name: str) -> OpenTable:
             "connector. Name the table's folder instead."
         ) from None
     keys = description.partition("# Partition Information")[2].partition("# Detailed")[0]
-    return _changed(rows, schema, _wall_clocks(schema, re.findall(r"\n(\S+) ", keys)))
+    return _changed(rows, schema, _zoneless_partition_keys(schema, re.findall(r"\n(\S+) ", keys)))
 
 
-def _wall_clocks(schema: types.StructType, partition_keys: Collection[str]) -> Changes:
-    """A folder `hour=2026-03-01 23:00:00` names no zone, though Spark takes it for an instant."""
+def _zoneless_partition_keys(schema: types.StructType, partition_keys: Collection[str]) -> Changes:
+    """Drop the zone that Spark assumes for partition keys such as `hour=2026-03-01 23:00:00`."""
     return {
         at: (F.col(f"c{at}"), types.TimestampNTZType())
         for at, field in enumerate(schema)

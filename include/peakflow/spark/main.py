@@ -22,7 +22,7 @@ def run(
     pass_number: int = 1,
     **more: Any,
 ) -> Summary:
-    """Return the summary that the job saved. `more` are further fields of its `Step`."""
+    """Run a job, and return the summary that it saved. `more` are further fields of its `Step`."""
     job = find_pipeline(request.pipeline).job(job_name)
     step: Step[Any] = Step(open_session, request, job, pass_number, **more)
     with step.folder(request.output).writing_in_background():

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 ROWS_A_FILE, _BYTES_A_FILE = 250_000, 32 * 2**20
 
 _MAGIC = "PAR1"  # the last four bytes of every Parquet file
-_AS_THEY_ARE = {
+_RAW_BYTES_OPTIONS = {
     "lineSep": _MAGIC,
     "maxRecordsPerFile": "1",
     "compression": "none",
@@ -37,14 +37,14 @@ _AS_THEY_ARE = {
 def encode_files(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, bytes]]:
     """Yield each file's number of rows and content. A thread encodes one while the next is read."""
     with ThreadPoolExecutor(1) as pool:
-        encodings = (pool.submit(encode, table) for table in _one_table_a_file(batches))
+        encodings = (pool.submit(encode, table) for table in _group_into_files(batches))
         for encoding, _ in pairwise(chain(encodings, [None])):
             assert encoding is not None
             yield encoding.result()
 
 
 def encode(table: pa.Table) -> tuple[int, bytes]:
-    # A dictionary of ids or measurements takes a quarter of the time, and saves little space.
+    # Dictionary encoding of ids or measurements takes a quarter of the time, and saves little.
     repetitive = [each.name for each in table.schema if each.type not in (pa.int64(), pa.float64())]
     content = pa.BufferOutputStream()
     pq.write_table(table, content, use_dictionary=repetitive)
@@ -89,19 +89,19 @@ def write_in_tasks(rows: ArrowRows, folder: str) -> int:
     assert rows.plan is not None
     counter, lines = Observation(), rows.plan.then(_as_lines).frame("value string, rows long")
     counted = lines.observe(counter, F.sum("rows").alias("rows")).select("value")
-    counted.write.options(**_AS_THEY_ARE).text(qualified(folder))
+    counted.write.options(**_RAW_BYTES_OPTIONS).text(qualified(folder))
     return counter.get["rows"] or 0
 
 
 def qualified(location: str) -> str:
-    """Spell a location for Hadoop. An absolute path is local, whatever its default file system."""
+    """Return a location as Hadoop's URI. An absolute path is local, whatever Hadoop's default."""
     if place := object_location(location):
         return place.hadoop_uri
     return location if "://" in location else f"file://{location}"
 
 
 def pattern_for(location: str) -> str:
-    """Spell a location for Spark's readers, which take brackets and stars for wildcards."""
+    """Return a location with its brackets and stars escaped, which Spark would take for globs."""
     return re.sub(r"([*?\[\]{}\\])", r"\\\1", qualified(location))
 
 
@@ -111,10 +111,10 @@ def _as_lines(batches: Batches) -> Batches:
         yield pa.record_batch({"value": line, "rows": [count]})
 
 
-def _one_table_a_file(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+def _group_into_files(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     rows = size = 0
-    for batch in chain.from_iterable(map(_within_a_file, batches)):
+    for batch in chain.from_iterable(map(_split_to_fit, batches)):
         if held and (rows + len(batch) > ROWS_A_FILE or size + batch.nbytes > _BYTES_A_FILE):
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
@@ -124,10 +124,10 @@ def _one_table_a_file(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _within_a_file(batch: pa.RecordBatch) -> Batches:
+def _split_to_fit(batch: pa.RecordBatch) -> Batches:
     """Halve a batch until each part fits in a file."""
     if len(batch) > 1 and (len(batch) > ROWS_A_FILE or batch.nbytes > _BYTES_A_FILE):
-        yield from _within_a_file(batch[: len(batch) // 2])
-        yield from _within_a_file(batch[len(batch) // 2 :])
+        yield from _split_to_fit(batch[: len(batch) // 2])
+        yield from _split_to_fit(batch[len(batch) // 2 :])
     else:
         yield batch

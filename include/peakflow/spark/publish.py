@@ -24,8 +24,8 @@ from peakflow.storage.files import model_of
 from peakflow.summaries import ExportSummary, PreviousSummary, PublishSummary, ResultSummary
 
 _MOST_CONNECTIONS = 8  # more would crowd out the site's own work on its database
-_ROWS_A_RANGE = 500_000  # what a task sorts with ease; fewer would make many tiny slices
-_KEYS_A_RANGE = 200  # that are sampled; with these, ranges differ in size by about a tenth
+_ROWS_A_RANGE = 500_000  # a task sorts this many with ease; fewer would make many tiny slices
+_KEYS_A_RANGE = 200  # sampled for each range, so that ranges differ in size by about a tenth
 _RANGE = "peakflow_range"  # the column with the number of a row's range of keys
 _SORTED = "sorted_for_publishing"
 

@@ -39,7 +39,7 @@ def serve(folder: Path) -> None:
 
 
 def _end_after_the_keeper(alive: IO[str], folder: Path) -> None:
-    """If the keeper is killed, do its last duties: remove the folder, and end the JVM.
+    """Wait for the keeper's process to end, then remove the folder and end the JVM in its place.
 
     The JVM would not end with this script, because some of its threads are not daemons.
     """

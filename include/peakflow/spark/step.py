@@ -1,4 +1,4 @@
-"""What a job is given to work with."""
+"""The `Step` through which a job reaches its settings, its folders and Spark."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Step(Generic[Settings]):
     attempt: Attempt | None = None  # None outside Airflow, where nothing is retried
     files: Callable[[str], Files] = lambda _: LocalFiles()  # how the driver reaches a location
     secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    has_private_link: bool = True  # to the server, so that no one else can read a task on its way
+    has_private_link: bool = True  # whether nobody else can read a task on its way to the server
     _folders: dict[str, Folder] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -89,14 +89,14 @@ class Step(Generic[Settings]):
         return self._folders[location]
 
     def upstream(self, kind: type[S]) -> S:
-        """The summary of the step whose output is this one's input."""
+        """Return the summary that an earlier step saved in this step's input folder."""
         summary = self.input.summary(kind)
         if summary is None:
             raise InputError(f"{self.input.location} holds no output of the {kind.step} step.")
         return summary
 
     def exported(self, columns: Sequence[str], names: Sequence[str]) -> DataFrame:
-        """The exported rows: `id`, then the source's `columns` under `names`."""
+        """Return the exported rows as `id`, followed by the source's `columns` under `names`."""
         available = self.upstream(ExportSummary).columns
         # By position, since a source's column names may hold anything.
         rows = self.input.read("rows").toDF(*(f"c{at}" for at in range(len(available))))
@@ -104,13 +104,13 @@ class Step(Generic[Settings]):
         return rows.selectExpr(*(f"c{available.index(old)} AS {new}" for old, new in picks))
 
     def scan_exported(self, columns: Sequence[str], names: Sequence[str]) -> ArrowRows:
-        """Return the same rows for functions on batches, which need no Spark if they are few."""
+        """Return the rows of `exported` as Arrow batches, which need no Spark if they are few."""
         old = self._exported_names(columns)
         rows = self.input.scan("rows", list(dict.fromkeys(old)))
         return rows.select(**dict(zip(["id", *names], old, strict=True)))
 
     def user_file(self, setting: str) -> bytes | None:
-        """The contents of the file that a setting names, if it names one."""
+        """Return the contents of the file that a setting names, or None if it names no file."""
         path = getattr(self.settings, setting)
         if path is None:
             return None
@@ -118,7 +118,7 @@ class Step(Generic[Settings]):
         return self.files(location).read(location)
 
     def previous(self, read: Callable[[bytes], Any] = bytes) -> PreviousResult | None:
-        """The earlier result to build on, if `prepare` chose one. `read` parses its model.
+        """Return the result that `prepare` chose to build on, if any. `read` parses its model.
 
         If the model is missing, or `read` raises, the run starts afresh and says so.
         """
@@ -140,16 +140,16 @@ class Step(Generic[Settings]):
 
     @property
     def cores(self) -> int:
-        """How many of Spark's tasks can run at once."""
+        """Return how many of Spark's tasks can run at once."""
         return self.compute.cores
 
     @cached_property
     def tasks_keep_secrets(self) -> bool:
-        """Whether a function may hold a password on its whole way to the executors."""
+        """Return whether a task stays private on its way to the executors, passwords and all."""
         return self.has_private_link and tasks_travel_safely(self.spark.conf)
 
     def share(self, value: T) -> Shared[T]:
-        """A large value, such as a model, for functions in tasks to read as `.value`."""
+        """Wrap a large value, such as a model, so that tasks can read it as `.value`."""
         return Shared(value)
 
     def size_for(self, rows: int, cost: float = 1) -> int:
@@ -157,11 +157,11 @@ class Step(Generic[Settings]):
         return self.compute.size_for(rows, cost)
 
     def begin(self) -> None:
-        """Start afresh: until `save`, the next step finds nothing to build on."""
+        """Delete the job's summary, so that later steps see no output until `save` is called."""
         self.output.drop_summary(self.job.summary)
 
     def resume(self, kind: type[L], upstream: Summary) -> L | None:
-        """The last `checkpoint`, if it was made from this very input with these settings."""
+        """Return the last checkpoint, if it was made from the same input and the same settings."""
         saved = self.output.summary(kind)
         return saved if saved and saved.basis == self._basis(upstream) else None
 

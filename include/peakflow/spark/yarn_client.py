@@ -1,6 +1,7 @@
-"""A script for `spark-submit` that asks YARN, and starts no application: `nodes`, or `kill TAG`.
+"""A `spark-submit` script that counts YARN's nodes (`nodes`) or kills applications (`kill TAG`).
 
-It runs with a job's own conf and login, so it reaches the same cluster as the same user.
+It starts no application. It runs with a job's own conf and login, so it reaches the same cluster as
+the same user.
 """
 
 import sys
@@ -8,8 +9,8 @@ from typing import Any
 
 from pyspark import SparkContext
 
-# Hadoop would try an absent ResourceManager for 15 minutes.
-_PATIENCE = {
+# Without these timeouts, Hadoop would try an absent ResourceManager for 15 minutes.
+_TIMEOUTS = {
     "yarn.resourcemanager.connect.max-wait.ms": "20000",
     "yarn.resourcemanager.connect.retry-interval.ms": "2000",
     "ipc.client.connect.max.retries": "1",
@@ -21,7 +22,7 @@ def main(action: str, tag: str = "") -> None:
     jvm: Any = SparkContext._jvm
     hadoop, spark = jvm.org.apache.hadoop, jvm.org.apache.spark
     conf = hadoop.yarn.conf.YarnConfiguration(spark.deploy.SparkHadoopUtil.get().conf())
-    for name, value in _PATIENCE.items():
+    for name, value in _TIMEOUTS.items():
         conf.set(name, value)
     yarn = hadoop.yarn.client.api.YarnClient.createYarnClient()
     yarn.init(conf)

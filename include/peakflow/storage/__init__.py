@@ -1,1 +1,1 @@
-"""Files on the storage root: their places, their summaries, and the fence."""
+"""Files on the storage root: their locations, and how they are written and committed safely."""

@@ -1,10 +1,10 @@
-"""How a Spark job is told to reach object storage."""
+"""The settings and keys with which a Spark job reaches object storage."""
 
 import json
 import os
 from dataclasses import asdict, dataclass, field
 
-# It holds keys, so it travels in the Spark server's environment alone.
+# The value holds keys, so it is passed only in the Spark server's environment.
 _VARIABLE = "PEAKFLOW_STORAGE_ACCESS"
 
 
@@ -13,8 +13,9 @@ class StorageAccess:
     """Settings for Hadoop's configuration, and a location in each bucket that they are for."""
 
     locations: list[str] = field(default_factory=list)
-    settings: dict[str, str] = field(default_factory=dict)  # which yield to the site's own
-    login: dict[str, str] = field(default_factory=dict)  # who Spark is; like keys, they never yield
+    settings: dict[str, str] = field(default_factory=dict)  # the site's own settings override these
+    # Who Spark logs in as; like `keys`, it overrides the site's own.
+    login: dict[str, str] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict, repr=False)
 
     def to_environment(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The entries of a step's folder, which are whole or not there at all, and who may write them.
+"""Committing the entries of a step's folder atomically, and only from the task's latest try.
 
 An entry is a file, or a table's folder of files. It is written aside, moved into place, and then
 committed by its manifest. A manifest is an empty file, since those are quick to write on HDFS, and
@@ -63,11 +63,11 @@ class Committer:
         self._check_fence()
 
     def draft(self) -> str:
-        """Return a new location to write aside in."""
+        """Return a new temporary location, to write to before committing."""
         return f"{self._drafts}/{uuid.uuid4().hex}"
 
     def commit_table(self, name: str, drafts: Mapping[str, int], rows: int) -> None:
-        """Make these drafts, which are given in order and with their sizes, the table's files."""
+        """Commit drafts as a table's files. `drafts` has each one's size, in the rows' order."""
         self._remove(name)
         version = self.move_table(drafts, f"{self.location}/{name}")
         self._write_manifest(name, Manifest(version, len(drafts), sum(drafts.values()), rows))

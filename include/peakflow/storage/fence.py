@@ -15,7 +15,7 @@ def record_try(files: Files, folder: str, attempt: Attempt) -> None:
 
 
 def is_latest_try(files: Files, folder: str, attempt: Attempt) -> bool:
-    """False also if the record is gone, as when a cleared run has emptied its folder."""
+    """Return whether this is the highest recorded try. A cleared run has no record of any."""
     recorded = [int(name) for name in files.names(_tries(folder, attempt)) if name.isdecimal()]
     return max(recorded, default=None) == attempt.try_number
 

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 from typing import Protocol
 
-STATE = "_peakflow"  # the subfolder for summaries and manifests; Parquet readers pass over it
+STATE = "_peakflow"  # the subfolder for summaries and manifests, which Parquet readers skip
 MODELS = "models"  # the folder in a storage root
 REPORT = "report.html"
 LOCATIONS = "an absolute path or an hdfs://, s3://, gs:// or abfss:// URI"
@@ -18,22 +18,22 @@ class Files(Protocol):
     """A file system. A location is an absolute path or a URI, never percent-encoded."""
 
     def read(self, location: str) -> bytes:
-        """Raise FileNotFoundError if there is no such file."""
+        """Return a file's contents. Raise FileNotFoundError if there is no such file."""
 
     def tail(self, location: str, length: int) -> bytes:
-        """A file's last bytes."""
+        """Return the last `length` bytes of a file."""
 
     def write(self, location: str, content: bytes) -> None:
         """Make or replace a file, and its folders. A reader never sees half of it."""
 
     def names(self, location: str) -> list[str]:
-        """What a folder holds; nothing if there is no such folder."""
+        """Return the names in a folder, or an empty list if there is no such folder."""
 
     def sizes(self, location: str) -> dict[str, int]:
-        """The same, with each entry's bytes. A file lists as itself."""
+        """Return the size in bytes of each entry of a folder. A file lists only itself."""
 
     def rename(self, source: str, target: str) -> None:
-        """Move a file, in place of any that is there. Except in a bucket, it may be a folder."""
+        """Move a file, replacing any at the target. Outside buckets, a folder can be moved too."""
 
     def delete(self, location: str) -> None:
         """Remove a file or a whole folder, if it is there."""
@@ -75,7 +75,7 @@ class LocalFiles:
 
 
 def local_path(location: str) -> Path | None:
-    """None for a location that is not in the machines' own file system."""
+    """Return a location as a local path, or None if it is not in the local file system."""
     return _path(location) if location.startswith(("/", "file://")) else None
 
 
@@ -84,7 +84,7 @@ def _path(location: str) -> Path:
 
 
 def draft_of(location: str) -> str:
-    """A name beside `location` to write under, before renaming."""
+    """Return a temporary name beside `location`, to write under before renaming."""
     return f"{location.rpartition('/')[0]}/_draft-{uuid.uuid4().hex}"
 
 
@@ -95,7 +95,7 @@ def locate(root: str, path: str) -> str:
 
 
 def run_folder(root: str, instance: str, day: str, run_id: str) -> str:
-    # HDFS allows no colon in a name. The digest keeps run ids apart that differ only there.
+    # HDFS allows no colon in a name. The digest separates run ids that differ only in punctuation.
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", run_id)[:48]
     digest = hashlib.sha256(run_id.encode()).hexdigest()[:8]
     return locate(root, f"{instance}/{day}/{readable}-{digest}")

@@ -10,7 +10,7 @@ S = TypeVar("S", bound=Summary)
 
 
 def read_summary(files: Files, folder: str, kind: type[S]) -> S | None:
-    """What a step said of its work in `folder`, or None if it has not run there."""
+    """Return the summary that a step saved in `folder`, or None if it has not run there."""
     try:
         return _codec(kind).validate_json(files.read(summary_location(folder, kind)))
     except FileNotFoundError:

@@ -32,7 +32,7 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Iterable[Seque
 
 
 def insert_batch(connection: sa.Connection, table: sa.Table, batch: "pa.RecordBatch") -> None:
-    """The same for Arrow's columns, which mostly need not become Python's rows."""
+    """Insert an Arrow batch, without converting it to Python rows where the database allows."""
     has_bytes = any(isinstance(column.type, BinaryId) for column in table.c)
     if has_bytes or connection.dialect.name == "mysql" or not len(batch):
         insert_rows(connection, table, zip(*(c.to_pylist() for c in batch.columns), strict=True))
@@ -43,7 +43,7 @@ def insert_batch(connection: sa.Connection, table: sa.Table, batch: "pa.RecordBa
 
 
 def _copy_as_csv(connection: sa.Connection, table: sa.Table, batch: "pa.RecordBatch") -> None:
-    """Arrow quotes all text and leaves a NULL empty, which is just how PostgreSQL reads it."""
+    """Copy a batch as CSV. Arrow quotes all text and leaves NULL empty, as PostgreSQL expects."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -56,7 +56,7 @@ def _copy_as_csv(connection: sa.Connection, table: sa.Table, batch: "pa.RecordBa
 def _insert_into_sqlite(
     connection: sa.Connection, table: sa.Table, batch: "pa.RecordBatch"
 ) -> None:
-    """Binding values is most of the work, so a statement takes many rows and a constant once."""
+    """Insert many rows per statement, and bind a constant column once, since binding is slow."""
     is_constant = tuple(column[1:].equals(column[:-1]) for column in batch.columns)
     kinds = list(zip(batch.columns, is_constant, strict=True))
     constants = [column[0].as_py() for column, constant in kinds if constant]
@@ -68,12 +68,12 @@ def _insert_into_sqlite(
         values = chain(constants, *(column[start : start + most] for column in varying))
         statements[min(most, len(batch) - start)].append(tuple(values))
     for rows, each in statements.items():
-        connection.exec_driver_sql(insert + _marks(is_constant, rows), each)
+        connection.exec_driver_sql(insert + _placeholders(is_constant, rows), each)
 
 
 @cache
-def _marks(is_constant: tuple[bool, ...], rows: int) -> str:
-    """Numbered marks for so many rows: the constants first, and then each other column whole."""
+def _placeholders(is_constant: tuple[bool, ...], rows: int) -> str:
+    """Return numbered placeholders for the rows. Constants come first, then column by column."""
     constants, others = count(1), count(1 + sum(is_constant))
     columns = [
         [next(constants)] * rows if constant else [next(others) for _ in range(rows)]
@@ -95,5 +95,5 @@ def _target(connection: sa.Connection, table: sa.Table) -> str:
 
 
 def _stored(column: sa.Column[Any], value: Any) -> Any:
-    """The drivers get the rows directly, so no column's type converts its own values."""
+    """Convert a binary id to bytes. The rows go straight to the driver, past the column's type."""
     return as_bytes(value) if isinstance(column.type, BinaryId) else value

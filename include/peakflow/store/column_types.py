@@ -47,7 +47,7 @@ _REFLECTED_KINDS = {
     sa.VARBINARY: "binary",
     sa.Uuid: "uuid",
 }
-# By the name of the dialect's class, where its family says too little or the wrong thing.
+# Kinds by the name of a dialect's type class, for types whose base class is too vague or wrong.
 _WAREHOUSE_KINDS = {
     "bigquery": {"TIMESTAMP": "instant"},
     "clickhousedb": {
@@ -110,7 +110,7 @@ class ColumnType:
     collation: str | None = None  # on MySQL
 
     def value(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-        """The column as the driver can read it, with NULL for a date that is no day."""
+        """Return SQL for the column in a form that the driver reads. Invalid dates are NULL."""
         if self.kind in DATE_KINDS and self.dialect == "postgresql":
             in_utc = sa.func.timezone("UTC", column) if self.kind == "instant" else column
             return sa.case((self.is_dated(column), in_utc))
@@ -134,7 +134,7 @@ class ColumnType:
         return column
 
     def bound(self, moment: datetime) -> Any:
-        """A whole second of the site's clock, as this column of dates can be compared to it."""
+        """Convert a local time in whole seconds, so that this column can be compared to it."""
         if self.kind == "date":
             return moment.date()
         if self.kind == "timestamp":  # it has no zone, so it is the site's wall clock
@@ -145,7 +145,7 @@ class ColumnType:
         return in_utc
 
     def is_dated(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-        """False for `infinity`, `0000-00-00`, `2026-01-00` and the like."""
+        """Return a condition that is false for `infinity`, `0000-00-00` and other non-dates."""
         if self.dialect == "mysql":
             day = sa.func.dayofmonth
             return (sa.func.year(column) > 0) & day(column).between(
@@ -157,7 +157,7 @@ class ColumnType:
         return column.between(sa.literal_column(first), sa.literal_column(last))
 
     def comparable(self, text: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-        """Text from another column, made to compare as this column's values do."""
+        """Cast text from another column so that it compares as this column's values do."""
         if self.dialect == "mysql" and self.collation:
             charset = self.collation.partition("_")[0]
             return sa.cast(text, mysql.CHAR(charset=charset)).collate(self.collation)
@@ -179,7 +179,7 @@ class _Named(sa.types.UserDefinedType[str]):
 def column_types(
     connection: sa.Connection, schema: str | None, table: str
 ) -> dict[str, ColumnType]:
-    """The type of each column, in the table's order."""
+    """Return the type of each column, in the table's order."""
     place = {"schema": schema, "table": table}
     match connection.dialect.name:
         case "postgresql":
@@ -196,7 +196,7 @@ def column_types(
 
 
 def stored_name(dialect: sa.Dialect, name: str) -> str:
-    """A name as it stands in quotes. Reflection puts Oracle's and Snowflake's in lower case."""
+    """Return a name as it is written in quotes. Reflection lowercases Oracle's and Snowflake's."""
     return dialect.denormalize_name(name) if dialect.requires_name_normalize else name
 
 

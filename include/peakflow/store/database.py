@@ -9,20 +9,20 @@ import sqlalchemy as sa
 from peakflow.store.mysql_tls import tls_arguments
 from peakflow.store.sqlite import QUIET_WAIT, PatientConnection
 
-# These can hold results too. Any other is read through its Airflow provider.
+# These databases can also hold results. Any other is read through its Airflow provider.
 OWN_DIALECTS = ("sqlite", "postgresql", "mysql")
 NO_TIMEOUT = "SET LOCAL statement_timeout = 0"
 
 CONNECT_TIMEOUT = 20  # seconds, unless the URL has its own
 _LOCK = 0x7065616B  # "peak"
-# A site's own `sql_select_limit` would cut a table short without a word.
+# A site's own `sql_select_limit` would silently cut a table short.
 _MYSQL_SESSION = (
     f"SET time_zone = '+00:00', net_write_timeout = 3600, sql_select_limit = {2**64 - 1}"
 )
 
 
 def connect(url: str) -> sa.Engine:
-    """An engine that keeps no connection open between uses, and no value in its errors."""
+    """Return an engine that keeps no idle connection, and shows no values in its errors."""
     address = sa.make_url(url)
     timeout = {} if "connect_timeout" in address.query else {"connect_timeout": CONNECT_TIMEOUT}
     options: dict[str, Any]
@@ -64,7 +64,7 @@ def allow_long_statements(connection: sa.Connection) -> None:
 
 @contextmanager
 def exclusive(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A transaction that waits for every other `exclusive` one on this database."""
+    """Open a transaction that waits for every other `exclusive` transaction on this database."""
     with engine.begin() as connection:
         allow_long_statements(connection)
         match engine.dialect.name:

@@ -92,7 +92,7 @@ def _replace_view(connection: sa.Connection, name: str, query: sa.SelectBase) ->
 def _define_view(
     connection: sa.Connection, verb: str, name: str, query: sa.SelectBase, options: str = ""
 ) -> None:
-    """SQLAlchemy has `CreateView` only from 2.1, which Snowflake's provider does not allow."""
+    """Create a view. `CreateView` needs SQLAlchemy 2.1, which Snowflake's provider forbids."""
     select = query.compile(connection, compile_kwargs={"literal_binds": True})
     quote = connection.dialect.identifier_preparer.quote
     connection.exec_driver_sql(f"{verb} VIEW {quote(name)} {options} AS {select}")

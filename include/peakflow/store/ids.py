@@ -1,4 +1,4 @@
-"""Rows' ids: their kinds, how each is spelled in the files, and how it is stored in a result."""
+"""The kinds of row ids, and how each kind is written in the files and stored in a result."""
 
 import re
 import uuid
@@ -21,7 +21,7 @@ _NUMERAL = re.compile(r"\s*[-+]?[0-9]+(\.[0-9]*)?\s*")
 
 
 def as_id(value: Any, kind: str) -> int | str | None:
-    """A database's value as the files spell an id of this kind. None if it can't be one."""
+    """Return a value as the files write an id of this kind, or None if it cannot be one."""
     if value is None:
         return None
     if kind in ("binary", "uuid"):
@@ -43,7 +43,7 @@ def as_id(value: Any, kind: str) -> int | str | None:
 
 
 def _whole(value: Any) -> int | None:
-    """7 for 7.0 and for '007', but nothing for 7.5."""
+    """Return a value as an integer, such as 7 for 7.0 or '007', or None if it is not whole."""
     if not isinstance(value, int | float | Decimal) and not _NUMERAL.fullmatch(str(value)):
         return None
     with suppress(OverflowError, ValueError):
@@ -53,7 +53,7 @@ def _whole(value: Any) -> int | None:
 
 
 def as_bytes(value: Any) -> bytes | None:
-    """Bytes, or those that hexadecimal digits or a UUID spell. None for anything else."""
+    """Return the bytes of a value that is bytes, hexadecimal digits or a UUID, or else None."""
     if value is None or isinstance(value, bytes):
         return value
     with suppress(ValueError):
@@ -81,7 +81,7 @@ def check_id_kind(output: str, stored_kind: str, export: ExportSummary) -> None:
 
 
 def id_type(kind: str, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
-    """The type of a result's column of ids, chosen so that it joins to the source's."""
+    """Return the SQL type for a result's id column, chosen so that it joins to the source's."""
     if kind == "integer":
         return sa.BigInteger()
     if kind == "number" and dialect.name != "sqlite":
@@ -94,7 +94,7 @@ def id_type(kind: str, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
 
 
 class BinaryId(sa.TypeDecorator[str]):
-    """Bytes in the database, and hexadecimal digits everywhere else."""
+    """An id that is stored as bytes in the database, and is hexadecimal text everywhere else."""
 
     impl = sa.LargeBinary().with_variant(sa.VARBINARY(LONGEST_ID // 2), "mysql")
     cache_ok = True
@@ -111,7 +111,7 @@ class BinaryId(sa.TypeDecorator[str]):
 
 
 class _MysqlTextId(sa.String):
-    """Marks the columns that `upgrade_id_columns` converts."""
+    """A text id on MySQL. The type marks the columns that `upgrade_id_columns` converts."""
 
 
 def upgrade_id_columns(connection: sa.Connection, table: sa.Table) -> None:

@@ -25,7 +25,7 @@ _FILES_AND_CIPHERS = {
 
 
 def tls_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The driver's arguments for the `ssl_*` options of a URL."""
+    """Return the driver's arguments for the `ssl_*` options of a URL."""
     given = {key: options[name] for name, key in _FILES_AND_CIPHERS.items() if options.get(name)}
     mode = str(options.get("ssl_mode") or _implied_mode(options, given)).upper()
     if mode not in _MODES:

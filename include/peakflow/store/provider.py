@@ -1,4 +1,4 @@
-"""Reaching a database that peakflow has no name for, through its Airflow provider's hook.
+"""Reaching any other kind of database through the hook of its Airflow provider.
 
 Hooks log in by keys, tokens and roles that no URL can hold. So a job's driver, which runs on the
 Airflow worker, calls the hook itself. Executors never do.
@@ -27,7 +27,7 @@ _DIALECTS = {
 
 
 def engine(connection: Any) -> sa.Engine:
-    """An engine for an Airflow connection."""
+    """Return a SQLAlchemy engine for an Airflow connection."""
     from airflow.sdk.exceptions import AirflowException
 
     name = f"The connection {connection.conn_id!r} has the type {connection.conn_type!r}"
@@ -59,7 +59,7 @@ def _engine(connection: Any, hook: Any) -> sa.Engine:
 
 
 def _as_in_trinos_uri(connection: Any) -> Any:
-    """With an extra `schema`, the hook's URI takes the field `schema` for the catalog."""
+    """Return a copy of the connection whose field `schema` is the catalog, as in the hook's URI."""
     extra, same = connection.extra_dejson, copy.copy(connection)
     same.schema = extra["schema"]
     same.extra = json.dumps({"catalog": connection.schema or "hive"} | extra)

@@ -36,19 +36,19 @@ class ResultSchema(ABC):
     retention_options: Mapping[str, str] = {}
 
     def member_columns(self) -> list[sa.Column[Any]]:
-        """The columns of the Parquet table `members`, after the row's and the cluster's id."""
+        """Return the columns of the table `members` that follow the row's and the cluster's id."""
         return [sa.Column("reason", sa.Text)]
 
     def cluster_columns(self, id_type: IdType) -> list[sa.Column[Any]]:
-        """What describes a cluster."""
+        """Return the columns that describe a cluster."""
         return []
 
     def cluster_value(self, cluster: Any, column: str) -> Any:
-        """One of those columns, for a cluster of the result's summary."""
+        """Return the value of one of `cluster_columns` for a cluster of the result's summary."""
         return getattr(cluster, column)
 
     def other_tables(self, id_type: IdType) -> dict[str, list[sa.Column[Any]]]:
-        """More Parquet tables to publish, each with a view. Each needs a `key_column`.
+        """Return more Parquet tables to publish, each with a view. Each needs a `key_column`.
 
         A column `cluster` is filled from the cluster's number, and shown as its stable id.
         """
@@ -56,20 +56,20 @@ class ResultSchema(ABC):
 
     @abstractmethod
     def similarity(self, earlier: Sequence[Any], later: Sequence[Any]) -> np.ndarray:
-        """How alike two results' clusters are, in 0..1, given their signatures.
+        """Return the similarity, from 0 to 1, of two results' clusters, given their signatures.
 
         It has a row for each earlier cluster. From 0.5, a cluster may keep an earlier one's id.
         """
 
     def published_model(self, model: bytes, ids: list[int], story_ids: dict[int, int]) -> bytes:
-        """The `model_file` as it is kept, given each cluster's stable id.
+        """Return the `model_file` in the form in which it is kept, given the clusters' stable ids.
 
         `story_ids` has the subclusters that publishing gave another id than the run did.
         """
         return model
 
     def gates(self, result: Any, last_result: sa.Row[Any] | None, settings: Any) -> list[Gate]:
-        """Checks of its own, given the result's summary and the ledger's row before it."""
+        """Return the pipeline's own gates, given the result's summary and the result before it."""
         return []
 
 

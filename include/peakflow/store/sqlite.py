@@ -1,4 +1,4 @@
-"""A SQLite connection that waits long for a lock, and says that it does."""
+"""A SQLite connection that waits a long time for a lock, and logs that it is waiting."""
 
 import logging
 import sqlite3

@@ -15,7 +15,7 @@ _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"  # a separator that splits nothing
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _NO_QUOTES = "Mend the line, or pass --no-quotes if quotes in this file are plain characters."
-# Swallowed rows split into the table's width, except for a few ragged ones. Prose seldom does.
+# Rows that stray quotes swallowed mostly split into the table's width. Prose seldom does.
 _SWALLOWED_SHARE = 0.75
 # Prose may fit a table of words by chance, up to two lines of two cells or five lines of one.
 _CHANCE_CELLS = 5
@@ -41,7 +41,7 @@ def read_delimited(file: InputFile) -> Iterator[Batch]:
 
 
 def _find_separator(head: list[str]) -> str:
-    """The separator that splits the largest share of rows into equally many cells."""
+    """Return the separator that splits the largest share of rows into equally many cells."""
     head = [line[: MAX_LENGTH // HEAD_ROWS] for line in head if line.strip()]  # within csv's limit
     unsplit = takewhile(lambda line: set(line).isdisjoint(_SEPARATORS), head)
     if not head or any(fold(line).strip('"') == "title" for line in unsplit):
@@ -97,7 +97,7 @@ def _refuse_stray_quotes(file: InputFile, grid: Grid, separator: str) -> Iterato
 
 
 def _holds_rows(grid: Grid, cells: tuple[str, ...], at: int, separator: str) -> bool:
-    """Whether the lines of this cell would be rows of the table, were its quotes plain text."""
+    """Return whether this cell's lines would be rows of the table if quotes were plain text."""
     rows = [text.split(separator) for text in _LINE_BREAK.split(cells[at]) if text.strip()]
     if len(rows) < 2:
         return False

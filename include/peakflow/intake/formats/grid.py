@@ -28,7 +28,7 @@ class Grid(NamedTuple):
 
 
 def find_grid(file: InputFile, rows: Iterator[Row]) -> Grid | None:
-    """The header and the rows of data, or None if there are no rows at all."""
+    """Return the header and the rows of data, or None if there are no rows at all."""
     options = file.options
     rows = (row for row in rows if "".join(row[1]).strip())
     if last := options.last_line:
@@ -75,7 +75,7 @@ def _without_totals(file: InputFile, rows: Iterator[Row], figures: list[int]) ->
 
 
 def grid_batches(file: InputFile, grid: Grid, ragged: bool = False) -> Iterator[Batch]:
-    """The grid's rows in batches. If `ragged`, a row may leave out its last, empty cells."""
+    """Yield the grid's rows in batches. If `ragged`, a row may leave out its last, empty cells."""
     width = len(grid.names)
     required = 0 if ragged else max(at + 1 for at, name in enumerate(grid.names) if name)
 

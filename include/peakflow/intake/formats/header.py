@@ -33,7 +33,7 @@ def row_error(file: InputFile, row: Row, cause: str) -> InputError:
 
 
 def figure_columns(head: list[Row]) -> list[int]:
-    """The columns that hold mostly numbers or dates."""
+    """Return the positions of the columns that hold mostly numbers or dates."""
     body = [cells for _, cells in head[len(head) // 2 :]]
     return [
         column
@@ -43,7 +43,7 @@ def figure_columns(head: list[Row]) -> list[int]:
 
 
 def split_header(file: InputFile, head: list[Row]) -> tuple[Sequence[str], list[Row]]:
-    """The column names, and the rows of data below them."""
+    """Return the column names, and the rows of data below them."""
     figures = figure_columns(head)
     width = median_high(filled(cells) for _, cells in head[len(head) // 2 :])
     found = _above_figures(head, width, figures) if figures else _above_words(head, width)
@@ -80,7 +80,7 @@ def split_header(file: InputFile, head: list[Row]) -> tuple[Sequence[str], list[
 
 
 def _above_figures(head: list[Row], width: int, figures: list[int]) -> list[int]:
-    """Possible headers: the rows, before the data begins, that have words where it has figures."""
+    """Return the possible headers, which are rows with words above the columns of figures."""
     found, spanned = [], False  # whether one of them is as wide as the table
     for at, (_, cells) in enumerate(head):
         over_figures = [cells[column].strip() for column in figures if column < len(cells)]
@@ -97,7 +97,7 @@ def _above_figures(head: list[Row], width: int, figures: list[int]) -> list[int]
 
 
 def _above_words(head: list[Row], width: int) -> list[int]:
-    """The first row that spans the table, or a later one that names the usual columns."""
+    """Find the header among words: an early row with `id` or `title`, or the first wide row."""
     wide = [at for at, (_, cells) in enumerate(head) if 2 * filled(cells) > width]
     if _is_pandas_header(head[0][1]) and len(head[0][1]) == 2:
         wide.insert(0, 0)
@@ -108,7 +108,7 @@ def _above_words(head: list[Row], width: int) -> list[int]:
 
 
 def _is_pandas_header(cells: Sequence[str]) -> bool:
-    """Whether the row names every column but the first, where pandas and R write the index."""
+    """Return whether the row names all columns but the first, the index of pandas or R."""
     index, *names = cells if cells[-1] else cells[:-1]  # a separator may end each line
     numbered = names == [str(at) for at in range(len(names))]  # a frame without column names
     worded = _likely_names(names) or "title" in map(fold, names)
@@ -125,7 +125,7 @@ def _likely_names(cells: Sequence[str]) -> bool:
 
 
 def _below_preamble(head: list[Row], at: int) -> bool:
-    """Whether the rows above this one are a preamble: narrower, commented out or set apart."""
+    """Return whether the rows above are a preamble: narrower, commented out or set apart."""
     set_apart = at > 0 and head[at][0] - head[at - 1][0] > 1
     return set_apart or all(
         filled(cells) < filled(head[at][1]) or cells[0].startswith("#") for _, cells in head[:at]
@@ -133,7 +133,7 @@ def _below_preamble(head: list[Row], at: int) -> bool:
 
 
 def _is_units(names: Sequence[str], cells: Sequence[str], figures: list[int]) -> bool:
-    """Whether the row lacks an id, and has nothing but words in columns of figures."""
+    """Return whether the row lists units: it has no id, and only words in columns of figures."""
     others = [at for at in figures if not _has_id(names[at : at + 1])]
     return _has_id(names) and all(
         at in others and not is_figure(cell) for at, cell in enumerate(cells) if cell.strip()

@@ -32,7 +32,7 @@ def read_parquet(file: InputFile) -> Iterator[Batch]:
 
 
 def _needs_inference(field: pa.Field) -> bool:
-    """Whether only the values can tell which of a database's types holds this column."""
+    """Return whether the column's values are needed to choose a database type for it."""
     float_id = pa.types.is_floating(field.type) and bool(ID_NAME.search(field.name))
     return float_id or pa.types.is_uint64(field.type) or pa.types.is_decimal(field.type)
 

@@ -83,7 +83,7 @@ def _json_objects(file: InputFile) -> Iterator[Record]:
 
 
 def _array_items(file: InputFile) -> Iterator[tuple[int, str]]:
-    """The line and the text of each item of a JSON array, without reading the array whole."""
+    """Yield the line and the text of each item of a JSON array, without reading the whole array."""
     decoder, chunks = json.JSONDecoder(parse_int=str), file.chunks()
     before, _, first = next(chunks).partition("[")
     line, text = 1 + before.count("\n"), ""
@@ -103,7 +103,7 @@ def _array_items(file: InputFile) -> Iterator[tuple[int, str]]:
 
 
 def _xml_rows(file: InputFile) -> Iterator[Record]:
-    """The attributes of each <row />, as in a Stack Exchange dump."""
+    """Yield the attributes of each <row /> element, as in a Stack Exchange dump."""
     parser = expat.ParserCreate()
     elements: list[tuple[str, Record]] = []
     parser.StartElementHandler = lambda tag, attributes: elements.append(

@@ -91,7 +91,7 @@ def _choose_sheet(file: InputFile, sheets: dict[str, Sheet]) -> Sheet:
 
 
 def _width(sheet: Sheet) -> int:
-    """The second-highest count of filled cells among the first rows: one row is no table."""
+    """Return the second-highest count of filled cells in the first rows, as one row is no table."""
     rows = islice(sheet.rows(), HEAD_ROWS)
     filled = sorted(sum(value not in (None, "") for value, _ in row) for row in rows)
     return filled[-2] if len(filled) > 1 else 0

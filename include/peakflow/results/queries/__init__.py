@@ -1,1 +1,1 @@
-"""Questions to published results: lookups, members, downloads and sizes."""
+"""Queries on published results: lookups, members, downloads and sizes."""

@@ -36,7 +36,7 @@ def rows_by_result(
 def cluster_days(
     lookup: Lookup, results: Sequence[Result], stable_id: int, by: str | None
 ) -> list[ClusterDay]:
-    """Return its days from the last to the first. `results` are in that order too.
+    """Return a cluster's or story's days, newest first. `results` must be in that order too.
 
     A story has, on each day, titles that no earlier day shows. Where there are none, and for a
     topic, the day's representative title stands in.

@@ -52,7 +52,7 @@ def download(
     *,
     find_kind: FindKind,
 ) -> Download:
-    """Write the view's rows for `day`, or for the latest day. The file appears whole or not."""
+    """Write the view's rows for `day`, or for the latest day. No partial file is ever left."""
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
     if not write:
         raise InputError(f"Can't tell the format of {path.name}. End it in .csv or .parquet.")
@@ -93,7 +93,7 @@ def has_view(connection: sa.Connection, view: str, find_kind: FindKind) -> bool:
 def _find_view(
     connection: sa.Connection, wanted: str, find_kind: FindKind
 ) -> tuple[str, sa.TableClause]:
-    """The output that a view belongs to, and the view with all days."""
+    """Return the output that a view belongs to, and the form of the view that has all days."""
     if not (views := _views(connection, find_kind)):
         raise InputError("Nothing is published yet. Run a pipeline first, with `peakflow run`.")
     name = match(wanted.removesuffix(_LATEST), sorted(views), "result view", "the database")
@@ -121,7 +121,7 @@ def _choose_day(view: str, days: list[date], day: date | None) -> date:
 def _batches(
     connection: sa.Connection, source: sa.TableClause, day: date, schema: pa.Schema
 ) -> Iterator[pa.RecordBatch]:
-    """One query, so that a result published meanwhile does not mix in."""
+    """Yield a day's rows from one query, so that a result published meanwhile cannot mix in."""
     order = [source.c[1], *(column for column in source.c if column.name == "position")]
     query = source.select().where(source.c.day == day).order_by(*order)
     with connection.execution_options(yield_per=_BATCH_ROWS).execute(query) as result:
@@ -153,20 +153,22 @@ def _write_csv(file: IO[bytes], schema: pa.Schema, batches: Iterator[pa.RecordBa
 
 
 def csv_chunks(names: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[bytes]:
-    """A CSV file that is safe to open in a spreadsheet."""
+    """Yield the bytes of a CSV file that is safe to open in a spreadsheet."""
     yield codecs.BOM_UTF8  # without it, Excel reads the local code page
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(_inert(pa.array(names)).to_pylist())
+    csv.writer(header, lineterminator="\n").writerow(_escape_formulas(pa.array(names)).to_pylist())
     yield header.getvalue().encode()
     options = pyarrow.csv.WriteOptions(include_header=False)
     for batch in batches:
         chunk = io.BytesIO()
-        inert = pa.record_batch([_inert(column) for column in batch.columns], batch.schema)
-        pyarrow.csv.write_csv(inert, chunk, options)
+        escaped = pa.record_batch(
+            [_escape_formulas(column) for column in batch.columns], batch.schema
+        )
+        pyarrow.csv.write_csv(escaped, chunk, options)
         yield chunk.getvalue()
 
 
-def _inert(cells: pa.Array) -> pa.Array:
+def _escape_formulas(cells: pa.Array) -> pa.Array:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if cells.type != pa.string():
         return cells

@@ -1,4 +1,4 @@
-"""Asking a published result about one row. Each pipeline words its own answer."""
+"""Looking up one row in a published result. Each pipeline words its own answer."""
 
 import re
 import uuid
@@ -23,12 +23,12 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # NUL, and bytes that did not dec
 
 class Answer(Protocol):
     def lines(self) -> Iterator[str]:
-        """What `peakflow show` prints, and the Report tab shows for want of an `answer.html`."""
+        """Yield the lines for `peakflow show`, and for a Report tab with no `answer.html`."""
 
 
 @dataclass(frozen=True)
 class Membership:
-    """The answer of a pipeline that has no more to say than a row's cluster."""
+    """The default answer to a lookup, which only names the row's cluster."""
 
     sentence: str
 
@@ -37,7 +37,7 @@ class Membership:
 
 
 class Lookup:
-    """One published result, open for questions."""
+    """One published result, with the connections that are needed to query it."""
 
     def __init__(
         self,
@@ -60,12 +60,12 @@ class Lookup:
         return SourceRows(self._connect_source, owner, settings["id_column"], text_column)
 
     def rows(self, table: sa.FromClause, *conditions: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
-        """This result's rows of one of its tables, in key order."""
+        """Return this result's rows of one of its tables, in key order."""
         query = table.select().where(table.c.result_id == self.result.result_id, *conditions)
         return list(self.connection.execute(query.order_by(*table.primary_key)))
 
     def require(self, name: str) -> None:
-        """Refuse a question that needs a table whose rows the database does not have."""
+        """Raise InputError if the database does not have this result's rows of a table."""
         if absence := self.tables.absence(self.result, name):
             raise InputError(absence)
 
@@ -92,7 +92,7 @@ class Lookup:
         return next(iter(self.rows(clusters, clusters.c.cluster == number)), None)
 
     def model(self) -> bytes:
-        """The `model_file` that was kept with the result."""
+        """Return the contents of the `model_file` that was kept with the result."""
         return self._read_model(self.result)
 
     def membership(self, text: str) -> Membership:
@@ -110,7 +110,7 @@ def open_lookups(
     day: date | None,
     open_lookup: Callable[[sa.Connection, Result], Lookup],
 ) -> list[Lookup]:
-    """One result of each output, or of this output alone: the day's, or else the latest."""
+    """Open the result for `day`, or the latest, of every output or only of the named one."""
     known = sorted(name for connection in connections for name in outputs.names(connection))
     if output and output not in known:
         raise InputError(f"No output {output!r}. Outputs: {choices(known)}.")
@@ -147,7 +147,7 @@ def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
 
 
 def as_key(text: str, kind: sa.types.TypeEngine[Any]) -> Any:
-    """The text as a value of the id column, or None if the column can't hold it."""
+    """Return the text as a value of the id column, or None if the column cannot hold it."""
     number = int(text.strip()) if WHOLE_NUMBER.fullmatch(text) else None
     if isinstance(kind, sa.Integer):
         return number if number is not None and -(2**63) <= number < 2**63 else None

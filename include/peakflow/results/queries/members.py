@@ -1,4 +1,4 @@
-"""A cluster's members: a page of them by id, a page of a search or of another order, or all."""
+"""Listing a cluster's members: page by page, searched, filtered, sorted, or all at once."""
 
 import heapq
 import unicodedata
@@ -72,7 +72,7 @@ class Members:
         self.columns = [ID, *[TEXT] * self.has_texts, *self.sourced, *self.stored, NOTE]
 
     def page(self, after: str | None) -> list[Member]:
-        """The next by id. It reads as many entries of an index as it returns."""
+        """Return the page of members after an id, reading only as many index entries."""
         key = None if after is None else as_key(after, self._table.c.id.type)
         if after is not None and key is None:
             raise InputError(f"{after!r} is no id of this result.")
@@ -92,7 +92,7 @@ class Members:
         skip: int = 0,
         having: Filter | None = None,
     ) -> Found:
-        """Return a page of the members that `matching` gives, in any order. It reads them all."""
+        """Return one sorted page of the members that `matching` gives. This reads all of them."""
         self._check(order, "sorted")
         counter, matching = count(), chain.from_iterable(self.matching(search, having))
         counted = (member for member, _ in zip(matching, counter, strict=False))
@@ -120,7 +120,7 @@ class Members:
                 or _holds(member[TEXT] or "", words)
             )
 
-        # An id that was found through the index spares the reading of every member.
+        # If only the id can match and the index found it, the other members need not be read.
         is_alone = row is not None and not self.has_texts and self._keys == [ID]
         batches = [self._described([row])] if row is not None and is_alone else self.all()
         return (list(filter(matches, batch)) for batch in batches)
@@ -149,7 +149,7 @@ class Members:
 
 
 def _folded(text: str) -> str:
-    """Without letter case, and without the difference between full-width and plain letters."""
+    """Return the text without case, and with full-width letters replaced by plain ones."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
@@ -167,7 +167,7 @@ def _holds(text: str, words: Sequence[str]) -> bool:
 
 
 def _sort_key(column: str, descending: bool) -> Callable[[Member], tuple[int, Any]]:
-    """Numbers by size, then anything else as text. What is missing comes last in either order."""
+    """Return a key that sorts numbers, then other values as text. Missing ones are always last."""
 
     def key(member: Member) -> tuple[int, Any]:
         value = member[column]

@@ -1,4 +1,4 @@
-"""How much room each output takes in the results database, and how that will grow."""
+"""How much space each output takes in the results database, and how that will grow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ def output_size(
     days_kept: Callable[[str | None], int],
     find_kind: FindKind,
 ) -> OutputSize:
-    """`days_kept` is given the option that shortens a table's life, if it has one."""
+    """Measure an output. `days_kept` gives a table's days from its retention option, or None."""
     tables = outputs.tables_of(connection, output, find_kind)
     gone = runs.c.status.in_([Status.EXPIRED, Status.ABANDONED])
     results = ledger.results(connection, runs.c.output == output, ~gone)

@@ -29,21 +29,21 @@ log = logging.getLogger("peakflow")
 class SourceRow:
     text: str | None = None
     values: dict[str, Any] = field(default_factory=dict)
-    note: str | None = None  # why it has neither
+    note: str | None = None  # why the text and the values are missing
 
 
 @dataclass
 class SourceRows:
-    """`owner` is the output's row of the ledger, which names the source."""
+    """A reader of members' source rows. `owner`, the output's ledger row, names the table."""
 
     connect: Callable[[str], sa.Engine]
     owner: sa.Row[Any]
     id_column: str
     text_column: str | None
-    is_unreadable: bool = False  # once it has failed, it is not waited for again
+    is_unreadable: bool = False  # after one failure, the source is not tried again
 
     def of(self, members: Sequence[sa.Row[Any]], columns: Sequence[str] = ()) -> list[SourceRow]:
-        """For each row of `members`, its text and these columns as the source has them now."""
+        """Return each member's text and these columns, as the source table has them now."""
         if not members or not (columns or self.text_column):
             return [SourceRow()] * len(members)
         if not self.is_unreadable:
@@ -115,13 +115,13 @@ class SourceRows:
         if not self.text_column:
             return sa.null()
         text = self._value(self.text_column)
-        if self._engine.dialect.name not in OWN_DIALECTS:  # SQL has no one word for a cut
+        if self._engine.dialect.name not in OWN_DIALECTS:  # other dialects differ on `substr`
             return text
         return sa.func.substr(sa.cast(text, sa.Text), 1, DIGESTED_CHARACTERS)
 
     @staticmethod
     def _checked(member: sa.Row[Any], row: SourceRow | None) -> SourceRow:
-        """An id may have come to mean another text, as when a table is loaded again."""
+        """Return the row, or a note if it is gone or its text has changed, as after a reload."""
         if row is None:
             return SourceRow(note=GONE)
         is_same = getattr(member, TEXT_DIGEST, None) in (None, text_digest(row.text))

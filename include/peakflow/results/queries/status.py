@@ -1,4 +1,4 @@
-"""What the results database says of a result now, and of the days before it.
+"""The current status of a result in the results database, and the history of the days before it.
 
 A run's own files say what was true when it ran. A later run or a rollback changes that.
 """
@@ -31,7 +31,7 @@ class ClusterHistory:
 
 @dataclass(frozen=True)
 class ResultStatus:
-    """With no `state`, the ledger could not be read or does not know the result."""
+    """A result's current status. `state` is None if the ledger is unreadable or lacks it."""
 
     state: Status | None = None
     same_day: Result | None = None  # what the views show for its day
@@ -68,7 +68,7 @@ def read_status(connection: sa.Connection, result_id: str, find_kind: FindKind) 
 def _cluster_histories(
     connection: sa.Connection, tables: ResultTables, history: Sequence[Result]
 ) -> list[ClusterHistory]:
-    """Those that live on first, and the larger first."""
+    """Return each cluster's sizes and events, ordered by its last size and then by its largest."""
     places = {result.day: at for at, result in enumerate(history)}
     changes = tables.changes(runs.c.result_id.in_([result.result_id for result in history]))
     by_id = defaultdict(list)
@@ -85,7 +85,7 @@ def _cluster_histories(
 
 
 def _event(change: sa.Row[Any]) -> str | None:
-    """A cluster can miss some days, and come back with its id."""
+    """Describe what happened to a cluster on one day, or return None if it only continued."""
     if change.status == "quiet" and change.previous_size:
         return "quiet"
     if change.status == "ended":

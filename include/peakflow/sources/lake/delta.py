@@ -23,7 +23,7 @@ _LOG_ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\..*)")
 
 
 def snapshot(files: Files, folder: str) -> Snapshot:
-    """The library replays a copy of the log, so that it needs no login of its own."""
+    """Return the current snapshot. The library reads a copy of the log, and so needs no login."""
     with TemporaryDirectory(prefix="peakflow-delta-") as copy:
         _copy_log(files, f"{folder}/_delta_log", Path(copy, "_delta_log"))
         try:
@@ -33,7 +33,7 @@ def snapshot(files: Files, folder: str) -> Snapshot:
 
 
 def _copy_log(files: Files, log: str, copy: Path) -> None:
-    """From the last checkpoint on."""
+    """Copy the log's entries from its last checkpoint on."""
     names = files.names(log)
     hint = files.read(f"{log}/_last_checkpoint") if "_last_checkpoint" in names else b""
     first = json.loads(hint)["version"] if hint.strip() else 0  # it is empty while it is written

@@ -1,6 +1,6 @@
-"""Telling a folder's table format.
+"""Detecting the table format of a folder, such as Delta or Iceberg.
 
-Such a folder keeps the files of deleted rows, so it must never be read as plain Parquet.
+A table's folder keeps the files of deleted rows, so it must never be read as plain Parquet.
 """
 
 import re
@@ -26,8 +26,8 @@ _PARTITIONS = re.compile(r"(/[^/=]+=[^/]*)+$")
 
 
 def format_of(files: Files, folder: str) -> str | None:
-    """Delta, Iceberg, or None for plain Parquet. Any other format is refused."""
-    format = _marked(files, folder)
+    """Return "Delta", "Iceberg", or None for plain Parquet. Refuse any other format."""
+    format = _detect_format(files, folder)
     if format is None:
         _refuse_a_part(files, folder)
     elif format not in _LIBRARIES:
@@ -40,7 +40,7 @@ def format_of(files: Files, folder: str) -> str | None:
 
 
 def snapshot_of(files: Files, folder: str) -> Snapshot | None:
-    """None for plain Parquet, where every file counts."""
+    """Return the table's current snapshot, or None for plain Parquet, where every file counts."""
     if (format := format_of(files, folder)) is None:
         return None
     return import_module(f"peakflow.sources.lake.{format.lower()}").snapshot(files, folder)
@@ -53,7 +53,7 @@ def unsupported(table: str, format: str) -> InputError:
     )
 
 
-def _marked(files: Files, folder: str) -> str | None:
+def _detect_format(files: Files, folder: str) -> str | None:
     names = files.names(f"{folder}/")
     for format, (outer, *inner) in _MARKS.items():
         entry = next(filter(re.compile(outer).fullmatch, names), None)
@@ -66,11 +66,11 @@ def _marked(files: Files, folder: str) -> str | None:
 
 
 def _refuse_a_part(files: Files, folder: str) -> None:
-    """A partition of a table, or Iceberg's `data`, has no marks of its own."""
+    """Refuse a table's partition, or Iceberg's `data` folder, which looks like plain Parquet."""
     above = _PARTITIONS.sub("", folder)
     for whole in {above, re.sub(r"(?<=[^/])/data$", "", above)} - {folder}:
         try:
-            format = _marked(files, whole)
+            format = _detect_format(files, whole)
         except PermissionError:  # a login may be given one partition and no more
             continue
         if format:

@@ -140,7 +140,7 @@ def _spark_type(kind: types.IcebergType, folder: str) -> Any:
 
 
 def _spark_field(field: types.NestedField, folder: str) -> dict[str, Any]:
-    """Files are matched by the field's id, which outlasts a renaming and is never used again."""
+    """Return a Spark field that is matched by its id, which survives renames and is unique."""
     if field.initial_default is not None:
         raise unreadable(folder, "Iceberg", f"a default value for the older rows' {field.name}")
     kind, metadata = _spark_type(field.field_type, folder), {FIELD_ID: field.field_id}
@@ -148,7 +148,7 @@ def _spark_field(field: types.NestedField, folder: str) -> dict[str, Any]:
 
 
 class _Storage(FileIO):
-    """Lets the library read the folder that the user named, with no login of its own."""
+    """An adapter through which PyIceberg reads the table's folder, with no login of its own."""
 
     def __init__(self, files: Files, folder: str, location: str) -> None:
         super().__init__()

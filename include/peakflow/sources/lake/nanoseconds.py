@@ -11,7 +11,7 @@ _TAIL = 8  # bytes that end a Parquet file: the footer's length, and `PAR1`
 
 
 def nanosecond_columns(files: Files, locations: Sequence[str]) -> dict[str, bool]:
-    """Whether each holds instants, by its name in lower case."""
+    """Return whether each nanosecond column has a time zone, by the column's lower-case name."""
     return {
         field.name.lower(): field.type.tz is not None
         for location in locations

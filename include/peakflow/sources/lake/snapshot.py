@@ -1,4 +1,4 @@
-"""A table format's answer to what the table holds."""
+"""The snapshot of a Delta or Iceberg table: its schema and its current files."""
 
 from dataclasses import dataclass, field
 from typing import Any
