@@ -10,7 +10,7 @@ The feature columns and the scale travel with the files. A cleared pass resumes 
 round.
 """
 
-# Airflow parses only the files that mention it.
+# In safe mode, a DAG file is parsed only if it contains the word "Airflow".
 from peakflow import PipelineDag
 from peakflow.friends.pipeline import CLASSIFY
 

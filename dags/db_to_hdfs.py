@@ -8,7 +8,7 @@ are unique. Give that `output_path` to `find_centers` or `density_kmeans` as the
 A rerun replaces what this DAG wrote there, and nothing else.
 """
 
-# Airflow parses only the files that mention it.
+# In safe mode, a DAG file is parsed only if it contains the word "Airflow".
 from peakflow import PipelineDag
 from peakflow.table_copy import DB_TO_HDFS
 

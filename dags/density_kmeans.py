@@ -10,7 +10,7 @@ still or `max_iterations` is reached. Writes each round's centres and `members` 
 A cleared pass resumes at the last whole round.
 """
 
-# Airflow parses only the files that mention it.
+# In safe mode, a DAG file is parsed only if it contains the word "Airflow".
 from peakflow import PipelineDag
 from peakflow.titles.pipeline import DENSITY_KMEANS
 

@@ -9,7 +9,7 @@ To choose the centres yourself, read their ids off the decision graph in the **R
 run again with `centers`.
 """
 
-# Airflow parses only the files that mention it.
+# In safe mode, a DAG file is parsed only if it contains the word "Airflow".
 from peakflow import PipelineDag
 from peakflow.friends.pipeline import FIND_CENTERS
 

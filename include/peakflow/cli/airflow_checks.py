@@ -46,7 +46,7 @@ def celery() -> str | None:
 
 
 def report_tab() -> str | None:
-    """Asks the API server for a tab with no login, which only the plugin answers as it should."""
+    """Check that the plugin is served and guarded, by requesting a tab without a login."""
     import httpx
 
     base_url = conf.get("api", "base_url", fallback=None) or ""

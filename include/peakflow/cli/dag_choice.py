@@ -27,7 +27,7 @@ def find_dag(dag_id: str) -> DAG:
 
 
 def run_conf(dag: DAG, values: Mapping[str, str]) -> dict[str, Any]:
-    """Typed text as the JSON that the DAG's Params take."""
+    """Convert the command line's values to the JSON types that the DAG's Params take."""
     if unknown := [name for name in values if name not in dag.params]:
         raise InputError(f"Unknown Param {unknown[0]!r}. Choose from: {choices(dag.params)}.")
     conf, rest = {}, dict(values)
@@ -39,7 +39,7 @@ def run_conf(dag: DAG, values: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _typed(name: str, param: Param, text: str) -> Any:
-    """A Param of the DAG's own gets the text, unless its type or its default calls for JSON."""
+    """Convert the value of a user's own Param: JSON if its type or default asks, or else text."""
     kinds, default, value = param.schema.get("type"), param.dump()["value"], text
     if not ("string" in kinds if kinds else isinstance(default, str | None)):
         with suppress(ValueError):

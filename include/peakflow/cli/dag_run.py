@@ -52,7 +52,7 @@ def run_dag(dag_id: str, values: Mapping[str, str]) -> None:
     if dag_run.state != "success":
         print(f"Log: {log}", flush=True)
         raise InputError(f"{dag_id} failed. {' '.join(causes)}")
-    for cause in causes:  # of a task that the DAG does without
+    for cause in causes:  # a task failed, but the DAG succeeded without it
         print(f"Warning: {cause}")
     print(f"Done in {time.monotonic() - started:.0f} s.")
 
@@ -90,7 +90,7 @@ def _in_this_process(dag: DAG, params: dict[str, Any], now: datetime, say: Say) 
 
 
 def _fail_when_interrupted() -> None:
-    """Airflow would take Ctrl-C for a fault of the task, and try it again."""
+    """Make Ctrl-C and SIGTERM end the run. Airflow would treat them as a fault, and retry."""
 
     def interrupt(*_: object) -> None:
         raise AirflowTaskTerminated("Interrupted.")
@@ -100,7 +100,7 @@ def _fail_when_interrupted() -> None:
 
 
 def _scheduler_would_take(dag_id: str) -> bool:
-    """A live scheduler takes every run of an unpaused DAG, and each task would run twice."""
+    """Tell whether a scheduler would take the run, so that running it here would run it twice."""
     is_paused = airflow_internals.is_paused(dag_id)
     return airflow_internals.scheduler_is_alive() and is_paused is False
 
@@ -162,7 +162,7 @@ def _progress_to(say: Say) -> Iterator[None]:
 
 @contextmanager
 def _output_to(log: Path) -> Iterator[Say]:
-    """Send all output to the log, and give a way to reach the terminal all the same."""
+    """Send all output to the log, and yield a function that still prints to the terminal."""
     log.parent.mkdir(parents=True, exist_ok=True)
     streams = sys.stdout, sys.stderr
     sys.stdout.flush()

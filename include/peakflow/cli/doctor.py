@@ -15,7 +15,7 @@ from peakflow.report.wording import count
 
 
 class Check(NamedTuple):
-    """`look` says what it found, or raises. It returns None for a part that the site lacks."""
+    """One check. `look` returns what it found, returns None if it does not apply, or raises."""
 
     name: str
     look: Callable[[], str | None]
@@ -24,7 +24,7 @@ class Check(NamedTuple):
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     command = commands.add_parser("doctor", help="check Java, Spark, connections and storage")
-    command.set_defaults(run=_examine)
+    command.set_defaults(run=_run_checks)
 
 
 def _checks() -> list[Check]:
@@ -47,12 +47,12 @@ def _checks() -> list[Check]:
         Check("YARN", hadoop_checks.on_yarn, "Check the ResourceManager, and yarn-site.xml."),
         Check("Kubernetes", hadoop_checks.on_kubernetes, f"Correct the connection {spark!r}."),
         Check("Spark pool", _pool, "Run `airflow db migrate`."),
-        Check("Source", _source, _mend_database(source)),
+        Check("Source", _source, _database_advice(source)),
         Check("Hive metastore", _metastore, "Start it, or correct hive.metastore.uris."),
         Check(
             "Results",
             lambda: _database(connections.default_results_conn_id()),
-            _mend_database(connections.DEFAULT_RESULTS_CONN_ID),
+            _database_advice(connections.DEFAULT_RESULTS_CONN_ID),
         ),
         Check("Outputs", _output_sizes, "The login may not read the database's own statistics."),
         Check(
@@ -72,7 +72,7 @@ def _checks() -> list[Check]:
     ]
 
 
-def _examine(_: argparse.Namespace) -> int:
+def _run_checks(_: argparse.Namespace) -> int:
     faults = 0
     for name, look, advice in _checks():
         try:
@@ -81,7 +81,7 @@ def _examine(_: argparse.Namespace) -> int:
         except Exception as error:
             faults += 1
             print(f"FAIL  {name}: {error_line(error)}")
-            if not isinstance(error, InputError):  # whose message has its own way out
+            if not isinstance(error, InputError):  # an InputError gives its own advice
                 print(f"      {advice}")
     return 1 if faults else 0
 
@@ -169,7 +169,7 @@ def _output_sizes() -> str | None:
     try:
         engines = ledgers(None)
     except (InputError, ConnectionError, sa.exc.OperationalError):
-        return None  # as the check of the results has said
+        return None  # the Results check has already reported this fault
     lines = []
     for engine in engines.values():
         with engine.connect() as connection:
@@ -182,5 +182,5 @@ def _output_sizes() -> str | None:
     return "\n               ".join(lines) or None
 
 
-def _mend_database(conn_id: str) -> str:
+def _database_advice(conn_id: str) -> str:
     return f"Start the server, or correct the connection {conn_id!r}."

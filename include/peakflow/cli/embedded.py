@@ -89,7 +89,7 @@ def activate() -> None:
         # A metadata database that the environment names is somebody else's to migrate.
         if versions not in done_for and "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN" not in os.environ:
             print(f"Setting up Airflow in {folder} ...", file=sys.stderr)
-            _in_another_process(folder / "set-up.log")
+            _set_up_in_subprocess(folder / "set-up.log")
             stamp.write(f"{versions}\n")
 
 
@@ -106,7 +106,7 @@ def _write_config(file: Path) -> None:
 
 
 def _complete_config(file: Path) -> None:
-    """Set what peakflow relies on, unless the user has. In the environment, it suits every home."""
+    """Set the options that the user has not, in the environment, so that older homes get them."""
     config = RawConfigParser(strict=False)
     config.read(file, encoding="utf-8")
     own_dags = {"path": str(home() / "dags"), "refresh_interval": _SECONDS_TO_SEE_A_NEW_FILE}
@@ -116,7 +116,7 @@ def _complete_config(file: Path) -> None:
     ]
     options = {
         ("dag_processor", "dag_bundle_config_list"): json.dumps(bundles),
-        # Or Airflow would pass over a file that imports peakflow alone, without a word.
+        # In safe mode, Airflow would silently skip a DAG file that imports only peakflow.
         ("core", "dag_discovery_safe_mode"): "False",
     }
     in_file = config.get("database", "sql_alchemy_conn", fallback="sqlite")
@@ -127,7 +127,7 @@ def _complete_config(file: Path) -> None:
             os.environ.setdefault(f"AIRFLOW__{section}__{name}".upper(), value)
 
 
-def _in_another_process(log: Path) -> None:
+def _set_up_in_subprocess(log: Path) -> None:
     with log.open("w") as output:
         command = [sys.executable, "-m", __name__]
         if subprocess.run(command, stdout=output, stderr=subprocess.STDOUT).returncode:

@@ -12,7 +12,7 @@ from peakflow.flow.session.submission import Submission
 
 
 def login() -> str | None:
-    """A site may have turned Kerberos on for other DAGs alone."""
+    """Log in to Kerberos if peakflow needs it. A site may have turned it on only for other DAGs."""
     is_needed = config.site().root.startswith("hdfs://") or _master() == "yarn"
     return kerberos.log_in() if kerberos.is_on() and is_needed else None
 
@@ -48,7 +48,7 @@ def _checked_submission() -> Submission:
 
 
 def _master() -> str:
-    """Empty if the connection is missing, which another check reports, or names no master."""
+    """Return Spark's master, or "" if the connection is missing or names a Connect server."""
     if (spark := find_connection(connections.DEFAULT_SPARK_CONN_ID)) is None or site_server(spark):
         return ""
     return Submission(spark).master

@@ -18,7 +18,7 @@ def add_option(command: argparse.ArgumentParser) -> None:
 
 
 def ledgers(conn_id: str | None, must_reach_all: bool = False) -> dict[str, sa.Engine]:
-    """Each results database, by the first connection that names it."""
+    """Return an engine for each results database, keyed by the first connection that names it."""
     from peakflow.flow import connections
     from peakflow.flow.metadata import history
     from peakflow.pipeline import result_kind
@@ -38,7 +38,7 @@ def ledgers(conn_id: str | None, must_reach_all: bool = False) -> dict[str, sa.E
                 ) from None
             log.warning("Leaving out the connection %r: %s", each, error_line(error))
             continue
-        if _place(engine) not in map(_place, engines.values()):
+        if _database_identity(engine) not in map(_database_identity, engines.values()):
             engines[each] = engine
     if not engines:
         raise InputError("No results database can be reached.")
@@ -48,18 +48,18 @@ def ledgers(conn_id: str | None, must_reach_all: bool = False) -> dict[str, sa.E
 def the_one_with(
     engines: dict[str, sa.Engine], name: str, holds: Callable[[sa.Connection], object]
 ) -> sa.Engine:
-    """The database that `holds` what is named. If none does, one that can say what there is."""
+    """Return the database for which `holds` is true, or else one that has outputs to suggest."""
     from peakflow.results import outputs
 
-    holding = _those(engines, holds)
+    holding = _matching(engines, holds)
     if len(holding) > 1:
         raise InputError(
             f"{name!r} is in several databases. Choose one with --conn-id: {choices(holding)}."
         )
-    return engines[(holding or _those(engines, outputs.names) or list(engines))[0]]
+    return engines[(holding or _matching(engines, outputs.names) or list(engines))[0]]
 
 
-def _those(engines: dict[str, sa.Engine], test: Callable[[sa.Connection], object]) -> list[str]:
+def _matching(engines: dict[str, sa.Engine], test: Callable[[sa.Connection], object]) -> list[str]:
     found = []
     for conn_id, engine in engines.items():
         with engine.connect() as connection:
@@ -67,6 +67,6 @@ def _those(engines: dict[str, sa.Engine], test: Callable[[sa.Connection], object
     return found
 
 
-def _place(engine: sa.Engine) -> tuple[object, ...]:
+def _database_identity(engine: sa.Engine) -> tuple[object, ...]:
     url = engine.url
     return url.get_backend_name(), url.host, url.port, url.database, url.query.get("options")

@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command == "airflow":
             return _airflow(rest)
         if args.command != "ui":
-            _join_airflow()
+            _connect_to_airflow()
         status = args.run(args) or 0
         sys.stdout.flush()
         return status
@@ -82,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
-def _join_airflow() -> None:
+def _connect_to_airflow() -> None:
     """Read Airflow's connections, and show peakflow's notices without Airflow's log format."""
     chatty = "airflow.providers.amazon=WARNING airflow.providers.celery=ERROR openlineage=WARNING"
     os.environ.setdefault("AIRFLOW__LOGGING__NAMESPACE_LEVELS", chatty)
@@ -103,6 +103,6 @@ def _airflow(arguments: list[str]) -> int:
 
     from peakflow.flow.metadata.history import paused_notices
 
-    for notice in paused_notices():  # of which Airflow says nothing
+    for notice in paused_notices():  # Airflow does not warn that the runs will wait
         print(notice, file=sys.stderr)
     return status

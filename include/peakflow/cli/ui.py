@@ -65,7 +65,7 @@ def _listening(port: int) -> bool:
 
 
 def _admin_password(file: Path) -> str:
-    """Made here, since Airflow would write a password of its own making to its log."""
+    """Return the admin's password, creating it here because Airflow would log one that it made."""
     file.touch(mode=0o600)
     passwords = {"admin": secrets.token_urlsafe(12)} | json.loads(file.read_text() or "{}")
     file.write_text(json.dumps(passwords))

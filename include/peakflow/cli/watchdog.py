@@ -18,7 +18,7 @@ _FINISHED = b"finished"
 
 @contextmanager
 def watched(dag_id: str, logical_date: datetime) -> Iterator[None]:
-    """Unless the block comes to its end, the DAG's run with this logical date is failed."""
+    """Mark the DAG's run with this logical date as failed, unless the block completes."""
     command = [sys.executable, "-m", __name__, dag_id, logical_date.isoformat()]
     # In a session of its own, so that a signal to the command's process group spares it.
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:

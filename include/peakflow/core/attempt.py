@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Attempt:
-    """`task` is the same for all tries of one task in one run, and for nothing else."""
+    """One try of a task. `task` identifies one task in one run, and is the same for all tries."""
 
     task: str
     try_number: int

@@ -11,21 +11,21 @@ _ONE_DAY = timedelta(days=1)
 
 @dataclass(frozen=True)
 class RunTimes:
-    """What Airflow says of when a run is."""
+    """The dates that Airflow gives a run, from which the run's day is worked out."""
 
     now: datetime
     timezone: str
     logical_date: datetime | None = None
-    interval_end: datetime | None = None  # of a scheduled or backfilled run
+    interval_end: datetime | None = None  # set only for a scheduled or backfilled run
 
     @property
     def day(self) -> date:
-        """The day of the logical date, or else today. A long interval gives its last whole day."""
+        """Return the logical date's day, or today. For a long interval, its last whole day."""
         day = self._date(self.logical_date or self.now)
         return max(day, self._date(self.interval_end) - _ONE_DAY) if self.interval_end else day
 
     def check(self, day: date, rows_are_dated: bool) -> None:
-        """Refuse a day that the table's present rows cannot stand for."""
+        """Refuse a future day, and a past day if the table's rows have no dates."""
         today = self._date(self.now)
         if day > today:
             raise InputError(
@@ -39,7 +39,7 @@ class RunTimes:
             )
 
     def is_past(self, day: date) -> bool:
-        """Whether the day is before yesterday, so that present rows cannot stand for it."""
+        """Tell whether the day is before yesterday, and so too old for undated rows."""
         # A run that was due at 23:30 is not history yet when it starts after midnight.
         is_due = self.interval_end and day == self.day and self.now < self.interval_end + _ONE_DAY
         return day < self._date(self.now) - _ONE_DAY and not is_due

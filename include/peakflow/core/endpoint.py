@@ -19,5 +19,5 @@ class Endpoint:
 
     @property
     def is_private(self) -> bool:
-        """Whether nobody on the network can read what is sent there. A token implies TLS."""
+        """Tell whether traffic to the server is local or encrypted. A token implies TLS."""
         return self.is_local or self.use_ssl or self.token is not None

@@ -32,7 +32,7 @@ _MORE_FOR_THE_DRIVER = (
 
 
 def refusal(error: Exception) -> str | None:
-    """The message of an InputError, be it raised on the driver or inside a task."""
+    """Return the message of an InputError from the driver or a task, or None for other errors."""
     if isinstance(error, InputError):
         return str(error)
     _, found, rest = str(error).partition("peakflow.errors.InputError: ")
@@ -40,14 +40,14 @@ def refusal(error: Exception) -> str | None:
 
 
 def cause(error: Exception) -> str:
-    """The innermost line of a trace that has passed through Python workers and the JVM."""
+    """Return the root cause from a traceback that has passed through Python workers and the JVM."""
     lines = [line for line in str(error).splitlines() if line.strip()]
     named = [line for line in lines if re.search(r"(Error|Exception)\)?: |^\s*details = ", line)]
     return (named[-1:] or lines or [repr(error)])[0].strip()[:_LONGEST_CAUSE]
 
 
 def report(error: Exception) -> str:
-    """The last line of a script that `spark-submit` runs, if it fails."""
+    """Return the line that a script run by `spark-submit` prints last when it fails."""
     if message := refusal(error):
         return _REFUSED + " ".join(message.splitlines())
     traceback.print_exception(error)
@@ -55,7 +55,7 @@ def report(error: Exception) -> str:
 
 
 def reported(lines: Iterable[str]) -> Exception | None:
-    """The error that such a script has reported in its output."""
+    """Return the error that a script printed with `report`, or None if its output has none."""
     for line in map(str.rstrip, lines):
         if line.startswith(_REFUSED):
             return InputError(line.removeprefix(_REFUSED))
@@ -65,10 +65,10 @@ def reported(lines: Iterable[str]) -> Exception | None:
 
 
 def out_of_memory(lines: Iterable[str], master: str) -> str | None:
-    """If a failed job ran out of memory: where, and which setting to raise.
+    """Return where a failed job ran out of memory and which setting to raise, or else None.
 
-    It reads the output, because a JVM that is out of memory may die before the job can speak, or
-    hand it only a later error, such as a NullPointerException.
+    The job's output is searched, because a JVM that is out of memory may die before the job sees an
+    error, or may raise only a later one, such as a NullPointerException.
     """
     output, is_local = list(lines), master.startswith("local")
 
@@ -78,14 +78,14 @@ def out_of_memory(lines: Iterable[str], master: str) -> str | None:
     for_python = (
         "Raise [peakflow] partitions, or give the machine more memory."
         if is_local
-        else _raise("spark.executor.memoryOverhead", "spark.executor.pyspark.memory if it is set")
+        else _advice("spark.executor.memoryOverhead", "spark.executor.pyspark.memory if it is set")
     )
     if seen(_RESULT_SIZE):
-        return f"The driver refused a large result. {_raise('spark.driver.maxResultSize')}"
+        return f"The driver refused a large result. {_advice('spark.driver.maxResultSize')}"
     if not is_local and (seen(_EXECUTOR_HEAP) or seen(_LOST_TASK, _HEAP)):
-        return f"An executor ran out of memory. {_raise('spark.executor.memory')}"
+        return f"An executor ran out of memory. {_advice('spark.executor.memory')}"
     if seen(_HEAP):
-        return f"The driver ran out of memory. {_raise('spark.driver.memory')}"
+        return f"The driver ran out of memory. {_advice('spark.driver.memory')}"
     if seen(_PYTHON) and seen(_IN_PYTHON_WORKER):
         return f"A Python worker ran out of memory. {for_python}"
     if seen(_PYTHON) or seen(_NO_ROOM_FOR_JVM):
@@ -99,5 +99,5 @@ def out_of_memory(lines: Iterable[str], master: str) -> str | None:
     return None
 
 
-def _raise(*settings: str) -> str:
+def _advice(*settings: str) -> str:
     return f"In [peakflow] spark_conf, raise {', and '.join(settings)}."

@@ -1,4 +1,4 @@
-"""Take any library's table as pandas' own, so that the estimators read one kind of input."""
+"""Convert any library's table to pandas, so that the estimators read one kind of input."""
 
 from typing import Any
 

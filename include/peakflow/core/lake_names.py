@@ -4,7 +4,7 @@ HIVE = "hive:"
 
 
 def is_in_lake(name: str) -> bool:
-    """Whether this is a Hive table or a Parquet folder, which Spark reads by itself."""
+    """Tell whether a name is of a Hive table or a Parquet folder, which Spark reads directly."""
     return is_hive_table(name) or name.startswith("/") or "://" in name
 
 
@@ -13,7 +13,7 @@ def is_hive_table(name: str) -> bool:
 
 
 def lake_name(wanted: str) -> str:
-    """The one spelling of a lake table's name, by which it owns an output."""
+    """Return the canonical spelling of a lake table's name, which an output records."""
     if not is_hive_table(wanted):
         return wanted.rstrip("/")
     database, _, table = wanted[len(HIVE) :].strip("/ ").lower().rpartition(".")

@@ -15,7 +15,7 @@ _STATUS = re.compile(
 
 
 def fold(name: str) -> str:
-    """`UpVotes`, `up_votes` and `Up Votes` are one name."""
+    """Normalize a name, so that `UpVotes`, `up_votes` and `Up Votes` are equal."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 

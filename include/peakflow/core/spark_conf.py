@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 JAVA_OPTIONS = "spark.driver.defaultJavaOptions"
-CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"  # the variable by which PySpark's functions choose
-# Spark already runs one Python worker a core.
+CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"  # makes PySpark's functions use Spark Connect
+# Spark already runs one Python worker on each core.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 _EVERYWHERE = {
@@ -30,8 +30,8 @@ _EVERYWHERE = {
     **{f"spark.executorEnv.{name}": value for name, value in ONE_THREAD.items()},
     "spark.plugins.defaultList": "org.apache.spark.sql.connect.SparkConnectPlugin",
     "spark.connect.grpc.binding.address": "127.0.0.1",
-    "spark.connect.grpc.binding.port": "0",  # any that is free
-    # The server is one run's alone, so its steps share their Python workers.
+    "spark.connect.grpc.binding.port": "0",  # any free port
+    # The server belongs to a single run, so the run's steps may share their Python workers.
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.driver.memory": "2g",
     "spark.executor.memory": "2g",
@@ -50,7 +50,7 @@ _ENCRYPTED = {
 _ROOM_FOR_PYTHON = {"spark.executor.minMemoryOverhead": "2g"}
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _JVM = "-XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData"
-# Twenty to eighty times the JVM's thresholds: it optimises the loops over rows, not the planner.
+# These are far above the JVM's defaults, so that it optimises loops over rows and not the planner.
 _OPTIMISING_COMPILER = (
     "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=50000 "
     "-XX:Tier4CompileThreshold=300000 -XX:Tier4BackEdgeThreshold=800000"
@@ -58,7 +58,7 @@ _OPTIMISING_COMPILER = (
 
 
 def spark_conf(master: str) -> dict[str, str]:
-    """The settings of a server that is submitted to `master`."""
+    """Return the settings of a server that is submitted to `master`."""
     if master.startswith(("yarn", "k8s://")):
         return _EVERYWHERE | _ENCRYPTED | _ROOM_FOR_PYTHON
     if not master.startswith("local"):
@@ -67,7 +67,7 @@ def spark_conf(master: str) -> dict[str, str]:
 
 
 def session_conf() -> dict[str, str]:
-    """The settings of a session on a server that others use too."""
+    """Return the settings for a session on a shared Spark Connect server."""
     return {
         name: value
         for name, value in _EVERYWHERE.items()
@@ -88,7 +88,7 @@ def connect_mode() -> Iterator[None]:
 
 
 def tasks_travel_safely(conf: Any) -> bool:
-    """Whether tasks stay inside the driver's JVM, or are encrypted on their way to executors."""
+    """Tell whether tasks stay in the driver's JVM, or are encrypted on their way to executors."""
 
     def is_on(setting: str) -> bool:
         return conf.get(f"spark.{setting}", "").strip().lower() == "true"

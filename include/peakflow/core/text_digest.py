@@ -1,8 +1,8 @@
-"""What a result keeps of a row's text, to tell later whether the source still has that text."""
+"""A checksum of a row's text, which a result keeps to detect that the source has changed."""
 
 import zlib
 
-# As much of a text as a page shows. More would be slow to list, and no easier to read.
+# A page shows this much of a text. More would be slow to list, and no easier to read.
 DIGESTED_CHARACTERS = 1000
 TEXT_DIGEST = "text_digest"  # the column of `members`
 

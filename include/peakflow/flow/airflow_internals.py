@@ -22,7 +22,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 
 
 def find_connection(conn_id: str) -> Connection | None:
-    """The connection, or None if there is none. A lookup that fails raises ConnectionError."""
+    """Return the connection, or None if there is none. A failed lookup raises ConnectionError."""
     try:
         return Connection.get(conn_id)
     except AirflowNotFoundException:  # which Airflow also raises when a backend has failed
@@ -57,7 +57,7 @@ def read_connections_from_the_database() -> None:
 
 
 def kerberos_principal() -> str:
-    """`[kerberos] principal`, with this machine's name for `_HOST`."""
+    """Return `[kerberos] principal`, with this machine's name in place of `_HOST`."""
     from airflow.security.kerberos import get_kerberos_principal
 
     return get_kerberos_principal(None)
@@ -117,7 +117,7 @@ def set_up_database(connections: Mapping[str, Mapping[str, str]], pools: Mapping
 
 
 def parse_dags() -> Iterator[tuple[dict[str, DAG], dict[str, str]]]:
-    """Each DAG folder's DAGs by id, and its import errors by file."""
+    """Yield, for each DAG folder, its DAGs by id and its import errors by file."""
     return ((bag.dags, bag.import_errors) for _, bag in _dag_bags())
 
 
@@ -159,7 +159,7 @@ def first_scheduled_run(dag_id: str, since: datetime) -> datetime | None:
 
 
 def is_paused(dag_id: str) -> bool | None:
-    """None for a DAG that Airflow has not parsed."""
+    """Tell whether a DAG is paused. Return None for a DAG that Airflow has not parsed."""
     from airflow.models import DagModel
 
     model = DagModel.get_dagmodel(dag_id)
@@ -174,7 +174,7 @@ def pool_slots(name: str) -> int | None:
 
 
 def full_pool(dag_id: str, run_id: str, task_id: str) -> tuple[str, list[str]] | None:
-    """A task's pool, and the same DAG's runs that hold slots of it, if it has none free."""
+    """If a task's pool is full, return its name and the runs of this DAG that hold its slots."""
     from airflow.models import Pool
     from airflow.models import TaskInstance as Task
 
@@ -195,14 +195,14 @@ def scheduler_is_alive() -> bool:
 
 
 def requires_permission_to_read_dag() -> Any:
-    """A FastAPI dependency, which takes `dag_id` from the route's path."""
+    """Return a FastAPI dependency that requires read access to the `dag_id` in the route's path."""
     from airflow.api_fastapi.core_api.security import requires_access_dag
 
     return requires_access_dag("GET")
 
 
 def logged_in_user() -> Any:
-    """A FastAPI dependency."""
+    """Return a FastAPI dependency that gives the user who has logged in."""
     from airflow.api_fastapi.core_api.security import get_user
 
     return get_user
@@ -248,7 +248,7 @@ def recent_runs(dag_id: str, limit: int, **equal: Any) -> list[Any]:
 
 
 def find_run(dag_id: str, **equal: Any) -> DagRunRecord | None:
-    """The run with this `run_id` or `logical_date`."""
+    """Return the run with this `run_id` or `logical_date`, or None if there is none."""
     from airflow.models import TaskInstance as Task
 
     for run in recent_runs(dag_id, 1, **equal):
@@ -259,7 +259,7 @@ def find_run(dag_id: str, **equal: Any) -> DagRunRecord | None:
 
 
 def runs_waiting_on_paused_dags(task_type: str) -> dict[str, int]:
-    """How many runs wait, for each paused DAG that has such a task."""
+    """Count the queued runs of each paused DAG that has a task of this type."""
     from airflow.models import DagModel, DagRun
 
     query = (
@@ -299,7 +299,7 @@ def fail_run(dag_id: str, run_id: str) -> None:
 
 
 def xcom_history(dag_id: str, task_id: str, key: str, since_run: str) -> list[Any]:
-    """What a task pushed in that run and after it, oldest first."""
+    """Return the values that a task pushed in the run `since_run` and later, oldest first."""
     from airflow.models.xcom import XComModel
 
     pushes = sa.select(XComModel).filter_by(dag_id=dag_id, task_id=task_id, key=key)
@@ -316,7 +316,7 @@ def xcom(dag_id: str, run_id: str, task_id: str, key: str) -> Any:
 
 
 def latest_xcoms(key: str) -> list[Any]:
-    """What each task that pushes this key pushed last."""
+    """Return the last value that each task has pushed under this key."""
     from airflow.models.xcom import XComModel
 
     last = sa.select(sa.func.max(XComModel.timestamp)).filter_by(key=key)

@@ -9,7 +9,7 @@ RUN_TIME_OUTPUTS = AssetAlias("peakflow.run_time_outputs")
 
 
 def output_asset(output: str) -> Asset:
-    """The Asset that every result published to this output updates."""
+    """Return the Asset that every result published to this output updates."""
     return _asset("output", output)
 
 
@@ -18,7 +18,7 @@ def source_asset(conn_id: str, table: str) -> Asset:
 
 
 def dag_asset(dag_id: str) -> Asset:
-    """The Asset that a DAG updates when it publishes to its own output."""
+    """Return the Asset that a DAG updates when it publishes to its own output."""
     return Asset(name=f"peakflow_{_ascii(dag_id)}", uri=f"peakflow://{_ascii(dag_id)}")
 
 
@@ -28,4 +28,4 @@ def _asset(kind: str, *names: str) -> Asset:
 
 
 def _ascii(name: str) -> str:
-    return quote(name, safe="")  # Airflow on MySQL stores nothing else
+    return quote(name, safe="")  # Airflow on MySQL stores only ASCII names

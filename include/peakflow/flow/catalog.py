@@ -12,5 +12,5 @@ def load(dag_id: str) -> DAG:
 
 
 def dags() -> dict[str, DAG]:
-    """Every DAG by id. In a DAG file of your own: `globals().update(dags())`."""
+    """Return every DAG by id. In a DAG file of your own, write `globals().update(dags())`."""
     return {dag_id: load(dag_id) for dag_id in dag_ids()}

@@ -25,12 +25,12 @@ _SEED = 1
 
 
 def on_demand() -> BackfillOnlyTimetable:
-    """The samples do not grow, so a nightly run would find nothing new."""
+    """Return a timetable that schedules no run, because the sample tables do not grow."""
     return BackfillOnlyTimetable("0 0 * * *", timezone=config.timezone())
 
 
 def load_samples(*tables: str) -> PythonOperator:
-    """A task that generates those of these tables that are missing."""
+    """Return a task that generates those of these tables that are missing."""
     return PythonOperator(
         task_id="load_samples",
         python_callable=fail_in_one_line(connections_are_known=False)(load_tables),

@@ -7,7 +7,7 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 
 
 class BackfillOnlyTimetable(CronDataIntervalTimetable):
-    """It has intervals to backfill, and schedules none of them.
+    """A timetable whose intervals can be backfilled, but are never scheduled.
 
     The trigger form unpauses a DAG. With a schedule, that would start last night's run too.
     """
@@ -17,6 +17,6 @@ class BackfillOnlyTimetable(CronDataIntervalTimetable):
         return "Trigger or backfill"
 
     def next_dagrun_info(self, *, restriction: TimeRestriction, **last: Any) -> DagRunInfo | None:
-        if not restriction.catchup:  # which a backfill always asks for
+        if not restriction.catchup:  # a backfill always sets catchup
             return None
         return super().next_dagrun_info(restriction=restriction, **last)

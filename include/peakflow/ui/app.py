@@ -21,37 +21,37 @@ for part in (results, members, corrections, runs):
 
 
 @app.exception_handler(InputError)
-def _refuse(request: Request, error: InputError) -> HTMLResponse:
+def _on_input_error(request: Request, error: InputError) -> HTMLResponse:
     return _notice(request, "Nothing to show", str(error), HTTPStatus.NOT_FOUND)
 
 
 @app.exception_handler(RequestValidationError)
-def _correct(request: Request, error: RequestValidationError) -> HTMLResponse:
+def _on_invalid_request(request: Request, error: RequestValidationError) -> HTMLResponse:
     first = error.errors()[0]
     text = f"The {first['loc'][-1]} in this address is wrong: {first['msg'].lower()}."
     return _notice(request, "No such page", text, HTTPStatus.BAD_REQUEST)
 
 
 @app.exception_handler(Exception)
-def _own_up(request: Request, error: Exception) -> HTMLResponse:
+def _on_unexpected_error(request: Request, error: Exception) -> HTMLResponse:
     text = "This page could not be drawn. The API server's log says why."
     return _notice(request, "No report", text, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
 @app.exception_handler(sa.exc.OperationalError)
-def _apologize(request: Request, error: Exception) -> HTMLResponse:
+def _on_database_error(request: Request, error: Exception) -> HTMLResponse:
     return _notice(request, "No report", NO_DATABASE, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 @app.exception_handler(OSError)
-def _blame_the_storage(request: Request, error: OSError) -> HTMLResponse:
+def _on_storage_error(request: Request, error: OSError) -> HTMLResponse:
     log.warning("A report could not be drawn: %s", error_line(error))
     text = "The run's files cannot be read now. The API server's log says why."
     return _notice(request, "No report", text, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 @app.exception_handler(HTTPException)
-def _explain(request: Request, error: HTTPException) -> HTMLResponse:
+def _on_http_error(request: Request, error: HTTPException) -> HTMLResponse:
     status, title, text = error.status_code, "No such page", error.detail
     if status == HTTPStatus.UNAUTHORIZED:
         title, text = "Please log in", "Your login has expired. Reload Airflow to log in."

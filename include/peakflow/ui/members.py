@@ -33,7 +33,7 @@ _UNFILTERED = {"search": "", "column": "", "value": "", **_FIRST_PAGE}
 
 
 class View(Address):
-    """What an address asks for. With no `cluster`, that is the rows that have none."""
+    """The query of a members page. With no `cluster`, it asks for the unclustered rows."""
 
     cluster: int | None = Field(None, ge=0, lt=2**63)
     by: str | None = None
@@ -71,7 +71,7 @@ class View(Address):
         return self.query(cluster=cluster, by=by, order=ID, descending=False, **_UNFILTERED)
 
     def sorted_by(self, column: str) -> str:
-        """Return the address with the largest first, unless it is sorted so already."""
+        """Return the query that sorts by a column: descending, unless it is so already."""
         descending = not (column == self.order and self.descending)
         return self.query(order=column, descending=descending, **_FIRST_PAGE)
 
@@ -165,7 +165,7 @@ def _page(listing: Members, view: View) -> tuple[list[Member], int | None, str |
 
 
 def _batch(rows: list[Member], listing: Members) -> pa.RecordBatch:
-    """Values of the source go as text, since a column of SQLite may mix any types."""
+    """Build a batch of rows. Source values become text, as a SQLite column may mix types."""
 
     def column(name: str) -> list[Any]:
         values = [row[name] for row in rows]

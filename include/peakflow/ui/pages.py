@@ -50,11 +50,11 @@ class Reader:
         return airflow_internals.may_access_dag(self.user, "PUT", dag_id)
 
     def may_see_members(self, dag_id: str) -> bool:
-        """Whether they may see members' columns, download members, and look up users."""
+        """Tell whether the user may see members' columns, download them, and look up users."""
         return config.site().readers_see_members or self.may_edit(dag_id)
 
     def may_browse(self, dag_id: str, schema: ResultSchema) -> bool:
-        """Whether they may list and look up rows at all. Headlines are open to every reader."""
+        """Tell whether the user may list and look up rows. Every reader may see headlines."""
         return schema.text_setting is not None or self.may_see_members(dag_id)
 
 
@@ -66,7 +66,7 @@ class Address(BaseModel):
 
     output: str
     day: date | None = None
-    conn: str | None = None  # of the results, unless that is the site's default
+    conn: str | None = None  # the results' connection, unless it is the site's default
 
     @classmethod
     def of(cls, output: str, conn_id: str | None, day: date | None = None) -> "Address":
@@ -82,7 +82,7 @@ class Address(BaseModel):
 
 @dataclass(frozen=True)
 class Output:
-    """An output that is open for questions."""
+    """An output's published results, with an open connection to their database."""
 
     connection: sa.Connection
     results: Sequence[Result]  # the published ones that the reader may see, the latest first
@@ -122,7 +122,7 @@ def pipeline_values(lookup: Lookup) -> dict[str, Any]:
 
 
 def html_page(template: str, status: int = HTTPStatus.OK, **values: Any) -> HTMLResponse:
-    """Draw a page. A page under a DAG's id passes `root`, the way up to the outputs' pages."""
+    """Render a page. A page under a DAG's id passes `root`, the path up to the outputs' pages."""
     section = values.get("section")
     templates = page.templates(section and section.templates, _TEMPLATES)
     html = templates.get_template(template).render({"root": ""} | values)

@@ -21,7 +21,7 @@ def _single_writer(app: Any) -> Any:
     return SingleWriter(app)
 
 
-# One link for both, as Airflow keeps the open tab when you go from a DAG to one of its runs.
+# Both tabs share a link, as Airflow keeps the open tab when you go from a DAG to one of its runs.
 # It is relative to Airflow's base URL, so it holds behind a proxy too.
 _TABS = [
     {

@@ -33,7 +33,7 @@ router = APIRouter(
 
 @dataclass(frozen=True)
 class Frame:
-    """What stands around a page's content: the choice of run, and of task group."""
+    """The choices of run and of task group that are shown around a page's content."""
 
     shown: PipelineRun | None = None
     recent: list[ListedRun] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Frame:
 
     @property
     def address(self) -> Address | None:
-        """The output and the day that the run publishes to."""
+        """Return the output and the day that the run publishes to."""
         return _address(self.shown) if self.shown else None
 
 
@@ -58,7 +58,7 @@ def tab(
     run: str | None = None,
     group: str | None = None,
 ) -> HTMLResponse:
-    """A run's tab gives `run_id`. The DAG's tab offers its recent runs, and `run` picks one."""
+    """Render the tab of the run `run_id`, or the DAG's tab, in which `run` picks a recent run."""
     tasks = {group_of(task_id): task_id for task_id in prepare_tasks(dag_id)}
     if not tasks:  # Airflow shows a plugin's tab on every DAG
         return _notice(Frame(), "No report", "Only DAGs that run a peakflow pipeline have one.")
@@ -109,7 +109,7 @@ def download(dag_id: str, run_id: str, group: str | None = None) -> HTMLResponse
 
 @router.get("/failure")
 def failure(dag_id: str, run_id: str, group: str | None = None) -> PlainTextResponse:
-    """Name the run's failed task. A page that shows a failure asks, to learn of a clearing."""
+    """Return the run's failed task. A page that shows a failure polls this to see it cleared."""
     task = _find_run(dag_id, run_id, group).failed_task
     return PlainTextResponse(task or "", headers={"Cache-Control": "no-store"})
 
@@ -122,7 +122,7 @@ def of_published_result(
     run_id: str,
     group: str | None = None,
 ) -> RedirectResponse:
-    """Lead a bookmark that names a run to the result that is now published for the run's day."""
+    """Redirect a bookmark that names a run to the result now published for the run's day."""
     if (address := _address(_find_run(dag_id, run_id, group))) is None:
         raise InputError("This run has published no result.")
     query = {k: v for k, v in request.query_params.items() if k not in ("run_id", "group")}
@@ -145,7 +145,7 @@ def _address(shown: PipelineRun) -> Address | None:
 
 
 def _left_by_another(shown: PipelineRun, findings: Findings) -> bool:
-    """Runs of a step DAG may share an output folder."""
+    """Tell whether the output folder may hold another run's files, as it can in a step DAG."""
     has_failed = shown.dag_run.state == "failed" or shown.failed_task is not None
     return shown.is_overwritten() or (has_failed and not findings.pipeline.publishes)
 

@@ -31,15 +31,15 @@ def url_of(conn_id: str) -> str:
 
 
 def default_results_conn_id(source_conn_id: str = DEFAULT_SOURCE_CONN_ID) -> str:
-    """Results go to `peakflow_results` if the site has it, and else beside the source."""
+    """Return `peakflow_results` if the site has that connection, and else the source's."""
     has_own = find_connection(DEFAULT_RESULTS_CONN_ID) is not None
     return DEFAULT_RESULTS_CONN_ID if has_own else source_conn_id
 
 
 def results_marker(root: str, output: str) -> str:
-    """An empty file that shows that the output has published to `peakflow_results`.
+    """Return the path of the empty file that marks an output as published to `peakflow_results`.
 
-    When a secrets backend fails inside Airflow's API server, a task is told that there is no
-    such connection. Only a record kept elsewhere tells that from a site that never had one.
+    When a secrets backend fails inside Airflow's API server, a task is told that there is no such
+    connection. The marker distinguishes that fault from a site that never had the connection.
     """
     return locate(root, f"_outputs/{quote(output, safe='')}.{DEFAULT_RESULTS_CONN_ID}")

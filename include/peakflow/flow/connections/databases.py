@@ -20,8 +20,8 @@ from peakflow.errors import InputError, choices
 from peakflow.store.mysql_tls import tls_arguments
 
 _SQLITE_EXTRAS = ("mode", "cache", "immutable", "nolock", "psow", "vfs", "modeof")
-# Besides `ssl` and `ssl_*`. Others, such as `cursor`, `client` and `charset`, only choose how the
-# hook hands rows to its caller.
+# These extras are passed on, as are `ssl` and `ssl_*`. Others, such as `cursor`, `client` and
+# `charset`, only choose how the hook hands rows to its caller.
 _MYSQL_EXTRAS = (
     *("unix_socket", "bind_address", "connect_timeout", "read_timeout", "write_timeout"),
     *("read_default_file", "read_default_group", "program_name", "sql_mode", "collation"),
@@ -29,12 +29,12 @@ _MYSQL_EXTRAS = (
 
 
 def has_url(connection: Connection) -> bool:
-    """Whether peakflow opens it by itself. Any other database is read through its provider."""
+    """Tell whether peakflow opens this database directly, rather than through its provider."""
     return connection.conn_type in _BUILDERS
 
 
 def database_url(connection: Connection) -> str:
-    """The URL holds the password, which is masked in Airflow's logs from here on."""
+    """Return the connection's URL with its password, and mask the password in Airflow's logs."""
     build = _BUILDERS.get(connection.conn_type or "")
     if build is None:
         raise InputError(
@@ -88,7 +88,7 @@ def _mysql(connection: Connection) -> sa.URL:
         raise InputError("peakflow can't log in to MySQL by `iam`. Give it a password.")
     known = {k: v for k, v in extras.items() if k in _MYSQL_EXTRAS or k.startswith("ssl_")}
     query = _as_text(_mysql_ssl(extras.get("ssl"))) | _as_text(known)
-    tls_arguments(query)  # refuses a wrong one here, where the connection has a name
+    tls_arguments(query)  # refuses wrong TLS options here, so the error names the connection
     return sa.URL.create(
         "mysql+pymysql",
         username=connection.login,
@@ -101,7 +101,7 @@ def _mysql(connection: Connection) -> sa.URL:
 
 
 def _mysql_ssl(ssl: Any) -> dict[str, Any]:
-    """The extra `ssl` as `ssl_*` options. In a connection's URI it is JSON."""
+    """Convert the extra `ssl`, which is JSON in a connection's URI, to `ssl_*` options."""
     ssl = json.loads(ssl) if ssl and isinstance(ssl, str) else ssl
     if not ssl:
         return {}
@@ -116,7 +116,7 @@ def _mysql_ssl(ssl: Any) -> dict[str, Any]:
 
 
 def _as_text(extras: Mapping[str, Any]) -> dict[str, str]:
-    """Every driver reads 1 and 0 as a switch, and not all read `True`."""
+    """Convert extras to text. Booleans become 1 and 0, since not every driver reads `True`."""
     return {
         key: str(int(value) if isinstance(value, bool) else value)
         for key, value in extras.items()

@@ -26,19 +26,19 @@ def is_on() -> bool:
 
 
 def site_keytab() -> Keytab | None:
-    """None on a machine that is given tickets instead, as by a sidecar."""
+    """Return Airflow's keytab, or None on a machine that is given tickets, as by a sidecar."""
     path = _keytab_path()
     return Keytab(path, kerberos_principal()) if os.access(path, os.R_OK) else None
 
 
 def log_in() -> str:
-    """Get a ticket, and say whose it is."""
+    """Get a ticket, and return its principal and where it came from."""
     name, keytab = _credentials().name, site_keytab()
     return f"{name}, from {keytab.path if keytab else 'the ticket cache'}"
 
 
 def authorization(host: str) -> str:
-    """The header that lets one request into the Hadoop web server on this host."""
+    """Return the Authorization header for one request to the Hadoop web server on this host."""
     gssapi = _gssapi()
     server = gssapi.Name(f"HTTP@{host}", gssapi.NameType.hostbased_service)
     context = gssapi.SecurityContext(name=server, creds=_credentials(), usage="initiate")
@@ -49,7 +49,7 @@ def authorization(host: str) -> str:
 
 
 def _credentials() -> Any:
-    """A keytab's tickets stay in this process's memory, where the library renews them."""
+    """Return Kerberos credentials. A keytab's tickets are kept and renewed in memory."""
     gssapi, keytab = _gssapi(), site_keytab()
     if keytab is None:
         try:

@@ -26,7 +26,7 @@ def source_engine(conn_id: str) -> sa.Engine:
 
 
 def source_secrets(request: Request) -> dict[str, Any]:
-    """What the export needs to log in."""
+    """Return the secrets with which the export logs in to the source."""
     if is_in_lake(request.settings.table):
         return {}
     source = connection(request.source_conn_id)
@@ -38,7 +38,7 @@ def source_secrets(request: Request) -> dict[str, Any]:
 def find_source(request: Request) -> tuple[str, Request]:
     """Check as much of the table as can be seen without Spark.
 
-    Returns its own name, and the request with the columns that were picked.
+    Return the table's real name, and the request with the columns that were picked.
     """
     if not is_in_lake(request.settings.table):
         plan = plan_export(source_engine(request.source_conn_id), request)

@@ -37,15 +37,15 @@ class PipelineDag(DAG):
 
     def __init__(self, dag_id: str, *, pipeline: Pipeline | None = None, **arguments: Any) -> None:
         pipeline = pipeline or self.pipeline
-        with _naming(f"In Airflow's configuration, [peakflow_{dag_id}]"):
+        with _prefix_errors(f"In Airflow's configuration, [peakflow_{dag_id}]"):
             site_defaults = pipeline.settings.parse_each(config.param_defaults(dag_id))
-        with _naming(f"{type(self).__name__} {dag_id!r}"):
+        with _prefix_errors(f"{type(self).__name__} {dag_id!r}"):
             instance, dag_arguments = Instance.parse(pipeline, arguments, DAG, site_defaults)
             params = form(pipeline.settings, instance.values, instance.templates)
             own_params = dag_arguments.pop("params", None) or {}
             if taken := sorted(params.keys() & own_params.keys()):
                 raise InputError(f"Give {taken[0]} as an argument, and not in params.")
-        super().__init__(dag_id, params={**params, **own_params}, **_completed(dag_arguments))
+        super().__init__(dag_id, params={**params, **own_params}, **_with_defaults(dag_arguments))
         self.fileloc = _calling_file()
         # Tasks read the DAG's Params anyway. Made while it has them, each would also hold a copy,
         # and Airflow would take several times as long to parse, store and load the DAG.
@@ -67,7 +67,7 @@ class PipelineTaskGroup(TaskGroup):
     def __init__(
         self, group_id: str, *, pipeline: Pipeline | None = None, **arguments: Any
     ) -> None:
-        with _naming(f"{type(self).__name__} {group_id!r}"):
+        with _prefix_errors(f"{type(self).__name__} {group_id!r}"):
             instance, group_arguments = Instance.parse(
                 pipeline or self.pipeline, arguments, TaskGroup, site_defaults={}
             )
@@ -78,8 +78,8 @@ class PipelineTaskGroup(TaskGroup):
             add_tasks(instance, self, self.dag.default_args | self.default_args, has_form=False)
 
 
-def _completed(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The DAG's arguments, with the defaults that let it be backfilled."""
+def _with_defaults(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the DAG's arguments, with the defaults that let it be backfilled."""
     default_args = {"owner": "peakflow", **(arguments.get("default_args") or {})}
     completed = {"catchup": False, "tags": ["peakflow"], **arguments, "default_args": default_args}
     start = completed.get("start_date") or default_args.get("start_date")
@@ -95,7 +95,7 @@ def _completed(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _calling_file() -> str:
-    """The DAG file. Airflow takes the caller of `DAG.__init__` for it, which is this module."""
+    """Return the DAG file's path. Airflow would record this module, which calls `DAG.__init__`."""
     frame = inspect.currentframe()
     while frame and frame.f_back and frame.f_code.co_name in ("_calling_file", "__init__"):
         frame = frame.f_back
@@ -103,7 +103,7 @@ def _calling_file() -> str:
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _prefix_errors(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

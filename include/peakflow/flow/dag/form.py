@@ -23,7 +23,7 @@ _BACKFILL_WARNINGS = {
 def form(
     settings: type[Settings], defaults: Mapping[str, Any], templated: Collection[str]
 ) -> dict[str, Param]:
-    """A Param for each setting. One that the DAG gives as a template starts out empty."""
+    """Return a Param for each setting. A setting that the DAG gives as a template starts empty."""
     params = {}
     for name, schema in settings.model_json_schema()["properties"].items():
         default, description = defaults.get(name, schema["default"]), schema["description"]
@@ -36,7 +36,7 @@ def form(
 
 
 def _param(schema: dict[str, Any], default: Any, description: str) -> Param:
-    """Airflow's form reads a flat schema, where pydantic nests that of an optional value."""
+    """Build a Param. Pydantic nests an optional value's schema, and the form needs it flat."""
     may_be_empty = default is None or "anyOf" in schema
     flat = schema | schema.get("anyOf", [{}])[0]
     types = ["array", "string"] if flat["type"] == "array" else [flat["type"]]

@@ -21,7 +21,7 @@ _PLACES = {
     "root": None,
 }
 _OWN_ARGUMENTS = (*_PLACES, "spark_conf", "operator_args")
-# What the wiring itself sets, and what cannot be the same for all tasks.
+# `operator_args` may not hold these: the wiring sets them, or they must differ between tasks.
 _RESERVED = {
     *("task_id", "task_display_name", "dag", "task_group", "default_args", "params"),
     *("inlets", "outlets", "do_xcom_push", "multiple_outputs", "render_template_as_native_obj"),
@@ -80,14 +80,14 @@ class Instance:
         return instance, rest
 
     def known(self, name: str) -> Any:
-        """A setting's or a place's value, or None if it is not known until a run starts."""
+        """Return a setting, a connection id or the root, or None if only a run can tell it."""
         if name in self.places:
             return None if is_template(self.places[name]) else self.places[name]
         default = self.pipeline.settings.model_fields[name].default
         return None if name in self.templates else self.values.get(name, default)
 
     def task_arguments(self, inherited: Mapping[str, Any], **defaults: Any) -> dict[str, Any]:
-        """`operator_args` win over the `default_args` inherited, and those over our defaults."""
+        """Merge a task's arguments: `operator_args` win, then `inherited`, then `defaults`."""
         defaults = {
             "retries": config.site().retries,
             "retry_delay": _RETRY_DELAY,
@@ -101,7 +101,7 @@ class Instance:
 
 
 def is_template(value: Any) -> bool:
-    """Whether Airflow must render or resolve it: Jinja, or the output of another task."""
+    """Tell whether Airflow must resolve a value, because it is Jinja or another task's output."""
     if isinstance(value, list | tuple):
         return any(map(is_template, value))
     if isinstance(value, str):

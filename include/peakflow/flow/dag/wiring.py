@@ -24,14 +24,14 @@ from peakflow.pipeline import EXPORT, PUBLISH, Job, Loop
 
 _JOB_TIMEOUT = timedelta(hours=12)  # a job that has hung is retried before the next night
 # A backfill ignores max_active_runs, and would start a driver for each of its days.
-_RUNS_OF_A_JOB_AT_ONCE = 2
-_SECONDS_BETWEEN_LOOKS = 15  # for a step's input; each look is a task run
+_MAX_CONCURRENT_RUNS_OF_A_JOB = 2
+_POKE_SECONDS = 15  # between checks for a step's input; each check is a task run
 
 
 def add_tasks(
     instance: Instance, group: TaskGroup, default_args: Mapping[str, Any], has_form: bool
 ) -> None:
-    """Make the tasks. `group` is the open task group, which may be a DAG's root."""
+    """Add the pipeline's tasks to `group`, the open task group, which may be a DAG's root."""
     tasks, pipeline = _Tasks(instance, default_args), instance.pipeline
     steps: list[Any] = [tasks.prepare(group.group_id or "", has_form)]
     if pipeline.follows:
@@ -73,7 +73,7 @@ class _Tasks:
         return PythonSensor(
             python_callable=inputs.input_is_there,
             mode="reschedule",
-            poke_interval=_SECONDS_BETWEEN_LOOKS,
+            poke_interval=_POKE_SECONDS,
             **self._arguments("wait_for_input"),
         )
 
@@ -112,7 +112,7 @@ class _Tasks:
         return group
 
     def _loop(self, loop: Loop) -> TaskGroup:
-        """Each pass is one Spark job that runs many rounds, since a job takes seconds to start."""
+        """Build a loop's passes. A pass runs many rounds, since a job takes seconds to start."""
         tooltip = f"Up to {loop.passes} passes of many rounds each"
         with TaskGroup(loop.group_id, tooltip=tooltip) as group:
             passes = [
@@ -136,12 +136,12 @@ class _Tasks:
             task_id,
             pool=config.site().pool,
             execution_timeout=_JOB_TIMEOUT,
-            max_active_tis_per_dag=_RUNS_OF_A_JOB_AT_ONCE,
+            max_active_tis_per_dag=_MAX_CONCURRENT_RUNS_OF_A_JOB,
         )
         spark = {"conn_id": instance.places["spark_conn_id"], "conf": instance.spark_conf}
         return {"job": job, **spark, **arguments, **instance.submit_arguments}
 
     def _arguments(self, task_id: str, **defaults: Any) -> dict[str, Any]:
-        """For a task after the first. A laxer trigger rule there would publish past the gates."""
+        """Return a later task's arguments. A laxer trigger rule would bypass the gates."""
         arguments = self.instance.task_arguments(self.default_args, **defaults)
         return arguments | {"task_id": task_id, "trigger_rule": TriggerRule.ALL_SUCCESS}

@@ -22,7 +22,7 @@ from peakflow.results.ledger_tables import Status
 
 _RETURN_VALUE = "return_value"
 _RECENT_RUNS = 30  # a month of nights
-_AT_WORK = ("queued", "running", "up_for_retry", "up_for_reschedule", "scheduled")
+_ACTIVE = ("queued", "running", "up_for_retry", "up_for_reschedule", "scheduled")
 _SUPERSEDED = (Status.EXPIRED, Status.REPLACED, Status.WITHDRAWN)
 
 
@@ -35,7 +35,7 @@ class PipelineRun:
 
     @cached_property
     def run(self) -> Run | None:
-        """None until `prepare` has succeeded."""
+        """Return the prepared run, or None until `prepare` has succeeded."""
         prepared = _prepared(self.dag_run.dag_id, self.dag_run.run_id, self.prepare_id)
         return Run(load_request(prepared)) if prepared else None
 
@@ -48,8 +48,8 @@ class PipelineRun:
 
     @property
     def is_going(self) -> bool:
-        """Whether it has work to come. Its last tasks, and the rest of the DAG, may take longer."""
-        unfinished = any(state in (None, *_AT_WORK) for state in self.tasks.values())
+        """Tell whether the pipeline has tasks to finish, and none of its tasks has failed."""
+        unfinished = any(state in (None, *_ACTIVE) for state in self.tasks.values())
         return self.dag_run.state in ("queued", "running") and unfinished and not self.failed_task
 
     @property
@@ -58,22 +58,22 @@ class PipelineRun:
 
     @property
     def current_task(self) -> str | None:
-        return next((task for task, state in self.dag_run.tasks.items() if state in _AT_WORK), None)
+        return next((task for task, state in self.dag_run.tasks.items() if state in _ACTIVE), None)
 
     @property
     def failed_task(self) -> str | None:
-        """Its own task that failed, or else one upstream that kept it from starting."""
+        """Return the pipeline's failed task, or an upstream one that kept it from starting."""
         never_started = self.dag_run.tasks.get(self.prepare_id) in ("upstream_failed", "skipped")
         tasks = self.dag_run.tasks if never_started else self.tasks
         return next((task for task, state in tasks.items() if state == "failed"), None)
 
     @property
     def cause(self) -> str | None:
-        """Why a task refused its input, or why `prepare` skipped."""
+        """Return why a task refused its input, or why `prepare` was skipped."""
         return cause_of(self.dag_run, self.failed_task or self.prepare_id)
 
     def is_overwritten(self) -> bool:
-        """Whether a later run has been given the same output folder, as a step DAG's may be."""
+        """Tell whether a later run was given the same output folder, as in a step DAG."""
         if self.run is None or (output := self.run.request.output) == self.run.folder:
             return False
         dag_id, run_id = self.dag_run.dag_id, self.dag_run.run_id
@@ -93,7 +93,7 @@ class ListedRun:
 
 
 def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
-    """The newest day first, each with what it read and wrote, and what became of its result."""
+    """Return the recent runs, newest day first, with their tables, outputs and outcomes."""
     listed, zone = [], ZoneInfo(config.timezone())
     runs = airflow_internals.recent_runs(dag_id, _RECENT_RUNS)
     requests = {run.run_id: _prepared(dag_id, run.run_id, prepare_id) or {} for run in runs}
@@ -121,7 +121,7 @@ def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
 
 
 def _result_statuses(prepared: list[dict[str, Any]]) -> dict[str, str]:
-    """By run id, for the runs that have published. A ledger that cannot be read tells of none."""
+    """Return the status of each run's result, by run id. An unreadable ledger is skipped."""
     statuses: dict[str, str] = {}
     for one in {each.get("results_conn_id"): each for each in prepared}.values():
         with suppress(InputError, ConnectionError, sa.exc.DBAPIError):
@@ -140,13 +140,13 @@ def group_of(prepare_id: str) -> str:
 
 
 def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any] | None:
-    """The request that `prepare` returned, if it did return one."""
+    """Return the request that `prepare` pushed to XCom, or None if it pushed none."""
     returned = airflow_internals.xcom(dag_id, run_id, prepare_id, _RETURN_VALUE)
     return returned if returned and "pipeline" in returned else None
 
 
 def prepare_tasks(dag_id: str) -> list[str]:
-    """The first task of each pipeline in a DAG."""
+    """Return the id of the first task of each pipeline in a DAG."""
     return airflow_internals.tasks_of_type(dag_id, PreparePipeline.__name__)
 
 
@@ -156,7 +156,7 @@ def prepare_task_of(dag_id: str, group: str | None) -> str | None:
 
 
 def runs_since(dag_id: str, run_id: str, prepare_id: str) -> Iterator[PipelineRun]:
-    """Yield the recent runs from the last to be made back to this one, which is among them."""
+    """Yield the recent runs, newest first, up to and including the run with this id."""
     for run in airflow_internals.recent_runs(dag_id, _RECENT_RUNS):
         if dag_run := airflow_internals.find_run(dag_id, run_id=run.run_id):
             yield PipelineRun(dag_run, prepare_id)
@@ -169,7 +169,7 @@ def cause_of(dag_run: DagRunRecord, task_id: str) -> str | None:
 
 
 def results_conn_ids() -> list[str]:
-    """The connection that results go to by default, and each that a pipeline last used."""
+    """Return the default results connection, and the one that each pipeline last used."""
     has_runs = airflow_internals.has_database()
     used = airflow_internals.latest_xcoms(RESULTS_CONN_ID) if has_runs else []
     default = connections.default_results_conn_id()
@@ -178,7 +178,7 @@ def results_conn_ids() -> list[str]:
 
 
 def paused_notices() -> list[str]:
-    """A line for each paused DAG that has runs waiting."""
+    """Return a notice for each paused DAG that has runs waiting."""
     if not airflow_internals.has_database():
         return []
     waiting = airflow_internals.runs_waiting_on_paused_dags(PreparePipeline.__name__)

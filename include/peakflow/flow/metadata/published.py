@@ -32,7 +32,7 @@ class Trouble:
 
     label: str
     sentence: str
-    run_id: str | None = None  # of the run that can say more
+    run_id: str | None = None  # the run whose report explains the trouble
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,13 +82,13 @@ def published_findings(lookup: Lookup) -> Findings:
     stored = stored_findings(lookup)
     with suppress(InputError, OSError):
         whole = Findings.read(stored.request, stored.pipeline, files_for(lookup.result.folder))
-        if whole.result and whole.result.stamp == lookup.result.stamp:  # or the run was cleared
+        if whole.result and whole.result.stamp == lookup.result.stamp:  # differs after a clearing
             return replace(whole, status=stored.status)
     return stored
 
 
 def trouble_of(latest: Result) -> Trouble | None:
-    """Say if the last run for an output has failed, or if its schedule should have made another."""
+    """Return a warning if an output's last run has failed, or if a newer result is overdue."""
     prepare_id = prepare_task_of(latest.dag_id, latest.task_group)
     for shown in runs_since(latest.dag_id, latest.run_id, prepare_id) if prepare_id else ():
         request = shown.run.request if shown.run else None

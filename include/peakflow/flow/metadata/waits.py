@@ -11,12 +11,12 @@ _MOST_RUNS_NAMED = 5  # they fit a line or two
 
 @dataclass(frozen=True)
 class Wait:
-    what: str  # it follows "Waiting for"
+    what: str  # completes the sentence "Waiting for ..."
     why: str = ""
 
 
 def wait_of(shown: PipelineRun) -> Wait | None:
-    """None while one of its tasks is running."""
+    """Return what a run is waiting for, or None while one of its tasks is running."""
     run, task = shown.dag_run, shown.current_task or ""
     state = run.tasks.get(task)
     if state == "running":
@@ -35,7 +35,7 @@ def wait_of(shown: PipelineRun) -> Wait | None:
         return Wait(f"the input of {task}", "It looks again from time to time.")
     if state == "scheduled" and (full := airflow_internals.full_pool(run.dag_id, run.run_id, task)):
         pool, holders = full
-        held_by = f"the runs {choices(holders)}" if holders else "other DAGs"  # which may be secret
+        held_by = f"the runs {choices(holders)}" if holders else "other DAGs"  # names may be secret
         return Wait(f"a free slot in the pool {pool}", f"Slots are held by {held_by}.")
     running = airflow_internals.recent_runs(run.dag_id, _MOST_RUNS_NAMED, state="running")
     others = [each.run_id for each in running if each.run_id != run.run_id]

@@ -24,7 +24,7 @@ _OTHER_IMAGES = (
 def check(
     submission: Submission, conf: Mapping[str, Any], folders: list[str], databases: list[str]
 ) -> None:
-    """For jobs that read and write these folders, and the databases of these connections."""
+    """Refuse a setup in which jobs could not start, log in, or reach the folders and databases."""
     if conf.get("spark.submit.deployMode", "client") != "client":
         raise InputError("spark.submit.deployMode must be client. Take it out of spark_conf.")
     if submission.master == "yarn":
@@ -47,7 +47,7 @@ def check(
 
 
 def login_conf(submission: Submission, folders: Iterable[str]) -> dict[str, str]:
-    """Airflow's keytab, for a job that names none. With it, Spark renews its own tokens."""
+    """Return the conf that gives Spark Airflow's keytab, with which Spark renews its tokens."""
     keytab = kerberos.site_keytab() if _needs_login(submission, folders) else None
     # Spark takes no keytab beside either of these two.
     if keytab is None or submission.arguments.keys() & {"proxy_user", "use_krb5ccache"}:

@@ -21,7 +21,7 @@ _SECONDS_TO_ANSWER = 5
 
 
 def hive_conf(request: Request, conf: Mapping[str, str]) -> dict[str, str]:
-    """What a run's server needs in its conf, besides this."""
+    """Return the extra Spark settings that a run needs if it reads a Hive table."""
     if not any(map(is_hive_table, getattr(request.settings, "tables", ()))):
         return {}
     if not _metastore_setting(conf):  # Spark would make an empty one in the working folder
@@ -33,7 +33,7 @@ def hive_conf(request: Request, conf: Mapping[str, str]) -> dict[str, str]:
 
 
 def check_metastore(conf: Mapping[str, str]) -> str | None:
-    """The first of the Hive metastore's servers that answers. None if the site has none."""
+    """Return the first Hive metastore server that answers, or None if the site has no metastore."""
     if not (setting := _metastore_setting(conf)):
         return None
     servers = _SERVER.findall(setting)
@@ -46,13 +46,13 @@ def check_metastore(conf: Mapping[str, str]) -> str | None:
 
 
 def metastore_address(conf: Mapping[str, str]) -> str | None:
-    """The host and port of the Hive metastore's first server, if it has one."""
+    """Return the host and port of the Hive metastore's first server, if it has one."""
     server = _SERVER.search(_metastore_setting(conf) or "")
     return ":".join(server.groups()) if server else None
 
 
 def _metastore_setting(conf: Mapping[str, str]) -> str | None:
-    """The text from which Spark will learn of a Hive metastore, if there is one."""
+    """Return the text of the conf or the file that configures a Hive metastore, if any does."""
     own = os.environ.get("SPARK_CONF_DIR") or preflight.spark_home() / "conf"
     folders = filter(None, [own, *map(os.environ.get, ("HADOOP_CONF_DIR", "YARN_CONF_DIR"))])
     files = [Path(own, "spark-defaults.conf"), *(Path(each, "hive-site.xml") for each in folders)]

@@ -18,9 +18,9 @@ from pathlib import Path
 
 from peakflow.core.server_folder import ABORTED, ENDED, FINISHED, KEPT, LEASE, PORT, TAKEN
 
-_SECONDS_BETWEEN_LOOKS = 0.2  # at whether the server has ended by itself
+_POLL_SECONDS = 0.2  # between checks of whether the server has ended by itself
 _SECONDS_TO_FINISH = 120  # for the JVM to close its event log, and perhaps to archive its classes
-_SECONDS_TO_ABORT = 2  # for it to remove its scratch files
+_SECONDS_TO_ABORT = 2  # for the JVM to remove its scratch files
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def keep(orders: Orders, lease: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: is_told_to_stop.set())
     server = subprocess.Popen(orders.command, stdin=subprocess.DEVNULL, process_group=0)
-    ending = _ending(server, folder / LEASE, lease, orders.idle_seconds, is_told_to_stop)
+    ending = _wait_for_end(server, folder / LEASE, lease, orders.idle_seconds, is_told_to_stop)
     os.close(lease)
     if ending is None:
         print(f"{ENDED}{server.returncode}", flush=True)
@@ -50,28 +50,28 @@ def keep(orders: Orders, lease: int) -> None:
     if orders.kill_command and not is_tidy:
         subprocess.run(orders.kill_command, timeout=_SECONDS_TO_FINISH)
     if orders.archive and is_tidy:
-        (folder / ARCHIVE_DRAFT).touch()  # not every JVM can; an empty file saves trying again
+        (folder / ARCHIVE_DRAFT).touch()  # if the JVM wrote none, an empty file stops retries
         draft = shutil.move(folder / ARCHIVE_DRAFT, f"{orders.archive}.{folder.name}")
         Path(draft).replace(orders.archive)
 
 
-def _ending(
+def _wait_for_end(
     server: subprocess.Popen,
     pipe: Path,
     lease: int,
     idle_seconds: float,
     is_told_to_stop: threading.Event,
 ) -> bytes | None:
-    """Wait until the server is not needed, and say why. None if it has ended by itself.
+    """Wait until the server is not needed and return the reason, or None if it ended by itself.
 
-    Between steps this holds the pipe open itself, so the pipe closes only if a step has died.
+    The keeper holds the pipe open between steps, so the pipe closes only if a step has died.
     """
     own, users, last = None, 0, ABORTED
     idle_until = float("inf")
     while server.poll() is None:
         if is_told_to_stop.is_set():
             return ABORTED
-        if select.select([lease], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
+        if select.select([lease], [], [], _POLL_SECONDS)[0]:
             if (word := os.read(lease, 1)) in (FINISHED, ABORTED):
                 return word
             if not word:
@@ -91,7 +91,7 @@ def _ending(
 
 
 def _stop(server: subprocess.Popen, seconds: float) -> bool:
-    """Whether it has ended in order."""
+    """Stop the server, and tell whether it ended within `seconds`, without being killed."""
     try:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(server.pid, signal.SIGTERM)

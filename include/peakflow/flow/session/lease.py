@@ -26,13 +26,13 @@ from peakflow.core.endpoint import LOOPBACK, Endpoint
 from peakflow.flow.session import keeper
 from peakflow.flow.session.keeper import Orders
 
-Launch = Callable[[Path], tuple[Orders, Mapping[str, str]]]  # for a folder; with an environment
+Launch = Callable[[Path], tuple[Orders, Mapping[str, str]]]  # returns orders and environment
 
-# Set where one process runs all of a run's tasks. Then the server is that process's.
+# This variable is set where one process runs all of a run's tasks, and so owns the server.
 OWNER = "PEAKFLOW_SERVER_OWNER"
 
 _PREFIX = "peakflow-spark-"
-_SECONDS_BETWEEN_LOOKS = 0.02
+_POLL_SECONDS = 0.02
 _LINES_KEPT = 20_000  # of the log: enough to reach back past the traces of the last fault
 
 
@@ -42,7 +42,7 @@ class ServerEndedError(RuntimeError):
 
 class Lease:
     def __init__(self, folder: Path) -> None:
-        """Raises OSError if the folder's server has ended, or is ending."""
+        """Take a lease on the folder's server. Raise OSError if it has ended, or is ending."""
         self._folder = folder
         self._alive = (folder / names.ALIVE).open()
         self._log = (folder / names.LOG).open("r+", encoding="utf-8", errors="replace")
@@ -52,7 +52,7 @@ class Lease:
 
     @classmethod
     def take(cls, run: str, settings: object, launch: Launch) -> Self:
-        """On the run's server, if that was started with the same settings."""
+        """Lease the run's server if it has the same settings, and otherwise start a new one."""
         digest = _digest(repr(settings))
         for folder in _folders(run):
             with suppress(OSError):
@@ -95,13 +95,13 @@ class Lease:
         return lease
 
     def endpoint(self, say: Callable[[str], None]) -> Endpoint:
-        """Wait until the server listens, as after a queue on its cluster."""
+        """Wait until the server listens, perhaps after a cluster's queue, and return where."""
         while not (self._folder / names.PORT).exists():
             has_ended = _is_unlocked(self._alive)
             self.relay_log(say)
             if has_ended:
                 raise ServerEndedError("Spark ended as it started; see the log.")
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_POLL_SECONDS)
         port, token = ((self._folder / name).read_text() for name in (names.PORT, names.TOKEN))
         return Endpoint(LOOPBACK, int(port), token)
 
@@ -114,12 +114,12 @@ class Lease:
         """Leave the server to the next step, with an empty log."""
         if self.lines:
             self._log.truncate(0)
-        self._say(names.KEPT)
+        self._release(names.KEPT)
 
     def end(self, word: bytes = names.ABORTED) -> None:
         """End the server and wait for that, unless the lease has been given up."""
         if self._pipe is not None:
-            self._say(word)
+            self._release(word)
             fcntl.flock(self._alive, fcntl.LOCK_SH)
             shutil.rmtree(self._folder, ignore_errors=True)  # in case the keeper was killed
 
@@ -128,7 +128,7 @@ class Lease:
         self._alive.close()
         self._log.close()
 
-    def _say(self, word: bytes) -> None:
+    def _release(self, word: bytes) -> None:
         pipe, self._pipe = self._pipe, None
         assert pipe is not None
         with suppress(BrokenPipeError):
@@ -144,7 +144,7 @@ def end_servers(run: str, word: bytes = names.ABORTED) -> None:
 
 
 def _folders(run: str | None = None) -> Iterator[Path]:
-    """Anybody can make a folder of such a name, so only this user's own are trusted."""
+    """Yield the servers' folders. Anybody can make one, so only this user's private ones count."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_prefix(run) if run else _PREFIX}*"):
         with suppress(FileNotFoundError):
             status = folder.lstat()
@@ -153,7 +153,7 @@ def _folders(run: str | None = None) -> Iterator[Path]:
 
 
 def _remove_leftovers() -> None:
-    """Of servers that were killed together with their keepers."""
+    """Remove the folders of servers that were killed together with their keepers."""
     for folder in _folders():
         with suppress(OSError), (folder / names.ALIVE).open() as alive:
             if (folder / names.SETTINGS).exists() and _is_unlocked(alive):

@@ -20,12 +20,12 @@ from peakflow.errors import InputError
 
 LAUNCHER = "python"  # at the top of the archive
 
-# What Spark's tasks import, and so every executor needs.
+# Spark's tasks import these packages, so every executor needs them.
 EXECUTOR_PACKAGES = (
     *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "threadpoolctl", "xxhash"),
     *("rjieba", "opencc", "pystemmer", "regex", "sqlalchemy"),
 )
-# What they may import, by a run's databases and settings. Each is packed if it is installed.
+# Tasks may import these, depending on databases and settings. Each is packed if it is installed.
 _FOR_TASKS = (
     *EXECUTOR_PACKAGES,
     *("tzdata", "sentence-transformers", "psycopg", "psycopg-binary", "psycopg-c", "pymysql"),
@@ -35,7 +35,7 @@ _ONLY_FOR_THE_DRIVER = ("apache-airflow", "peakflow", "pyspark", "py4j")
 _UNUSED_STANDARD_LIBRARY = re.compile(
     r"^(site-packages|dist-packages|test|idlelib|ensurepip|config-[^/]*)/|tkinter|\.opt-\d\.pyc$"
 )
-# Half of all files, and a node's first job waits while YARN unpacks each.
+# These are half of all files, and a node's first job waits while YARN unpacks each.
 _UNUSED_IN_PACKAGES = re.compile(r"(pandas|scipy|sklearn|pyarrow)/(.*/)?tests/|pyarrow/include/")
 # These belong to the node's own dynamic loader, and work with no other.
 _C_LIBRARY = re.compile(r"ld-|lib(c|m|mvec|dl|rt|util|pthread|resolv|anl)\.so")
@@ -50,7 +50,7 @@ exec "$here/bin/python" "$@"
 
 
 def task_packages(more: Iterable[str]) -> dict[str, metadata.Distribution]:
-    """The installed packages that tasks need, by name. SQLAlchemy's dialects are among them."""
+    """Return the installed packages that tasks need, by name, including SQLAlchemy's dialects."""
     dialects = metadata.entry_points(group="sqlalchemy.dialects")
     waiting = [*_FOR_TASKS, *more, *(each.dist.name for each in dialects if each.dist)]
     found: dict[str, metadata.Distribution] = {}
@@ -72,7 +72,7 @@ def task_packages(more: Iterable[str]) -> dict[str, metadata.Distribution]:
 
 
 def python_archive(packages: Iterable[metadata.Distribution]) -> bytes:
-    """A tar.gz of the interpreter, these packages, and the shared libraries that they link to."""
+    """Return a tar.gz of the interpreter, these packages, and the libraries that they link to."""
     if platform.system() != "Linux":
         raise InputError("Run `peakflow pack` on one of Airflow's workers, under Linux.")
     files = {"bin/python": Path(sys.executable), **dict(_standard_library())}
@@ -116,7 +116,7 @@ def _files_of(package: metadata.Distribution) -> Iterator[tuple[str, Path]]:
 
 
 def _shared_libraries(files: list[Path]) -> Iterator[tuple[str, Path]]:
-    """What the first file, a program, and the libraries among the rest load from elsewhere."""
+    """Yield the outside libraries that the program `files[0]` and the `.so` files link to."""
     binaries = [files[0], *(file for file in files if ".so" in file.suffixes)]
     packed = {file.resolve() for file in binaries}
     listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True).stdout

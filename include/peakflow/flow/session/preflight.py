@@ -1,4 +1,4 @@
-"""What must hold before a job is worth starting. `peakflow doctor` asks the same."""
+"""The checks that are made before a job starts, and by `peakflow doctor`."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _GET_JAVA = (
 
 
 def java_program() -> Path:
-    """The Java that Spark will start."""
+    """Return the path of the Java that Spark will start."""
     home = os.environ.get("JAVA_HOME")
     program = shutil.which("java", path=f"{home}/bin" if home else None)
     if program is None:
@@ -44,7 +44,7 @@ def java() -> str:
 
 
 def spark_home() -> Path:
-    """The site's Spark if it names one, and else the one inside the pyspark package."""
+    """Return SPARK_HOME if it is set, and else the folder of the pyspark package."""
     package = find_spec("pyspark")
     installed = Path(package.origin).parent if package and package.origin else Path("pyspark")
     home = Path(os.environ.get("SPARK_HOME") or installed)
@@ -68,7 +68,7 @@ def spark_connection(conn_id: str) -> Connection:
 
 
 def storage(folder: str) -> str:
-    """Write a file there and read it back."""
+    """Check that a file can be written to the folder and read back, and return the folder."""
     files, probe = files_for(folder), f"{folder}/_probe-{uuid.uuid4().hex}"
     try:
         files.write(probe, b"peakflow")

@@ -14,9 +14,10 @@ from peakflow.flow.session import preflight
 def use_cache(
     cache: Path, conf: dict[str, str], environment: dict[str, str], draft: Path
 ) -> str | None:
-    """Change a server's conf and environment so that it loads classes and modules ready-made.
+    """Change a server's conf and environment so that it loads precompiled classes and modules.
 
-    While there is no archive of classes, the JVM writes one to `draft`. Its place is returned.
+    If there is no class archive yet, the JVM writes one to `draft`, and the path to move it to is
+    returned. Otherwise None is returned.
     """
     spark, java = preflight.spark_home(), preflight.java_program().resolve()
     parts = __version__, [(part, part.stat().st_mtime) for part in (java, spark / "jars")]
@@ -42,7 +43,7 @@ def use_cache(
 
 
 def _link_home(spark: Path, home: Path) -> None:
-    """Spark without its zip of the installed PySpark, which each process would compile anew."""
+    """Link a Spark home that omits the zip of PySpark, which each process would compile anew."""
     is_installed = (spark / "__init__.py").exists()
     home.mkdir()
     for entry in spark.iterdir():

@@ -1,4 +1,4 @@
-"""Asking `spark-submit` a question, as only it knows the whole class path, conf and login."""
+"""Checks that run through `spark-submit`, which alone knows the class path, conf and login."""
 
 import subprocess
 import tempfile
@@ -12,26 +12,26 @@ from peakflow.flow.connections.storage.bucket_access import access_to
 from peakflow.flow.session import cluster, launch
 from peakflow.flow.session.submission import Submission
 
-_PATIENCE = 600  # seconds; spark.jars.packages may first have to download an SDK
+_TIMEOUT_SECONDS = 600  # spark.jars.packages may first have to download an SDK
 
 
 def check_buckets(submission: Submission, locations: Iterable[str]) -> list[str]:
-    """Returns those that Spark has reached."""
+    """Check that Spark can reach the locations in object storage, and return those locations."""
     access = access_to(locations)
-    _ask(submission, access.to_environment(), "buckets.py")
+    _run_script(submission, access.to_environment(), "buckets.py")
     return access.locations
 
 
 def yarn_nodes(submission: Submission) -> str:
-    """How many NodeManagers the ResourceManager knows."""
-    lines = _ask(submission, {}, "yarn_client.py", "nodes")
+    """Return a line that says how many NodeManagers the ResourceManager knows."""
+    lines = _run_script(submission, {}, "yarn_client.py", "nodes")
     return next(line for line in lines if line.startswith("NodeManagers: "))
 
 
-def _ask(
+def _run_script(
     submission: Submission, environment: Mapping[str, str], script: str, *arguments: str
 ) -> list[str]:
-    """The lines that a script prints. It starts no application on the cluster."""
+    """Run a script with `spark-submit` and return its output. It starts no cluster application."""
     conf = spark_conf(submission.master) | cluster.login_conf(submission, [])
     with tempfile.TemporaryDirectory(prefix="peakflow-") as folder:
         command = submission.command(conf | config.site().spark_conf, Path(folder))
@@ -42,7 +42,7 @@ def _ask(
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT_SECONDS,
         )
     lines = done.stdout.splitlines()
     if done.returncode:

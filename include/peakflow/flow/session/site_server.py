@@ -11,7 +11,7 @@ _PORT = 15002
 
 
 def site_server(connection: Connection) -> Endpoint | None:
-    """None for a connection that names a master, for which each run starts a server."""
+    """Return the site's server, or None if the connection names a master to submit to."""
     if connection.conn_type != "spark_connect":
         return None
     address = urlsplit(f"//{(connection.host or '').rpartition('://')[2]}")

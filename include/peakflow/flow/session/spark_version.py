@@ -9,7 +9,7 @@ _OLDEST = (4, 1)  # the first with `DataFrame.repartitionById`
 
 
 def check_spark_version(home: Path) -> str:
-    """Refuse a Spark that is too old for the jobs. One that names no version is let through."""
+    """Describe a Spark installation, or refuse it if it is too old. An unknown version passes."""
     jars = " ".join(jar.name for jar in home.glob("jars/spark-core_*.jar"))
     version = re.search(r"spark-core_[\d.]+-((\d+)\.(\d+)\.\d+)", jars)
     if version is None:

@@ -91,7 +91,7 @@ def masked(command: list[str]) -> str:
 
 
 def _master(connection: Connection) -> str:
-    """The form keeps the whole master in the host. A URI keeps its scheme in the type."""
+    """Return the master's URL. Airflow's form keeps it in the host, but a URI splits it up."""
     kind, host, port = connection.conn_type, connection.host or "", connection.port
     is_whole = kind == "spark" and host and ("://" in host or not port)
     master = (host if is_whole else f"{kind}://{host}") + (f":{port}" if port else "")

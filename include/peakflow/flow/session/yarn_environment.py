@@ -27,8 +27,8 @@ _ARCHIVES = "spark.yarn.dist.archives"
 
 
 def pack() -> str:
-    """Pack and upload, unless that is done already. Returns the pack's folder."""
-    if (top := _top()) is None:
+    """Pack and upload Python and Spark, unless that is done already, and return the folder."""
+    if (top := _packs_root()) is None:
         raise InputError(
             "[peakflow] yarn_environment is not set. Set it to the folder that is to hold the "
             "pack, such as hdfs:///apps/peakflow."
@@ -44,8 +44,8 @@ def pack() -> str:
 
 
 def find() -> str | None:
-    """The folder of the pack that matches this machine. None if the site uses no pack."""
-    if (top := _top()) is None:
+    """Return the folder of the pack that matches this machine, or None if the site uses none."""
+    if (top := _packs_root()) is None:
         return None
     files, versions = files_for(top), _versions()
     if _VERSIONS in files.names(folder := _folder(top, versions)):
@@ -61,7 +61,7 @@ def find() -> str | None:
 
 
 def with_pack(conf: Mapping[str, str]) -> dict[str, str]:
-    """A job's conf, with the pack's Python, and its jars unless the conf names others."""
+    """Add the pack's Python to a job's conf, and the pack's jars unless the conf names others."""
     if (folder := find()) is None:
         return dict(conf)
     uri = quote(folder if "://" in folder else f"file://{folder}", safe=":/")
@@ -76,7 +76,7 @@ def with_pack(conf: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _top() -> str | None:
+def _packs_root() -> str | None:
     top = config.site().yarn_environment
     if top and not top.startswith(("hdfs://", "file://", "/")):
         raise InputError(f"[peakflow] yarn_environment is {top!r}. Set it to an hdfs:// URI.")
@@ -95,7 +95,7 @@ def _jars() -> list[Path]:
 
 
 def _versions() -> dict[str, str]:
-    """All that a pack must share with the driver."""
+    """Return the versions in which a pack must match the driver."""
     return {
         "Python": ".".join(platform.python_version_tuple()[:2]),
         "the processor": platform.machine(),

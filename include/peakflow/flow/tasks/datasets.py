@@ -42,9 +42,9 @@ def reports_lineage() -> bool:
 
 
 def openlineage_of(run: Run, job: Job, conf: Mapping[str, str]) -> Any:
-    """What OpenLineage's provider is to report of a job that has ended. None if it is not on.
+    """Return the lineage of a finished job, or None if OpenLineage is off.
 
-    It is worked out in the task, as the provider asks from a fork that has only seconds to answer.
+    The task computes it, because the provider asks from a fork that has only seconds to answer.
     """
     if not reports_lineage():
         return None
@@ -53,7 +53,7 @@ def openlineage_of(run: Run, job: Job, conf: Mapping[str, str]) -> Any:
 
     try:
         read, written = datasets_of(run, job, conf)
-    except Exception as error:  # the job's work stands
+    except Exception as error:  # a fault in lineage must not fail a finished job
         log.warning("No datasets are reported to OpenLineage: %s", error_line(error))
         return None
     return OperatorLineage(
@@ -63,9 +63,9 @@ def openlineage_of(run: Run, job: Job, conf: Mapping[str, str]) -> Any:
 
 
 def datasets_of(run: Run, job: Job, conf: Mapping[str, str]) -> tuple[list[DatasetName], ...]:
-    """A job's inputs and outputs. The run's own folder is left out, as it is new each night.
+    """Return a job's inputs and outputs, without the run's own folder, which is new each night.
 
-    So the last job has the source for its input too, which links the source to the result.
+    The last job also lists the source as its input, which links the source to the result.
     """
     pipeline = run.pipeline
     last = PUBLISH if pipeline.results else pipeline.jobs[-1]
@@ -112,10 +112,10 @@ def folder_name(location: str) -> DatasetName:
 def table_name(
     engine: sa.Engine, schema: str | None, table: str, source: Connection | None = None
 ) -> DatasetName:
-    """The engine must have connected, and so know its default schema."""
+    """Return a table's dataset name. The engine must have connected, to know its schema."""
     url, dialect = engine.url, engine.dialect
     scheme = _SCHEMES.get(url.get_backend_name(), url.get_backend_name())
-    if scheme == "sqlite":  # which OpenLineage has no convention for
+    if scheme == "sqlite":  # OpenLineage has no convention for SQLite
         path = url.database or ""
         path = unquote(path.removeprefix("file:")) if path.startswith("file:") else path
         return DatasetName(f"sqlite://{path}", table)
@@ -132,7 +132,7 @@ def table_name(
 
 
 def _from_provider(source: Connection) -> tuple[str, str | None] | None:
-    """The namespace and the database that the provider's own operators report."""
+    """Return the namespace and the database that the provider's own operators report."""
     describe = getattr(source.get_hook(), "get_openlineage_database_info", None)
     if (info := describe and describe(source)) is None:
         return None

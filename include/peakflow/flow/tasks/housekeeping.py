@@ -42,7 +42,7 @@ def clean_up() -> None:
     for root in retention.earlier_roots(engine, output, request.root):
         try:
             _clean_root(engine, request, root)
-        except Exception as error:  # it may be gone for good, and the next run tries again
+        except Exception as error:  # the root may be gone; the next run tries again
             log.warning("Old files may remain in the earlier root %s: %s", root, error_line(error))
 
 

@@ -21,7 +21,7 @@ from peakflow.summaries import CheckSummary, ExportSummary
 
 
 class Export(SparkStep):
-    """Copies the table."""
+    """Copies the source table to Parquet."""
 
     def secrets(self, run: Run) -> dict[str, Any]:
         return source_secrets(run.request)
@@ -37,7 +37,7 @@ class Export(SparkStep):
 
 
 def _check_ids_fit_the_output(run: Run) -> None:
-    """Publishing would refuse them too, but only after all the clustering."""
+    """Refuse ids of another type than the output's now, rather than after all the clustering."""
     output = run.request.settings.output
     with run.results().connect() as connection:
         if outputs.has_results(connection, output) and (owner := outputs.owner(connection, output)):
@@ -68,7 +68,7 @@ def has_rows() -> bool:
 
 @fail_in_one_line()
 def input_is_there() -> bool:
-    """Whether `input_path` holds the earlier step's whole output. It has `wait_minutes` to."""
+    """Tell whether the previous step's whole output is there, and fail after `wait_minutes`."""
     context = get_current_context()
     run = Run.of(context)
     request, earlier = run.request, run.pipeline.follows

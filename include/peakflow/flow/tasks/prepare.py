@@ -42,7 +42,7 @@ from peakflow.storage.summary_files import write_summary
 
 RESULTS_CONN_ID = "peakflow_results_conn_id"  # the XCom by which the command finds every ledger
 
-_BETWEEN_LOOKS = timedelta(seconds=30)  # at an earlier day; each look is a task run
+_POKE_INTERVAL = timedelta(seconds=30)  # between checks on an earlier day; each is a task run
 
 
 class PreparePipeline(BaseOperator):
@@ -99,7 +99,7 @@ class PreparePipeline(BaseOperator):
             for option in (
                 self.pipeline.results.retention_options.values() if self.pipeline.results else ()
             ):
-                config.retention_days(option)  # or a wrong one would fail after publishing
+                config.retention_days(option)  # refuses a wrong value before publishing
             _any_job(context["task"]).check_cluster(self.places["spark_conn_id"], request)
             preflight.setting_files(request)
             if request.output == run.folder:
@@ -143,7 +143,7 @@ class PreparePipeline(BaseOperator):
         return replace(request, input=source, output=target)
 
     def _values(self, context: Context) -> dict[str, Any]:
-        """The DAG's own settings, and over them those that this run was triggered with."""
+        """Return the DAG's own settings, overridden by those that the run was triggered with."""
         own = self.values | self.templates
         if not self.has_form:
             return own
@@ -172,14 +172,14 @@ class PreparePipeline(BaseOperator):
         return conn_id
 
     def _check_source(self, run: Run, context: Context) -> tuple[str, Request]:
-        """Check the table, its columns, the day and the output. Returns what `find_source` does."""
+        """Check the table, columns, day and output, and return what `find_source` returns."""
         try:
             table, request = find_source(run.request)
             if self.pipeline.results and request.settings.publish:
                 with run.results().connect() as connection:
                     outputs.check(connection, request, table, result_kind)
         except InputError as error:
-            if not self._is_unwanted(run, context):
+            if not self._is_unconfigured(run, context):
                 raise
             reason = (
                 f"Skipped, as nobody has set {self.dag_id} up yet. {error} Name your table and "
@@ -191,7 +191,7 @@ class PreparePipeline(BaseOperator):
         run_times(context, request.settings).check(request.day, bool(request.settings.date_column))
         return table, request
 
-    def _is_unwanted(self, run: Run, context: Context) -> bool:
+    def _is_unconfigured(self, run: Run, context: Context) -> bool:
         """Tell whether the schedule alone started this run, with defaults that have never worked.
 
         A try from the form unpauses the DAG. Its result counts only if it read what the defaults
@@ -213,7 +213,7 @@ class PreparePipeline(BaseOperator):
 
 
 def _any_job(prepare: Any) -> SparkStep:
-    """All of a pipeline's jobs are submitted alike, so any one speaks for them."""
+    """Return one of the pipeline's Spark steps. All of them are submitted in the same way."""
     return next(
         task
         for task in prepare.get_flat_relatives(upstream=False)
@@ -222,9 +222,10 @@ def _any_job(prepare: Any) -> SparkStep:
 
 
 def _wait_for_earlier_days(context: Context) -> None:
-    """A backfill starts several days at once, but each is to build on the one before.
+    """Reschedule this task until the previous day's run is done, as each day builds on the last.
 
-    It waits only for a run that is going. A queued one may be waiting for this run's slot.
+    A backfill starts several days at once. Only a running run is waited for, because a queued one
+    may be waiting for this run's slot.
     """
     ti, run_type = context["ti"], context["dag_run"].run_type
     earlier = ti.get_previous_dagrun(state="running") if run_type in BY_TIMETABLE else None
@@ -233,7 +234,7 @@ def _wait_for_earlier_days(context: Context) -> None:
         states = ti.get_task_states(ti.dag_id, task_ids=[done], run_ids=[earlier.run_id])
         if states.get(earlier.run_id, {}).get(done, "removed") is None:
             log.info("Waiting for the run %s, whose result this one builds on.", earlier.run_id)
-            raise AirflowRescheduleException(datetime.now(UTC) + _BETWEEN_LOOKS)
+            raise AirflowRescheduleException(datetime.now(UTC) + _POKE_INTERVAL)
 
 
 def _as_typed(value: Any) -> Any:

@@ -81,7 +81,7 @@ class Publish(SparkStep):
         }
 
     def _update_assets(self, run: Run, context: Context) -> None:
-        """Airflow updates each Asset that is among the outlets when the task ends."""
+        """Choose the Assets that Airflow updates when the task ends, and describe the result."""
         output, events = run.request.settings.output, context["outlet_events"]
         extra = self.task_result(run)
         if output != self.output_name:

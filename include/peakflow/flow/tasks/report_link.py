@@ -7,11 +7,11 @@ from airflow.sdk import BaseOperatorLink
 
 
 class ReportLink(BaseOperatorLink):
-    """Airflow shows the Report tab only to users who may list plugins, and FAB's Viewer may not."""
+    """Links to the report, since Airflow hides the tab from users who may not list plugins."""
 
     name = "Open the report"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        """Relative to Airflow's base URL, which a worker need not know."""
+        """Return a link relative to Airflow's base URL, which a worker need not know."""
         place = {"run_id": ti_key.run_id, "group": operator.group_path}
         return f"peakflow/{ti_key.dag_id}/tab?{urlencode(place)}"

@@ -41,7 +41,7 @@ class Run:
 
     @classmethod
     def of(cls, context: Context) -> "Run":
-        """The run as its first task prepared it."""
+        """Load the run that the pipeline's first task prepared. Skip if there is none."""
         prepare = nearest_task(context["task"], PREPARE)
         prepared = context["ti"].xcom_pull(task_ids=prepare.task_id)
         if prepared is None:
@@ -56,7 +56,7 @@ class Run:
 
     @property
     def folder(self) -> str:
-        """Its own folder under the root. All steps of a pipeline that publishes write there."""
+        """Return the run's folder, to which all steps of a publishing pipeline write."""
         request = self.request
         return run_folder(request.root, request.instance, str(request.day), request.run_id)
 
@@ -71,7 +71,7 @@ class Run:
         return summary
 
     def findings(self) -> Findings:
-        """What its summaries say, and what has become of its result since."""
+        """Return the run's summaries, with the present status of its result."""
         findings = Findings.read(self.request, self.pipeline.outline, self.files)
         if findings.export and not findings.export.rows:  # then `has_rows` has applied a gate
             check = read_summary(self.files, self.request.output, CheckSummary)
@@ -112,7 +112,7 @@ def skip(context: Context, reason: str) -> NoReturn:
 
 
 def nearest_task(task: Any, name: str) -> Any:
-    """The task with this name in a task's own group, or else in the groups around it."""
+    """Return the task with this name in a task's own group, or else in an enclosing group."""
     group = task.task_group
     while group.child_id(name) not in group.children:
         group = group.parent_group
@@ -121,9 +121,9 @@ def nearest_task(task: Any, name: str) -> Any:
 
 @contextmanager
 def fail_in_one_line(connections_are_known: bool = True) -> Iterator[None]:
-    """Make any error one line, for callbacks and mails. Bad input is not retried.
+    """Shorten any error to one line, for callbacks and mails. Bad input is not retried.
 
-    A connection that `prepare` found and that is now missing is taken for a passing fault.
+    If a connection that `prepare` found is now missing, the fault is taken as temporary.
     """
     try:
         yield

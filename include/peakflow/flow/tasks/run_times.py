@@ -33,6 +33,6 @@ def _due_before(timetable: Any, due: datetime) -> datetime:
 
 
 def _timezone(zone: Any) -> str:
-    """Where the DAG's days begin: its own zone if that has a name, and else the site's."""
+    """Return the DAG's time zone if that has a name, and else the site's."""
     name = str(getattr(zone, "name", zone))
     return name if name in available_timezones() else config.timezone()

@@ -9,9 +9,9 @@ from peakflow.flow.tasks.run import DONE, Run, fail_in_one_line, nearest_task
 
 
 class ShortCircuitGroup(ShortCircuitOperator):
-    """Skips the tasks up to the nearest `done`, and leaves those after it to their trigger rules.
+    """Skips the tasks up to the nearest `done`, and leaves later ones to their trigger rules.
 
-    Left to trigger rules too, the skip would take a turn of the scheduler for each task.
+    Skipping by trigger rules alone would take one loop of the scheduler for each task.
     """
 
     def skip(self, ti: Any, tasks: Any) -> None:

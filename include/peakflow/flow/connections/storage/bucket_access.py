@@ -16,8 +16,8 @@ from peakflow.storage.files import locate
 from peakflow.storage.object_location import AZURE, GCS, S3, ObjectLocation, object_location
 
 _S3A = "org.apache.hadoop.fs.s3a"
-# It looks where boto does. S3A's own chain lacks a pod's web identity and ~/.aws, and so would
-# pass on to the node's role.
+# This chain looks for credentials where boto does. S3A's own chain lacks a pod's web identity
+# and ~/.aws, and so would fall back to the node's role.
 _DEFAULT_CHAIN = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
 _GCS_CONNECTOR = "com.google.cloud.hadoop.fs.gcs.GoogleHadoopFileSystem"
 # Hadoop's own defaults, which it spells as `64m`, while Google's connector reads only digits.
@@ -34,7 +34,7 @@ _AZURE_VARIABLES = ("CONNECTION_STRING", "ACCOUNT_KEY", "SAS_TOKEN")
 
 
 def locations_of(request: Request) -> list[str]:
-    """Each place that a job of this request may read or write."""
+    """Return each location that a job of this request may read or write."""
     paths = (
         getattr(request.settings, name) for name in find_pipeline(request.pipeline).file_settings
     )
@@ -45,7 +45,7 @@ def locations_of(request: Request) -> list[str]:
 
 
 def access_to(locations: Iterable[str]) -> StorageAccess:
-    """What Spark needs for those of the locations that are in object storage."""
+    """Return the settings with which Spark reaches those locations that are in object storage."""
     access = StorageAccess()
     places: dict[tuple[str, str], ObjectLocation] = {}
     conn_ids: dict[str, str] = {}
@@ -67,12 +67,12 @@ def access_to(locations: Iterable[str]) -> StorageAccess:
 
 
 def access_by(place: ObjectLocation, found: Connection) -> StorageAccess:
-    """The same for one connection. A login that Spark cannot follow is refused."""
+    """Return Spark's settings for one bucket and connection, or refuse a login that Spark lacks."""
     return {S3: _s3, GCS: _gcs, AZURE: _azure}[place.service](place.bucket, found)
 
 
 def _scope(place: ObjectLocation) -> str:
-    """What Hadoop holds one login for."""
+    """Name the bucket, account or service for which Hadoop can hold only one login."""
     if place.service == AZURE:
         return f"The account {place.bucket.partition('@')[2]!r}"
     return f"The bucket {place.bucket!r}" if place.service == S3 else place.service.name
@@ -121,7 +121,7 @@ def _s3(bucket: str, aws: Connection) -> StorageAccess:
             "aws.credentials.provider": f"{_S3A}.auth.AssumedRoleCredentialProvider",
             "assumed.role.credentials.provider": provider,
             "assumed.role.arn": role,
-            "assumed.role.session.name": f"Airflow_{aws.conn_id}"[:64],  # as the hook's
+            "assumed.role.session.name": f"Airflow_{aws.conn_id}"[:64],  # as the hook names it
             "assumed.role.sts.endpoint": sts.get("endpoint_url") or amazons,
             "assumed.role.sts.endpoint.region": region,
         }
@@ -149,7 +149,7 @@ def _gcs(_: str, google: Connection) -> StorageAccess:
 
 
 def _azure(bucket: str, azure: Connection) -> StorageAccess:
-    """Of several ways to log in, it takes the one that Airflow's client does."""
+    """Return Spark's settings for Azure, with the same login that Airflow's client would choose."""
     extra = _extras(azure)
     _refuse(azure, extra, "connection_string", "shared_access_key", "client_secret_auth_config")
     _refuse(azure, os.environ, *(f"AZURE_STORAGE_{name}" for name in _AZURE_VARIABLES))
@@ -175,13 +175,13 @@ def _azure(bucket: str, azure: Connection) -> StorageAccess:
 
 
 def _extras(found: Connection) -> dict[str, Any]:
-    """These providers also read each extra under an older name, as `extra__wasb__sas_token`."""
+    """Return the extras, with prefixed names such as `extra__wasb__sas_token` also unprefixed."""
     extra = found.extra_dejson
     return {re.sub(r"^extra__\w+?__", "", name): value for name, value in extra.items()} | extra
 
 
 def _refuse(found: Connection, values: Mapping[str, Any], *names: str) -> None:
-    """Or Spark would quietly act as somebody other than Airflow does."""
+    """Refuse these logins: Spark cannot use them, and would fall back to another identity."""
     if used := [name for name in names or values if values.get(name)]:
         raise InputError(
             f"The connection {found.conn_id!r} logs in with {used[0]}, which Spark cannot be "
@@ -190,7 +190,7 @@ def _refuse(found: Connection, values: Mapping[str, Any], *names: str) -> None:
 
 
 def _access(pattern: str, *parts: Mapping[str, Any]) -> StorageAccess:
-    """From the settings, the login and the keys, each by the middle of its name."""
+    """Build a StorageAccess from settings, login and keys, putting each name into `pattern`."""
     settings, login, keys = (
         {pattern.format(name): value for name, value in part.items() if value} for part in parts
     )

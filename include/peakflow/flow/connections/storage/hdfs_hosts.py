@@ -20,7 +20,7 @@ HADOOP_CONF_VARIABLES = ("HADOOP_CONF_DIR", "YARN_CONF_DIR")
 
 
 def servers_of(connection: Connection) -> list[str]:
-    """Each NameNode's `host:port`. With high availability, there are commas between the hosts."""
+    """Return each NameNode's `host:port`. With high availability, commas separate the hosts."""
     port = f":{connection.port}" if connection.port else ""
     hosts = _listed(connection.host or "")
     return [host if urlsplit(f"//{host}").port else f"{host}{port}" for host in hosts]
@@ -31,7 +31,7 @@ def hosts_of(connection: Connection) -> list[str]:
 
 
 def check_all_are_listed(location: str, connection: Connection) -> None:
-    """Refuse a connection that would lose a name service at a failover. A gateway would not."""
+    """Refuse a connection that omits a NameNode, unless `hdfs_hosts` marks it as a gateway."""
     name_service = urlsplit(location).hostname or ""
     namenodes = _namenodes_of(name_service)
     if len(namenodes) > len(hosts_of(connection)) and "hdfs_hosts" not in connection.extra_dejson:
@@ -57,7 +57,7 @@ def check_host(authority: str, connection: Connection) -> None:
 
 
 def _namenodes_of(name_service: str) -> list[str]:
-    """The hosts behind a name service, from the file in which Spark looks them up."""
+    """Return the hosts behind a name service, from the hdfs-site.xml that Spark reads."""
     folders = filter(None, map(os.environ.get, (*HADOOP_CONF_VARIABLES, "SPARK_CONF_DIR")))
     key = f"dfs.namenode.rpc-address.{name_service}."
     addresses = dict.fromkeys(

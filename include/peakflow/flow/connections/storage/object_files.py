@@ -31,30 +31,30 @@ class ObjectFiles:
         self._system = _file_system(place)
 
     def read(self, location: str) -> bytes:
-        with self._reaching(location) as path:
+        with self._path_of(location) as path:
             return self._system.cat_file(path)
 
     def tail(self, location: str, length: int) -> bytes:
-        with self._reaching(location) as path:
+        with self._path_of(location) as path:
             size = self._system.size(path)
             return self._system.cat_file(path, start=size - length, end=size)
 
     def write(self, location: str, content: bytes) -> None:
-        """An object appears whole, so it needs no draft."""
+        """Write the object directly. It appears atomically, so it needs no temporary name."""
         try:
-            with self._reaching(location) as path:
+            with self._path_of(location) as path:
                 self._system.pipe_file(path, content)
         except FileNotFoundError:
             raise InputError(f"There is no bucket {self._place.bucket!r}. Create it.") from None
 
     def names(self, location: str) -> list[str]:
-        with suppress(FileNotFoundError), self._reaching(location) as path:
+        with suppress(FileNotFoundError), self._path_of(location) as path:
             listed = {name.rstrip("/") for name in self._system.ls(path, detail=False)}
             return sorted(name.removeprefix(f"{path}/") for name in listed - {path})
         return []
 
     def sizes(self, location: str) -> dict[str, int]:
-        with suppress(FileNotFoundError), self._reaching(location) as path:
+        with suppress(FileNotFoundError), self._path_of(location) as path:
             return {
                 each["name"].rstrip("/").rpartition("/")[2]: each["size"] or 0
                 for each in self._system.ls(path, detail=True)
@@ -63,17 +63,17 @@ class ObjectFiles:
         return {}
 
     def rename(self, source: str, target: str) -> None:
-        """The server copies the object, and then it is deleted."""
-        with self._reaching(target) as new, self._reaching(source) as old:
+        """Copy the object on the server, and then delete the original."""
+        with self._path_of(target) as new, self._path_of(source) as old:
             self._system.cp_file(old, new)
             self._remove(old)
 
     def delete(self, location: str) -> None:
-        """One object at a time, since fsspec's `rm` would take `*` and `[` for a pattern.
+        """Delete objects one by one, since fsspec's `rm` would take `*` and `[` for a pattern.
 
-        Summaries go last: if this stops half way, retention still knows the folder for a run's.
+        Summaries go last, so that retention still recognizes a half-deleted folder as a run's.
         """
-        with suppress(FileNotFoundError), self._reaching(location) as path:
+        with suppress(FileNotFoundError), self._path_of(location) as path:
             found = self._entries(path)
             folders = {name for name, each in found.items() if each["type"] == "directory"}
             summaries = {name for name in found if name.rpartition("/")[0].endswith(f"/{STATE}")}
@@ -84,7 +84,7 @@ class ObjectFiles:
                 self._remove(f"{folder.rstrip('/')}/")
 
     def _entries(self, path: str) -> dict[str, dict[str, Any]]:
-        """A file, or a folder and all that is in it. Azure's client cannot `find` a file."""
+        """List a file, or a folder and its contents. Azure's client cannot `find` a file."""
         if _is_file(entry := self._system.info(path)):
             return {path: entry}
         return self._system.find(path, withdirs=True, detail=True)
@@ -94,7 +94,7 @@ class ObjectFiles:
             self._system.rm_file(path)
 
     @contextmanager
-    def _reaching(self, location: str) -> Iterator[str]:
+    def _path_of(self, location: str) -> Iterator[str]:
         """Yield the location's path, and name the connection in any error."""
         place = object_location(location)
         assert place is not None
@@ -110,7 +110,7 @@ class ObjectFiles:
 
 
 def _is_file(entry: dict[str, Any]) -> bool:
-    """And not the empty object by which Hadoop marks a folder."""
+    """Tell whether an entry is a file, and not Hadoop's empty marker of a folder."""
     return entry["type"] == "file" and not entry["name"].endswith("/")
 
 
@@ -131,7 +131,7 @@ def _file_system(place: ObjectLocation) -> Any:
 
 @lru_cache
 def _connect(scheme: str, conn_id: str, azure_host: str, fields: tuple[Any, ...]) -> Any:
-    """`fields` keeps a changed key from meeting the client that the old one made."""
+    """Return a cached client. `fields` is in the cache key, so a changed login gets a new one."""
     options = {}
     if azure_host:  # the provider tells its client of the account in a way that the client ignores
         options["account_name"] = azure_host.partition(".")[0]

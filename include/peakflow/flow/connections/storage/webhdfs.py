@@ -1,6 +1,6 @@
 """Small files on HDFS, through a `webhdfs` connection.
 
-The provider's hook is passed over: it waits for ever, takes any certificate by default, and
+The provider's hook is not used: it waits for ever, takes any certificate by default, and
 reports every error of a NameNode as "no valid server". Its connection fields mean the same here.
 """
 
@@ -33,7 +33,7 @@ T = TypeVar("T")
 logging.getLogger("hdfs").setLevel(logging.ERROR)  # it would log every call
 
 _TIMEOUT_SECONDS = 30
-# Between two active NameNodes there is none, until the first is fenced and the second caught up.
+# In a failover, no NameNode is active until the old one is fenced and the new one has caught up.
 _FAILOVER_SECONDS = 90
 _SECONDS_BETWEEN_ROUNDS = 2
 # With Kerberos, the URL of a DataNode holds a token that is as good as a ticket.
@@ -83,7 +83,7 @@ class WebHdfsFiles:
 
     def write(self, location: str, content: bytes) -> None:
         path = self._path(draft := draft_of(location))
-        # As a stream, or the timeout would count for the whole of a large file.
+        # The content is streamed, or the timeout would apply to the whole of a large file.
         self._through_failover(
             lambda: self._client.write(path, io.BytesIO(content), overwrite=True)
         )
@@ -101,12 +101,12 @@ class WebHdfsFiles:
                 self._through_failover(self._client.delete, new)
                 self._through_failover(self._client.rename, old, new)
         except (hdfs.HdfsError, FileNotFoundError):
-            # A NameNode may have done it, and died before it could answer.
+            # A NameNode may have renamed the file, and died before it could answer.
             if self.sizes(source) or not self.sizes(target):
                 raise
 
     def _move_over(self, old: str, new: str) -> bool:
-        """Replace a file in one step. HttpFS cannot, and refuses if there is one."""
+        """Try to replace a file atomically. HttpFS returns False if the target exists."""
         destination = self._client.resolve(new)
         answer = self._client._rename(old, destination=destination, renameoptions="OVERWRITE")
         return not answer.content or answer.json()["boolean"]
@@ -137,7 +137,7 @@ class WebHdfsFiles:
         return f"/{path}"
 
     def _through_failover(self, call: Callable[..., T], *arguments: str) -> T:
-        """The client asks each NameNode once. Ask them all again until one is active."""
+        """Make a call, and repeat it while a failover leaves no NameNode active."""
         deadline = time.monotonic() + _FAILOVER_SECONDS
         while True:
             try:
@@ -160,7 +160,7 @@ class WebHdfsFiles:
 
 
 def check_failover(connection: Connection, location: str) -> str | None:
-    """Each NameNode's state, if all answer and one is active. None without high availability."""
+    """Return the NameNodes' states if there are several. Fail if one is down or none is active."""
     check_all_are_listed(location, connection)
     if len(servers := servers_of(connection)) < 2:
         return None
@@ -224,7 +224,7 @@ class _Session(requests.Session):
             if not response.ok:
                 _raise_unless_standby(response)
             return response
-        raise masked  # out here, it has no trace of the first error
+        raise masked  # outside `except`, so that it is not chained to the error with the token
 
     def _negotiate(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if (host := urlsplit(request.url or "").hostname) in self._namenodes:
@@ -255,5 +255,5 @@ def _raise_unless_standby(response: requests.Response) -> None:
 
 
 def _flag(value: Any) -> Any:
-    """In a connection that is given as a URI, true and false are text."""
+    """Convert the text `true` or `false`, as a connection's URI gives it, to a boolean."""
     return {"true": True, "false": False}.get(str(value).lower(), value)
