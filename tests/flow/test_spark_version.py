@@ -3,7 +3,7 @@ import pytest
 
 from peakflow.errors import InputError
 from peakflow.flow.session import preflight
-from peakflow.flow.session.spark_version import check_spark_version
+from peakflow.flow.session.preflight import check_spark_version
 
 
 def spark_home(folder, jar):

@@ -31,14 +31,13 @@ def _checks() -> list[Check]:
     from peakflow.cli import airflow_checks, hadoop_checks
     from peakflow.flow import config, connections
     from peakflow.flow.session import preflight
-    from peakflow.flow.session.spark_version import check_spark_version
 
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     return [
         Check("Java", _if_spark_starts_here(preflight.java), "Check JAVA_HOME."),
         Check(
             "Spark",
-            _if_spark_starts_here(lambda: check_spark_version(preflight.spark_home())),
+            _if_spark_starts_here(lambda: preflight.check_spark_version(preflight.spark_home())),
             "Check SPARK_HOME.",
         ),
         Check("Spark master", _master, f"Start it, or correct the connection {spark!r}."),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError
+from peakflow.report.wording import count
 
 _DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
@@ -95,7 +96,7 @@ def _load(args: argparse.Namespace) -> None:
             loaded = load_file(engine, args.file, args.table, args.replace, options, show)
         except OSError as error:
             raise InputError(f"Can't load {args.file}: {error.strerror or error}.") from None
-    print(f"Loaded {loaded.rows:,} row{'s' * (loaded.rows != 1)} into {loaded.table}.")
+    print(f"Loaded {count(loaded.rows, 'row')} into {loaded.table}.")
     print("Columns:", ", ".join(f"{c.name} ({type_name(c.type)})" for c in loaded.schema))
     for note in loaded.notes:
         print(note)

@@ -16,7 +16,6 @@ from peakflow.cli import (
     corrections,
     demo,
     doctor,
-    download,
     embedded,
     load,
     pack,
@@ -44,7 +43,7 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(
         title="commands", metavar="COMMAND", dest="command", required=True
     )
-    for module in (demo, load, run, ui, show, download, results, corrections, pack, doctor):
+    for module in (demo, load, run, ui, show, results, corrections, pack, doctor):
         module.add_commands(commands)
     commands.add_parser("airflow", help="the Airflow CLI, in this environment", add_help=False)
     return top

@@ -1,17 +1,30 @@
-"""`peakflow runs` and `rollback`: the ledger from the command line."""
+"""`peakflow export`, `runs` and `rollback`: download, list and withdraw published results."""
 
 import argparse
 import pkgutil
 from datetime import date
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from peakflow.cli import ledgers
 from peakflow.errors import InputError, choices
-from peakflow.report.wording import text_table
+from peakflow.report.wording import count, text_table
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
+    export = commands.add_parser(
+        "export",
+        help="write a result as CSV or Parquet",
+        description="Write one day of a result view to a .csv or .parquet file.",
+    )
+    export.set_defaults(run=_download)
+    export.add_argument("view", metavar="VIEW", help="such as friend_members or title_topics")
+    export.add_argument("file", type=Path, metavar="FILE", help="ends in .csv or .parquet")
+    export.add_argument("--day", type=_day, metavar="YYYY-MM-DD", help="default: the latest")
+    export.add_argument("--replace", action="store_true", help="replace the file if it exists")
+    ledgers.add_option(export)
+
     runs = commands.add_parser("runs", help="list the results, newest day first")
     runs.add_argument("--output", help="only this output's")
     runs.add_argument("--limit", type=int, default=30, help="default: %(default)s")
@@ -116,3 +129,28 @@ def _prepare_to_return(connection: sa.Connection, withdrawn: sa.Row, returning: 
             files=lambda: files_for(returning.parquet_folder),
         )
         pkgutil.resolve_name(amend)(rollback)
+
+
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a day such as 2026-01-31") from None
+
+
+def _download(args: argparse.Namespace) -> None:
+    from peakflow.pipeline import result_kind
+    from peakflow.results.queries.download import download, has_view
+
+    engines = ledgers.ledgers(args.conn_id)
+    engine = ledgers.the_one_with(
+        engines, args.view, lambda each: has_view(each, args.view, result_kind)
+    )
+    try:
+        written = download(
+            engine, args.view, args.file, args.day, args.replace, find_kind=result_kind
+        )
+    except OSError as error:
+        raise InputError(f"Can't write {args.file}: {error.strerror or error}.") from None
+    rows = count(written.rows, "row")
+    print(f"Wrote {rows} of {written.view} for {written.day} to {args.file}.")

@@ -24,7 +24,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 def _show(args: argparse.Namespace) -> None:
     from peakflow.flow import demo
-    from peakflow.flow.metadata.lookups import open_lookup
+    from peakflow.flow.metadata.published import open_lookup
     from peakflow.pipeline import answer
     from peakflow.results.queries.lookup import fitting, open_lookups
 

@@ -1,1 +1,1 @@
-"""Days, names, and what an operator and a job tell each other."""
+"""Names, Spark's settings, and what an operator and a job tell each other."""

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from peakflow.errors import InputError
 from peakflow.flow import airflow_internals, config, connections
 from peakflow.flow.metadata.history import results_conn_ids
-from peakflow.flow.metadata.lookups import open_lookup
+from peakflow.flow.metadata.published import open_lookup
 from peakflow.pipeline import find_pipeline, result_kind
 from peakflow.report import page
 from peakflow.results import ledger

@@ -12,9 +12,9 @@ from pydantic import Field
 
 from peakflow.errors import InputError, error_line
 from peakflow.flow.metadata.history import results_conn_ids
-from peakflow.flow.metadata.lookups import open_lookup
 from peakflow.flow.metadata.published import (
     Trouble,
+    open_lookup,
     published_findings,
     stored_findings,
     trouble_of,

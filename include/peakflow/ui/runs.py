@@ -17,8 +17,8 @@ from peakflow.flow.metadata.history import (
     prepare_task_of,
     prepare_tasks,
     recent_runs,
+    wait_of,
 )
-from peakflow.flow.metadata.waits import wait_of
 from peakflow.flow.tasks.run import PREPARE
 from peakflow.report import page
 from peakflow.report.findings import Findings

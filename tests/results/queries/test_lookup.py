@@ -11,7 +11,7 @@ import pytest
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
-from peakflow.flow.metadata.lookups import open_lookup
+from peakflow.flow.metadata.published import open_lookup
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.pipeline import answer, result_kind

@@ -14,11 +14,10 @@ from airflow.sdk import TaskGroup, TriggerRule, chain
 from peakflow.flow import assets, config
 from peakflow.flow.dag.instance import Instance
 from peakflow.flow.tasks import housekeeping, inputs
-from peakflow.flow.tasks.outcome import check_outcome
+from peakflow.flow.tasks.outcome import ShortCircuitGroup, check_outcome, loop_goes_on
 from peakflow.flow.tasks.prepare import PreparePipeline
 from peakflow.flow.tasks.publish import Publish, check_gates
 from peakflow.flow.tasks.run import DONE, PREPARE
-from peakflow.flow.tasks.short_circuit import ShortCircuitGroup, loop_goes_on
 from peakflow.flow.tasks.spark_step import SparkStep
 from peakflow.pipeline import EXPORT, PUBLISH, Job, Loop
 

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from peakflow.core.request import Request
 from peakflow.errors import InputError
 from peakflow.flow import airflow_internals, config
+from peakflow.flow.connections.sources import source_engine
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.metadata.history import PipelineRun, prepare_task_of, runs_since
 from peakflow.pipeline import find_pipeline, result_kind
@@ -21,9 +22,24 @@ from peakflow.results import ledger
 from peakflow.results.corrections import pin_name, read_corrections, set_hidden
 from peakflow.results.ledger import Result
 from peakflow.results.queries.lookup import Lookup
+from peakflow.storage.files import model_of
 from peakflow.summaries import CheckSummary, Cluster, ResultSummary
 
 _TIME_FOR_A_RUN = timedelta(hours=6)  # a night's result is expected by the start of the working day
+
+
+def open_lookup(connection: sa.Connection, result: Result) -> Lookup:
+    return Lookup(connection, result, _read_model, source_engine, find_kind=result_kind)
+
+
+def _read_model(result: Result) -> bytes:
+    model = model_of(result.root or config.root(), result.result_id)
+    try:
+        return files_for(model).read(model)
+    except FileNotFoundError:
+        raise InputError(
+            f"The model {model} is missing. Run {result.dag_id} again to write a new one."
+        ) from None
 
 
 @dataclass(frozen=True)

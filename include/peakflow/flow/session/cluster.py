@@ -68,7 +68,7 @@ def _check_hadoop_conf() -> None:
     folders = {name: os.environ[name] for name in HADOOP_CONF_VARIABLES if os.environ.get(name)}
     if any(Path(folder, "yarn-site.xml").exists() for folder in folders.values()):
         return
-    if _mentions(_spark_conf_folder() / "spark-env.sh", HADOOP_CONF_VARIABLES):
+    if _mentions(preflight.spark_conf_folder() / "spark-env.sh", HADOOP_CONF_VARIABLES):
         return
     causes = [f"{name} is {folder}, which has no yarn-site.xml" for name, folder in folders.items()]
     raise InputError(
@@ -98,16 +98,12 @@ def check_reach(cluster: str, folders: list[str], databases: list[str]) -> None:
 def _check_image(submission: Submission, conf: Mapping[str, Any]) -> None:
     settings = (_IMAGE, *_OTHER_IMAGES)
     own_file = submission.arguments.get("properties_file")
-    defaults = Path(own_file or _spark_conf_folder() / "spark-defaults.conf")
+    defaults = Path(own_file or preflight.spark_conf_folder() / "spark-defaults.conf")
     if conf.keys().isdisjoint(settings) and not _mentions(defaults, settings):
         raise InputError(
             f"Spark's master is Kubernetes, but its executors have no image. Set {_IMAGE} in "
             "[peakflow] spark_conf."
         )
-
-
-def _spark_conf_folder() -> Path:
-    return Path(os.environ.get("SPARK_CONF_DIR") or preflight.spark_home() / "conf")
 
 
 def _mentions(file: Path, names: Iterable[str]) -> bool:

@@ -53,7 +53,7 @@ def metastore_address(conf: Mapping[str, str]) -> str | None:
 
 def _metastore_setting(conf: Mapping[str, str]) -> str | None:
     """Return the text of the conf or the file that configures a Hive metastore, if any does."""
-    own = os.environ.get("SPARK_CONF_DIR") or preflight.spark_home() / "conf"
+    own = preflight.spark_conf_folder()
     folders = filter(None, [own, *map(os.environ.get, ("HADOOP_CONF_DIR", "YARN_CONF_DIR"))])
     files = [Path(own, "spark-defaults.conf"), *(Path(each, "hive-site.xml") for each in folders)]
     texts = [str(conf), *(each.read_text(errors="replace") for each in files if each.is_file())]

@@ -14,7 +14,6 @@ from peakflow.core.request import Request
 from peakflow.errors import InputError
 from peakflow.flow.connections import connection
 from peakflow.flow.connections.storage import files_for
-from peakflow.flow.session.spark_version import check_spark_version
 from peakflow.pipeline import find_pipeline
 from peakflow.storage.files import locate
 
@@ -23,6 +22,7 @@ _GET_JAVA = (
     f"Install Java {_OLDEST_JAVA} or later: `apt install default-jre-headless` or "
     "`brew install openjdk@17`."
 )
+_OLDEST_SPARK = (4, 1)  # the first version with `DataFrame.repartitionById`
 
 
 def java_program() -> Path:
@@ -57,6 +57,10 @@ def spark_home() -> Path:
     return home
 
 
+def spark_conf_folder() -> Path:
+    return Path(os.environ.get("SPARK_CONF_DIR") or spark_home() / "conf")
+
+
 def spark_connection(conn_id: str) -> Connection:
     spark = connection(conn_id)
     if spark.extra_dejson.get("deploy-mode", "client") != "client":
@@ -89,3 +93,24 @@ def setting_files(request: Request) -> None:
             folder, _, file = locate(request.root, path).rpartition("/")
             if file not in files_for(folder).names(folder):
                 raise InputError(f"{name}: no file {file!r} in {folder}.")
+
+
+def check_spark_version(home: Path) -> str:
+    """Describe a Spark installation, or refuse it if it is too old. An unknown version passes."""
+    jars = " ".join(jar.name for jar in home.glob("jars/spark-core_*.jar"))
+    version = re.search(r"spark-core_[\d.]+-((\d+)\.(\d+)\.\d+)", jars)
+    if version is None:
+        return f"Spark of an unknown version in {home}"
+    found = f"Spark {version[1]} in {home}"
+    if (int(version[2]), int(version[3])) < _OLDEST_SPARK:
+        raise InputError(
+            f"{found} is too old. Point SPARK_HOME at Spark {_OLDEST_SPARK[0]}.{_OLDEST_SPARK[1]} "
+            "or later, or unset it to use the pyspark package that peakflow installs."
+        )
+    python = home / "version.py"  # where the home is the pyspark package
+    if python.exists() and version[1] not in python.read_text():
+        raise InputError(
+            f"pyspark-client has overwritten {found} with another version's files. Run "
+            f"`pip install --force-reinstall --no-deps pyspark=={version[1]}`."
+        )
+    return found

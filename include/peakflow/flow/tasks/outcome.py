@@ -1,4 +1,4 @@
-"""A pipeline's last task, which keeps a run red that was stopped before it had finished.
+"""The tasks that end a loop or a pipeline early, and the last task, which fails a stopped run.
 
 When a run is marked failed, Airflow skips the tasks that have not started, except for teardowns.
 It counts a skipped task as a success whenever it judges the run again, as it does after "Clear
@@ -13,7 +13,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from peakflow.errors import InputError
 from peakflow.flow.airflow_internals import short_circuited_by
-from peakflow.flow.tasks.run import DONE, PREPARE, SKIP_REASON, fail_in_one_line, nearest_task
+from peakflow.flow.tasks.run import DONE, PREPARE, SKIP_REASON, Run, fail_in_one_line, nearest_task
 
 
 @fail_in_one_line()
@@ -48,3 +48,20 @@ def _was_skipped_on_purpose(ti: Any, outcome: Any) -> bool:
     always_runs = any(task.trigger_rule == TriggerRule.ALL_DONE for task in own)
     is_prepared = ti.xcom_pull(task_ids=prepare.task_id) is not None
     return bool(prepare.upstream_task_ids) and not is_prepared and not always_runs
+
+
+class ShortCircuitGroup(ShortCircuitOperator):
+    """Skips the tasks up to the nearest `done`, and leaves later ones to their trigger rules.
+
+    Skipping by trigger rules alone would take one loop of the scheduler for each task.
+    """
+
+    def skip(self, ti: Any, tasks: Any) -> None:
+        within = nearest_task(self, DONE).get_flat_relative_ids(upstream=True)
+        super().skip(ti, [task for task in tasks if task.task_id in within])
+
+
+@fail_in_one_line()
+def loop_goes_on(job: str) -> bool:
+    run = Run.of(get_current_context())
+    return not run.summary(run.pipeline.job(job).summary).is_finished

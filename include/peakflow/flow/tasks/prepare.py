@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from urllib.parse import urlencode
 
-from airflow.sdk import BaseOperator, Context
+from airflow.sdk import BaseOperator, BaseOperatorLink, Context
 from airflow.sdk.exceptions import AirflowRescheduleException
 
 from peakflow.core.request import Request
@@ -14,7 +15,6 @@ from peakflow.flow import config, connections
 from peakflow.flow.connections.sources import find_source
 from peakflow.flow.connections.storage import files_for
 from peakflow.flow.session import preflight
-from peakflow.flow.tasks.report_link import ReportLink
 from peakflow.flow.tasks.run import (
     CAUSE,
     DONE,
@@ -43,6 +43,17 @@ from peakflow.storage.summary_files import write_summary
 RESULTS_CONN_ID = "peakflow_results_conn_id"  # the XCom by which the command finds every ledger
 
 _POKE_INTERVAL = timedelta(seconds=30)  # between checks on an earlier day; each is a task run
+
+
+class ReportLink(BaseOperatorLink):
+    """Links to the report, since Airflow hides the tab from users who may not list plugins."""
+
+    name = "Open the report"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        """Return a link relative to Airflow's base URL, which a worker need not know."""
+        place = {"run_id": ti_key.run_id, "group": operator.group_path}
+        return f"peakflow/{ti_key.dag_id}/tab?{urlencode(place)}"
 
 
 class PreparePipeline(BaseOperator):

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from peakflow.core.day import RunTimes
 from peakflow.errors import InputError
+from peakflow.flow.tasks.run_times import RunTimes
 
 ZONE = "Asia/Shanghai"
 
