@@ -1,16 +1,16 @@
 """The headlines of a made-up Chinese news site."""
 
-from dataclasses import replace
+import tomllib
+from dataclasses import dataclass, replace
 from datetime import date
+from importlib.resources import files
 from string import Formatter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.samples.events import EVENTS
 from peakflow.samples.month import DAYS, creation_times, times_on
-from peakflow.samples.sections import SECTIONS, SHARED_WORDS, Section
 
 _REPEATED = 0.03  # the share of headlines that are reprints
 _REPRINT_REACH = 50  # a reprint follows its original by fewer rows than this
@@ -20,6 +20,23 @@ _EVENTS_A_SECTION = 5
 _COURSE = (6, 14, 6, 3, 1)  # the attention that an event gets on each of its days
 _TRICKLE = 0.7  # the daily attention for an event that runs all month
 _LAST_BREAKS = np.array([0, 0, 1, 1])  # days ago, so that the last day has news to lead with
+
+
+@dataclass(frozen=True)
+class Section:
+    """A news section. Its headlines join a lead and a tail, each filled in from a template."""
+
+    name: str
+    share: float
+    leads: str
+    tails: str
+    words: dict[str, str]
+
+
+_TEXTS = tomllib.loads(files("peakflow").joinpath("samples/headlines.toml").read_text("utf-8"))
+SECTIONS = [Section(**each) for each in _TEXTS["sections"]]
+SHARED_WORDS: dict[str, str] = _TEXTS["shared_words"]
+EVENTS: dict[str, list[str]] = _TEXTS["events"]
 
 
 def titles(rows: int, seed: int, last_day: date) -> pa.Table:
