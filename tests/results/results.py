@@ -6,8 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from peakflow.pipeline import result_kind
-from peakflow.results.parts import write_part
-from peakflow.results.publication import Publication
+from peakflow.results.publication import Publication, write_part
 from peakflow.store.database import connect
 from peakflow.summaries import ExportSummary
 from peakflow.titles.summaries import DescribedTopic, DescribeSummary

@@ -21,7 +21,7 @@ from peakflow.pipeline import find_pipeline
 from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.spark.client import session_on
 from peakflow.spark.step import Step
-from peakflow.storage.files import LocalFiles, local_path
+from peakflow.storage.files import LocalFiles
 from tests.spark.server import take_lease
 from tests.spark.site import run_whole
 from tests.stack.services import family, kill
@@ -55,7 +55,8 @@ class Session:
             sys.stdout.flush()
 
     def _files(self, location):
-        return LocalFiles() if local_path(location) else WebHdfsFiles(self._webhdfs)
+        is_local = location.startswith(("/", "file://"))
+        return LocalFiles() if is_local else WebHdfsFiles(self._webhdfs)
 
     def table(self, request, name):
         frame = self._spark.read.parquet(f"{request.output}/{name}").toPandas()

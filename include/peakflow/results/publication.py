@@ -2,10 +2,11 @@
 
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from peakflow.core.request import Request
@@ -14,11 +15,11 @@ from peakflow.results import ledger, outputs
 from peakflow.results.ledger import LINKED_ROWS
 from peakflow.results.ledger_tables import Status, parts, runs
 from peakflow.results.parquet import result_folder
+from peakflow.results.queries.status import publish_summary
 from peakflow.results.stable_ids import cluster_ids, subcluster_ids
-from peakflow.results.summary import publish_summary
 from peakflow.results.tables import FindKind, ResultTables
-from peakflow.store.bulk import insert_rows
-from peakflow.store.database import allow_long_statements, exclusive
+from peakflow.store.bulk import insert_batch, insert_rows
+from peakflow.store.database import allow_long_statements, connect, exclusive
 from peakflow.summaries import Cluster, ExportSummary, PublishSummary, ResultSummary
 
 
@@ -174,3 +175,24 @@ class Publication:
 
 def _in_column_order(row: dict[str, Any], table: sa.Table) -> list[Any]:
     return [row.get(column.name) for column in table.c]
+
+
+def write_part(
+    url: str,
+    table: sa.Table,
+    result_id: str,
+    name: str,
+    part: int,
+    batches: Iterable[pa.RecordBatch],
+) -> None:
+    """Insert a part's rows and its number in one transaction. Skip a part that is already there."""
+    with connect(url).connect() as connection:
+        allow_long_statements(connection)
+        try:
+            connection.execute(parts.insert().values(result_id=result_id, name=name, part=part))
+        except sa.exc.IntegrityError:
+            return
+        for batch in batches:
+            results = pa.repeat(result_id, len(batch))
+            insert_batch(connection, table, batch.add_column(0, "result_id", results))
+        connection.commit()

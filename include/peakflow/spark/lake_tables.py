@@ -2,11 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from urllib.parse import unquote
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import Column, DataFrame, SparkSession, types
 from pyspark.sql import functions as F
 
@@ -14,7 +16,6 @@ from peakflow.core.lake_names import HIVE, is_hive_table
 from peakflow.core.names import match
 from peakflow.errors import InputError
 from peakflow.sources.lake.formats import snapshot_of, unsupported
-from peakflow.sources.lake.nanoseconds import nanosecond_columns
 from peakflow.sources.lake.snapshot import Snapshot
 from peakflow.sources.period import Period
 from peakflow.spark.parquet_files import pattern_for, qualified
@@ -38,6 +39,7 @@ _NOT_PARQUET = re.compile(
     r"|PARQUET_TYPE_\w+|[\w.]*CANNOT_READ_FILE_FOOTER)\] (.*?)(?: SQLSTATE|$)",
     re.MULTILINE,
 )
+_PARQUET_TAIL = 8  # bytes that end a Parquet file: the footer's length, and `PAR1`
 _HOST = r"^\w+:(//[^/]*)?"
 # Patterns in a table's description that mark formats in which Spark would read outdated files.
 _HIVE_MARKS = {
@@ -84,7 +86,8 @@ def _parquet_folder(lake: Lake, folder: str) -> OpenTable:
         raise InputError(f"Cannot read {folder} as a Parquet folder: {found[1]}") from None
     paths = sorted(unquote(re.sub(_HOST, "", each)) for each in rows.inputFiles())
     ends = {each.removeprefix(_path(folder)) for each in (*paths[:1], *paths[-1:])}
-    nanoseconds = nanosecond_columns(lake.files(folder), [folder + each for each in ends])
+    # Spark reads timestamps in nanoseconds only as plain integers.
+    nanoseconds = _nanosecond_columns(lake.files(folder), [folder + each for each in ends])
     changes = _zoneless_partition_keys(schema, re.findall(r"/([^/=]+)=", unquote("".join(ends))))
     for at, field in enumerate(schema):
         is_zoned = nanoseconds.get(field.name.lower())
@@ -92,6 +95,22 @@ def _parquet_folder(lake: Lake, folder: str) -> OpenTable:
             kind = types.TimestampType() if is_zoned else types.TimestampNTZType()
             changes[at] = F.expr(f"timestamp_micros((c{at} - pmod(c{at}, 1000)) div 1000)"), kind
     return _changed(rows, schema, changes)
+
+
+def _nanosecond_columns(files: Files, locations: Sequence[str]) -> dict[str, bool]:
+    """Return whether each nanosecond column has a time zone, by the column's lower-case name."""
+    return {
+        field.name.lower(): field.type.tz is not None
+        for location in locations
+        for field in _footer_schema(files, location)
+        if pa.types.is_timestamp(field.type) and field.type.unit == "ns"
+    }
+
+
+def _footer_schema(files: Files, location: str) -> pa.Schema:
+    length = int.from_bytes(files.tail(location, _PARQUET_TAIL)[:4], "little")
+    footer = files.tail(location, length + _PARQUET_TAIL)
+    return pq.read_schema(pa.BufferReader(b"PAR1" + footer))
 
 
 def _snapshot_rows(

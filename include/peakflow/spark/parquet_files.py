@@ -44,7 +44,7 @@ def encode_files(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, bytes
 
 
 def encode(table: pa.Table) -> tuple[int, bytes]:
-    # Dictionary encoding of ids or measurements takes a quarter of the time, and saves little.
+    # Dictionaries of ids or measurements would cost a quarter of the time, and save little space.
     repetitive = [each.name for each in table.schema if each.type not in (pa.int64(), pa.float64())]
     content = pa.BufferOutputStream()
     pq.write_table(table, content, use_dictionary=repetitive)

@@ -15,8 +15,7 @@ from peakflow.errors import InputError
 from peakflow.pipeline import result_kind
 from peakflow.results.migration import open_results
 from peakflow.results.parquet import result_folder
-from peakflow.results.parts import write_part
-from peakflow.results.publication import Publication
+from peakflow.results.publication import Publication, write_part
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.rows.shuffle import shuffle
 from peakflow.spark.step import Step, log

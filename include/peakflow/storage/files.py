@@ -74,11 +74,6 @@ class LocalFiles:
             _path(location).unlink(missing_ok=True)
 
 
-def local_path(location: str) -> Path | None:
-    """Return a location as a local path, or None if it is not in the local file system."""
-    return _path(location) if location.startswith(("/", "file://")) else None
-
-
 def _path(location: str) -> Path:
     return Path(location.removeprefix("file://"))
 
