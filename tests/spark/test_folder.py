@@ -5,7 +5,7 @@ from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
-from peakflow.storage.fence import record_try
+from peakflow.storage.commits import record_try
 from peakflow.storage.files import LocalFiles
 from peakflow.summaries import ExportSummary
 from tests.results.results import exported

@@ -15,7 +15,7 @@ from peakflow.results.publication import Publication
 from peakflow.spark import main, publish, step
 from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
-from peakflow.storage.fence import record_try
+from peakflow.storage.commits import record_try
 from peakflow.storage.files import LocalFiles
 from tests.spark.site import Site
 

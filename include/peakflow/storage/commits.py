@@ -4,8 +4,12 @@ An entry is a file, or a table's folder of files. It is written aside, moved int
 committed by its manifest. A manifest is an empty file, since those are quick to write on HDFS, and
 its name says what the entry holds. So a missing file is noticed, a copy in object storage that
 stopped half way is not read, and nothing is deleted that peakflow did not write.
+
+Writers are fenced by try number: of a task's tries, only the highest may write to its folder. Each
+try leaves a file of its own, so a slow one cannot overwrite the record of a later one.
 """
 
+import hashlib
 import re
 import uuid
 from collections.abc import Mapping
@@ -16,7 +20,6 @@ from urllib.parse import quote, unquote
 
 from peakflow.core.attempt import Attempt
 from peakflow.errors import InputError
-from peakflow.storage.fence import is_latest_try
 from peakflow.storage.files import STATE, Files
 from peakflow.storage.object_location import object_location
 
@@ -147,6 +150,21 @@ class Committer:
 
     def _taken_over(self) -> RuntimeError:
         return RuntimeError(f"A newer attempt has taken over {self.location}.")
+
+
+def record_try(files: Files, folder: str, attempt: Attempt) -> None:
+    """Shut the task's lower tries out of `folder`. Call it before the job is submitted."""
+    files.write(f"{_tries(folder, attempt)}/{attempt.try_number}", b"")
+
+
+def is_latest_try(files: Files, folder: str, attempt: Attempt) -> bool:
+    """Return whether this is the highest recorded try. A cleared run has no record of any."""
+    recorded = [int(name) for name in files.names(_tries(folder, attempt)) if name.isdecimal()]
+    return max(recorded, default=None) == attempt.try_number
+
+
+def _tries(folder: str, attempt: Attempt) -> str:
+    return f"{folder}/{STATE}/tries/{hashlib.sha256(attempt.task.encode()).hexdigest()[:16]}"
 
 
 def _entry_of(manifest: str) -> str:

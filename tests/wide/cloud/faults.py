@@ -28,8 +28,7 @@ from peakflow.spark.client import session_on
 from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder
 from peakflow.spark.parquet_files import pattern_for
-from peakflow.storage.commits import Committer
-from peakflow.storage.fence import record_try
+from peakflow.storage.commits import Committer, record_try
 from tests.spark.server import running_server
 from tests.spark.site import run_whole
 from tests.spark.test_lake import exported

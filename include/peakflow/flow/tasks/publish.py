@@ -15,7 +15,7 @@ from peakflow.flow.tasks.spark_step import SparkStep, attempt_of
 from peakflow.pipeline import result_kind
 from peakflow.results.gates import judge, judge_links
 from peakflow.results.parquet import write_index
-from peakflow.storage.fence import is_latest_try
+from peakflow.storage.commits import is_latest_try
 from peakflow.storage.summary_files import write_summary
 from peakflow.summaries import CheckSummary, ExportSummary, PublishSummary
 

@@ -36,7 +36,7 @@ from peakflow.flow.tasks.run import Run, fail_in_one_line
 from peakflow.pipeline import PUBLISH, Job
 from peakflow.results.retention import touch
 from peakflow.settings import SourceSettings
-from peakflow.storage.fence import record_try
+from peakflow.storage.commits import record_try
 
 TASK_ARGUMENTS = set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}
 
