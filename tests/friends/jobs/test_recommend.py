@@ -10,7 +10,7 @@ from peakflow import DensityPeaks, FriendRecommender
 from peakflow.friends.algorithm import grouping
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.matching import similarity
-from peakflow.friends.algorithm.recommendation.approximate import EXACT_ROWS
+from peakflow.friends.algorithm.nearest_members.approximate import EXACT_ROWS
 from peakflow.friends.settings import MAX_FEATURES
 from tests.friends.algorithm.oracle import blobs, check_recommendations, counts
 from tests.friends.jobs.tables import JOBS, labels_of, load

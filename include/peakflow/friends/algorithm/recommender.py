@@ -14,9 +14,9 @@ from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.estimator import DensityPeaks
 from peakflow.friends.algorithm.lists.maker import Friendships, ListMaker
+from peakflow.friends.algorithm.lists.offers import concentration
 from peakflow.friends.algorithm.lists.shards import TIME
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
-from peakflow.friends.algorithm.ranking.lists import concentration
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading
 from peakflow.friends.algorithm.recommender_input import (
     PAIR,

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.lists.maker import Friendships, Learnt, ListMaker, lists_schema
-from peakflow.friends.algorithm.ranking.lists import concentration
-from peakflow.friends.algorithm.ranking.outcomes import ListState
+from peakflow.friends.algorithm.lists.offers import concentration
+from peakflow.friends.algorithm.lists.outcomes import ListState
 from peakflow.friends.algorithm.ranking.pairs import PairReading
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.friends.friendships import EXCLUSIONS, FRIENDSHIPS

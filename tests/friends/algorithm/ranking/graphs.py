@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from peakflow import samples
 from peakflow.friends import reasons
+from peakflow.friends.algorithm.lists.offers import Lists
 from peakflow.friends.algorithm.ranking.clock import to_ticks
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
-from peakflow.friends.algorithm.ranking.lists import Lists
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading
 
 

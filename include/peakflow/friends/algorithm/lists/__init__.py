@@ -1,1 +1,1 @@
-"""Each user's list of recommendations, made alike for the estimator and for the job."""
+"""Put each user's list of recommendations together, alike for the estimator and for the job."""

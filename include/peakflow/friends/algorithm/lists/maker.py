@@ -18,7 +18,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.friends.algorithm.lists.nearest_members import nearest_friends, offers_schema
+from peakflow.friends.algorithm.lists.offers import Lists, with_similarity
+from peakflow.friends.algorithm.lists.outcomes import ListState
 from peakflow.friends.algorithm.lists.shards import (
     TIME,
     GraphBuilder,
@@ -27,14 +28,13 @@ from peakflow.friends.algorithm.lists.shards import (
     shards_needed,
     whole_graph,
 )
-from peakflow.friends.algorithm.lists.wide_members import wide_friends
+from peakflow.friends.algorithm.nearest_members.approximate import mean_recall
+from peakflow.friends.algorithm.nearest_members.by_block import nearest_by_block, offers_schema
+from peakflow.friends.algorithm.nearest_members.by_group import nearest_by_group
 from peakflow.friends.algorithm.ranking.candidates import nearest_needed
 from peakflow.friends.algorithm.ranking.learning import Evaluation, learn
-from peakflow.friends.algorithm.ranking.lists import Lists, with_similarity
 from peakflow.friends.algorithm.ranking.methods import Method
-from peakflow.friends.algorithm.ranking.outcomes import ListState
 from peakflow.friends.algorithm.ranking.pairs import PairCounts, PairReading
-from peakflow.friends.algorithm.recommendation.approximate import mean_recall
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.friends.recommendation_summary import NEAREST, Outcome
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
@@ -130,8 +130,8 @@ class ListMaker:
         members = _with_friends(space.blocks.count, grouped, barred)
         if space.chained:  # with several blocks, the members are read three times
             members = self._cache(members) if space.blocks.count > 1 else members
-            return nearest_friends(space, members, count)
-        found = self._cache(wide_friends(space, members, count, self.group_sizes))
+            return nearest_by_block(space, members, count)
+        found = self._cache(nearest_by_group(space, members, count, self.group_sizes))
         recalls = found.where(pc.field("id").is_null()).table().to_pylist()
         self.search_recall = mean_recall([(each["size"], each["recall"]) for each in recalls])
         return found.where(pc.field("id").is_valid()).without("size", "recall")

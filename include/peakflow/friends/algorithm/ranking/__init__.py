@@ -1,1 +1,1 @@
-"""Rank possible friends by what the friendship graph and the profiles say of them."""
+"""Find and score possible friends, and learn from a site's own pairs how to score them."""

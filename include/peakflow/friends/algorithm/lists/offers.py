@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from peakflow.friends import reasons
+from peakflow.friends.algorithm.lists.exposure import admit, fill
 from peakflow.friends.algorithm.ranking.candidates import CandidateTable, candidates_needed
 from peakflow.friends.algorithm.ranking.community import Community
-from peakflow.friends.algorithm.ranking.exposure import admit, fill
 from peakflow.friends.algorithm.ranking.features import PairFeatures
 from peakflow.friends.algorithm.ranking.graph import places_in_rows, slices_by_cost
 from peakflow.friends.algorithm.ranking.methods import Method, best_columns, nearness, similarity

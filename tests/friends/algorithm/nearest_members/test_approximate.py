@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
+from peakflow.friends.algorithm.nearest_members import approximate, exact
+from peakflow.friends.algorithm.nearest_members.approximate import ApproximateNeighbors, mean_recall
 from peakflow.friends.algorithm.neighbors.cells import CellSearch
-from peakflow.friends.algorithm.recommendation import approximate, rings
-from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors, mean_recall
 
 ROWS, NOBODY = 2000, np.empty((2, 0), int)
 EVERYONE = np.ones(ROWS, bool)
@@ -24,7 +24,7 @@ TABLES = {
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(approximate, "EXACT_ROWS", 500)
-    monkeypatch.setattr(rings, "_CANDIDATES_A_CHUNK", 5000)
+    monkeypatch.setattr(exact, "_CANDIDATES_A_CHUNK", 5000)
 
 
 def lists(found, shares=1):

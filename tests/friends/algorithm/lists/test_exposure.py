@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from peakflow.friends.algorithm.ranking import lists
-from peakflow.friends.algorithm.ranking.exposure import admit
+from peakflow.friends.algorithm.lists import offers
+from peakflow.friends.algorithm.lists.exposure import admit
 from peakflow.friends.algorithm.ranking.methods import Method
 from tests.friends.algorithm.ranking.graphs import check_lists, community, lists_of, site
 
@@ -19,14 +19,14 @@ def test_a_place_goes_to_the_best_offer_and_the_loser_takes_its_next():
 
 @pytest.mark.parametrize(("cap", "waves"), [(11, 1), (11, 7), (40, 7)])
 def test_the_cap_holds_and_lists_are_full_though_all_want_the_same_users(cap, waves, monkeypatch):
-    monkeypatch.setattr(lists, "_CANDIDATES_A_WAVE", 400 * 130 // waves)
+    monkeypatch.setattr(offers, "_CANDIDATES_A_WAVE", 400 * 130 // waves)
     found = lists_of(community(400, PAIRS), POPULAR, max_exposure=cap)
     check_lists(found, 400, PAIRS, 10)
     assert found["friend_id"].value_counts().max() == cap
 
 
 def test_the_first_wave_leaves_a_popular_users_places_to_the_last(monkeypatch):
-    monkeypatch.setattr(lists, "_CANDIDATES_A_WAVE", 400 * 130 // 4)
+    monkeypatch.setattr(offers, "_CANDIDATES_A_WAVE", 400 * 130 // 4)
     found = lists_of(whole := community(400, PAIRS), POPULAR, max_exposure=20)
     offered_to = found["id"][found["friend_id"] == whole.by_popularity[0]]
     assert np.bincount(offered_to // 100).tolist() == [5] * 4

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from peakflow.friends.algorithm.nearest_members.exact import Recommendations, TieBreakingNeighbors
 from peakflow.friends.algorithm.neighbors.cells import CellSearch
 from peakflow.friends.algorithm.neighbors.search import ROUNDING_SLACK, Pairs
-from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
 
 # Up to this many distinct rows, comparing all pairs is as quick.
 EXACT_ROWS = 5_000
@@ -18,7 +18,7 @@ _SAMPLE, _RECALL = 600, 0.965
 
 
 class ApproximateNeighbors(TieBreakingNeighbors):
-    """Members of one whole group, each to be offered `count` friends outside the `known` pairs.
+    """Searches one whole group for each member's `count` nearest, leaving out `known` pairs.
 
     `recall` is the share of a sample's offers that are as near as exact ones, or None if all are
     exact.
@@ -35,7 +35,7 @@ class ApproximateNeighbors(TieBreakingNeighbors):
         super().__init__(points, keys, eligible)
         self._count, self._known = count, known
         self._probes = 0  # the cells that a user searches; 0 for an exact search
-        self.recall = self._calibrate() if len(self._seated) > EXACT_ROWS else None
+        self.recall = self._calibrate() if len(self._offered_points) > EXACT_ROWS else None
 
     def share(self, number: int = 0, shares: int = 1) -> Iterator[Recommendations]:
         """Yield one share of the offers. Together, any number of `shares` give the same."""
@@ -44,7 +44,7 @@ class ApproximateNeighbors(TieBreakingNeighbors):
 
     def _calibrate(self) -> float | None:
         """Settle on the fewest cells that give a sample the recall, or else on an exact search."""
-        firsts = self._rings.firsts
+        firsts = self._equal.firsts
         sample = np.zeros(len(self._keys), dtype=bool)
         sample[firsts[np.argsort(self._keys[firsts])[:_SAMPLE]]] = True
         reach = np.zeros(len(sample))
@@ -64,16 +64,16 @@ class ApproximateNeighbors(TieBreakingNeighbors):
 
     @cached_property
     def _cells(self) -> CellSearch:
-        return CellSearch(self._points[self._seated])
+        return CellSearch(self._points[self._offered_points])
 
-    def _nearest(self, rings: np.ndarray, needs: np.ndarray) -> Pairs:
+    def _nearest(self, asking: np.ndarray, needs: np.ndarray) -> Pairs:
         if not self._probes:
-            return super()._nearest(rings, needs)
-        pairs = self._cells.nearest(self._points[rings], needs, self._probes)
-        pairs = replace(pairs, point=self._seated[pairs.point])
+            return super()._nearest(asking, needs)
+        pairs = self._cells.nearest(self._points[asking], needs, self._probes)
+        pairs = replace(pairs, point=self._offered_points[pairs.point])
         # Those whose cells hold too few rows, such as users with many friends, search exactly.
-        short = np.bincount(pairs.query, self._seats[pairs.point], len(rings)) < needs
-        exact, kept = super()._nearest(rings[short], needs[short]), ~short[pairs.query]
+        short = np.bincount(pairs.query, self._eligible_counts[pairs.point], len(asking)) < needs
+        exact, kept = super()._nearest(asking[short], needs[short]), ~short[pairs.query]
         query = np.append(pairs.query[kept], np.flatnonzero(short)[exact.query])
         order = np.argsort(query, kind="stable")
         point = np.append(pairs.point[kept], exact.point)

@@ -3,8 +3,8 @@ from datetime import date
 import numpy as np
 import pytest
 
-from peakflow.friends.algorithm.ranking import outcomes
-from peakflow.friends.algorithm.ranking.outcomes import ListState
+from peakflow.friends.algorithm.lists import outcomes
+from peakflow.friends.algorithm.lists.outcomes import ListState
 from tests.friends.algorithm.ranking.graphs import community, keys
 
 DAY, KEYS = date(2026, 1, 1), keys(12)

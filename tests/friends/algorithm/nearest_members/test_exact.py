@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from peakflow.friends.algorithm.recommendation.rings import TieBreakingNeighbors
+from peakflow.friends.algorithm.nearest_members.exact import TieBreakingNeighbors
 from tests.friends.algorithm.oracle import check_recommendations, counts
 
 

@@ -1,4 +1,4 @@
-"""Each member's nearest members of the same group, in a table with many axes.
+"""Find each user's nearest members of the same group, in a table with many axes.
 
 There, a row's neighbours lie in nearly every block. So each task holds one whole group, and answers
 for a share of its members.
@@ -10,22 +10,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from peakflow.friends.algorithm.lists.nearest_members import (
+from peakflow.friends.algorithm.nearest_members.approximate import ApproximateNeighbors
+from peakflow.friends.algorithm.nearest_members.by_block import (
+    keys_and_flags,
     known_pairs,
     offers_schema,
     offers_table,
-    seating,
 )
-from peakflow.friends.algorithm.recommendation.approximate import ApproximateNeighbors
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
 from peakflow.rows.shuffle import by_number, shuffle
 
 
-def wide_friends(
+def nearest_by_group(
     space: PartitionedSpace, members: ArrowRows, count: int, sizes: Sequence[int]
 ) -> ArrowRows:
-    """`members` has `id`, the features, `group_id`, `key`, `eligible` and a list of `friends`.
+    """Return each member's `count` nearest members, given the columns of `nearest_by_block`.
 
     Among the offers is a row for each group with no `id`, but its `size` and the search's `recall`.
     """
@@ -42,10 +42,10 @@ def wide_friends(
         number = group["group_id"][0].as_py()
         share = group["task"][0].as_py() - int(firsts[number])
         known = known_pairs(group)
-        rings = ApproximateNeighbors(space.points(group), *seating(group), count, known)
+        search = ApproximateNeighbors(space.points(group), *keys_and_flags(group), count, known)
         if share == 0:
-            yield pa.Table.from_pylist([{"size": len(group), "recall": rings.recall}], schema)
-        for offers in rings.share(share, int(shares[number])):
+            yield pa.Table.from_pylist([{"size": len(group), "recall": search.recall}], schema)
+        for offers in search.share(share, int(shares[number])):
             both = [schema.empty_table(), offers_table(offers, group["id"])]
             yield pa.concat_tables(both, promote_options="default")
 

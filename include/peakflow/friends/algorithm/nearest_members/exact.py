@@ -1,8 +1,8 @@
 """Find each user's nearest members of one group, and spread the ties evenly.
 
-Equal rows stand in a ring, ordered by their keys (hashes of their ids). A user first takes those
-who follow it in its own ring. All rings at one greater distance join into a single ring, which
-the user enters at a place given by its key. So thousands of equal users get different people.
+Users with equal rows share one point, and are searched for once. Ties are broken in rotation: the
+tied users are ordered by their keys (hashes of their ids), and each asking user starts at another
+place in that order. So thousands of equal users are offered different people.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _CANDIDATES_A_CHUNK = 500_000
 
 @dataclass(frozen=True)
 class Recommendations:
-    """Recommendations, user by user and nearest first. Users and friends are row numbers."""
+    """Holds recommendations, user by user and nearest first. Users and friends are row numbers."""
 
     user: np.ndarray
     friend: np.ndarray
@@ -30,44 +30,51 @@ class Recommendations:
 
 
 class TieBreakingNeighbors:
-    """Members of one group, given by their points and non-negative keys.
+    """Searches the members of one group, given their points and non-negative keys.
 
-    All may ask, but only the `eligible` have a seat in their ring, and are offered.
+    Any member may be given a list, but only the `eligible` ones are offered.
     """
 
     def __init__(self, points: np.ndarray, keys: np.ndarray, eligible: np.ndarray) -> None:
         self._keys, self._eligible = keys, eligible
-        # The sign puts the eligible first in their rings.
-        self._rings = EqualRows.of(points, np.where(eligible, keys | np.iinfo(np.int64).min, keys))
-        self._points = points[self._rings.firsts]
-        self._seats = np.bincount(self._rings.of_row[eligible], minlength=len(self._points))
-        self._seated = np.flatnonzero(self._seats)  # the rings with a seat
+        # The sign puts the eligible first among equal rows.
+        self._equal = EqualRows.of(points, np.where(eligible, keys | np.iinfo(np.int64).min, keys))
+        self._points = points[self._equal.firsts]
+        self._eligible_counts = np.bincount(
+            self._equal.of_row[eligible], minlength=len(self._points)
+        )
+        self._offered_points = np.flatnonzero(self._eligible_counts)
 
     @cached_property
     def _search(self) -> NeighborSearch:
-        return NeighborSearch(self._points[self._seated], self._seats[self._seated])
+        return NeighborSearch(
+            self._points[self._offered_points], self._eligible_counts[self._offered_points]
+        )
 
     def reach(self, needs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return, for each ring, one of its rows, its greatest need and the radius that meets it.
+        """Return one row of each point, its rows' greatest need, and the radius that meets it.
 
         A row's need is the number of nearest rows that it must see.
         """
-        needs = np.maximum.reduceat(needs[self._rings.order], self._rings.starts)
-        radii, met = np.full(len(needs), np.inf), np.flatnonzero(needs <= self._seats.sum())
+        needs = np.maximum.reduceat(needs[self._equal.order], self._equal.starts)
+        radii, met = (
+            np.full(len(needs), np.inf),
+            np.flatnonzero(needs <= self._eligible_counts.sum()),
+        )
         for chunk in slices_by_cost(needs[met], _CANDIDATES_A_CHUNK):
             pairs = self._exactly(self._points[met[chunk]], needs[met[chunk]])
             radii[met[chunk]] = np.maximum.reduceat(pairs.distance, pairs.starts)
-        return self._rings.firsts, needs, radii
+        return self._equal.firsts, needs, radii
 
     def wanted(self, points: np.ndarray, needs: np.ndarray, radii: np.ndarray) -> np.ndarray:
         """Return the rows that users at `points` could be offered, given each one's `reach`."""
-        if not len(self._seated):
-            return self._seated
+        if not len(self._offered_points):
+            return self._offered_points
         wanted = np.zeros(len(self._points), dtype=bool)
         for chunk in slices_by_cost(needs, _CANDIDATES_A_CHUNK):
             pairs = self._exactly(points[chunk], needs[chunk])
             wanted[pairs.point[pairs.distance <= radii[chunk][pairs.query] * ROUNDING_SLACK]] = True
-        return np.flatnonzero(wanted[self._rings.of_row] & self._eligible)
+        return np.flatnonzero(wanted[self._equal.of_row] & self._eligible)
 
     def offers(
         self, asking: np.ndarray, count: int, known: np.ndarray, chunks: slice = slice(None)
@@ -76,12 +83,12 @@ class TieBreakingNeighbors:
 
         `known` has shape (2, pairs), and holds the (user, friend) pairs that must not be offered.
         """
-        if not len(self._seated):
+        if not len(self._offered_points):
             return
-        size, rings = len(self._keys), self._rings
-        places = np.flatnonzero(asking[rings.order])
-        needs = count + 1 + np.bincount(known[0], minlength=size)[rings.order[places]]
-        needs = np.minimum(needs, self._seats.sum())
+        size, equal = len(self._keys), self._equal
+        places = np.flatnonzero(asking[equal.order])
+        needs = count + 1 + np.bincount(known[0], minlength=size)[equal.order[places]]
+        needs = np.minimum(needs, self._eligible_counts.sum())
         barred = np.append(np.sort(known[0] * size + known[1]), size * size)
         for chunk in list(slices_by_cost(needs, _CANDIDATES_A_CHUNK))[chunks]:
             user, friend, distance = self._candidates(places[chunk], needs[chunk])
@@ -94,37 +101,37 @@ class TieBreakingNeighbors:
                 user[taken], friend[taken], position[position <= count], distance[taken]
             )
 
-    def _nearest(self, rings: np.ndarray, needs: np.ndarray) -> Pairs:
-        return self._exactly(self._points[rings], needs)
+    def _nearest(self, asking: np.ndarray, needs: np.ndarray) -> Pairs:
+        return self._exactly(self._points[asking], needs)
 
     def _exactly(self, points: np.ndarray, needs: np.ndarray) -> Pairs:
         pairs = self._search.nearest_with_ties(points, needs)
-        return replace(pairs, point=self._seated[pairs.point])
+        return replace(pairs, point=self._offered_points[pairs.point])
 
     def _candidates(
         self, places: np.ndarray, needs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """List each user's `needs` nearest rows, itself included, as (user, friend, distance)."""
-        rings = self._rings
-        users = rings.order[places]
-        ring = rings.of_row[users]
-        searches = EqualRows.of(np.column_stack([ring, needs]))
-        pairs = self._nearest(ring[searches.firsts], needs[searches.firsts])
-        # Lay the rows of all pairs end to end: pair i holds seats edges[i] to edges[i + 1].
-        edges = np.append(0, np.cumsum(self._seats[pairs.point]))
+        equal = self._equal
+        users = equal.order[places]
+        point = equal.of_row[users]
+        searches = EqualRows.of(np.column_stack([point, needs]))
+        pairs = self._nearest(point[searches.firsts], needs[searches.firsts])
+        # Lay the rows of all pairs end to end: pair i holds the slots edges[i] to edges[i + 1].
+        edges = np.append(0, np.cumsum(self._eligible_counts[pairs.point]))
         tiers = edges[_tier_starts(pairs)]
-        first_seats = edges[pairs.starts][searches.of_row]
-        seat = np.repeat(first_seats, needs) + _count_up(needs)
-        tier = tiers.searchsorted(seat, side="right") - 1
+        first_slots = edges[pairs.starts][searches.of_row]
+        slot = np.repeat(first_slots, needs) + _count_up(needs)
+        tier = tiers.searchsorted(slot, side="right") - 1
         start, width = tiers[tier], np.diff(tiers, append=edges[-1])[tier]
         entry = np.where(
-            start == np.repeat(np.where(self._eligible[users], first_seats, -1), needs),
-            np.repeat(places - rings.starts[ring], needs),
+            start == np.repeat(np.where(self._eligible[users], first_slots, -1), needs),
+            np.repeat(places - equal.starts[point], needs),
             np.repeat(self._keys[users], needs) % width,
         )
-        seat = start + (seat - start + entry) % width
-        pair = edges.searchsorted(seat, side="right") - 1
-        friends = rings.order[rings.starts[pairs.point[pair]] + seat - edges[pair]]
+        slot = start + (slot - start + entry) % width
+        pair = edges.searchsorted(slot, side="right") - 1
+        friends = equal.order[equal.starts[pairs.point[pair]] + slot - edges[pair]]
         return np.repeat(users, needs), friends, pairs.distance[pair]
 
 

@@ -1,4 +1,4 @@
-"""Each member's nearest members of the same group, exactly, block by block.
+"""Find each user's nearest members of the same group exactly, block by block.
 
 1. Each block finds how far its members must look, and asks the other blocks within that radius.
 2. Those blocks send back, as visitors, the rows that might be offered.
@@ -13,14 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
-from peakflow.friends.algorithm.recommendation.rings import Recommendations, TieBreakingNeighbors
+from peakflow.friends.algorithm.nearest_members.exact import Recommendations, TieBreakingNeighbors
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
 from peakflow.rows.shuffle import Source, by_number, shuffle
 
 
-def nearest_friends(space: PartitionedSpace, members: ArrowRows, count: int) -> ArrowRows:
-    """`members` has `id`, the features, `group_id`, `key`, `eligible` and a list of `friends`."""
+def nearest_by_block(space: PartitionedSpace, members: ArrowRows, count: int) -> ArrowRows:
+    """Return the `count` nearest members of each of the `members`, other than its friends.
+
+    `members` has `id`, the features, `group_id`, `key`, `eligible` and a list of `friends`.
+    """
     sources: list[Source] = [(members, space.block_of)]
     if space.blocks.count > 1:
         sources.append((_visitors(space, members, count), by_number("block")))
@@ -60,16 +63,16 @@ def _request(space: PartitionedSpace, count: int, block: pa.Table) -> Iterator[p
     for group in _parts(block, "group_id"):
         points = space.points(group)
         friends = pc.list_value_length(group["friends"]).to_numpy()
-        rows, needs, radii = TieBreakingNeighbors(points, *seating(group)).reach(
+        rows, needs, radii = TieBreakingNeighbors(points, *keys_and_flags(group)).reach(
             friends + count + 1
         )
-        ring, blocks = space.blocks.within_radius(points[rows], radii)
-        ring, blocks = ring[blocks != origin], blocks[blocks != origin]
+        asking, blocks = space.blocks.within_radius(points[rows], radii)
+        asking, blocks = asking[blocks != origin], blocks[blocks != origin]
         yield (
-            group.take(rows[ring])
-            .append_column("origin", pa.repeat(origin, len(ring)))
-            .append_column("need", pa.array(needs[ring]))
-            .append_column("radius", pa.array(radii[ring]))
+            group.take(rows[asking])
+            .append_column("origin", pa.repeat(origin, len(asking)))
+            .append_column("need", pa.array(needs[asking]))
+            .append_column("radius", pa.array(radii[asking]))
             .append_column("block", pa.array(blocks))
         )
 
@@ -79,10 +82,10 @@ def _visit(space: PartitionedSpace, block: pa.Table, requests: pa.Table) -> Iter
         hosts = block.filter(pc.equal(block["group_id"], group["group_id"][0]))
         if not len(hosts):
             continue
-        rings = TieBreakingNeighbors(space.points(hosts), *seating(hosts))
+        search = TieBreakingNeighbors(space.points(hosts), *keys_and_flags(hosts))
         for asking in _parts(group, "origin"):
             needs, radii = asking["need"].to_numpy(), asking["radius"].to_numpy()
-            wanted = hosts.take(rings.wanted(space.points(asking), needs, radii))
+            wanted = hosts.take(search.wanted(space.points(asking), needs, radii))
             yield wanted.append_column("block", pa.repeat(asking["origin"][0], len(wanted)))
 
 
@@ -91,9 +94,9 @@ def _offer(
 ) -> Iterator[pa.Table]:
     block = pa.concat_tables([residents, *visitors], promote_options="default")
     for group in _parts(block, "group_id"):
-        rings = TieBreakingNeighbors(space.points(group), *seating(group))
+        search = TieBreakingNeighbors(space.points(group), *keys_and_flags(group))
         is_resident = group["friends"].is_valid().to_numpy()  # visitors come without their list
-        for offers in rings.offers(is_resident, count, known_pairs(group)):
+        for offers in search.offers(is_resident, count, known_pairs(group)):
             yield offers_table(offers, group["id"])
 
 
@@ -108,13 +111,13 @@ def offers_table(offers: Recommendations, ids: pa.ChunkedArray) -> pa.Table:
     )
 
 
-def seating(group: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' keys, and whether each is eligible."""
+def keys_and_flags(group: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows' keys, and whether each is eligible."""
     return group["key"].to_numpy(), group["eligible"].to_numpy()
 
 
 def known_pairs(group: pa.Table) -> np.ndarray:
-    """The row numbers of each user and of its existing friends among these rows."""
+    """Return the row numbers of each user and of its existing friends among these rows."""
     friends = group["friends"].combine_chunks()
     rows = pc.index_in(friends.flatten(), value_set=group["id"]).fill_null(-1).to_numpy()
     return np.stack([pc.list_parent_indices(friends).to_numpy(), rows])[:, rows >= 0]
