@@ -1,3 +1,5 @@
+import json
+
 import pyarrow as pa
 import pytest
 
@@ -114,3 +116,15 @@ def test_a_summary_is_not_committed_after_a_table_that_failed(spark, tmp_path, m
         folder.write("rows", pa.table({"id": [1]}))
         folder.save_summary(exported("after"))
     assert folder.summary(ExportSummary) == exported("before")
+
+
+def test_a_table_that_release_0_4_wrote_is_read_and_replaced(spark, tmp_path):
+    spark.range(5, numPartitions=2).write.parquet(str(tmp_path / "rows"))
+    files = {file.name: file.stat().st_size for file in (tmp_path / "rows").iterdir()}
+    manifest = json.dumps({"rows": 5, "files": files}).encode()
+    LocalFiles().write(f"{tmp_path}/_peakflow/manifests/rows", manifest)
+
+    folder = claimed(spark, tmp_path)
+    assert folder.read_small("rows")["id"].to_pylist() == list(range(5))
+    folder.write("rows", pa.table({"id": [7]}))
+    assert claimed(spark, tmp_path).read_small("rows")["id"].to_pylist() == [7]

@@ -51,7 +51,7 @@ def run(step: Step) -> ExportSummary:
         count = step.output.write("rows", rows)
         undated = plan.rows.count_undated(reader.engine)
     partitions = step.size_for(count, _COST_OF_AN_INTEGER if id_kind == "integer" else 1)
-    found = check_ids(_ids(step, plan.id_column), partitions, id_kind, id_column)
+    found = check_ids(_ids(step, "rows", plan.id_column), partitions, id_kind, id_column)
     log.info("Copied %s rows of %s.", f"{count:,}", table)
 
     links = _copy_linked_tables(step, reader, id_kind) if plan.links else {}
@@ -81,8 +81,8 @@ def _reader(step: Step) -> DatabaseReader | LakeReader:
     return LakeReader(step)
 
 
-def _ids(step: Step, column: str) -> ArrowRows:
-    return step.output.scan("rows", [column]).select(id=column)
+def _ids(step: Step, table: str, column: str) -> ArrowRows:
+    return step.output.scan(table, [column]).select(id=column)
 
 
 def _copy_linked_tables(
@@ -90,12 +90,11 @@ def _copy_linked_tables(
 ) -> dict[str, int]:
     """Copy each linked table, check that it refers to the ids, and return its number of rows."""
     plan, counts = reader.plan, {}
-    ids = _ids(step, plan.id_column)
+    ids = _ALL_IDS if plan.rows.period else "rows"
     if plan.rows.period:  # a correct link may refer only to rows of other days
         every_row = Extract(plan.rows.source, [plan.id_column])
-        with reader.read(every_row, [Field("id", id_kind, holds_ids=True)]) as rows:
+        with reader.read(every_row, [Field(plan.id_column, id_kind, holds_ids=True)]) as rows:
             step.output.write(_ALL_IDS, rows)
-        ids = step.output.scan(_ALL_IDS).where(pc.field("id").is_valid())
     for name, links in plan.links.items():
         counts[name], table = _copy_links(step, reader, name, ids, id_kind), links.source.name
         log.info(
@@ -103,14 +102,14 @@ def _copy_linked_tables(
             *(f"{counts[name]:,}", table, " and ".join(links.columns.values())),
         )
         copied = step.output.scan(name, list(links.columns))
-        refuse_unmatched(copied, ids, table, plan.rows.source.name)
+        refuse_unmatched(copied, _ids(step, ids, plan.id_column), table, plan.rows.source.name)
     if plan.rows.period:
         step.output.clear(_ALL_IDS)
     return counts
 
 
 def _copy_links(
-    step: Step, reader: DatabaseReader | LakeReader, name: str, ids: ArrowRows, id_kind: str
+    step: Step, reader: DatabaseReader | LakeReader, name: str, id_table: str, id_kind: str
 ) -> int:
     """Copy every row of the links, with each value rewritten as the id that it refers to.
 
@@ -132,8 +131,9 @@ def _copy_links(
     spellings = reader.spellings(links.source, texts) if texts else None
     if not spellings and len(texts) == len(links.columns):
         return count
-    partitions = step.size_for(count + step.output.rows("rows"))
+    partitions = step.size_for(count + step.output.rows(id_table))
     copied = step.output.scan(name)
+    ids = _ids(step, id_table, reader.plan.id_column).where(pc.field("id").is_valid())
     for new, old in links.columns.items():
         if old not in texts:
             copied = respelled(partitions, copied, new, aliases_by_number(ids), ids)

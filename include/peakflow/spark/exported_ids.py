@@ -87,18 +87,20 @@ def _fits(ids: pa.ChunkedArray, kind: str) -> dict[str, np.ndarray]:
 
 def refuse_unmatched(links: ArrowRows, ids: ArrowRows, table: str, rows_table: str) -> None:
     """Refuse a linked table that has rows, but no row in which every column holds a known id."""
-    known = pa.Table.from_batches(ids.batches(), ids.schema)["id"]
-    first = None
+    first = example = None
     for batch in links.batches():  # the first one nearly always settles it
         first = first or list(batch[:1].to_pylist()[0].values())
-        # Hashing the batch's few values is quicker than hashing all the ids.
-        found = known.filter(pc.is_in(known, pa.concat_arrays(batch.columns)))
+        values, matches = pa.concat_arrays(batch.columns).drop_null().unique(), []
+        for known in (each["id"].drop_null() for each in ids.batches()):
+            example = example or known[:1].to_pylist()
+            matches.append(known.filter(pc.is_in(known, values)))
+        found = pa.chunked_array(matches, ids.schema.field("id").type)
         if reduce(pc.and_, (pc.is_in(each, found) for each in batch.columns)).true_count:
             return
-    if first and len(known):
+    if first and example:
         raise InputError(
             f"No row of table {table} matches the ids of table {rows_table}. Its first is {first}, "
-            f"and the ids are such as {known[0].as_py()!r}. Spell the ids alike in both tables, "
+            f"and the ids are such as {example[0]!r}. Spell the ids alike in both tables, "
             "and check id_column and the columns of the pairs."
         )
 

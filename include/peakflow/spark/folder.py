@@ -90,7 +90,8 @@ class Folder:
 
     def read(self, name: str) -> DataFrame:
         """Return a table as a DataFrame, which starts Spark."""
-        return self._compute.spark.read.parquet(parquet_files.pattern_for(self._committed(name)))
+        parts = map(parquet_files.pattern_for, self._committed(name))
+        return self._compute.spark.read.parquet(*parts)
 
     def read_small(self, name: str) -> pa.Table:
         """Return a table that fits in this process's memory."""
@@ -172,11 +173,10 @@ class Folder:
         parts, rows = self._committer.table(name)
         return _Table(rows, lambda: map(self._files.read, parts))
 
-    def _committed(self, name: str) -> str:
-        """Return a table's location, once Spark can find all of it there."""
+    def _committed(self, name: str) -> list[str]:
+        """Return the locations of a table's files, once Spark can find them there."""
         self.wait()
-        self._committer.table(name)
-        return f"{self.location}/{name}"
+        return self._committer.table(name)[0]
 
     def _scan(
         self, names: Sequence[tuple[Folder, str]], tables: list[_Table], schema: pa.Schema
@@ -188,8 +188,8 @@ class Folder:
             return parquet_files.decode_files(schema, contents)
 
         def files() -> DataFrame:
-            folders = [folder._committed(name) for folder, name in names]
-            return parquet_files.read_in_tasks(compute.spark, folders, compute.partitions)
+            parts = [part for folder, name in names for part in folder._committed(name)]
+            return parquet_files.read_in_tasks(compute.spark, parts, compute.partitions)
 
         plan = SparkPlan(files, partial(parquet_files.decode_rows, schema))
         return ArrowRows(schema, read, plan, compute.is_local(sum(each.rows for each in tables)))

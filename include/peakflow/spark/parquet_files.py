@@ -65,10 +65,10 @@ def schema_of(content: bytes) -> pa.Schema:
     return pq.read_schema(pa.BufferReader(content)).remove_metadata()
 
 
-def read_in_tasks(spark: SparkSession, folders: Sequence[str], tasks: int) -> DataFrame:
-    """Return a row with the `content` of each file in the folders, spread over so many tasks."""
+def read_in_tasks(spark: SparkSession, files: Sequence[str], tasks: int) -> DataFrame:
+    """Return a row with the `content` of each of these files, spread over so many tasks."""
     spark.conf.set("spark.sql.files.minPartitionNum", tasks)
-    return spark.read.format("binaryFile").load(list(map(pattern_for, folders))).select("content")
+    return spark.read.format("binaryFile").load(list(map(pattern_for, files))).select("content")
 
 
 def decode_rows(schema: pa.Schema, files: Batches) -> Batches:

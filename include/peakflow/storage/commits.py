@@ -10,12 +10,14 @@ try leaves a file of its own, so a slow one cannot overwrite the record of a lat
 """
 
 import hashlib
+import json
 import re
 import uuid
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 from urllib.parse import quote, unquote
 
 from peakflow.core.attempt import Attempt
@@ -95,9 +97,11 @@ class Committer:
     def table(self, name: str) -> tuple[list[str], int]:
         """Return the locations of a table's files and its number of rows, if it is whole."""
         folder, manifests = f"{self.location}/{name}", self._manifests_of(name)
+        sizes = _visible(self._files.sizes(folder))
+        if (older := self._json_manifest(manifests)) and _visible(older.get("files", {})) == sizes:
+            return [f"{folder}/{part}" for part in sorted(sizes)], older["rows"]
         if len(manifests) == 1 and len(fields := manifests[0].split("@")[1:]) == 4:
             manifest = Manifest(fields[0], *map(int, fields[1:]))
-            sizes = _visible(self._files.sizes(folder))
             parts = sorted(part for part in sizes if _version(part) in (None, manifest.version))
             if (len(parts), sum(map(sizes.__getitem__, parts))) == (manifest.files, manifest.bytes):
                 # In object storage, the copies of a replaced try may arrive after this commit.
@@ -126,8 +130,9 @@ class Committer:
         self.check_attempt()
         location, manifests = f"{self.location}/{name}", self._manifests_of(name)
         present = self._files.sizes(location)
-        own_file = {name.rpartition("/")[2]} if manifests else set()  # a file lists as itself
-        if foreign := {each for each in present if not _version(each)} - own_file:
+        own = {name.rpartition("/")[2]} if manifests else set()  # a file lists as itself
+        own.update(self._json_manifest(manifests).get("files", ()))
+        if foreign := {each for each in present if not _version(each)} - own:
             raise InputError(
                 f"{location} is in the way, and peakflow did not write {min(foreign)}. "
                 "Move it, or choose another output_path."
@@ -138,6 +143,12 @@ class Committer:
 
     def _manifests_of(self, name: str) -> list[str]:
         return [each for each in self._files.names(self._manifests) if _entry_of(each) == name]
+
+    def _json_manifest(self, manifests: list[str]) -> dict[str, Any]:
+        """Read the manifest of an entry that release 0.4 or earlier stored, if this is one."""
+        if len(manifests) != 1 or "@" in manifests[0]:
+            return {}
+        return json.loads(self._files.read(f"{self._manifests}/{manifests[0]}"))
 
     def _write_manifest(self, name: str, manifest: Manifest) -> None:
         self.check_attempt()
