@@ -31,6 +31,7 @@ FRESH_START_SETTINGS = (
     "scale",
     "column_kinds",
     "column_weights",
+    "missing_values",
     "k",
     "centers",
 )
@@ -65,6 +66,12 @@ class CenterSettings(ClusterCountSettings):
         "Such as `spend:2`, to make a column count more or less than the others, which have 1.",
         "Clustering",
     )
+    missing_values: Names | None = setting(
+        None,
+        "Missing values",
+        'Values that mean "unknown", such as `pdays:999`. Repeat a column for more codes.',
+        "Clustering",
+    )
     centers: Names | None = setting(
         None,
         "Centres",
@@ -77,18 +84,25 @@ class CenterSettings(ClusterCountSettings):
         return self.feature_columns == ("*",)
 
     def shaping(self) -> dict[str, Any]:
-        """The settings that a model keeps, as `DensityPeaks` takes them."""
-        names = {"k", "scale", "column_kinds", "column_weights"}
+        """Return the settings that a model keeps, as `DensityPeaks` takes them."""
+        names = {"k", "scale", "column_kinds", "column_weights", "missing_values"}
         return self.model_dump(mode="json", include=names)
 
     def overrides(self, columns: Sequence[str]) -> tuple[dict[str, str], dict[str, float]]:
-        """The kinds and the weights that the user has set, by their names among `columns`."""
+        """Return the kinds and the weights that the user has set, by their names in `columns`."""
 
         def column(name: str) -> str:
             return match(name, columns, "column", "the features")
 
         kinds = {column(name): kind for name, kind in self._kinds()}
         return kinds, {column(name): weight for name, weight in self._weights()}
+
+    def missing_codes(self, columns: Sequence[str]) -> dict[str, list[str]]:
+        """Return the values that the user has declared missing, by their names among `columns`."""
+        codes: dict[str, list[str]] = {}
+        for name, code in _pairs("missing_values", self.missing_values, "pdays:999"):
+            codes.setdefault(match(name, columns, "column", "the features"), []).append(code)
+        return codes
 
     def _kinds(self) -> Iterator[tuple[str, str]]:
         for name, kind in _pairs("column_kinds", self.column_kinds, "region:category"):
@@ -111,6 +125,7 @@ class CenterSettings(ClusterCountSettings):
 
     def check(self) -> None:
         super().check()
+        list(_pairs("missing_values", self.missing_values, "pdays:999"))
         if [*self._kinds(), *self._weights()] and self.scale != "auto":
             raise InputError("column_kinds and column_weights need scale=auto.")
         if len(self.feature_columns) > MAX_FEATURES:

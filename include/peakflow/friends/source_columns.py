@@ -23,11 +23,14 @@ def columns_to_export(
     else:
         features = list(map(source.column, settings.feature_columns))
     kinds, weights = settings.overrides(features)
-    named = [*kinds, *weights] if settings.takes_all_columns else features
+    codes = settings.missing_codes([*features, *others])
+    chosen = {*kinds, *weights, *codes} if settings.takes_all_columns else features
+    named = [name for name in features if name in chosen]
     for name in named:
-        _refuse_unusable(engine, source, name, "feature_columns", settings.scale, kinds.get(name))
+        declared = kinds.get(name), codes.get(name, [])
+        _refuse_unusable(engine, source, name, "feature_columns", settings.scale, *declared)
     for name in map(source.column, settings.profile_columns or ()):
-        _refuse_unusable(engine, source, name, "profile_columns", "auto", None)
+        _refuse_unusable(engine, source, name, "profile_columns", "auto", None, codes.get(name, []))
     reasons = {
         name: _why_unused(engine, source, name, settings.scale)
         for name in features
@@ -68,7 +71,13 @@ def _why_unused(engine: Any, source: SourceTable, name: str, scale: str) -> str 
 
 
 def _refuse_unusable(
-    engine: Any, source: SourceTable, name: str, setting: str, scale: str, kind: str | None
+    engine: Any,
+    source: SourceTable,
+    name: str,
+    setting: str,
+    scale: str,
+    kind: str | None,
+    missing_codes: list[str],
 ) -> None:
     from peakflow.friends.algorithm.features.columns import read_as, unusable_column
     from peakflow.friends.algorithm.features.scaling import no_usable_row
@@ -78,5 +87,5 @@ def _refuse_unusable(
     if scale != "auto":
         if not contents.numbers:
             raise no_usable_row({name: 0}, scale)
-    elif isinstance(reason := read_as(name, contents, kind), str):
+    elif isinstance(reason := read_as(name, contents, kind, missing_codes), str):
         raise unusable_column(setting, name, reason)

@@ -54,11 +54,12 @@ def test_columns_as_sites_have_them_are_read_as_the_estimator_reads_them(site):
     table.loc[:4, ["tags", "last_seen"]] = None
     table.loc[5, "tags"] = "[]"
     site.load("users", table.assign(id=table.index))
-    request = site.request(feature_columns="*", column_kinds="rank:cadet<mate<captain")
+    declared = {"column_kinds": "rank:cadet<mate<captain", "missing_values": "pdays:999,income:-1"}
+    request = site.request(feature_columns="*", partitions=2, **declared)
     found = site.run(request, *JOBS[:2])
     result = site.run(request, *JOBS[2:])
 
-    model = DensityPeaks(day=date(2026, 1, 10), column_kinds={"rank": "cadet<mate<captain"})
+    model = DensityPeaks(day=date(2026, 1, 10), **declared)
     assert labels_of(site, request).tolist() == model.fit_predict(table).tolist()
     assert (found["treatments"], found["left_out"]) == (model.treatments_, model.left_out_)
     assert [group["name"] for group in result["clusters"]] == model.names_

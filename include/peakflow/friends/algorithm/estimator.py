@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -21,7 +22,12 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
 from peakflow.friends.algorithm.classification.rounds import run_rounds
 from peakflow.friends.algorithm.classification.thresholds import DistanceScales
-from peakflow.friends.algorithm.features.columns import Column, check_count, choose_columns
+from peakflow.friends.algorithm.features.columns import (
+    Column,
+    check_count,
+    choose_columns,
+    plain_numbers,
+)
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.frames import declared_order, read_columns, usable_values
 from peakflow.friends.algorithm.features.scaling import no_usable_row
@@ -46,6 +52,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     scale : "auto" treats each column by its kind, and leaves out a data frame's unusable columns.
         For numbers only: "log" for counts, "standard" for different units, or "none".
     column_kinds, column_weights : by column name, in place of what "auto" finds and of 1.
+    missing_values : by column name, a value or a list of values that mean "unknown".
     warm_start : if true, each later `fit` is the next night. A data frame's index is the rows' ids.
     day : the day on which dates are turned into ages. None: today.
     centers : the positions, from 0, of the rows to use as centres. None: found by density.
@@ -79,6 +86,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         max_threshold: float | None = None,
         column_kinds: Mapping[str, str] | None = None,
         column_weights: Mapping[str, float] | None = None,
+        missing_values: Mapping[str, Any] | None = None,
         warm_start: bool = False,
         day: date | None = None,
     ) -> None:
@@ -89,6 +97,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         self.max_threshold = max_threshold
         self.column_kinds = column_kinds
         self.column_weights = column_weights
+        self.missing_values = missing_values
         self.warm_start = warm_start
         self.day = day
 
@@ -114,6 +123,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
             table, settings.scale, settings.k, values[named], start
         )
         landmarks = grouping.landmarks
+        self.treatments_ = grouping.treatments(np.isnan(values[usable]).sum(axis=0).tolist())
         self._describe(grouping, np.concatenate([named, distinct])[grouping.source], values)
         scales = DistanceScales.measure(landmarks.points, landmarks.peaks)
         schedule = scales.schedule(settings.threshold, settings.max_threshold)
@@ -181,9 +191,13 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     def _settings(self) -> tuple[GroupSettings, list[int]]:
         params = python_values(self.get_params())
         del params["warm_start"], params["day"]
-        for name in ("column_kinds", "column_weights"):
+        for name in ("column_kinds", "column_weights", "missing_values"):
             if isinstance(params[name], Mapping):
-                params[name] = [f"{column}:{value}" for column, value in params[name].items()]
+                params[name] = [
+                    f"{column}:{value}"
+                    for column, values in params[name].items()
+                    for value in (values if is_list_like(values) else [values])
+                ]
         centers = [] if params["centers"] is None else list(params["centers"])
         return GroupSettings.parse(params | {"centers": centers}), centers
 
@@ -234,7 +248,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 
     def _describe(self, grouping: Grouping, rows: np.ndarray, values: np.ndarray) -> None:
         peaks = grouping.landmarks.peaks
-        self.treatments_, self.wide_ = grouping.treatments(), not grouping.landmarks.chained
+        self.wide_ = not grouping.landmarks.chained
         self.center_indices_ = rows[peaks.centers]
         self.cluster_centers_ = values[self.center_indices_]
         graph = {"density": peaks.density, "separation": peaks.separation}
@@ -261,14 +275,15 @@ def _columns(
 ) -> tuple[list[Column], dict[str, str]]:
     if frame.columns.has_duplicates:
         raise InputError(f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    codes = settings.missing_codes(list(frame.columns))
     if settings.scale != "auto":
-        return list(map(Column, frame.columns)), {}
+        return plain_numbers(list(frame.columns), codes), {}
     kinds, weights = settings.overrides(list(frame.columns))
     orders = {name: order for name in frame.columns if (order := declared_order(frame[name]))}
     kinds = orders | kinds
     table = {name: contents_of(frame[name], kinds.get(name)) for name in frame.columns}
     columns, left_out = choose_columns(
-        table, kinds, weights, None if may_leave_out else "the array"
+        table, kinds, weights, codes, None if may_leave_out else "the array"
     )
     for name, reason in left_out.items():
         log.warning("Left out: %r %s.", name, reason)

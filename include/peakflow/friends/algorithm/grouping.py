@@ -1,5 +1,7 @@
 """Group a table's landmarks. The estimator and the `find_centers` job both start here."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -10,12 +12,12 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.centers.peaks import DensityModel, find_peaks, heaviest_first
 from peakflow.friends.algorithm.classification.rounds import run_rounds
-from peakflow.friends.algorithm.description.names import name_groups
 from peakflow.friends.algorithm.features.columns import Column, calendar_offsets
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import MOST_LEVEL_AXES
 from peakflow.friends.algorithm.features.sampling import dither, take_sample
 from peakflow.friends.algorithm.features.scaling import Scaling
+from peakflow.friends.algorithm.names import name_groups
 from peakflow.friends.algorithm.neighbors.index import FOR_ROWS
 from peakflow.friends.algorithm.nights.carry import Night, update_groups
 from peakflow.friends.algorithm.nights.state import GroupState
@@ -31,6 +33,8 @@ LANDMARK_CAP = 20_000
 WIDE_LANDMARK_CAP = 5_000
 # A run starts afresh once the table has grown this many times over, since more rows can show more.
 _OUTGROWN = 4
+# A table describes activity if this share of its columns are amounts or dates.
+_ACTIVITY_SHARE = 2 / 3
 # For so many nights, the state stays that of the last night before a column broke. More would let
 # a deleted row outlive its results by over a week.
 _LONGEST_OUTAGE = 6
@@ -109,15 +113,27 @@ class Grouping:
         self.landmarks = Landmarks(self._scaling, points, weights, peaks, complete, chained)
 
     def names(self) -> list[str]:
-        columns, aside = self._table.columns, self._search.aside
-        kept = [at for at in range(len(columns)) if aside.get(at) != REPEATED]
-        values, labels = self._scaling.known(self._values)[:, kept], self.landmarks.peaks.labels
-        return name_groups([columns[at] for at in kept], values, self._weights, labels)
+        """Return each group's name."""
+        columns, peaks = self._table.columns, self.landmarks.peaks
+        kept = [at for at in range(len(columns)) if self._search.aside.get(at) != REPEATED]
+        return name_groups(
+            [columns[at] for at in kept],
+            self._values[:, kept],
+            self._weights,
+            peaks.labels,
+            peaks.centers,
+        )
 
-    def treatments(self) -> dict[str, str]:
-        """Say how each column was used."""
-        columns, scale = self._table.columns, f"scale={self._scaling.scale}"
-        texts = [each.treatment for each in self._scaling.column_scales] or [scale] * len(columns)
+    def treatments(self, gaps: Sequence[int]) -> dict[str, str]:
+        """Say how each column was used. `gaps` counts its missing values in the usable rows."""
+        columns, scales = self._table.columns, self._scaling.column_scales
+        texts = [each.treatment for each in scales] or [f"scale={self._scaling.scale}"] * len(gaps)
+        for at, column in enumerate(columns):
+            if column.missing_codes:
+                texts[at] += f", with {' and '.join(column.missing_codes)} as missing"
+            if gaps[at]:
+                fate = "imputed" if scales[at].absent_at is None else 'read as "none"'
+                texts[at] += f"; {gaps[at]:,} missing or unreadable, {fate}"
         for at, reason in self._search.aside.items():
             texts[at] += f"; {reason}"
         return {column.name: text for column, text in zip(columns, texts, strict=True)}
@@ -129,7 +145,7 @@ class Grouping:
 
     def stability(self) -> list[float]:
         """Return how well each group holds under resampling, from 0 to 1."""
-        return self._search.stability(Choice(self.landmarks.peaks.labels, self.natural))
+        return self._search.stability(Choice(self.landmarks.peaks.labels, self.natural), self._k)
 
     def state(self, schedule: list[float], settings: dict[str, Any]) -> GroupState:
         """Return what the next night and new rows need, given the thresholds of the rounds."""
@@ -152,6 +168,7 @@ class Grouping:
             rows=earlier.rows if earlier and self.warm else table.rows,
             day=table.day,
             aside={table.columns[at].name: reason for at, reason in self._search.aside.items()},
+            is_activity=self._search.is_activity,
             max_threshold=schedule[-1],
             names=self.names(),
             settings=settings,
@@ -164,7 +181,8 @@ class Grouping:
         if earlier is None or values is None or table.rows >= _OUTGROWN * earlier.rows:
             self._search = self._search_without(None)
             return self._search.best(k)
-        self.warm, self._search = True, self._search_without(earlier.aside)
+        self.warm = True
+        self._search = self._search_without(earlier.aside)
         grouped = earlier.labels >= 0
         before = Night(self._scaling(values[grouped]), earlier.weights[grouped])
         tonight = Night(self._points, self._weights)
@@ -184,10 +202,14 @@ class Grouping:
         widths = [each.axes for each in scaling.column_scales] or 1
         owners = np.arange(len(columns)).repeat(widths)
         if scaling.scale != "none":
-            known = scaling.known(self._values)
-            moves = dither(known - self._calendar, self._weights, columns)
-            dithered = scaling(known + moves) if moves.any() else dithered
-        given = self._points, dithered, self._weights, owners
+            moves = dither(self._values - self._calendar, self._weights, columns)
+            dithered = scaling(self._values + moves) if moves.any() else dithered
+        kinds = Counter(each.kind for each in scaling.column_scales)
+        share = (kinds["amount"] + kinds["date"]) / len(columns)
+        is_activity = bool(kinds["amount"]) and share >= _ACTIVITY_SHARE
+        if self._earlier and self.warm:
+            is_activity = self._earlier.is_activity
+        given = self._points, dithered, self._weights, owners, is_activity
         # Columns that showed no groups last night may show some tonight.
         if aside is None or ONE_BLOB in aside.values():
             search = Search(*given, {})
@@ -197,7 +219,7 @@ class Grouping:
         return search if search.size >= (self._k or 2) else Search(*given, {})
 
     def _missing(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.average(np.isnan(self._scaling.known(values)), axis=0, weights=weights)
+        return np.average(np.isnan(values), axis=0, weights=weights)
 
 
 def _check_centers(centers: np.ndarray, k: int | None, distinct: int) -> None:

@@ -91,7 +91,7 @@ def _group(
         stability=found.stability[number],
     )
     readings = [Column(**fields) for fields in found.readings if found.has_features]
-    return with_profile(group, readings, space.scaling.known(values)) if readings else group
+    return with_profile(group, readings, values) if readings else group
 
 
 def _map(space: PartitionedSpace, rows: pa.Table) -> Map:

@@ -17,6 +17,7 @@ from peakflow.friends.algorithm.features.columns import (
     Column,
     check_count,
     choose_columns,
+    plain_numbers,
 )
 from peakflow.friends.algorithm.features.frames import read_columns, usable_values
 from peakflow.friends.algorithm.features.scaling import no_usable_row
@@ -102,6 +103,8 @@ class _Reader:
             return "NULL"
         if not np.isnan(number):
             return "infinite" if np.isinf(number) else f"too large for scale={self.scale}"
+        if column.missing_codes:
+            return "unreadable, or one of missing_values"
         if column.kind == "date" or column.levels:
             return "blank" if column.levels else "not a date"
         return "NaN" if str(value).lower() == "nan" else "not a number"
@@ -113,17 +116,18 @@ def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
     # The `find_centers` DAG makes no profiles or lists, and so has no such settings.
     others = exported_names(step, getattr(settings, "other_columns", ()))
     names = [name for name in export.columns if name not in (export.id_column, *others)]
+    codes = settings.missing_codes([*names, *others])
     has_friends = getattr(settings, "friends_table", None)
     if not settings.takes_all_columns and (names or not has_friends):
         names = exported_names(step, settings.feature_columns)
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"feature_columns names {twice[0]!r} twice. Name each column once.")
         if settings.scale != "auto":
-            return list(map(Column, names)), {}
+            return plain_numbers(names, codes), {}
     kinds, weights = settings.overrides(names)
     table = survey(step, names, kinds)
     named_in = None if settings.takes_all_columns else "feature_columns"
-    columns, left_out = choose_columns(table, kinds, weights, named_in, settings.scale)
+    columns, left_out = choose_columns(table, kinds, weights, codes, named_in, settings.scale)
     left_out = export.left_out | left_out
     if has_friends and not columns:
         return [NO_FEATURE], left_out

@@ -42,7 +42,8 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     names, settings, day = features.names, step.settings, step.request.day
     for column, reason in features.left_out.items():
         log.info("Left out: %r %s.", column, reason)
-    named, candidates = _named_rows(step, features), _least_priority(step, features, partitions)
+    named = _named_rows(step, features)
+    candidates, gaps = _least_priority(step, features, partitions)
     table = Table(
         features.columns, values_of(candidates, names), candidates["count"].to_numpy(), rows, day
     )
@@ -86,7 +87,7 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
             unusable=unusable,
             graph=_notable(graph),
             readings=list(map(asdict, features.columns)),
-            treatments=grouping.treatments() if features.columns != [NO_FEATURE] else {},
+            treatments=grouping.treatments(gaps) if features.columns != [NO_FEATURE] else {},
             missing=grouping.missing() | dict.fromkeys(features.left_out, 1.0),
             left_out=features.left_out,
             natural=grouping.natural,
@@ -98,8 +99,11 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     )
 
 
-def _least_priority(step: Step, features: Features, tasks: int) -> pa.Table:
-    """The distinct rows that `take_sample` needs, each with its least id and its count."""
+def _least_priority(step: Step, features: Features, tasks: int) -> tuple[pa.Table, list[int]]:
+    """Return the distinct rows that `take_sample` needs, and each column's missing values.
+
+    Each row has its least id and its count.
+    """
     names, offsets = features.names, calendar_offsets(features.columns, step.request.day)
 
     def with_hashes(rows: pa.RecordBatch) -> pa.RecordBatch:
@@ -114,19 +118,23 @@ def _least_priority(step: Step, features: Features, tasks: int) -> pa.Table:
         hashes = rows["hash"].to_numpy()[order]
         starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
         counts = pa.array(np.diff(starts, append=len(rows)))
-        return [least(rows.take(order[starts]).append_column("count", counts))]
+        kept = least(rows.take(order[starts]).append_column("count", counts))
+        # The first row carries the task's count of missing values, which saves a pass.
+        gaps = [np.isnan(values_of(rows, names)).sum(axis=0), *[None] * (len(kept) - 1)]
+        return [kept.append_column("gaps", pa.array(gaps, pa.list_(pa.int64())))]
 
     usable = features.usable()
     hashed = usable.map_each(with_hashes, with_columns(usable.schema, hash=pa.uint64()))
-    schema = with_columns(usable.schema, count=pa.int64())
+    schema = with_columns(usable.schema, count=pa.int64(), gaps=pa.list_(pa.int64()))
     found = shuffle(tasks, distinct, schema, (hashed, by_number("hash"))).table()
     if not len(found):
         raise features.refusal()
-    return least(found)
+    gaps = np.sum(found["gaps"].drop_null().to_pylist(), axis=0).tolist()
+    return least(found.drop_columns("gaps")), gaps
 
 
 def _named_rows(step: Step, features: Features) -> pa.Table:
-    """The rows that the `centers` setting names, in its order."""
+    """Return the rows that the `centers` setting names, in its order."""
     wanted, usable = step.settings.centers, features.usable()
     if not wanted:
         return usable.schema.empty_table()
@@ -159,7 +167,7 @@ def _decision_graph(rows: pa.Table, landmarks: Landmarks) -> pa.Table:
 
 
 def _notable(graph: pa.Table) -> DecisionGraph:
-    """The centres, and the points that stand out most in the decision graph."""
+    """Return the centres, and the points that stand out most in the decision graph."""
     notability = graph["density"].to_numpy() * graph["separation"].to_numpy()
     order = np.lexsort((-notability, ~graph["center"].to_numpy()))[:_GRAPH_POINTS]
     shown = graph.take(order).select(["id", "density", "separation", "center"]).to_pydict()

@@ -18,6 +18,7 @@ from peakflow.friends.jobs.survey import as_series, survey
 from peakflow.friends.shown_columns import LEVELS_KEPT
 from peakflow.friends.summaries import Group, Percentiles
 from peakflow.spark.step import Step
+from peakflow.summaries import ExportSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import FriendGroupsSettings
@@ -46,7 +47,8 @@ def add_profile_columns(
 ) -> list[Group]:
     """Describe the groups by `profile_columns` too. The `sample` has `id` and `group_id`."""
     wanted = list(dict.fromkeys(exported_names(step, step.settings.profile_columns or ())))
-    columns, _ = choose_columns(survey(step, wanted, {}), {}, {}, "profile_columns")
+    codes = step.settings.missing_codes(step.upstream(ExportSummary).columns)
+    columns, _ = choose_columns(survey(step, wanted, {}), {}, {}, codes, "profile_columns")
     rows, sample = step.scan_exported(wanted, numbered(len(wanted))), sample.sort_by("id")
     members = rows.where(pc.field("id").isin(sample["id"])).table().sort_by("id")
     values = read_columns(as_series(members), columns, step.request.day)

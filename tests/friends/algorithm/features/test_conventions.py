@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.features.conventions import is_identifier, usual_order
+from peakflow.friends.algorithm.features.conventions import usual_order
 from tests.friends.algorithm.customers import TASTES, customers, site_columns
 
 TABLE, KIND = site_columns()
@@ -21,8 +21,6 @@ TABLE, KIND = site_columns()
     [
         ("phone", "holds phone or account numbers"),
         ("zip_code", "category of 27 levels; unrelated"),
-        ("pdays", "measure, with 999 as missing"),
-        ("income", "measure, with -1 as missing"),
         ("last_seen", "date"),
         ("tags", "tags, by the 15 commonest"),
         ("usage", "ordered"),
@@ -69,25 +67,6 @@ def test_well_known_levels_have_an_order():
     assert usual_order(["65+", "18-24", "5-17"]) == ["5-17", "18-24", "65+"]
     assert usual_order(["High", "very_low", "Low"]) == ["very_low", "Low", "High"]
     assert usual_order(["gold", "silver", "blue"]) == []
-
-
-@pytest.mark.parametrize(
-    ("name", "low", "high", "expected"),
-    [
-        ("contact", 13_000_000_000, 19_999_999_999, True),
-        ("Mobile No", 0, 447_700_900_123, True),
-        ("phone_minutes", 0, 9000, False),
-        ("created", 1_700_000_000, 1_760_000_000, False),
-        ("bytes", 200_000_000, 9_000_000_000, False),
-    ],
-)
-def test_identifiers_are_told_from_quantities(name, low, high, expected):
-    assert is_identifier(name, low, high) == expected
-
-
-@pytest.mark.parametrize("values", [[-1, 0, 1], [0, 9, 29, 49, 99], range(100), range(-9, 9)])
-def test_a_real_value_is_not_taken_for_unknown(values):
-    assert "missing" not in DensityPeaks(1).fit(pd.DataFrame({"x": values})).treatments_["x"]
 
 
 @pytest.mark.parametrize("make", [pa.table, pl.from_pandas])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -119,4 +120,12 @@ def test_customers_who_stop_ordering_lapse_and_the_groups_stay_as_good_as_fresh_
         ratios.append(explained(spend, warm) / explained(spend, fresh.labels_))
     assert np.mean(ratios) > 0.9
     assert len(set(model.names_)) == model.n_clusters_
-    assert not any("mixed" in name or "(" in name for name in model.names_)
+
+
+def test_a_poor_grouping_is_replaced_on_the_next_night():
+    table = last_order_table(orders(), START)
+    model = DensityPeaks(2, warm_start=True, day=START).fit(table)
+    model._state = replace(model._state, settings={})  # as if it had chosen two groups by itself
+    model.set_params(k=None).fit(table[1:])
+    assert model._grouping.warm
+    assert model.n_clusters_ == DensityPeaks(day=START).fit(table[1:]).n_clusters_ > 4

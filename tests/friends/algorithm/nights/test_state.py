@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 from datetime import date
 
 import numpy as np
@@ -11,7 +13,8 @@ from peakflow.errors import InputError
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.nights.state import GroupState
-from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers
+from tests import released
+from tests.friends.algorithm.customers import GROUP, OFFSETS, PLACES, customers, site_columns
 
 DAY = date(2026, 1, 10)
 
@@ -79,6 +82,34 @@ def test_a_deleted_row_leaves_the_model_at_once_or_within_a_week(tmp_path, broke
     for _ in range(nights):
         model.fit(table[1:].assign(open_rate=table["open_rate"][: 9 if broken else None]))
     assert "31.41592" not in contents(saved(model, tmp_path))
+
+
+RELEASED_FIT = """
+import sys
+import pandas as pd
+from peakflow import DensityPeaks
+
+table = pd.read_csv(sys.argv[1])
+model = DensityPeaks(warm_start=True, day="2026-01-10").fit(table)
+model.fit(table[(model.labels_ > 0) | (table.index % 4 == 0)]).save(sys.argv[2])
+print(model.predict_ids(table).tolist())
+"""
+
+
+def test_a_model_of_format_2_predicts_as_it_did_and_continues_its_ids(tmp_path):
+    table = site_columns()[0][["visits", "age", "usage", "last_seen"]]
+    table.loc[:2, "last_seen"], table.loc[3:5, "age"] = 19000101, 999  # which format 2 guessed
+    table.to_csv(tmp_path / "table.csv", index=False)
+    source = released.check_out(released.SCHEMA_4, tmp_path / "released") / "include"
+    command = [sys.executable, "-c", RELEASED_FIT, tmp_path / "table.csv", tmp_path / "model.npz"]
+    ids = json.loads(subprocess.check_output(command, cwd=source))
+    assert '"version": 2' in contents((tmp_path / "model.npz").read_bytes())
+
+    model = DensityPeaks.load(tmp_path / "model.npz")
+    assert model.predict_ids(table).tolist() == ids
+    model.set_params(warm_start=True, day=DAY).fit(table)
+    assert model._grouping.warm
+    assert np.mean(model.stable_labels_ == ids) > 0.95
 
 
 def test_a_model_of_format_1_predicts_and_starts_the_next_night(tmp_path):

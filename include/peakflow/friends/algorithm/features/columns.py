@@ -1,7 +1,7 @@
 """Decide which of a table's columns are used, and how each is read as numbers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -13,6 +13,7 @@ from peakflow.friends.algorithm.features.conventions import (
     in_order,
     is_code_name,
     is_identifier,
+    is_row_number,
     usual_order,
 )
 
@@ -35,6 +36,9 @@ class Contents:
     levels: Mapping[str, int] = field(default_factory=dict)
     tags: int = 0  # in all its lists
     whole_range: Sequence[float] = ()  # its least and its greatest number, if all are whole
+    placeholders: int = 0  # texts such as "n/a", which stand for no value among numbers or dates
+    decimal_mark: str = "."
+    number_doubt: str | None = None  # why its texts cannot safely be read as numbers
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Column:
     kind: str | None = None  # None: a number, whose kind its values will tell
     levels: list[str] = field(default_factory=list)
     weight: float | None = None  # None: the user gave none
+    missing_codes: list[str] = field(default_factory=list)  # the values that mean "unknown"
+    decimal_mark: str = "."  # of numbers that are written as text
 
 
 # Stands in for the features of users who have none. It is 0 in every row.
@@ -71,31 +77,39 @@ def is_read_as_text(name: str, kind: str | None) -> bool:
     return kind in ("category", "tags") or "<" in kind if kind else is_code_name(name)
 
 
-def read_as(name: str, contents: Contents, kind: str | None = None) -> Column | str:
+def read_as(
+    name: str, contents: Contents, kind: str | None = None, missing_codes: Sequence[str] = ()
+) -> Column | str:
     """Return how to read a column, or why it is unusable. `kind` is the user's choice."""
-    if not contents.present:
+    codes = {code.casefold() for code in missing_codes}
+    counts = {text: rows for text, rows in contents.levels.items() if text.casefold() not in codes}
+    declared = sum(contents.levels.values()) - sum(counts.values())
+    if not (present := (contents.tags or contents.present) - declared):
         return "is empty"
-    # Most values decide, so that a stray "n/a" is a missing number and not a level.
-    if kind in (None, "date") and 2 * contents.dates > contents.present:
+    # Most values decide, so that a stray word is a missing number and not a level.
+    half = max(present - contents.placeholders, 0) / 2
+    if kind in (None, "date") and contents.dates > half:
         return Column(name, "date")
     if kind == "date":
         return "holds no dates such as 2026-01-31"
     if not is_read_as_text(name, kind):
-        if 2 * contents.numbers > contents.present:
-            return Column(name, kind)
+        if contents.numbers > half:
+            return contents.number_doubt or Column(name, kind, decimal_mark=contents.decimal_mark)
         if kind not in (None, "flag"):
             return "holds no numbers"
-    if 2 * sum(contents.levels.values()) <= (contents.tags or contents.present):
+    if 2 * sum(counts.values()) <= present:
         return "has too many different values for a category"
-    levels = sorted(contents.levels)
+    levels = sorted(counts)
     if contents.tags:
         return Column(name, "tags", levels)
     if kind and "<" in kind:
         order = in_order(levels, kind.split("<"))
-        return Column(name, "ordered", order) if order else f"holds none of {kind}"
+        if unlisted := [repr(level) for level in levels if level not in order]:
+            return f"holds {choices(unlisted)}, which its order in column_kinds ({kind}) lacks"
+        return Column(name, "ordered", order)
     if len(levels) <= 2:
         return Column(name, "flag", levels)
-    if kind is None and len(levels) == contents.present:
+    if kind is None and len(levels) == present:
         return "is different text in every row"
     order = [] if kind else usual_order(levels)
     return Column(name, "ordered" if order else "category", order or levels)
@@ -107,19 +121,24 @@ def why_no_feature(name: str, contents: Contents, scale: str) -> str | None:
         return column
     if ID_NAME.search(name):
         return "is named as a key"
-    if not column.kind and contents.whole_range and is_identifier(name, *contents.whole_range):
-        return "holds phone or account numbers"
+    if not column.kind and contents.whole_range:
+        low, high = contents.whole_range
+        if is_row_number(name, low, high, contents.present):
+            return "holds row numbers"
+        if is_identifier(name, high):
+            return "holds phone or account numbers"
     return "holds no numbers, and needs scale=auto" if column.kind and scale != "auto" else None
 
 
 def unusable_column(setting: str, name: str, reason: str) -> InputError:
-    return InputError(f"The column {name!r} {reason}. Leave it out of {setting}.")
+    return InputError(f"The column {name!r} {reason}. Leave it out of {setting}, or correct that.")
 
 
 def choose_columns(
     table: Mapping[str, Contents],
     kinds: Mapping[str, str],
     weights: Mapping[str, float],
+    missing_codes: Mapping[str, list[str]],
     named_in: str | None,
     scale: str = "auto",
 ) -> tuple[list[Column], dict[str, str]]:
@@ -130,16 +149,22 @@ def choose_columns(
     columns, left_out = [], {}
     any_varies = any(contents.varies for contents in table.values())
     for name, contents in table.items():
-        insisted = named_in or name in kinds or name in weights
+        codes = missing_codes.get(name, [])
+        insisted = named_in or name in kinds or name in weights or codes
         if not insisted and (reason := why_no_feature(name, contents, scale)):
             left_out[name] = reason
         elif not insisted and any_varies and not contents.varies:
             left_out[name] = "has one value"
-        elif isinstance(column := read_as(name, contents, kinds.get(name)), str):
+        elif isinstance(column := read_as(name, contents, kinds.get(name), codes), str):
             raise unusable_column(named_in or "feature_columns", name, column)
         else:
-            columns.append(Column(name, column.kind, column.levels, weights.get(name)))
+            columns.append(replace(column, weight=weights.get(name), missing_codes=codes))
     return columns, left_out
+
+
+def plain_numbers(names: Sequence[str], missing_codes: Mapping[str, list[str]]) -> list[Column]:
+    """Return these columns as the scales other than `auto` read them."""
+    return [Column(name, missing_codes=missing_codes.get(name, [])) for name in names]
 
 
 def check_count(columns: Sequence[Column], left_out: Mapping[str, str]) -> None:

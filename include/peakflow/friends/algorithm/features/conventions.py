@@ -7,19 +7,24 @@ import numpy as np
 
 from peakflow.core.names import fold
 
-# The text that counts as a number, a date and a list, and an item of that list.
-NUMBER_PATTERN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+# The text that counts as a date and as a list, and an item of that list.
 DATE_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?$"
 DAY_NUMBER_PATTERN = r"^([0-9]{4})([0-9]{2})([0-9]{2})$"
 LIST_PATTERN = r"^(\[.*\]|\{[^:]*\})$"
 TAG_PATTERN = r"""[^,\[\]{}"'\s](?:[^,\[\]{}"]*[^,\[\]{}"'\s])?"""
 
-_CODE_NAME = re.compile(r"(code|zip|zip5|postal|plz|邮编)$")
-_PHONE_NAME = re.compile(r"phone|mobile(no|num|number)?$|^tel(no)?$|fax|msisdn|手机|电话")
+# A name is judged by its last noun, which `lines_of_code` has before the "of".
+_CODE_NAME = re.compile(r"((?<!of)code|zip|zip5|postal|plz|邮编)$")
+_IDENTIFIER_NAME = re.compile(
+    r"(phone|mobile|tel|fax|msisdn|contact|account|card|ssn|no|num|number|手机|电话|号|号码)[0-9]?$"
+)
+# What pandas, `peakflow load` and spreadsheets call a column of row numbers.
+_ROW_NUMBER_NAME = re.compile(
+    r"(unnamed:?0(\.[0-9])?|column1|index|(index)?level0|row(num|number)?|)"
+)
 _LONGITUDE_NAME = re.compile(r"(?i:longitude|经度|(^|[\s_-])(lon|lng)$|^long$)|[a-z](Lon|Lng)$")
-# The fewest digits of a phone number, and of a number that is an identifier whatever its name.
-_PHONE_DIGITS, _IDENTIFIER_DIGITS = 7, 9
-_UNIX_TIME = re.compile(r"1[0-9]{9}([0-9]{3})*")
+# The least number with as many digits as a phone number.
+_LEAST_IDENTIFIER = 1_000_000
 _BAND = re.compile(r"([0-9]+) ?(\+|[-–] ?[0-9]+)")
 _LADDERS = [
     "none verylow low medium mid high veryhigh",
@@ -47,12 +52,14 @@ def is_longitude_name(name: str) -> bool:
     return bool(_LONGITUDE_NAME.search(name))
 
 
-def is_identifier(name: str, low: float, high: float) -> bool:
-    """Tell whether whole numbers in this range are phone or account numbers, and no quantities."""
-    first, last = f"{max(low, 0):.0f}", f"{high:.0f}"
-    if _PHONE_NAME.search(fold(name)):
-        return len(last) >= _PHONE_DIGITS
-    return len(first) == len(last) >= _IDENTIFIER_DIGITS and not _UNIX_TIME.fullmatch(last)
+def is_identifier(name: str, high: float) -> bool:
+    """Tell whether whole numbers up to `high` are phone or account numbers, by their name."""
+    return high >= _LEAST_IDENTIFIER and bool(_IDENTIFIER_NAME.search(fold(name)))
+
+
+def is_row_number(name: str, low: float, high: float, rows: int) -> bool:
+    """Tell whether whole numbers in this range are an index that was saved with the table."""
+    return high - low + 1 >= rows and bool(_ROW_NUMBER_NAME.fullmatch(fold(name)))
 
 
 def usual_order(levels: Iterable[str]) -> list[str]:
@@ -73,5 +80,5 @@ def in_order(levels: Iterable[str], order: Iterable[str]) -> list[str]:
 
 
 def _folded(level: str) -> str:
-    """`Very low` and `very_low` are one level. An order is spelt with `<`, so it has none."""
+    """Spell a level without case, spaces or the `<` that separates levels in an order."""
     return re.sub(r"[\s_<]", "", level.casefold())

@@ -1,15 +1,17 @@
 """Read a table's columns as numbers: an estimator's whole frame, or a job's batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from peakflow.friends.algorithm.features.columns import MOST_LEVELS, OTHER_LEVEL, Column
 from peakflow.friends.algorithm.features.conventions import DAY_NUMBER_PATTERN, TAG_PATTERN
 from peakflow.friends.algorithm.features.scaling import largest_usable, values_needed
+from peakflow.intake.numbers import standardize
 
 
 def usable_values(values: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:
@@ -33,13 +35,23 @@ def declared_order(column: pd.Series) -> str | None:
     return None
 
 
-def as_floats(column: pd.Series) -> np.ndarray:
+def parse_numbers(texts: pa.Array, decimal_mark: str) -> np.ndarray:
+    """Read texts such as `$4,120.50` as `peakflow load` does, with NaN for any other text."""
+    return standardize(texts, decimal_mark).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def as_floats(column: pd.Series, decimal_mark: str = ".") -> np.ndarray:
     """Convert a column to floats, with NaN for what is missing or not a number."""
     if types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
     # `to_numeric` reads dates only as NumPy's types, and turns NaT into the least 64-bit integer.
     column = pd.Series(column.to_numpy())
-    return pd.to_numeric(column, errors="coerce").astype(float).mask(column.isna()).to_numpy()
+    numbers = np.array(pd.to_numeric(column, errors="coerce").astype(float).mask(column.isna()))
+    unread = np.isnan(numbers) | (decimal_mark != ".")
+    rows, texts = as_texts(column[unread])
+    parsed = parse_numbers(pa.array(texts, pa.string()), decimal_mark)
+    numbers[unread] = np.append(parsed, np.nan)[rows]
+    return numbers
 
 
 def as_texts(column: pd.Series, as_days: bool = False) -> tuple[np.ndarray, pd.Series]:
@@ -64,19 +76,45 @@ def tags_of(texts: pd.Series) -> pd.Series:
     return texts.str.findall(TAG_PATTERN).map(set)
 
 
+def level_places(levels: Sequence[str], texts: Iterable[str]) -> list[float]:
+    """Return each text's place among the levels, whatever its case, or `OTHER_LEVEL`."""
+    places = {level.casefold(): at for at, level in enumerate(levels)}
+    places |= {level: at for at, level in enumerate(levels)}
+    return [places.get(text, places.get(text.casefold(), OTHER_LEVEL)) for text in texts]
+
+
 def _read(column: pd.Series, reading: Column, day: date) -> np.ndarray:
-    if reading.kind != "date" and not reading.levels:
-        return as_floats(column)
-    rows, texts = as_texts(column, as_days=reading.kind == "date")
-    places = {level: at for at, level in enumerate(reading.levels)}
-    if reading.kind == "date":
-        dashed = texts.str.replace(DAY_NUMBER_PATTERN, r"\1-\2-\3", regex=True).str[:10]
-        days = pd.to_datetime(dashed, format="%Y-%m-%d", errors="coerce")
-        numbers = (np.datetime64(day) - days.to_numpy("datetime64[D]")) / np.timedelta64(1, "D")
-    elif reading.kind == "tags":
-        numbers = [sum(1 << places[t] for t in tags if t in places) for tags in tags_of(texts)]
+    if reading.levels:
+        return _read_levels(column, reading)
+    # The codes are read as the values are, so that 999 also stands for 999.0.
+    values, codes = (
+        _ages(each, day) if reading.kind == "date" else as_floats(each, reading.decimal_mark)
+        for each in (column, pd.Series(reading.missing_codes, dtype=object))
+    )
+    return np.where(np.isin(values, codes), np.nan, values)
+
+
+def _ages(column: pd.Series, day: date) -> np.ndarray:
+    rows, texts = as_texts(column, as_days=True)
+    dashed = texts.str.replace(DAY_NUMBER_PATTERN, r"\1-\2-\3", regex=True).str[:10]
+    days = pd.to_datetime(dashed, format="%Y-%m-%d", errors="coerce")
+    ages = (np.datetime64(day) - days.to_numpy("datetime64[D]")) / np.timedelta64(1, "D")
+    return np.append(ages, np.nan)[rows]
+
+
+def _read_levels(column: pd.Series, reading: Column) -> np.ndarray:
+    rows, texts = as_texts(column)
+    if reading.kind == "tags":
+        lists = tags_of(texts)
+        tags = list(set().union(*lists))
+        places = dict(zip(tags, level_places(reading.levels, tags), strict=True))
+        bits = ({places[tag] for tag in each} - {OTHER_LEVEL} for each in lists)
+        numbers = np.array([sum(2**bit for bit in each) for each in bits], float)
     else:
-        numbers = [places.get(text, OTHER_LEVEL) for text in texts]
+        numbers = np.array(level_places(reading.levels, texts), float)
+    if reading.kind == "ordered":
+        numbers[numbers == OTHER_LEVEL] = np.nan  # it has no place in the order
+    numbers[np.not_equal(level_places(reading.missing_codes, texts), OTHER_LEVEL)] = np.nan
     return np.append(numbers, np.nan)[rows]
 
 

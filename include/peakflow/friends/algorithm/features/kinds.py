@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from peakflow.friends.algorithm.features.columns import OTHER_LEVEL, Column, has_levels
+from peakflow.friends.algorithm.features.columns import Column, has_levels
 from peakflow.friends.algorithm.features.conventions import is_longitude_name
 
 # The log scale is close to linear below this count. A lower value spreads the small counts, whose
@@ -15,27 +15,25 @@ COUNT_KNEE = 10
 # A column with more skewness than this is an amount. Less would take the logarithm of columns
 # whose upper values are a group and not a tail.
 _LONG_TAIL = 1.5
-# So is one whose positive values have a mean of this many medians, however many are large.
+# So is one whose mean is this many times its median magnitude, however many values are large.
 _MEAN_TO_MEDIAN = 3
 # Up to this many different values are a score, such as 1 to 10, however skewed.
 SCORE_STEPS = 12
 # Up to this many are codes. Their rows lie at the ends of the range, so that with a whole range
 # they would spread twice as far as other columns do, and rule the groups. They get half.
 CODE_STEPS = 3
-# An amount's logarithm starts at this quantile of its positive values. An amount may also have
-# this share of negative values, such as refunds.
+# An amount's logarithm starts at this quantile of its magnitudes.
 _LOW_SHARE = 0.1
 # A column's range is at most this many times the range between these quantiles of its different
 # values, so that one mistyped value cannot squeeze all the others together.
 _RANGE_SLACK, _RANGE_QUANTILES = 1.5, (0.02, 0.98)
+# An amount's range is at most this many standard deviations. Where most customers have bought once,
+# the number of orders would otherwise count for almost nothing.
+_AMOUNT_DEVIATIONS = 4
 # Up to this many axes, a table may be a map or a shape, and density is measured well.
 FEW_AXES = 3
 # The ranges of coordinates in one unit differ by no more than this ratio.
 _ASPECT = 10
-# Such a number means "unknown" if it lies beyond all others by this many of their usual steps.
-_NINES, _UNKNOWN_GAP = [10**digits - 1 for digits in range(2, 10)], 3
-# So does a date this many days away, such as 1900-01-01 or 9999-12-31.
-_LIFETIME = 45_000
 # The most axes of all categories together. More tell levels apart better, and need more memory.
 MOST_LEVEL_AXES = 600
 
@@ -52,20 +50,24 @@ class ColumnScale:
     levels: int = 0  # for a category or tags
     width: int = 0  # the axes that they share, if they do not have one each
     related: Sequence[list[float]] = ()  # for each tag, how near it is to each tag
-    unknown: Sequence[float] = ()  # the values that stand for a missing one
     seam: float | None = None  # for a longitude, the empty meridian at which the circle is cut
+    absent_at: float | None = None  # where rows lie that have no such value; None: it is imputed
 
     @classmethod
-    def fit(cls, column: Column, values: np.ndarray, weights: np.ndarray) -> "ColumnScale":
-        """Learn from the distinct rows. A crowd of empty rows therefore changes nothing."""
+    def fit(
+        cls, column: Column, values: np.ndarray, weights: np.ndarray, gaps_mean_none: bool
+    ) -> "ColumnScale":
+        """Learn from the distinct rows, so that a crowd of empty rows changes nothing.
+
+        With `gaps_mean_none`, a row without a value is placed a whole range beyond the others.
+        """
         weight = 1.0 if column.weight is None else column.weight
-        unknown = _unknown_codes(column, values)
-        present = ~np.isnan(values) & ~np.isin(values, unknown)
+        present = ~np.isnan(values)
         values, weights = values[present], weights[present]
         if not len(values):
             return cls(column.kind or "measure", weight)
-        # Borrowed values would make groups of their own, so a column counts as far as it is there.
-        filled = float(present.mean())
+        # Imputed values would make groups of their own, so a column counts as far as it is there.
+        filled = 1.0 if gaps_mean_none else float(present.mean())
         if column.kind in ("category", "tags"):
             count = len(column.levels)
             related = _related_tags(values, weights, count) if column.kind == "tags" else ()
@@ -80,8 +82,11 @@ class ColumnScale:
         extent = float(min(np.ptp(steps), _RANGE_SLACK * (high - low))) or 1.0
         if len(steps) <= CODE_STEPS:
             extent *= 2
+        elif kind == "amount":
+            extent = min(extent, _AMOUNT_DEVIATIONS * float(values.std()))
         median = float(np.median(values))
-        return cls(kind, weight, knee, median, extent / filled, unknown=unknown, seam=seam)
+        absent_at = float(high + extent) if gaps_mean_none else None
+        return cls(kind, weight, knee, median, extent / filled, seam=seam, absent_at=absent_at)
 
     @property
     def axes(self) -> int:
@@ -96,15 +101,10 @@ class ColumnScale:
             "date": ", as an age in days",
         }
         text = self.kind + details.get(self.kind, "")
-        if self.unknown and self.kind not in ("date", "ordered"):
-            text += f", with {' and '.join(f'{code:.0f}' for code in self.unknown)} as missing"
         return text + ("" if self.weight == 1 else f", with weight {self.weight:g}")
 
-    def known(self, values: np.ndarray) -> np.ndarray:
-        return np.where(np.isin(values, self.unknown), np.nan, values)
-
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        """Return the column's axes. A missing value stays NaN."""
+        """Return the column's axes. A value that is to be imputed stays NaN."""
         if self.levels:
             axes = has_levels(values, self.kind, self.levels).astype(float)
             if self.related:
@@ -114,7 +114,9 @@ class ColumnScale:
                 axes = _product(axes, _signs(self.levels, self.width)) / np.sqrt(self.width)
             axes[np.isnan(values)] = np.nan
         else:
-            axes = _transform(self.known(values), self.knee, self.seam)[:, None] - self.median
+            axes = _transform(values, self.knee, self.seam)[:, None] - self.median
+            if self.absent_at is not None:
+                axes[np.isnan(values)] = self.absent_at - self.median
         return axes * self.weight / self.extent
 
 
@@ -151,38 +153,34 @@ def _kind(values: np.ndarray) -> str:
         return "flag"
     if steps[0] >= 0 and steps[-1] <= 1:
         return "rate"
-    if len(steps) <= SCORE_STEPS or (values < 0).mean() > _LOW_SHARE:
+    if len(steps) <= SCORE_STEPS:
         return "measure"
     offsets = (values - values.mean()) / np.ptp(steps)
     skewness = (offsets**3).mean() / offsets.var() ** 1.5
-    positive = values[values > 0]
-    spans_magnitudes = positive.mean() > _MEAN_TO_MEDIAN * np.median(positive)
+    nonzero = values[values != 0]
+    spans_magnitudes = abs(nonzero.mean()) > _MEAN_TO_MEDIAN * np.median(np.abs(nonzero))
     return "amount" if skewness > _LONG_TAIL or spans_magnitudes else "measure"
 
 
+def counting_unit(values: np.ndarray) -> float:
+    """Return the greatest whole number that divides all the values, or 0 if there is none."""
+    is_whole = (values % 1 == 0) & (np.abs(values) < np.iinfo(np.int64).max)
+    return float(np.gcd.reduce(values.astype(np.int64))) if is_whole.all() else 0.0
+
+
 def _knee(values: np.ndarray, weights: np.ndarray) -> float:
-    if not (positive := values > 0).any():
+    """Return the magnitude below which an amount's scale is about linear.
+
+    The more values lie on the other side of zero, the higher it is. A logarithm would otherwise
+    tear apart the rows around zero.
+    """
+    if not (nonzero := values != 0).any():
         return COUNT_KNEE
-    low = np.quantile(
-        values[positive], _LOW_SHARE, weights=weights[positive], method="inverted_cdf"
-    )
-    return float(max(low, COUNT_KNEE) if (values % 1 == 0).all() else low)
-
-
-def _unknown_codes(column: Column, values: np.ndarray) -> list[float]:
-    """Find the values that stand for "unknown". A number whose kind the user gave has none."""
-    steps = np.unique(values[~np.isnan(values)])
-    if column.kind == "date":
-        return steps[np.abs(steps) > _LIFETIME].tolist()
-    if column.kind == "ordered":
-        return [OTHER_LEVEL]
-    if column.kind or len(steps) <= CODE_STEPS:
-        return []
-    gaps = np.diff(steps)
-    apart = gaps > _UNKNOWN_GAP * np.median(gaps)
-    low = (-steps[0] in _NINES and apart[0]) or (steps[0] in (-1, -9) and steps[1] >= 0)
-    high = steps[-1] in _NINES and apart[-1]
-    return steps[[0, -1]][[low, high]].tolist()
+    values, weights = values[nonzero], weights[nonzero]
+    negative = np.average(values < 0, weights=weights)
+    share = _LOW_SHARE + min(negative, 1 - negative)
+    low = np.quantile(np.abs(values), share, weights=weights, method="inverted_cdf")
+    return float(max(low, COUNT_KNEE * counting_unit(values)))
 
 
 def _seam(longitudes: np.ndarray) -> float | None:

@@ -1,16 +1,34 @@
-"""Give a row its missing values, from the rows most like it (nearest-neighbour imputation)."""
+"""Impute missing values from the most similar rows, unless they mean that there is none."""
 
 import numpy as np
 
 from peakflow.friends.algorithm.features.kinds import CODE_STEPS
 
-# The rows that lend values. More would stand for smaller groups, and make the summary larger.
+# The sampled rows from which values are imputed. More would stand for smaller groups, and
+# make the summary larger.
 DONORS = 256
 # A number is the mean of so many donors'. Fewer leave patches of equal values, which look like
 # groups; more reach beyond a small group.
-_LENDERS = 8
+_NEAREST_DONORS = 8
 # The rows filled at once. More would save calls and fit the CPU's cache less well.
 _ROWS_AT_ONCE = 512
+# Gaps that correlate this well with another column's zeros are no accident.
+_SAME_ROWS = 0.8
+
+
+def gaps_beside_zeros(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mark the columns that are missing in just the rows where another column is 0.
+
+    Such a value is not unknown: a customer with 0 orders has no last order.
+    """
+
+    def standardized(marks: np.ndarray) -> np.ndarray:
+        shares = np.average(marks, axis=0, weights=weights)
+        return (marks - shares) / np.sqrt(shares * (1 - shares)).clip(np.finfo(float).eps)
+
+    gaps, zeros = standardized(np.isnan(values)), standardized(values == 0)
+    correlations = (gaps.T * weights) @ zeros / weights.sum()
+    return correlations.max(axis=1, initial=0) > _SAME_ROWS
 
 
 def fill_from_donors(points: np.ndarray, donors: np.ndarray) -> np.ndarray:
@@ -24,19 +42,19 @@ def fill_from_donors(points: np.ndarray, donors: np.ndarray) -> np.ndarray:
         rows = filled[start : start + _ROWS_AT_ONCE]
         distance = _distance_on_shared_axes(rows, donors)
         for axis in np.flatnonzero(np.isnan(rows).any(axis=0)):
-            lacking, lenders = np.isnan(rows[:, axis]), ~np.isnan(donors[:, axis])
-            if lenders.any():
-                lent = donors[lenders, axis]
-                count = min(_LENDERS, len(lent)) if len(set(lent)) > CODE_STEPS else 1
-                nearest = np.argpartition(distance[lacking][:, lenders], count - 1)[:, :count]
-                rows[lacking, axis] = lent[nearest].mean(axis=1)
+            lacking, has_value = np.isnan(rows[:, axis]), ~np.isnan(donors[:, axis])
+            if has_value.any():
+                known = donors[has_value, axis]
+                count = min(_NEAREST_DONORS, len(known)) if len(set(known)) > CODE_STEPS else 1
+                nearest = np.argpartition(distance[lacking][:, has_value], count - 1)[:, :count]
+                rows[lacking, axis] = known[nearest].mean(axis=1)
     return np.nan_to_num(filled)
 
 
 def _distance_on_shared_axes(rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
     # Axis by axis, since a matrix product would round differently in batches of other sizes.
     total = np.zeros((len(rows), len(donors)))
-    for own, lent in zip(rows.T, donors.T, strict=True):
-        total += np.fmax(np.square(own[:, None] - lent), 0)  # fmax turns NaN into 0
+    for own, known in zip(rows.T, donors.T, strict=True):
+        total += np.fmax(np.square(own[:, None] - known), 0)  # fmax turns NaN into 0
     shared = np.isfinite(rows).astype(float) @ np.isfinite(donors).T
     return np.where(shared > 0, total / shared.clip(1), np.inf)

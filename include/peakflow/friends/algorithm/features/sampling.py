@@ -11,7 +11,7 @@ import pyarrow as pa
 from xxhash import xxh64_intdigest
 
 from peakflow.friends.algorithm.features.columns import Column
-from peakflow.friends.algorithm.features.kinds import SCORE_STEPS
+from peakflow.friends.algorithm.features.kinds import SCORE_STEPS, counting_unit
 
 # The constants of xxHash64.
 _PRIMES = np.array(
@@ -29,8 +29,6 @@ SPARK_SEED = 42
 # A double holds 53 bits exactly, so a 64-bit hash drops the other 11.
 SPARE_HASH_BITS = 11
 HASH_RANGE = 2 ** (64 - SPARE_HASH_BITS)
-# In days. A longer gap between dates may part two cohorts.
-_LONGEST_HOLIDAY = 21
 
 
 def priorities(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -53,19 +51,15 @@ def dither(values: np.ndarray, weights: np.ndarray, columns: Sequence[Column]) -
     """Return what to add to whole numbers and dates, so that their steps do not look like valleys.
 
     That is up to half a step, and a w-th as much for a row that stands for w rows. Scores and
-    levels stay. Days without any row, such as a shop's holidays, are closed up.
+    levels stay.
     """
     moves, state = np.zeros_like(values), hash_rows(values)
     for column, each, move in zip(columns, values.T, moves.T, strict=True):
         state = _rotate(state * _PRIMES[0], 31)
         steps = np.unique(each[~np.isnan(each)])
-        if column.levels or len(steps) <= SCORE_STEPS or (steps % 1).any():
+        if column.levels or len(steps) <= SCORE_STEPS or not (unit := counting_unit(steps)):
             continue
-        move += ((state >> SPARE_HASH_BITS) / float(HASH_RANGE) - 0.5) / weights
-        if column.kind == "date":
-            gaps = np.diff(steps, prepend=steps[0])
-            closed = (gaps - np.median(gaps)).clip(0) * (gaps <= _LONGEST_HOLIDAY)
-            move -= np.interp(each, steps, closed.cumsum())
+        move += unit * ((state >> SPARE_HASH_BITS) / float(HASH_RANGE) - 0.5) / weights
     return moves
 
 

@@ -13,7 +13,7 @@ from peakflow.friends.algorithm.features.kinds import (
     keep_proportions,
     share_axes,
 )
-from peakflow.friends.algorithm.features.missing import DONORS, fill_from_donors
+from peakflow.friends.algorithm.features.missing import DONORS, fill_from_donors, gaps_beside_zeros
 
 # Between these magnitudes a squared distance neither overflows nor vanishes.
 LARGEST = 1e150
@@ -53,7 +53,7 @@ class Scaling:
     # For `standard`:
     mean: list[float] | None = None
     deviation: list[float] | None = None
-    # For `auto`: the fields of each column's `ColumnScale`, and rows that lend missing values.
+    # For `auto`: the fields of each column's `ColumnScale`, and the rows to impute from.
     columns: Sequence[dict] = ()
     donors: Sequence[list[float | None]] = ()
 
@@ -63,9 +63,12 @@ class Scaling:
     ) -> "Scaling":
         """Learn from distinct rows in random order. `auto` needs the `columns`."""
         if scale == "auto":
+            is_number = np.array([not column.levels for column in columns])
+            gaps_mean_none = np.zeros_like(is_number)
+            gaps_mean_none[is_number] = gaps_beside_zeros(values[:, is_number], weights)
             fitted = [
-                ColumnScale.fit(column, each, weights)
-                for column, each in zip(columns, values.T, strict=True)
+                ColumnScale.fit(column, values[:, at], weights, gaps_mean_none[at])
+                for at, column in enumerate(columns)
             ]
             fitted = share_axes(keep_proportions(fitted, values))
             donors = np.ma.masked_invalid(values[:DONORS]).tolist()  # None for NaN
@@ -91,13 +94,6 @@ class Scaling:
                 halves = (values / 2 - np.asarray(self.mean) / 2) / self.deviation
                 values = np.clip(halves * 2, -LARGEST, LARGEST)
         return np.where(np.abs(values) < _SMALLEST, 0.0, values)
-
-    def known(self, values: np.ndarray) -> np.ndarray:
-        """Return the rows with NaN for each value that stands for "unknown"."""
-        known = values.copy()
-        for at, scale in enumerate(self.column_scales):
-            known[:, at] = scale.known(values[:, at])
-        return known
 
     @property
     def column_scales(self) -> list[ColumnScale]:

@@ -14,9 +14,9 @@ from peakflow.friends.algorithm.segments.search import Search
 _SUDDEN = 5
 # A new group needs this share of the rows. Less turns more clumps of outliers into groups.
 _LEAST_SHARE = 0.01
-# What fresh groups must gain in score for each share of the rows that they move. More keeps the
-# groups longer, and lets them grow staler.
-_MOVE_COST = 0.2
+# What fresh groups must gain in score to replace the old ones. Fresh fits of nearly equal tables
+# differ by less. More keeps the groups longer, and lets them grow staler.
+_CLEARLY_BETTER = 0.07
 
 
 @dataclass(frozen=True)
@@ -60,15 +60,10 @@ def update_groups(
     carried = Choice(labels, groups.natural)
     if k and len(np.unique(labels)) != k:
         return fresh
-    moved = np.average(fresh.labels != labels, weights=tonight.weights)
-    # Segments earn nothing for the valleys that they respect, so beside them neither do these.
-    rival = Choice(fresh.labels, fresh.natural and carried.natural)
-    score, cost = search.score(rival), _MOVE_COST * moved
-    wins = score - search.score(carried) > cost
-    # Rows linger past a border, which is no reason to replace the segments.
-    if wins and not carried.natural:
-        wins = score - search.score(Choice(search.refined(labels), natural=False)) > cost
-    return fresh if wins else carried
+    # Valleys count only between two natural groupings, so that neither kind outstays the other.
+    both_natural = fresh.natural and carried.natural
+    new, old = (search.score(Choice(each.labels, both_natural)) for each in (fresh, carried))
+    return fresh if new > old + _CLEARLY_BETTER else carried
 
 
 def _numbered_after(fresh: Choice, labels: np.ndarray, count: int, tonight: Night) -> Choice:

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from peakflow.friends.algorithm.features.columns import (
     calendar_offsets,
     has_levels,
 )
+from peakflow.friends.algorithm.features.frames import level_places
 from peakflow.friends.algorithm.features.scaling import Scaling
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ARRAYS = ("values", "weights", "labels")
 
 
@@ -35,7 +36,8 @@ class GroupState:
     rows: int  # of the table, on the night of the last fresh start
     day: date | None = None  # on which the dates had these ages
     aside: dict[str, str] | None = None  # why a column takes no part in finding the groups
-    nights: int = 0  # for how many it has stood in for those of a table with a broken column
+    is_activity: bool = False  # whether the columns were mostly amounts and dates at the start
+    nights: int = 0  # for how many nights it has been kept because a column was broken
     max_threshold: float = np.inf
     names: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # those that shaped the groups
@@ -72,18 +74,37 @@ class GroupState:
         fields["columns"] = [Column(**each) for each in fields["columns"]]
         if version == 1:
             return cls._from_format_1(fields)
-        day = fields["day"] and date.fromisoformat(fields["day"])
-        return cls(**fields | {"scaling": Scaling(**fields["scaling"]), "day": day})
+        fields["day"] = fields["day"] and date.fromisoformat(fields["day"])
+        if version == 2:
+            _upgrade_format_2(fields)
+        return cls(**fields | {"scaling": Scaling(**fields["scaling"])})
 
     @classmethod
     def _from_format_1(cls, fields: dict[str, Any]) -> "GroupState":
-        """It has no scaling, day or stable ids, and its hashes of ids are dropped."""
+        """Read format 1, which has no scaling, day or stable ids. Drop its hashes of ids."""
         scaling = Scaling.fit("auto", fields["values"], fields["weights"], fields["columns"])
         kept = {name: fields[name] for name in ("columns", *_ARRAYS, "natural", "rows")}
         return cls(**kept, scaling=scaling)
 
     def with_ids(self, stable_ids: list[int], next_id: int = 1) -> "GroupState":
         return replace(self, stable_ids=stable_ids, next_id=max(next_id, max(stable_ids) + 1))
+
+
+def _upgrade_format_2(fields: dict[str, Any]) -> None:
+    """Turn the codes for "unknown" that format 2 guessed into its columns' missing codes.
+
+    The model then predicts as it did when it was saved.
+    """
+    if fields["settings"]:
+        fields["settings"]["missing_values"] = None
+    for at, scale in enumerate(fields["scaling"]["columns"]):
+        codes, column = scale.pop("unknown"), fields["columns"][at]
+        fields["values"][np.isin(fields["values"][:, at], codes), at] = np.nan
+        for donor in fields["scaling"]["donors"]:
+            donor[at] = None if donor[at] in codes else donor[at]
+        if column.kind == "date":
+            codes = [fields["day"] - timedelta(age) for age in codes]
+        column.missing_codes.extend(map(str, [] if column.levels else codes))
 
 
 def _identity(column: Column) -> tuple[str, bool, str | None]:
@@ -96,7 +117,9 @@ def _identity(column: Column) -> tuple[str, bool, str | None]:
 
 def _recoded(codes: np.ndarray, old: Column, new: Column) -> np.ndarray:
     has = has_levels(codes, old.kind, len(old.levels))
-    places = np.array([new.levels.index(each) if each in new.levels else -1 for each in old.levels])
+    places = np.array(level_places(new.levels, old.levels))
     if old.kind == "tags":
-        return has @ np.where(places < 0, 0, 2.0**places)
+        return (has @ (places[:, None] == np.arange(len(new.levels)))) @ 2.0 ** np.arange(
+            len(new.levels)
+        )
     return np.where(has.any(axis=1), has @ places, OTHER_LEVEL)

@@ -1,9 +1,10 @@
-"""Choose between the natural groups, which valleys part, and segments, which overlap.
+"""Choose between the natural groups, which valleys separate, and segments, which overlap.
 
 Segments compete if they explain the rows better than every coarser grouping does. Of these and the
 natural groups, the one with the highest `score` wins.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,32 +14,40 @@ from peakflow.friends.algorithm.centers.peaks import DensityModel
 from peakflow.friends.algorithm.segments.sample import SegmentSample
 
 # With more segments than this, nobody can keep them apart.
-_MOST_SEGMENTS = 10
+_MOST_SEGMENTS = 8
 # Segments are tried in a table of this many rows, if each would have this many distinct ones.
 _FEWEST_ROWS, _ROWS_A_SEGMENT = 40, 5
 # The log likelihood, in nats a row, that finer segments must add. Less cuts more even clouds.
 _LEAST_GAIN = 0.01
-# What each group costs in modularity. More gives fewer segments.
-_GROUP_COST = 0.02
-# What clean valleys earn for each doubling of the groups, and the conductance at which a border is
-# no valley. More of either keeps more shapes whole, and more unions of overlapping groups too.
-_VALLEY_REWARD, _NO_VALLEY = 0.5, 0.16
+# What each group costs in modularity, up to so many groups. A higher cost gives fewer segments.
+_GROUP_COST, _MOST_COUNTED = 0.015, 12
+# In a table of activity, segments cost this much however many they are, and natural groups nothing.
+_SEGMENTS_COST = 0.05
+# What clean valleys earn for each doubling of the groups, and the share of cut links at which the
+# borders are no valleys. More of either keeps more shapes whole, and more unions of groups too.
+_VALLEY_REWARD, _NO_VALLEY = 0.5, 0.1
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A label for each point, and whether the groups are natural ones or segments."""
+
     labels: np.ndarray
     natural: bool
 
 
 class Groupings:
-    """The groupings of two or more distinct points.
+    """Finds and compares the groupings of two or more distinct points.
 
-    `trust` is how far valleys count, from 0 to 1.
+    `valley_weight` says how much valleys count, from 0 to 1. `is_activity` says that the columns
+    are mostly amounts and dates, as a shop's are.
     """
 
-    def __init__(self, density_model: DensityModel, trust: float) -> None:
-        self._density_model, self._trust = density_model, trust
+    def __init__(
+        self, density_model: DensityModel, valley_weight: float, is_activity: bool
+    ) -> None:
+        self._density_model = density_model
+        self._valley_weight, self._is_activity = valley_weight, is_activity
 
     @cached_property
     def natural(self) -> Choice:
@@ -49,33 +58,42 @@ class Groupings:
         return SegmentSample(self._density_model.points, self._density_model.weights)
 
     def best(self, k: int | None) -> Choice:
-        return max(self._competitors(), key=self.score) if k is None else self._best_of_size(k)
+        """Return the best grouping into `k` groups, or into any number."""
+        if k is not None:
+            return self._best_of_size(k)
+        segments: Iterable[np.ndarray] = self._likely_segments()
+        if self._is_activity and next(iter(segments), None) is not None:
+            # Activity has no breaks, and so no true number of groups. The few most active users
+            # matter most, and fine, compact segments set them apart.
+            segments = [self.sample.compact_segments(min(_MOST_SEGMENTS, self._most_segments))]
+        return max([self.natural, *(Choice(each, False) for each in segments)], key=self.score)
 
     def score(self, choice: Choice) -> float:
         """Return the modularity, less a cost for each group, plus a reward for clean valleys."""
-        count = min(len(np.unique(choice.labels)), _MOST_SEGMENTS)
-        modularity, conductance = self.sample.links(choice.labels)
-        limit = _NO_VALLEY * max(self._trust, 1 / 2)
-        valleys = choice.natural * np.log2(count) * max(0, 1 - conductance / limit)
-        return modularity - _GROUP_COST * count + _VALLEY_REWARD * self._trust * valleys
+        count = min(len(np.unique(choice.labels)), _MOST_COUNTED)
+        modularity, cut = self.sample.links(choice.labels)
+        limit = _NO_VALLEY * max(self._valley_weight, 1 / 2)
+        valleys = choice.natural * np.log2(count) * max(0, 1 - cut / limit)
+        cost = _SEGMENTS_COST * (not choice.natural) if self._is_activity else _GROUP_COST * count
+        return modularity - cost + _VALLEY_REWARD * self._valley_weight * valleys
 
     @property
     def _most_segments(self) -> int:
         enough = self._density_model.weights.sum() >= _FEWEST_ROWS
         return len(self.sample.rows) // _ROWS_A_SEGMENT if enough else 0
 
-    def _competitors(self) -> list[Choice]:
+    def _likely_segments(self) -> Iterator[np.ndarray]:
+        """Yield the segments that explain the rows better than every coarser grouping does."""
         sample, natural = self.sample, self.natural.labels
-        competitors, best = [self.natural], -np.inf
+        best = -np.inf
         for count in range(1, min(_MOST_SEGMENTS, self._most_segments) + 1):
             if count == natural.max() + 1:
                 best = max(best, sample.log_likelihood(natural) + sample.flatness(natural))
             segments = sample.segments(count)
             likelihood = sample.log_likelihood(segments)
             if count > 1 and likelihood >= best + _LEAST_GAIN:
-                competitors.append(Choice(segments, False))
+                yield segments
             best = max(best, likelihood)
-        return competitors
 
     def _best_of_size(self, k: int) -> Choice:
         """Take segments if they explain the rows better, and the valleys are no better borders."""
@@ -83,9 +101,9 @@ class Groupings:
         if k > self._most_segments:
             return Choice(peaks, True)
         segments = sample.segments(k)
-        leak = sample.links(segments)[1]
-        # Where even the segments leak this much, the groups overlap and borders tell nothing.
-        has_borders = sample.links(peaks)[1] <= self._trust * leak and leak < _NO_VALLEY
+        cut = sample.links(segments)[1]
+        # Where even the segments cut this many links, the groups overlap and borders tell nothing.
+        has_borders = sample.links(peaks)[1] <= self._valley_weight * cut and cut < _NO_VALLEY
         if not has_borders and sample.log_likelihood(segments) > sample.log_likelihood(peaks):
             return Choice(segments, False)
         return Choice(peaks, True)

@@ -19,23 +19,24 @@ _STARTS = 6
 _MOST_AXES = 50
 # The neighbours that show a border. More see wider valleys only.
 _NEIGHBORS = 10
-# A point is left out if its neighbours are this many times as far away as those of nine points in
-# ten. k-means would spend a group on it.
+# A point is left out if it is this many times as far from the middle as nine points in ten are.
+# k-means would spend a group on it.
 _FAR = 5
 # A row leaves its segment only for one that is this many times as likely. Less follows the rows
 # more closely, and sends more of them back and forth.
 _ODDS_TO_MOVE = 5
-_NORMAL_WIDTH = np.sqrt(2 * np.pi * np.e)  # an even patch of so many σ is as likely as a bell
+_NORMAL_WIDTH = np.sqrt(2 * np.pi * np.e)  # in σ: a uniform this wide is as likely as a normal
 
 
 class SegmentSample:
     """Holds the sampled `rows` of two or more distinct points."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
-        rows, weights = take_sample(points, weights, _SAMPLE)
-        reach = find_neighbors(points[rows], _NEIGHBORS).distance[:, -1]
-        near = reach <= _FAR * np.quantile(reach, 0.9)
-        self.rows, self.weights = rows[near], weights[near]
+        rows, sample_weights = take_sample(points, weights, _SAMPLE)
+        radius = np.linalg.norm(points - np.median(points[rows], axis=0), axis=1)
+        near = radius <= _FAR * np.quantile(radius[rows], 0.9)
+        self.rows, self.weights = rows[near[rows]], sample_weights[near[rows]]
+        self._all_weights = weights * near
         points = points - points[self.rows].mean(axis=0)
         if points.shape[1] > _MOST_AXES:
             points = (
@@ -44,16 +45,18 @@ class SegmentSample:
         self._all, self.points = points, points[self.rows]
         self._neighbors = find_neighbors(self.points, _NEIGHBORS).index
 
-    def segments(self, k: int) -> np.ndarray:
-        """Label all the points with `k` segments: k-means, refined by a mixture."""
-        means = KMeans(k, n_init=_STARTS, random_state=0).fit(self.points, None, self.weights)
-        return self.refined(means.predict(self._all))
+    def compact_segments(self, k: int) -> np.ndarray:
+        """Label all the points by k-means on all of them, since a sample would miss rare ones."""
+        means = KMeans(k, n_init=_STARTS, random_state=0)
+        return means.fit_predict(self._all, None, self._all_weights)
 
-    def refined(self, labels: np.ndarray) -> np.ndarray:
-        """Redraw the borders by a mixture that starts from these segments, unless one starves."""
+    def segments(self, k: int) -> np.ndarray:
+        """Label all the points with `k` segments: k-means on the sample, refined by a mixture."""
+        means = KMeans(k, n_init=_STARTS, random_state=0).fit(self.points, None, self.weights)
+        labels = means.predict(self._all)
         mixed = self._mixture(labels).refined(self.points, self.weights).predict(self._all)
-        starved = len(np.unique(mixed[self.rows])) < len(np.unique(labels))
-        return labels if starved else mixed
+        emptied = len(np.unique(mixed[self.rows])) < len(np.unique(labels))
+        return labels if emptied else mixed
 
     def adjusted(self, labels: np.ndarray) -> np.ndarray:
         """Move each point that another of these segments clearly suits better."""
@@ -64,25 +67,22 @@ class SegmentSample:
         return np.where(moves, groups[chances.argmax(axis=1)], labels)
 
     def links(self, labels: np.ndarray) -> tuple[float, float]:
-        """Return the modularity of the links between neighbours, and the mean conductance.
-
-        A group's conductance is the share of its links that leave it.
-        """
+        """Return the modularity of the links between neighbours, and the share that is cut."""
         groups = np.unique(labels[self.rows], return_inverse=True)[1]
         size, theirs = groups.max() + 1, groups[self._neighbors]
         pairs = (groups[:, None] * size + theirs).ravel()
         links = np.bincount(pairs, self.weights.repeat(theirs.shape[1]), size**2).reshape(size, -1)
         links = (links + links.T) / (2 * links.sum())
         inside, total = links.diagonal(), links.sum(axis=1)
-        return float((inside - total**2).sum()), float(np.mean(1 - inside / total))
+        return float((inside - total**2).sum()), float(1 - inside.sum())
 
     def log_likelihood(self, labels: np.ndarray) -> float:
-        """Return how well one bell for each group explains a row, less a cost for parameters."""
+        """Return the penalised log likelihood of a row, under one t distribution a group."""
         rows = min(self.weights.sum(), _SAMPLE)
         return self._mixture(labels).penalized_log_likelihood(self.points, self.weights, rows)
 
     def flatness(self, labels: np.ndarray) -> float:
-        """Return what `log_likelihood` would gain if a group could be an even patch, not a bell."""
+        """Return what `log_likelihood` would gain if a group could be uniformly distributed."""
         groups = [labels[self.rows] == group for group in np.unique(labels[self.rows])]
         gains = [_flatness(self.points[each], self.weights[each]) for each in groups]
         return float(np.average(gains, weights=np.array(groups) @ self.weights))
@@ -92,7 +92,7 @@ class SegmentSample:
 
 
 def _flatness(points: np.ndarray, weights: np.ndarray) -> float:
-    """Try an even spread along each axis and, in few axes, over the points' convex hull."""
+    """Return the gain of a uniform distribution on the axes or, if few, on the convex hull."""
     points = points[:, np.ptp(points, axis=0) > 0]
     size, axes = points.shape
     if size <= axes + 1:

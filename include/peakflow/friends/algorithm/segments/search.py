@@ -27,7 +27,7 @@ class Search:
     """The landmarks as groups are looked for in them. All labels have one entry a landmark.
 
     `dithered` are the `points` with their steps blurred, `owners` has the column of each axis, and
-    `aside` says why a column takes no part.
+    `aside` says why a column takes no part. `is_activity` is as for `Groupings`.
     """
 
     def __init__(
@@ -36,13 +36,15 @@ class Search:
         dithered: np.ndarray,
         weights: np.ndarray,
         owners: np.ndarray,
+        is_activity: bool,
         aside: dict[int, str],
     ) -> None:
-        self.aside = aside
+        self.aside, self.is_activity = aside, is_activity
         self._given = points, dithered, weights, owners
         axes = ~np.isin(owners, list(aside))
-        # Repeated values make valleys of their own, and the more so the more columns have them.
-        self._trust = 1 / len(set(owners[axes])) if is_rounded(points[:, axes]) else 1
+        # Repeated values make valleys of their own. In many columns, density is measured poorly.
+        reliable_columns = 1 if is_rounded(points[:, axes]) else FEW_AXES
+        self._valley_weight = min(1, reliable_columns / len(set(owners[axes])))
         self._equal = EqualRows.of(dithered[:, axes])
         weights = np.bincount(self._equal.of_row, weights)
         rest = np.sort(weights)[:-_CROWDS].sum()
@@ -95,16 +97,15 @@ class Search:
         """Move each landmark that another of these segments clearly suits better."""
         return self._candidates.sample.adjusted(labels[self._equal.firsts])[self._equal.of_row]
 
-    def refined(self, labels: np.ndarray) -> np.ndarray:
-        """Redraw the borders of these segments, as a fresh fit draws its own."""
-        return self._candidates.sample.refined(labels[self._equal.firsts])[self._equal.of_row]
-
-    def stability(self, choice: Choice) -> list[float]:
+    def stability(self, choice: Choice, k: int | None) -> list[float]:
+        """Return how well each group holds under resampling. `k` is the user's choice."""
         labels, count = choice.labels[self._equal.firsts], choice.labels.max() + 1
-        return group_stability(self._points, self._weights, labels, count, choice.natural)
+        return group_stability(
+            self._points, self._weights, labels, count, choice.natural, self.is_activity and not k
+        )
 
     def _without(self, columns: Collection[int], reason: str) -> "Search":
-        return Search(*self._given, self.aside | dict.fromkeys(columns, reason))
+        return Search(*self._given, self.is_activity, self.aside | dict.fromkeys(columns, reason))
 
     def _spread(self, choice: Choice) -> Choice:
         return replace(choice, labels=choice.labels[self._equal.of_row])
@@ -115,7 +116,7 @@ class Search:
 
     @cached_property
     def _candidates(self) -> Groupings:
-        return Groupings(self.density_model, self._trust)
+        return Groupings(self.density_model, self._valley_weight, self.is_activity)
 
     @property
     def sees_all(self) -> bool:

@@ -13,11 +13,17 @@ _KEPT, _LANDMARKS = 0.8, 4000
 
 
 def group_stability(
-    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int, natural: bool
+    points: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    count: int,
+    natural: bool,
+    compact: bool,
 ) -> list[float]:
     """Return each group's mean Jaccard index with the group most like it in a fit on a resample.
 
-    The points are distinct. Each fit is asked for `count` groups, and uses the same method.
+    The points are distinct. Each fit is asked for `count` groups, and uses the same method:
+    valleys for `natural` groups, k-means for `compact` segments, and else a mixture.
     """
     random = np.random.default_rng(0)
     if count == 1:
@@ -31,6 +37,8 @@ def group_stability(
             continue
         if natural or len(kept) < 2 * count:
             again = DensityModel(points[kept], drawn).groups(count)
+        elif compact:
+            again = SegmentSample(points[kept], drawn).compact_segments(count)
         else:
             again = SegmentSample(points[kept], drawn).segments(count)
         both = np.bincount(labels[kept] * count + again, drawn, count**2).reshape(count, count)

@@ -1,1 +1,0 @@
-"""Describe the groups: their names, and how well they hold."""
