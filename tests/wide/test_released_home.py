@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from peakflow import samples
 from tests.flow.command import AIRFLOW, Command
-from tests.released import SCHEMA_1, SCHEMA_3, check_out
+from tests.released import SCHEMA_1, SCHEMA_3, SCHEMA_4, check_out
 from tests.stack.browsing import airflow_ui, log_in, look_up, open_tab
 from tests.stack.services import wait_for
 from tests.wide.conftest import install_wheel
@@ -25,7 +25,7 @@ CLUSTER_IDS = {
 }
 
 
-@pytest.fixture(scope="module", params=[SCHEMA_1, SCHEMA_3])
+@pytest.fixture(scope="module", params=[SCHEMA_1, SCHEMA_3, SCHEMA_4])
 def old(request, cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     program = install_wheel(check_out(request.param, folder / "checkout"), folder)
@@ -54,7 +54,7 @@ def test_its_results_and_models_open(old, new):
 
 
 def test_its_reports_open(request, new, browser):
-    if request.node.callspec.params["old"] == SCHEMA_1:
+    if request.node.callspec.params["old"] != SCHEMA_4:
         pytest.skip("Only the last release's run folders are read.")
     with airflow_ui(new.program, new.home, new.environment) as address:
         page = log_in(browser, address, "admin")
