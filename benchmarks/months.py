@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import pairwise, starmap
+from itertools import groupby, pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.markdown import table as markdown
-from benchmarks.shops import explained, last_order_table, next_spend
+from benchmarks.shops import explained, last_order_table, next_spend, read_orders
 from peakflow import DensityPeaks, TitleTopics
 from peakflow.clusters.ids import IdRegistry
 from peakflow.titles.algorithm.matching import similarity
@@ -19,38 +19,55 @@ from peakflow.titles.algorithm.matching import similarity
 NIGHTS = 120
 CHECKED = (7, 30, 60, 90, NIGHTS)  # fresh fits of titles are made on these nights alone
 # The last night of all still has 90 days of orders after it.
-FIRST_DAYS = [date(2011, month, 1) for month in (2, 3, 4, 5)]
+FIRST_DAYS = {"retail": date(2011, 2, 1), "afisha": date(2017, 9, 1), "relay": date(2009, 8, 1)}
 FEEDS = ("stackoverflow", "thucnews_10k")
 
-_NEAR_FRESH = 0.9
+_CLEARLY_WORSE = 0.75  # of what a fresh fit explains
+_GROWING_NIGHTS = 30
 _WEEK = 7
 _SHUFFLE = 120
 
 
 def groups(data: Path) -> str:
-    orders = pd.read_csv(data / "customers/retail_orders.csv", parse_dates=["ordered_at"])
-    header = ["First night", "Spend explained", "Fresh", "Nights under nine tenths of fresh"]
-    header += ["The worst night's share", "The last night's", "Moved a night", "Fresh"]
-    header += ["Ids used", "Nights with twin names"]
-    return markdown(header, ([first, *_group_nights(orders, first)] for first in FIRST_DAYS))
+    header = ["Shop", "First night", "Spend explained", "Fresh", "Most poor nights in a row"]
+    header += ["Moved a night", "Fresh", "Nights on which over a tenth moved"]
+    rows = (
+        [shop, first, *_group_nights(read_orders(data, shop), first)]
+        for shop, first in FIRST_DAYS.items()
+    )
+    users = pd.read_csv(data / "users/travel.csv", index_col="id")
+    orders = {"as they joined": users, "at random": users.sample(frac=1, random_state=0)}
+    growth = ([order, f"{_most_moved(each):.1%}"] for order, each in orders.items())
+    growth_header = [
+        "`travel.csv` grows by 1% a night, with users added",
+        "Moved on the worst night",
+    ]
+    return f"{markdown(header, rows)}\n\n{markdown(growth_header, growth)}"
 
 
 def _group_nights(orders: pd.DataFrame, first: date) -> list[object]:
-    model, kept, fresh, scores, twins = DensityPeaks(warm_start=True), [], [], [], 0
+    model, kept, fresh, scores = DensityPeaks(warm_start=True), [], [], []
     for day in (first + timedelta(days=night) for night in range(NIGHTS)):
         kept.append(_fit(model, orders, day))
         fresh.append(_fit(DensityPeaks(), orders, day))
         spend = next_spend(orders, day, kept[-1].index)
         scores.append([explained(spend, each[-1]) for each in (kept, fresh)])
-        twins += len(set(model.names_)) < model.n_clusters_
-    shares = np.divide(*np.transpose(scores))
-    moved = np.mean([(after[before.index] != before).mean() for before, after in pairwise(kept)])
+    is_poor = np.divide(*np.transpose(scores)) < _CLEARLY_WORSE
+    moved = np.array([(after[before.index] != before).mean() for before, after in pairwise(kept)])
     return [
         *(f"{each:.3f}" for each in np.mean(scores, axis=0)),
-        *((shares < _NEAR_FRESH).sum(), f"{shares.min():.2f}", f"{shares[-1]:.2f}"),
-        *(f"{moved:.1%}", f"{np.mean(list(starmap(_least_moved, pairwise(fresh)))):.1%}"),
-        *(len(set(pd.concat(kept)) - {-1}), twins),
+        max(sum(run) for _, run in groupby(is_poor)),
+        *(f"{moved.mean():.1%}", f"{np.mean(list(starmap(_least_moved, pairwise(fresh)))):.1%}"),
+        (moved > 0.1).sum(),
     ]
+
+
+def _most_moved(users: pd.DataFrame) -> float:
+    """Return the largest share of users that change their id, as the table grows to its size."""
+    model = DensityPeaks(warm_start=True)
+    sizes = (len(users) / 1.01 ** np.arange(_GROWING_NIGHTS, -1, -1)).astype(int)
+    ids = [model.fit(users[:size]).stable_labels_ for size in sizes]
+    return max(np.mean(after[: len(before)] != before) for before, after in pairwise(ids))
 
 
 def _fit(model: DensityPeaks, orders: pd.DataFrame, day: date) -> pd.Series:

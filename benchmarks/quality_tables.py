@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
@@ -40,8 +39,9 @@ def _scores(path: Path) -> dict[str, float]:
 
 
 def measure(data: Path) -> str:
-    """The table, in Markdown. `data` has the folder `tables`."""
-    found = {path.stem: _scores(path) for path in sorted((data / "tables").glob("*.csv"))}
-    scores = pd.DataFrame(found).T
-    rows = [[f"**mean of {len(scores)} tables**", *np.mean(scores, axis=0)], *scores.itertuples()]
-    return score_table(["Adjusted Rand index", *scores], rows)
+    """Return the table, in Markdown. `data` has the folders `tables` and `more_tables`."""
+    rows = []
+    for folder in ("more_tables", "tables"):
+        scores = pd.DataFrame(map(_scores, sorted((data / folder).glob("*.csv"))))
+        rows.append([f"`{folder}`: {len(scores)} tables", *scores.mean()])
+    return score_table(["Mean adjusted Rand index", *scores], rows)

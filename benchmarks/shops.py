@@ -1,4 +1,4 @@
-"""Score a shop's customer groups by how much of the next quarter's spend they explain."""
+"""Score shops' customer groups by how much of the next quarter's spend they explain."""
 
 from datetime import date
 from pathlib import Path
@@ -11,11 +11,20 @@ from sklearn.preprocessing import scale
 from benchmarks.markdown import table
 from peakflow import DensityPeaks
 
-_DAYS = [date(2011, 3, 1), date(2011, 6, 1), date(2011, 9, 1)]
+DAYS = {
+    "retail": [date(2011, 3, 1), date(2011, 6, 1), date(2011, 9, 1)],
+    "afisha": [date(2017, 10, 1), date(2017, 12, 15), date(2018, 3, 1)],
+    "relay": [date(2009, 7, 1), date(2009, 10, 1), date(2009, 12, 1)],
+}
+_PEER_GROUPS = (5, 8)
+
+
+def read_orders(data: Path, shop: str) -> pd.DataFrame:
+    return pd.read_csv(data / f"customers/{shop}_orders.csv", parse_dates=["ordered_at"])
 
 
 def last_order_table(orders: pd.DataFrame, day: date) -> pd.DataFrame:
-    """Each customer's last order, number of orders and spend before the day."""
+    """Return each customer's last order, number of orders and spend before the day."""
     past = orders[orders["ordered_at"] < pd.Timestamp(day)].groupby("customer_id")
     return past.agg(
         last_order=("ordered_at", "max"), orders=("amount", "size"), spend=("amount", "sum")
@@ -23,40 +32,38 @@ def last_order_table(orders: pd.DataFrame, day: date) -> pd.DataFrame:
 
 
 def next_spend(orders: pd.DataFrame, day: date, customers: pd.Index) -> pd.Series:
-    """The logarithm of what each spends in the 90 days from the day."""
+    """Return the logarithm of what each spends in the 90 days from the day."""
     ahead = (orders["ordered_at"] - pd.Timestamp(day)).dt.days.between(0, 89)
     spend = orders[ahead].groupby("customer_id")["amount"].sum()
     return np.log1p(spend.reindex(customers, fill_value=0).clip(lower=0))
 
 
 def explained(values: pd.Series, labels: np.ndarray) -> float:
-    """The share of the variance that lies between the groups."""
+    """Return the share of the variance that lies between the groups."""
     return values.groupby(np.asarray(labels)).transform("mean").var() / values.var()
 
 
-def _kmeans(customers: pd.DataFrame, day: date) -> np.ndarray:
+def _kmeans(customers: pd.DataFrame, day: date, k: int) -> np.ndarray:
     ages = (pd.Timestamp(day) - customers["last_order"]).dt.days
     logs = np.log1p(customers.assign(last_order=ages).clip(lower=0))
-    return KMeans(4, n_init=10, random_state=0).fit_predict(scale(logs))
+    return KMeans(k, n_init=10, random_state=0).fit_predict(scale(logs))
 
 
-def fresh_fits(orders: pd.DataFrame, days: list[date]) -> str:
-    rows = []
-    for day in days:
-        customers = last_order_table(orders, day)
-        model, spend = (
-            DensityPeaks(day=day).fit(customers),
-            next_spend(orders, day, customers.index),
-        )
-        largest = np.mean(model.labels_ == 0)
-        scores = explained(spend, model.labels_), explained(spend, _kmeans(customers, day))
-        rows.append([day, model.n_clusters_, f"{largest:.0%}", *scores])
-    rows.append(["**mean**", "", "", *np.mean([row[3:] for row in rows], axis=0)])
-    header = ["Day", "Groups", "Largest", "peakflow", "KMeans, k = 4"]
-    return table(header, ([*row[:3], *(f"{each:.3f}" for each in row[3:])] for row in rows))
+def scores(orders: pd.DataFrame, day: date) -> list[float]:
+    """Return the spend that the default groups explain, and then that of each peer."""
+    customers = last_order_table(orders, day)
+    spend = next_spend(orders, day, customers.index)
+    peers = [_kmeans(customers, day, k) for k in _PEER_GROUPS]
+    groupings = [DensityPeaks(day=day).fit_predict(customers), *peers]
+    return [explained(spend, labels) for labels in groupings]
 
 
 def measure(data: Path) -> str:
-    """The table, in Markdown. `data` has the folder `customers`."""
-    orders = pd.read_csv(data / "customers/retail_orders.csv", parse_dates=["ordered_at"])
-    return fresh_fits(orders, _DAYS)
+    """Return the table, in Markdown. `data` has the folder `customers`."""
+    means = {
+        shop: np.mean([scores(read_orders(data, shop), day) for day in days], axis=0)
+        for shop, days in DAYS.items()
+    }
+    means["**mean**"] = np.mean([*means.values()], axis=0)
+    header = ["Shop", "peakflow", *(f"KMeans, k = {k}" for k in _PEER_GROUPS)]
+    return table(header, ([shop, *(f"{each:.3f}" for each in row)] for shop, row in means.items()))

@@ -9,7 +9,7 @@ from peakflow.core.names import fold
 from peakflow.friends.lookup import UserAnswer, look_up_user
 from peakflow.friends.ranking_report import figures_by_night, ranking_sentences, search_sentences
 from peakflow.friends.shown_columns import ShownColumn, shown_columns
-from peakflow.friends.summaries import CentersSummary, Group, RecommendSummary
+from peakflow.friends.summaries import IMPUTED, CentersSummary, Group, RecommendSummary
 from peakflow.report.findings import Findings, ShownCluster
 from peakflow.report.section import ReportSection, size_cells, size_headings
 from peakflow.report.wording import count, number, percent, shorten, text_table
@@ -37,7 +37,7 @@ class FriendReport(ReportSection):
         return look_up_user(lookup, text)
 
     def member_columns(self, lookup: Lookup) -> list[str]:
-        """The profile columns, and then those that the groups were found by."""
+        """Return the profile columns, and then those that the groups were found by."""
         profiles = (json.loads(each.profile) for each in lookup.rows(lookup.tables.shown_clusters))
         names = dict.fromkeys(name for profile in profiles for name in profile if name)
         first = set(map(fold, lookup.result.settings.get("profile_columns") or ()))
@@ -93,12 +93,14 @@ class FriendReport(ReportSection):
             for group in clusters
         ]
         centers = self.centers(findings)
+        treatments = centers.treatments.items() if centers else ()
         left_out = centers.left_out if centers else {}
         return [
             *text_table([*size_headings(findings), "stability", "name"], groups, ["name"]),
             "",
             *text_table(["group", "centre", *names], medians),
             *(["  (each column's median)"] if columns else []),
+            *(f"Column {column!r}: {text}." for column, text in treatments if IMPUTED in text),
             *(f"Left out: {column!r} {reason}." for column, reason in left_out.items()),
         ]
 

@@ -21,7 +21,7 @@ class ShownColumn:
     has_many_levels: bool = False  # so that this share does not tell what the others are
 
     def share(self, group: Group) -> tuple[float, float]:
-        """The least and the most that the level's share can be. A group keeps only a few levels."""
+        """Return the bounds of the level's share, since a group keeps only its commonest levels."""
         kept = group.shares[self.name]
         if self.level in kept:
             return kept[self.level], kept[self.level]
@@ -29,7 +29,7 @@ class ShownColumn:
 
 
 def shown_columns(groups: Sequence[Group], asked_for: Collection[str] = ()) -> list[ShownColumn]:
-    """Those `asked_for` first, and then those that set the groups apart most."""
+    """List the columns `asked_for`, and then those that set the groups apart most."""
     # Users who have only friendships have one unnamed column.
     numbers = dict.fromkeys(name for group in groups for name in group.profile if name)
     categories = dict.fromkeys(name for group in groups for name in group.shares)
@@ -50,7 +50,7 @@ def _number(name: str, groups: Sequence[Group]) -> ShownColumn:
 
 
 def _category(name: str, groups: Sequence[Group]) -> ShownColumn:
-    """Its level is the one that tells the most groups apart. Of two such, it is the rarer."""
+    """Show a category by the level that tells the most groups apart, or the rarer of two."""
     holders = [group for group in groups if name in group.shares]
 
     def shares(level: str) -> list[float]:

@@ -8,6 +8,7 @@ from peakflow.friends.recommendation_summary import ListsSummary
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
 
 MODEL = "groups.npz"  # the groups' state, which is kept with the result
+IMPUTED = "imputed"  # in the treatment of a column, some of whose values were replaced
 # A column is broken if the share of the rows that lack it rises by more than this in a night.
 BROKEN_SHARE = 0.3
 

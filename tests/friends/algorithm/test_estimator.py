@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from peakflow import DensityPeaks
 from peakflow.errors import InputError
 from peakflow.friends.algorithm import grouping
-from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.classification import DistanceScales
 from peakflow.friends.algorithm.features.columns import Column
 from tests.friends.algorithm import oracle
 from tests.friends.algorithm.oracle import blobs, counts

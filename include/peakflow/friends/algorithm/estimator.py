@@ -19,9 +19,7 @@ from peakflow.core.frames import as_pandas
 from peakflow.core.names import match
 from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
-from peakflow.friends.algorithm.classification.rounds import run_rounds
-from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.classification import DistanceScales, NearestClustered, run_rounds
 from peakflow.friends.algorithm.features.columns import (
     Column,
     check_count,
@@ -33,8 +31,12 @@ from peakflow.friends.algorithm.features.frames import declared_order, read_colu
 from peakflow.friends.algorithm.features.scaling import no_usable_row
 from peakflow.friends.algorithm.features.tally import contents_of
 from peakflow.friends.algorithm.grouping import Grouping, Table
-from peakflow.friends.algorithm.matching import DROPPED_KEY_BITS, signature, similarity
-from peakflow.friends.algorithm.nights.lineage import trace_lineage
+from peakflow.friends.algorithm.matching import (
+    DROPPED_KEY_BITS,
+    signature,
+    similarity,
+    trace_lineage,
+)
 from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.settings import GroupSettings
 
@@ -140,7 +142,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
 
     @property
     def stability_(self) -> list[float]:
-        """Measured when it is read, since it takes several more fits."""
+        """Each group's stability, which is measured on demand because it takes several fits."""
         check_is_fitted(self, "labels_")
         return self._grouping.stability()
 

@@ -11,7 +11,7 @@ import numpy as np
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
 from peakflow.friends.algorithm.centers.peaks import DensityModel, find_peaks, heaviest_first
-from peakflow.friends.algorithm.classification.rounds import run_rounds
+from peakflow.friends.algorithm.classification import run_rounds
 from peakflow.friends.algorithm.features.columns import Column, calendar_offsets
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import MOST_LEVEL_AXES
@@ -23,7 +23,7 @@ from peakflow.friends.algorithm.nights.carry import Night, update_groups
 from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.algorithm.segments.choice import Choice
 from peakflow.friends.algorithm.segments.search import ONE_BLOB, REPEATED, Search
-from peakflow.friends.summaries import BROKEN_SHARE
+from peakflow.friends.summaries import BROKEN_SHARE, IMPUTED
 
 # The most distinct rows that are grouped on the driver. More would show smaller groups and take
 # longer. A group of 0.5% has 100 of them.
@@ -97,7 +97,7 @@ class Grouping:
         self._values, self._weights = values[equal.firsts], weights
         self._points = points = points[equal.firsts]
 
-        self.warm = self._stands_in = False
+        self.warm = self._keeps_earlier_state = False
         if len(named) or len(weights) == 1:
             self._search, self.natural = self._search_without({}), True
             peaks = find_peaks(points, weights, k, centers if len(named) else None)
@@ -105,7 +105,11 @@ class Grouping:
         else:
             groups = self._find_groups()
             labels, search = heaviest_first(groups.labels, weights), self._search
-            model = search.density_model if search.sees_all else DensityModel(points, weights)
+            model = (
+                search.density_model
+                if search.uses_landmarks_unchanged
+                else DensityModel(points, weights)
+            )
             peaks, self.natural = model.peaks(labels), groups.natural
             known = earlier.labels.max() + 1 if earlier and self.warm else 0
             numbers = groups.labels[peaks.centers].tolist()
@@ -132,7 +136,7 @@ class Grouping:
             if column.missing_codes:
                 texts[at] += f", with {' and '.join(column.missing_codes)} as missing"
             if gaps[at]:
-                fate = "imputed" if scales[at].absent_at is None else 'read as "none"'
+                fate = IMPUTED if scales[at].absent_at is None else 'read as "none"'
                 texts[at] += f"; {gaps[at]:,} missing or unreadable, {fate}"
         for at, reason in self._search.aside.items():
             texts[at] += f"; {reason}"
@@ -150,7 +154,7 @@ class Grouping:
     def state(self, schedule: list[float], settings: dict[str, Any]) -> GroupState:
         """Return what the next night and new rows need, given the thresholds of the rounds."""
         table, earlier, landmarks = self._table, self._earlier, self.landmarks
-        if earlier and self._stands_in:
+        if earlier and self._keeps_earlier_state:
             labels = np.append(np.argsort(np.array(self.origins)), -1)[earlier.labels]
             return replace(earlier, labels=labels, names=self.names(), nights=earlier.nights + 1)
         fringe = ~landmarks.peaks.core
@@ -190,14 +194,14 @@ class Grouping:
         lost = self._missing(self._values, self._weights) - self._missing(values, earlier.weights)
         is_broken = lost.max() > BROKEN_SHARE and earlier.nights < _LONGEST_OUTAGE
         if is_broken or np.array_equal(values, self._values, equal_nan=True):
-            labels = before.spread(groups.labels, tonight)
+            labels = before.transfer_labels(groups.labels, tonight)
             if len(np.unique(labels)) == groups.labels.max() + 1:
-                self._stands_in = is_broken
+                self._keeps_earlier_state = is_broken
                 return Choice(labels, earlier.natural)
         return update_groups(before, groups, tonight, self._search, k, bool(self._calendar.any()))
 
     def _search_without(self, aside: dict[str, str] | None) -> Search:
-        """Set these columns aside, or if None, those that should be."""
+        """Return a search that ignores the columns in `aside`, or if None, the misleading ones."""
         columns, scaling, dithered = self._table.columns, self._scaling, self._points
         widths = [each.axes for each in scaling.column_scales] or 1
         owners = np.arange(len(columns)).repeat(widths)
@@ -213,7 +217,11 @@ class Grouping:
         # Columns that showed no groups last night may show some tonight.
         if aside is None or ONE_BLOB in aside.values():
             search = Search(*given, {})
-            return search if scaling.scale == "none" else search.focused(columns, self._k)
+            return (
+                search
+                if scaling.scale == "none"
+                else search.without_misleading_columns(columns, self._k)
+            )
         places = {at: aside[each.name] for at, each in enumerate(columns) if each.name in aside}
         search = Search(*given, places)
         return search if search.size >= (self._k or 2) else Search(*given, {})

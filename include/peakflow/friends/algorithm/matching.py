@@ -1,11 +1,13 @@
 """Match one day's groups to another's, by their members or by where they lie."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from peakflow.clusters.lineage import Lineage, trace_overlap
+from peakflow.clusters.matching import match
 from peakflow.friends.algorithm.features.scaling import LARGEST, Scaling
 
 # The member hashes stored per group (a bottom-k sketch). More estimate the overlap better, and take
@@ -94,3 +96,23 @@ def _shared_place(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
 
 def _by_column(groups: Sequence[dict], name: str) -> np.ndarray:
     return np.array([np.array(group[name])[np.argsort(group["columns"])] for group in groups])
+
+
+def trace_lineage(
+    earlier: Sequence[Mapping[str, Any]],
+    now_in: Mapping[int, int],
+    sizes: Sequence[int],
+    origins: Sequence[int | None],
+) -> list[Lineage]:
+    """Follow the members in the `earlier` groups' signatures.
+
+    `now_in` has the group of each one that is still there, by its key in the sketch.
+    """
+    moved = np.zeros((len(earlier), len(sizes)))
+    for old, sketch in enumerate(each["sketch"] for each in earlier):
+        groups = np.array([now_in[key] for key in sketch if key in now_in], dtype=np.intp)
+        moved[old] = np.bincount(groups, minlength=len(sizes)) / len(sketch)
+    earlier_sizes = np.array([each["size"] for each in earlier])
+    overlap = moved * earlier_sizes[:, None]
+    origins = match(np.sqrt(moved * overlap / sizes), origins)
+    return trace_overlap(overlap, earlier_sizes, np.array(sizes), origins)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
+from peakflow.friends.algorithm.classification import DistanceScales, next_threshold
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.friends.jobs.gaps import write_round
 from peakflow.friends.jobs.members import all_rows

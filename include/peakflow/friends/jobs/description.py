@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,14 +12,19 @@ import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.sampling import id_keys
-from peakflow.friends.algorithm.matching import SKETCH_SIZE, signature
+from peakflow.friends.algorithm.matching import (
+    DROPPED_KEY_BITS,
+    SKETCH_SIZE,
+    signature,
+    trace_lineage,
+)
 from peakflow.friends.algorithm.space import PartitionedSpace, values_of
 from peakflow.friends.jobs.members import all_rows
 from peakflow.friends.jobs.profiles import add_profile_columns, with_profile
 from peakflow.friends.summaries import CentersSummary, ClassifySummary, Group
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step
-from peakflow.summaries import Map
+from peakflow.summaries import Map, PreviousSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import FriendGroupsSettings
@@ -104,3 +110,32 @@ def _map(space: PartitionedSpace, rows: pa.Table) -> Map:
     x, y = np.pad(points, [(0, 0), (0, 2 - points.shape[1])]).T.tolist()
     labels = pc.cast(rows["id"], pa.string()).to_pylist()
     return Map(x=x, y=y, cluster=rows["group_id"].to_pylist(), label=labels)
+
+
+def link_nights(step: Step, groups: list[Group]) -> list[Group]:
+    """Return the groups with their lineage."""
+    if (origins := step.upstream(CentersSummary).origins) is None:
+        return groups
+    previous = step.upstream(PreviousSummary)
+    ids, sizes = previous.stable_ids, [each.size for each in groups]
+    earlier = [previous.signatures[number] for number in range(len(ids))]
+    remembered = np.array([key for each in earlier for key in each["sketch"]], np.int64)
+
+    def find(batches: Batches) -> list:
+        found = []
+        for batch in batches:
+            keys = id_keys(batch["id"]) >> DROPPED_KEY_BITS
+            found += np.c_[keys, batch["group_id"]][np.isin(keys, remembered)].tolist()
+        return found
+
+    members = step.input.scan("members", ["id", "group_id"]).where(pc.field("group_id").is_valid())
+    now_in: dict[int, int] = dict(sorted(pair for task in members.gather(find) for pair in task))
+    return [
+        replace(
+            group,
+            continues=None if each.continues is None else ids[each.continues],
+            split_from=None if each.split_from is None else ids[each.split_from],
+            absorbed=[ids[old] for old in each.absorbed],
+        )
+        for group, each in zip(groups, trace_lineage(earlier, now_in, sizes, origins), strict=True)
+    ]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
-from peakflow.friends.algorithm.classification.thresholds import DistanceScales
+from peakflow.friends.algorithm.classification import DistanceScales
 from peakflow.friends.algorithm.features.columns import NO_FEATURE, calendar_offsets
 from peakflow.friends.algorithm.features.sampling import hash_rows, priorities
 from peakflow.friends.algorithm.grouping import LANDMARK_CAP, Grouping, Table

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
+from peakflow.friends.algorithm.classification import NearestClustered
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.rows.shuffle import by_hash, by_number, shuffle

@@ -28,7 +28,7 @@ def all_rows(step: Step, rounds: Sequence[Round], features: Sequence[str]) -> Ar
 
 
 def _without_outliers_groups(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """A row that still has a gap is an outlier, and its `group_id` only that of the nearest."""
+    """Mark the rows that still have a gap as outliers, and clear their nearest `group_id`."""
     is_outlier = batch["gap"].is_valid()
     rows = batch.drop_columns(["group_id", "reason"])
     rows = rows.append_column("group_id", pc.if_else(is_outlier, None, batch["group_id"]))

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from peakflow.friends.jobs.description import describe
+from peakflow.friends.jobs.description import describe, link_nights
 from peakflow.friends.jobs.lists import write_lists
-from peakflow.friends.jobs.nights import link_nights
 from peakflow.friends.jobs.space import load_space
 from peakflow.friends.summaries import (
     CentersSummary,

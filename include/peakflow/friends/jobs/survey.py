@@ -22,12 +22,12 @@ _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
 def as_series(rows: pa.RecordBatch | pa.Table) -> list[pd.Series]:
-    """The columns after `id`."""
+    """Return the columns after `id` as pandas series."""
     return [each.to_pandas(types_mapper=_NULLABLE.get) for each in rows.columns[1:]]
 
 
 def survey(step: Step, names: Sequence[str], kinds: Mapping[str, str]) -> dict[str, Contents]:
-    """`kinds` are the user's choices."""
+    """Count what each of these columns holds. `kinds` are the user's choices."""
     empty = step.scan_exported(names, numbered(len(names))).schema.empty_table()
     columns = (each.rename(name) for each, name in zip(as_series(empty), names, strict=True))
     numeric = [each.name for each in columns if holds_numbers(each, kinds.get(each.name))]
@@ -52,7 +52,7 @@ def _tally_numbers(step: Step, names: list[str]) -> list[tuple[int, ColumnTally]
 def _tally_texts(
     step: Step, names: list[str], kinds: list[str | None]
 ) -> list[tuple[int, ColumnTally]]:
-    """Equal texts meet in one task, so the commonest are exact however many there are."""
+    """Tally the text columns. Equal texts meet in one task, so that their counts are exact."""
     if not names:
         return []
     counts = step.scan_exported(names, numbered(len(names))).map_each(

@@ -1,6 +1,6 @@
 import numpy as np
 
-from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
+from peakflow.friends.algorithm.classification import NearestClustered
 
 
 def test_a_nearer_row_wins_and_a_tie_goes_to_the_lower_group():

@@ -1,6 +1,6 @@
 import pytest
 
-from peakflow.friends.algorithm.classification.thresholds import DistanceScales, next_threshold
+from peakflow.friends.algorithm.classification import DistanceScales, next_threshold
 
 SCALES = DistanceScales(spacing=1, halves=[5, 9], diagonal=50)
 

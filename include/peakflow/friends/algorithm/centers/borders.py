@@ -11,7 +11,7 @@ from peakflow.friends.algorithm.neighbors.index import FOR_LANDMARKS, TreeIndex
 _WALK_STEPS = 8
 # Smaller probabilities are dropped. That costs a little accuracy, and keeps the work linear however
 # many groups there are.
-_LEAST_CHANCE = 0.005
+_LEAST_PROBABILITY = 0.005
 # The sparsest share of a group stays outside its core. More leaves more work to the rounds; less
 # lets noise into the cores.
 _FRINGE_SHARE = 0.1
@@ -27,7 +27,7 @@ def smooth_labels(graph: DensityGraph, weights: np.ndarray, labels: np.ndarray) 
     chances = csr_array((np.ones(size), (np.arange(size), labels)))
     for _ in range(_WALK_STEPS):
         chances = step @ chances
-        chances.data[chances.data < _LEAST_CHANCE] = 0
+        chances.data[chances.data < _LEAST_PROBABILITY] = 0
         chances.eliminate_zeros()
     return np.where(np.diff(chances.indptr) > 0, chances.argmax(axis=1), labels)
 

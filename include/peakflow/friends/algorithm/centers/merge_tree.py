@@ -30,7 +30,7 @@ class Merge:
     lighter_weight: float
     heavier_weight: float
     depth: float
-    """The depth of the valley between them, seen from the basin that rises less above it."""
+    """The depth of the valley between the basins, measured from the lower of the two."""
     score: float
     """The `distinctness` of the less distinct basin."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from peakflow.clusters.matching import match
-from peakflow.friends.algorithm.classification.nearest_clustered import NearestClustered
+from peakflow.friends.algorithm.classification import NearestClustered
 from peakflow.friends.algorithm.segments.choice import Choice
 from peakflow.friends.algorithm.segments.search import Search
 
@@ -27,9 +27,10 @@ class Night:
     weights: np.ndarray
 
     def shares(self, labels: np.ndarray, count: int = 0) -> np.ndarray:
+        """Return each group's share of the rows."""
         return np.bincount(labels, self.weights, count) / self.weights.sum()
 
-    def spread(self, labels: np.ndarray, to: "Night") -> np.ndarray:
+    def transfer_labels(self, labels: np.ndarray, to: "Night") -> np.ndarray:
         """Give each landmark of another night the label of the nearest of these."""
         return NearestClustered(self.points, labels).nearest(to.points)[0]
 
@@ -46,7 +47,7 @@ def update_groups(
     labels, gaps = NearestClustered(earlier.points, groups.labels).nearest(tonight.points)
     natural = search.natural()
     now = tonight.shares(natural)
-    before = earlier.shares(tonight.spread(natural, earlier), len(now))
+    before = earlier.shares(tonight.transfer_labels(natural, earlier), len(now))
     is_new = (now >= _SUDDEN * before) & (now >= _LEAST_SHARE) & (not k)
     labels = np.where(is_new[natural], count + natural, labels)
     if not groups.natural:

@@ -21,8 +21,8 @@ _FEWEST_ROWS, _ROWS_A_SEGMENT = 40, 5
 _LEAST_GAIN = 0.01
 # What each group costs in modularity, up to so many groups. A higher cost gives fewer segments.
 _GROUP_COST, _MOST_COUNTED = 0.015, 12
-# In a table of activity, segments cost this much however many they are, and natural groups nothing.
-_SEGMENTS_COST = 0.05
+# In a table of activity, fewer groups than this cost no less. Two bands of dates are of little use.
+_FEWEST_USEFUL = 5
 # What clean valleys earn for each doubling of the groups, and the share of cut links at which the
 # borders are no valleys. More of either keeps more shapes whole, and more unions of groups too.
 _VALLEY_REWARD, _NO_VALLEY = 0.5, 0.1
@@ -74,7 +74,7 @@ class Groupings:
         modularity, cut = self.sample.links(choice.labels)
         limit = _NO_VALLEY * max(self._valley_weight, 1 / 2)
         valleys = choice.natural * np.log2(count) * max(0, 1 - cut / limit)
-        cost = _SEGMENTS_COST * (not choice.natural) if self._is_activity else _GROUP_COST * count
+        cost = _GROUP_COST * max(count, _FEWEST_USEFUL * self._is_activity)
         return modularity - cost + _VALLEY_REWARD * self._valley_weight * valleys
 
     @property

@@ -32,17 +32,20 @@ class Mixture:
         return cls._estimate(points, membership, membership)
 
     @classmethod
-    def _estimate(cls, points: np.ndarray, membership: np.ndarray, pull: np.ndarray) -> "Mixture":
-        """`pull` is the `membership`, lessened for the rows in a group's tail."""
+    def _estimate(cls, points: np.ndarray, membership: np.ndarray, robust: np.ndarray) -> "Mixture":
+        """Run the M step. `robust` is the `membership`, lessened for rows in a group's tail."""
         tiny, axes = np.finfo(float).eps, points.shape[1]
         sizes = membership.sum(axis=0) + tiny
-        shares, means = sizes / sizes.sum(), pull.T @ points / (pull.sum(axis=0) + tiny)[:, None]
-        scatter = np.array(
-            [((points - m).T * w) @ (points - m) for m, w in zip(means, pull.T, strict=True)]
+        shares, means = (
+            sizes / sizes.sum(),
+            robust.T @ points / (robust.sum(axis=0) + tiny)[:, None],
         )
-        pooled, lent = scatter.sum(axis=0) / sizes.sum(), _POOLED_ROWS * axes
+        scatter = np.array(
+            [((points - m).T * w) @ (points - m) for m, w in zip(means, robust.T, strict=True)]
+        )
+        pooled, prior_rows = scatter.sum(axis=0) / sizes.sum(), _POOLED_ROWS * axes
         ridge = _RIDGE * pooled.diagonal().mean() + np.sqrt(tiny) * points.var(axis=0).mean()
-        covariances = (scatter + lent * pooled) / (sizes + lent)[:, None, None]
+        covariances = (scatter + prior_rows * pooled) / (sizes + prior_rows)[:, None, None]
         roots = np.linalg.cholesky(covariances + ridge * np.eye(axes))
         return cls(shares, means, np.linalg.inv(roots))
 
@@ -52,8 +55,8 @@ class Mixture:
         for _ in range(_STEPS):
             squares = mixture._squares(points)
             membership = softmax(mixture._log_joint(squares), axis=1) * weights[:, None]
-            pull = membership * (_FREEDOM + points.shape[1]) / (_FREEDOM + squares)
-            mixture = self._estimate(points, membership, pull)
+            robust = membership * (_FREEDOM + points.shape[1]) / (_FREEDOM + squares)
+            mixture = self._estimate(points, membership, robust)
         return mixture
 
     def predict(self, points: np.ndarray) -> np.ndarray:

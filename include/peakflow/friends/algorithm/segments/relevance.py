@@ -16,7 +16,7 @@ _REPEATED_SHARE = 0.98
 
 
 def unrelated_columns(points: np.ndarray, weights: np.ndarray, owners: np.ndarray) -> list[int]:
-    """List those that say nothing about any other. `owners` has the column of each axis."""
+    """List the codes that correlate with no other column. `owners` maps axes to columns."""
     low, high = points.min(axis=0), points.max(axis=0)
     coded, varies = _coded(points), low < high
     if not (coded & varies).any():
@@ -34,19 +34,19 @@ def unrelated_columns(points: np.ndarray, weights: np.ndarray, owners: np.ndarra
 def repeated_columns(
     points: np.ndarray, weights: np.ndarray, owners: np.ndarray, labels: np.ndarray
 ) -> list[int]:
-    """List those whose value alone tells a row's group."""
+    """List the codes whose value alone predicts a row's group."""
 
-    def told(values: np.ndarray, by: np.ndarray) -> float:
+    def accuracy(values: np.ndarray, by: np.ndarray) -> float:
         counts = np.zeros((by.max() + 1, values.max() + 1))
         np.add.at(counts, (by, values), weights)
         return counts.max(axis=1).sum() / weights.sum()
 
-    if told(labels, np.zeros_like(labels)) >= _REPEATED_SHARE:
+    if accuracy(labels, np.zeros_like(labels)) >= _REPEATED_SHARE:
         return []
     return [
         int(column)
         for column in np.unique(owners[_coded(points)])
-        if told(labels, EqualRows.of(points[:, owners == column]).of_row) >= _REPEATED_SHARE
+        if accuracy(labels, EqualRows.of(points[:, owners == column]).of_row) >= _REPEATED_SHARE
     ]
 
 

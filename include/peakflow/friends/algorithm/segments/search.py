@@ -10,13 +10,18 @@ from peakflow.friends.algorithm.centers.peaks import DensityModel
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import FEW_AXES, is_rounded
+from peakflow.friends.algorithm.features.sampling import take_sample
 from peakflow.friends.algorithm.segments.choice import Choice, Groupings
 from peakflow.friends.algorithm.segments.relevance import repeated_columns, unrelated_columns
-from peakflow.friends.algorithm.segments.stability import group_stability
+from peakflow.friends.algorithm.segments.sample import SegmentSample
 
 # Equal rows count as at most this share of the rest, which leaves out so many of the most repeated
 # rows. A crowd of empty accounts then cannot hide the other groups.
 _CROWD_SHARE, _CROWDS = 0.2, 10
+# More resamples give a steadier `stability`, and each costs a fit.
+_RESAMPLES = 5
+# Each keeps this share of the rows, of at most so many landmarks.
+_KEPT, _LANDMARKS = 0.8, 4000
 
 UNRELATED = "unrelated to the other columns"
 REPEATED = "set aside, as the groups would only repeat it"
@@ -24,10 +29,10 @@ ONE_BLOB = "set aside, as it shows no groups"
 
 
 class Search:
-    """The landmarks as groups are looked for in them. All labels have one entry a landmark.
+    """Searches for groups among the landmarks. All labels have one entry for each landmark.
 
-    `dithered` are the `points` with their steps blurred, `owners` has the column of each axis, and
-    `aside` says why a column takes no part. `is_activity` is as for `Groupings`.
+    `dithered` are the `points` with their whole numbers jittered, `owners` has the column of each
+    axis, and `aside` says why a column takes no part. `is_activity` is as for `Groupings`.
     """
 
     def __init__(
@@ -57,7 +62,7 @@ class Search:
         """The number of points that differ in the columns that take part."""
         return len(self._points)
 
-    def focused(self, columns: Sequence[Column], k: int | None) -> "Search":
+    def without_misleading_columns(self, columns: Sequence[Column], k: int | None) -> "Search":
         """Set aside the flags, codes and categories that should not make the groups.
 
         A column with a weight always takes part.
@@ -84,11 +89,12 @@ class Search:
         """Find `k` groups, or as many as there are."""
         if k not in self._best:
             one = Choice(np.zeros(1, np.intp), True)
-            self._best[k] = self._spread(self._candidates.best(k) if self.size > 1 else one)
+            self._best[k] = self._for_landmarks(self._candidates.best(k) if self.size > 1 else one)
         return self._best[k]
 
     def natural(self) -> np.ndarray:
-        return self._spread(self._candidates.natural).labels
+        """Return the labels of the groups that valleys separate."""
+        return self._for_landmarks(self._candidates.natural).labels
 
     def score(self, choice: Choice) -> float:
         return self._candidates.score(replace(choice, labels=choice.labels[self._equal.firsts]))
@@ -107,7 +113,7 @@ class Search:
     def _without(self, columns: Collection[int], reason: str) -> "Search":
         return Search(*self._given, self.is_activity, self.aside | dict.fromkeys(columns, reason))
 
-    def _spread(self, choice: Choice) -> Choice:
+    def _for_landmarks(self, choice: Choice) -> Choice:
         return replace(choice, labels=choice.labels[self._equal.of_row])
 
     @cached_property
@@ -119,7 +125,42 @@ class Search:
         return Groupings(self.density_model, self._valley_weight, self.is_activity)
 
     @property
-    def sees_all(self) -> bool:
-        """Whether its points are the landmarks themselves."""
+    def uses_landmarks_unchanged(self) -> bool:
+        """Whether the search runs on the landmarks as they are, so its density can be reused."""
         points, _, weights, _ = self._given
         return np.array_equal(points, self._points) and np.array_equal(weights, self._weights)
+
+
+def group_stability(
+    points: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    count: int,
+    natural: bool,
+    compact: bool,
+) -> list[float]:
+    """Return each group's mean Jaccard index with the group most like it in a fit on a resample.
+
+    This is the measure of Hennig (2007). Each fit is asked for `count` groups by the same method:
+    valleys for `natural` groups, k-means for `compact` segments, and else a mixture.
+    """
+    random = np.random.default_rng(0)
+    if count == 1:
+        return [1.0]
+    rows, weights = take_sample(points, weights, _LANDMARKS)
+    total = np.zeros(count)
+    for _ in range(_RESAMPLES):
+        drawn = random.binomial(weights.round().astype(int), _KEPT).astype(float)
+        kept, drawn = rows[drawn > 0], drawn[drawn > 0]
+        if len(kept) < count:
+            continue
+        if natural or len(kept) < 2 * count:
+            again = DensityModel(points[kept], drawn).groups(count)
+        elif compact:
+            again = SegmentSample(points[kept], drawn).compact_segments(count)
+        else:
+            again = SegmentSample(points[kept], drawn).segments(count)
+        both = np.bincount(labels[kept] * count + again, drawn, count**2).reshape(count, count)
+        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+        total += (both / either.clip(1)).max(axis=1)
+    return (total / _RESAMPLES).round(3).tolist()

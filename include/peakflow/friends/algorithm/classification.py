@@ -1,0 +1,116 @@
+"""Classify the rows outside the cores, in rounds whose distance thresholds grow.
+
+In each round, a row joins the group of its nearest clustered row if that is within the threshold.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from peakflow.friends.algorithm.centers.peaks import Peaks
+from peakflow.friends.algorithm.features.equal_rows import EqualRows
+from peakflow.friends.algorithm.neighbors.search import NeighborSearch
+
+# A threshold is at least this many times the one before. Smaller steps let the groups grow more
+# evenly, and take more rounds.
+_LEAST_STEP = 1.5
+
+
+@dataclass(frozen=True)
+class DistanceScales:
+    """The distances in the data that the thresholds are made from."""
+
+    spacing: float  # the median distance from a landmark to its 8th neighbour
+    halves: list[float]  # half the distances between centres, in rising order
+    diagonal: float  # the diagonal of the cores' bounding box
+
+    @classmethod
+    def measure(cls, points: np.ndarray, peaks: Peaks) -> "DistanceScales":
+        halves = _thin(np.sort(pdist(points[peaks.centers]) / 2).tolist())
+        diagonal = np.linalg.norm(np.ptp(points[peaks.core], axis=0))
+        return cls(float(np.median(peaks.spacing)), halves, float(diagonal))
+
+    def schedule(self, threshold: float | None, max_threshold: float | None) -> list[float]:
+        """List the thresholds in rising order.
+
+        They double up to half the least distance between centres, run through the half distances,
+        and double again up to the ceiling.
+        """
+        first = threshold or self.spacing
+        ceiling = max(self.diagonal, threshold or 0) if max_threshold is None else max_threshold
+        rising = _thin([*_doublings(first, min(self.halves, default=0)), *self.halves])
+        rising += _doublings(rising[-1], ceiling)[1:]
+        return [*(value for value in rising if 0 < value < ceiling), ceiling]
+
+
+def next_threshold(schedule: list[float], last: float, least_gap: float) -> float:
+    """Return the first threshold after `last` that reaches a row, or else the ceiling."""
+    return next((value for value in schedule if value > last and value >= least_gap), schedule[-1])
+
+
+def _doublings(start: float, stop: float) -> list[float]:
+    values = [start]
+    while 0 < values[-1] * 2 < stop:
+        values.append(values[-1] * 2)
+    return values
+
+
+def _thin(values: list[float]) -> list[float]:
+    kept, least = [], -math.inf
+    for value in values:
+        if value >= least:
+            kept.append(value)
+            least = value * _LEAST_STEP
+    return kept
+
+
+class NearestClustered:
+    """Searches one or more points that have a group. A tie goes to the lowest group."""
+
+    def __init__(self, points: np.ndarray, groups: np.ndarray) -> None:
+        distinct = EqualRows.of(points).firsts
+        distinct = distinct[np.argsort(groups[distinct], kind="stable")]
+        self._groups = groups[distinct]
+        self._search = NeighborSearch(points[distinct])
+
+    def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the group of each point's nearest clustered point, and the gap to it."""
+        nearest, gaps = self._search.nearest(points)
+        return self._groups[nearest], gaps
+
+    def update(
+        self, points: np.ndarray, groups: np.ndarray, gaps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Update the nearest groups and the gaps known so far, where these points are nearer."""
+        new_groups, new_gaps = self.nearest(points)
+        better = (new_gaps < gaps) | ((new_gaps == gaps) & (new_groups < groups))
+        return np.where(better, new_groups, groups), np.minimum(new_gaps, gaps)
+
+
+def run_rounds(
+    points: np.ndarray,
+    sizes: np.ndarray,
+    placed: tuple[np.ndarray, np.ndarray],
+    schedule: list[float],
+    chained: bool,
+) -> tuple[np.ndarray, list[dict[str, float]]]:
+    """Return each point's group or -1, and a record of each round.
+
+    `placed` has the groups and the gaps that `Landmarks.place` gives, and `sizes` counts the rows.
+    """
+    groups, gaps = placed
+    fresh, left = np.flatnonzero(gaps == 0), np.flatnonzero(gaps > 0)
+    rounds: list[dict[str, float]] = []
+    threshold = 0.0
+    while len(fresh) and len(left):
+        if chained:
+            clustered = NearestClustered(points[fresh], groups[fresh])
+            groups[left], gaps[left] = clustered.update(points[left], groups[left], gaps[left])
+        threshold = next_threshold(schedule, threshold, gaps[left].min())
+        fresh, left = left[gaps[left] <= threshold], left[gaps[left] > threshold]
+        counts = {"clustered": int(sizes[fresh].sum()), "unclustered": int(sizes[left].sum())}
+        rounds.append({"round": len(rounds) + 1, "threshold": threshold, **counts})
+    groups[left] = -1
+    return groups, rounds

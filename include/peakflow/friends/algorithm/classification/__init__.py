@@ -1,1 +1,0 @@
-"""Classify the rows outside the cores, in rounds of growing distance."""
