@@ -18,6 +18,8 @@ SECTIONS = {
     "titles": "quality_titles:measure",
     "recommendations": "recommendations:quality",
     "next_pairs": "next_pairs:quality",
+    "newcomers": "newcomers:quality",
+    "odd_pairs": "odd_pairs:quality",
     "exposure": "next_pairs:exposure",
     "cap": "quality_titles:above_the_cap",
     "feeds": "quality_feeds:dirty_titles",

@@ -11,7 +11,7 @@ from benchmarks.markdown import table
 from benchmarks.recall import Split, adjacency
 from peakflow import FriendRecommender
 
-GRAPHS = ("college", "otc", "email")
+GRAPHS = ("college", "otc", "email", "facebook")
 CUTS = (0.6, 0.75, 0.9)  # percentiles of the pairs' times
 CAPS = (None, 100, 20)
 _FUTURE = 0.05  # of all pairs
@@ -26,7 +26,11 @@ class Cut:
 
     @classmethod
     def of(cls, pairs: pd.DataFrame, share: float) -> "Cut":
-        now, later = pairs["created_at"].quantile([share, share + _FUTURE])
+        times = pairs["created_at"]
+        now, later = times.quantile([share, share + _FUTURE])
+        # A graph that is dated to the month has a whole month as its future.
+        now = min(now, times[times < times.max()].max())
+        later = max(later, times[times > now].min())
         past = pairs[pairs["created_at"] <= now]
         ends = past.melt("created_at", value_name="user")
         joined = ends.groupby("user")["created_at"].min()
@@ -51,8 +55,10 @@ class Cut:
         return model, self.split.recall(model.recommendations_)
 
 
-def cuts(data: Path, shares: tuple[float, ...] = CUTS) -> Iterator[tuple[str, Cut]]:
-    for name in GRAPHS:
+def cuts(
+    data: Path, shares: tuple[float, ...] = CUTS, graphs: tuple[str, ...] = GRAPHS
+) -> Iterator[tuple[str, Cut]]:
+    for name in graphs:
         pairs = pd.read_csv(data / f"dated_graphs/{name}.csv", parse_dates=["created_at"])
         pairs = pairs.query("id != friend_id").sort_values("created_at", kind="stable")
         repeated = pd.DataFrame(np.sort(pairs[["id", "friend_id"]])).duplicated().to_numpy()
@@ -73,7 +79,7 @@ def quality(data: Path) -> str:
 
 def exposure(data: Path) -> str:
     rows = []
-    for name, cut in cuts(data, CUTS[1:2]):
+    for name, cut in cuts(data, CUTS[1:2], GRAPHS[:3]):
         rows.append({"graph": name})
         for cap in CAPS:
             model, recall = cut.fit(cap)

@@ -88,6 +88,17 @@ def test_a_dated_run_says_what_came_of_the_last_result_and_who_fills_the_lists(t
     assert "achieved by the result before 17.0%" in text
 
 
+def test_newcomers_figures_shared_columns_and_odd_dates_are_said(tmp_path):
+    claims = {"no friend": 0.11, "1 to 3 friends": 0.22}
+    ranking = RANKING | {"recall_by_friends": claims, "shared_columns": ["dorm"], "odd_dates": 500}
+    outcome = {"day": "2026-03-01", "users": 8, "offered": 0.2, "recall": None, "claimed": 0.3}
+    outcome |= {"recall_by_friends": {"no friend": 0.09}, "claimed_by_friends": claims}
+    said = " ".join(lines(findings(tmp_path, ranking=ranking, outcome=outcome)))
+    assert "11.0% for users with no friend and 22.0% for users with 1 to 3 friends" in said
+    assert "For users with no friend, it came to 9.0%, where it had claimed 11.0%." in said
+    assert "tend to share: dorm." in said and "The dates of 500 pairs were not believed" in said
+
+
 def test_an_approximate_search_is_said_with_its_recall(tmp_path):
     found = findings(tmp_path, search_recall=0.967)
     assert "was approximate: on a sample of the users it found 96.7%" in " ".join(lines(found))

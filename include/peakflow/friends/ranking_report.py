@@ -1,4 +1,4 @@
-"""What the report and the command say of how the recommendations were ranked."""
+"""Describe how the recommendations were ranked, for the report and for the command."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,6 @@ from peakflow.friends.recommendation_summary import (
     LATEST,
     LEARNT,
     MOST_OFFERED,
-    NEAREST,
     ListsSummary,
     Outcome,
     Ranking,
@@ -44,10 +43,16 @@ def ranking_sentences(result: ListsSummary) -> list[str]:
         return []
     said = [_choice(ranking), *_recall(ranking)]
     if result.outcome:
-        said.append(_outcome(result.outcome))
+        said += _outcome(result.outcome)
     said += _exposure(ranking)
-    if ranking.newcomers != NEAREST:
-        said.append("Users with no friend get such lists too, in place of nearest members.")
+    if ranking.shared_columns:
+        columns = ", ".join(ranking.shared_columns)
+        said.append(f"The lists use the columns whose values friends tend to share: {columns}.")
+    if ranking.odd_dates:
+        said.append(
+            f"The dates of {count(ranking.odd_dates, 'pair')} were not believed, and count as the "
+            "oldest: too many came from one user or one moment, or they lie far beyond the others."
+        )
     counts = ranking.pair_counts
     if passed := [count(counts[key], noun) for key, noun in _PASSED_OVER.items() if counts[key]]:
         said.append(f"Rows of friends_table passed over: {', '.join(passed)}.")
@@ -55,12 +60,14 @@ def ranking_sentences(result: ListsSummary) -> list[str]:
 
 
 def figures_by_night(nights: Iterable[Mapping[str, Any] | None]) -> dict[str, list[float]]:
-    """From the ledger's `metrics`: what came of the lists, and then each method's own recall."""
+    """List what came of the lists and each method's recall, from the nights' `metrics`."""
     outcomes, recalls = defaultdict(list), defaultdict(list)
     for metrics in filter(None, nights):
         for key, name in _OUTCOMES.items():
             if (figure := metrics.get("outcome", {}).get(key)) is not None:
                 outcomes[name].append(figure)
+            for users, figure in metrics.get("outcome", {}).get(f"{key}_by_friends", {}).items():
+                outcomes[f"{name}, for users with {users}"].append(figure)
         for method, recall in metrics.get("recall", {}).items():
             recalls[method].append(recall)
     return outcomes | {method: each for method, each in recalls.items() if len(each) > 1}
@@ -90,8 +97,13 @@ def _recall(ranking: Ranking) -> Iterator[str]:
     recalls = ", ".join(f"{_name(name)} {percent(each)}" for name, each in ranking.recall.items())
     if ranking.hold_out == LATEST:
         yield f"The latest friends, found in the top 10 from the earlier pairs: {recalls}."
+    else:
+        yield f"Hidden friends found in the top 10: {recalls}."
+    if groups := ranking.recall_by_friends.items():
+        figures = " and ".join(f"{percent(each)} for users with {users}" for users, each in groups)
+        yield f"The published lists find {figures}."
+    if ranking.hold_out == LATEST:
         return
-    yield f"Hidden friends found in the top 10: {recalls}."
     why = (
         "The dates leave too few recent pairs among earlier users to measure on"
         if ranking.dated
@@ -100,17 +112,21 @@ def _recall(ranking: Ranking) -> Iterator[str]:
     yield f"That is for pairs hidden at random, and overstates the future. {why}."
 
 
-def _outcome(outcome: Outcome) -> str:
-    said = (
+def _outcome(outcome: Outcome) -> Iterator[str]:
+    yield (
         f"The result of {outcome.day} had offered {percent(outcome.offered)} of the pairs that "
         f"{count(outcome.users, 'user')} made since."
     )
-    if outcome.recall is None or outcome.claimed is None:
-        return said
-    return (
-        f"{said} Its recall at 10 came to {percent(outcome.recall)}, where it had claimed "
-        f"{percent(outcome.claimed)}."
-    )
+    if outcome.recall is not None:
+        yield f"Its recall at 10 {_came_to(outcome.recall, outcome.claimed)}."
+    for users, recall in outcome.recall_by_friends.items():
+        claimed = outcome.claimed_by_friends.get(users)
+        yield f"For users with {users}, it {_came_to(recall, claimed)}."
+
+
+def _came_to(recall: float, claimed: float | None) -> str:
+    claim = "" if claimed is None else f", where it had claimed {percent(claimed)}"
+    return f"came to {percent(recall)}{claim}"
 
 
 def _exposure(ranking: Ranking) -> Iterator[str]:

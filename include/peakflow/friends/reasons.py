@@ -1,10 +1,14 @@
-"""The reasons for a recommendation, in words for the user who gets it."""
+"""Word the reasons for a recommendation, for the user who gets it."""
 
 FOLLOWS_YOU = "Follows you"
 SIMILAR = "Similar profile"  # one of the nearest members of the user's group
 POPULAR = "Popular in the community"
 WIDER_CIRCLE = "In your wider circle of friends"  # a friend of a friend's friend
 SUGGESTED = "Suggested for you"  # when nothing else is true
+
+
+def same(column: str) -> str:
+    return f"Same {column.replace('_', ' ')}"
 
 
 def friends_in_common(count: int) -> str:

@@ -5,7 +5,7 @@ from peakflow.settings import Names, Settings, setting
 
 
 class ListSettings(Settings):
-    """Those that the estimator has too."""
+    """Holds the settings that the estimator has too."""
 
     recommendations: int = setting(
         10,
@@ -27,6 +27,13 @@ class ListSettings(Settings):
         "The most lists that one user may be in. Empty: no limit.",
         "Recommendations",
         ge=1,
+    )
+    reason_columns: Names | None = setting(
+        None,
+        "Columns that a reason may name",
+        'Profile columns such as `school`, for the reason "Same school", which tells a user the '
+        "other's value. They need not be features. Empty: a reason names no column.",
+        "Recommendations",
     )
 
 
@@ -75,6 +82,15 @@ class RecommendationSettings(ListSettings):
         "Who may be offered",
         "A flag of the users. Where it is false or NULL, the user gets a list but is in none.",
         "Recommendations",
+    )
+    min_list_quality: float = setting(
+        0.5,
+        "Least recall and coverage",
+        "If the recommendations' recall or coverage falls below this share of the last result's, "
+        "nothing is published. 0 allows any fall.",
+        "Gates",
+        ge=0,
+        le=1,
     )
 
     def check(self) -> None:

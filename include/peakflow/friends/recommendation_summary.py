@@ -1,6 +1,6 @@
-"""What a run says of its recommendations."""
+"""Declare what a run reports about its recommendations."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any
 
@@ -10,15 +10,22 @@ MOST_POPULAR, RECENTLY_POPULAR = "most popular", "recently popular"
 # The pairs that a run hides, to measure on.
 LATEST, RANDOM = "latest", "random"
 MOST_OFFERED = 25  # the users whose share of all places in the lists is reported
+# Recall is also given for these users, by the friends that they had.
+NO_FRIEND, FEW_FRIENDS = "no friend", "1 to 3 friends"
+
+
+def has_few_friends(degrees: Any) -> Any:
+    """Mark the users with `FEW_FRIENDS`, given an array of their numbers of friends."""
+    return (degrees >= 1) & (degrees <= 3)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking:
-    """How a run ranked by the friendship graph, and how that did on the pairs that it hid."""
+    """Says how a run ranked by the friendships, and how that did on the pairs that it hid."""
 
     method: str
     newcomers: str  # the method for users with no friend
-    recall: dict[str, float]  # at 10, by method; without one that there was too little for
+    recall: dict[str, float]  # at 10, for each method that could be learnt and measured
     hidden_pairs: int
     measured_users: int
     coverage: float  # the share of users who are in some list
@@ -30,22 +37,28 @@ class Ranking:
     top_share: float | None = None  # of all places, held by the `MOST_OFFERED` users
     exposure: int | None = None  # the most lists that one user is in
     max_exposure: int | None = None
+    list_length: int | None = None  # the setting `recommendations`
+    recall_by_friends: dict[str, float] = field(default_factory=dict)  # of the published lists
+    shared_columns: list[str] = field(default_factory=list)  # whose values friends tend to share
+    odd_dates: int = 0  # the pairs whose dates were not believed
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """How an earlier result's lists did on the pairs that were made since, in a sample of users."""
+    """Says how an earlier result's lists did on the pairs that sampled users have made since."""
 
     day: date  # of that result
     users: int  # those with a new pair
     offered: float  # the share of the new pairs in which either user was offered the other
     recall: float | None  # at 10, as that result measured its own
     claimed: float | None  # its own
+    recall_by_friends: dict[str, float] = field(default_factory=dict)
+    claimed_by_friends: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ListsSummary:
-    """The recommendations' part of the result's summary."""
+    """Holds the recommendations' part of the result's summary."""
 
     recommendations: int
     ranking: Ranking | None = None

@@ -101,7 +101,10 @@ class FriendReport(ReportSection):
             *text_table(["group", "centre", *names], medians),
             *(["  (each column's median)"] if columns else []),
             *(f"Column {column!r}: {text}." for column, text in treatments if IMPUTED in text),
-            *(f"Left out: {column!r} {reason}." for column, reason in left_out.items()),
+            *(
+                f"Left out of the groups: {column!r} {reason}."
+                for column, reason in left_out.items()
+            ),
         ]
 
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from peakflow.core.lake_names import is_in_lake
 from peakflow.errors import InputError
-from peakflow.friends.algorithm.ranking.values import TRUE
+from peakflow.friends.algorithm.lists.input_values import TRUE
 from peakflow.friends.friendships import EXCLUSIONS, exclusion_links
 from peakflow.pipeline import Rollback
 from peakflow.results.ledger import LINKED_ROWS

@@ -1,5 +1,6 @@
 """The columns that the friend groups read from the user's table, checked before the export."""
 
+from collections import Counter
 from typing import Any
 
 from peakflow.core.names import fold
@@ -8,6 +9,9 @@ from peakflow.sources.table import SourceTable
 
 # So many of a column's values are looked at. More would slow the start of each run.
 _SAMPLE = 1000
+# Users share the values of a column if so many of those values recur, and if all are short.
+# That keeps addresses, secrets and free text in the database.
+_LEAST_RECURRING, _LONGEST_VALUE = 10, 100
 
 
 def columns_to_export(
@@ -23,10 +27,13 @@ def columns_to_export(
     else:
         features = list(map(source.column, settings.feature_columns))
     kinds, weights = settings.overrides(features)
-    codes = settings.missing_codes([*features, *others])
+    in_reasons = list(map(source.column, settings.reason_columns or ()))
+    codes = settings.missing_codes([*features, *others, *in_reasons])
     chosen = {*kinds, *weights, *codes} if settings.takes_all_columns else features
     named = [name for name in features if name in chosen]
     for name in named:
+        if settings.takes_all_columns and name not in {*kinds, *weights}:
+            continue  # the job leaves it out if it is unusable even without its missing values
         declared = kinds.get(name), codes.get(name, [])
         _refuse_unusable(engine, source, name, "feature_columns", settings.scale, *declared)
     for name in map(source.column, settings.profile_columns or ()):
@@ -34,10 +41,20 @@ def columns_to_export(
     reasons = {
         name: _why_unused(engine, source, name, settings.scale)
         for name in features
-        if name not in named
+        if name not in (*named, *in_reasons)
     }
     left_out = {name: reason for name, reason in reasons.items() if reason}
-    return [*(name for name in features if name not in left_out), *others], left_out
+    if settings.friends_table:  # a school or an inviter serves the lists, though it is no feature
+        left_out = {n: why for n, why in left_out.items() if not _is_shared(engine, source, n)}
+    copied = [*(name for name in features if name not in left_out), *others, *in_reasons]
+    return list(dict.fromkeys(copied)), left_out
+
+
+def _is_shared(engine: Any, source: SourceTable, name: str) -> bool:
+    """Tell from a column's first values whether it holds short values that users share."""
+    counts = Counter(map(str, source.first_values(engine, name, _SAMPLE, True) or ()))
+    recurring = sum(count > 1 for count in counts.values())
+    return recurring >= _LEAST_RECURRING and max(map(len, counts)) <= _LONGEST_VALUE
 
 
 def _has_only_friends(settings: FriendGroupsSettings, source: SourceTable) -> bool:

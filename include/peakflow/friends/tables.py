@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from peakflow.friends.recommendation_gates import recommendation_gates
 from peakflow.friends.summaries import MODEL, Group
 from peakflow.store.result_tables import IdType, ResultSchema, key_column
 from peakflow.summaries import Gate, ResultSummary
@@ -62,9 +63,11 @@ class FriendTables(ResultSchema):
     def gates(
         self, result: ResultSummary, last_result: sa.Row[Any] | None, settings: Any
     ) -> list[Gate]:
+        before = (last_result.metrics or {}) if last_result else {}
         return [
             _collapse(result, last_result, settings),
             _lost_values(result, last_result, settings),
+            *recommendation_gates(result.metrics, before, settings.min_list_quality),
         ]
 
 

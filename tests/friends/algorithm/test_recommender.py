@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from sklearn.utils.estimator_checks import check_estimator
 
 from peakflow import DensityPeaks, FriendRecommender
 from peakflow.errors import InputError
@@ -29,6 +30,17 @@ def fitted():
     pairs = pd.concat([pairs, frame((5, at) for at in range(6, 600))], ignore_index=True)
     pairs = pairs[(pairs != 4).all(axis=1)]
     return users, pairs, FriendRecommender().fit(users, pairs)
+
+
+class WithoutTargets(FriendRecommender):
+    """scikit-learn's checks pass targets in the place of the friendships."""
+
+    def fit(self, X, y=None):
+        return super().fit(X)
+
+
+def test_it_passes_the_checks_of_scikit_learn():
+    check_estimator(WithoutTargets(), on_skip=None)
 
 
 def test_lists_are_full_and_their_reasons_true(fitted):

@@ -103,6 +103,32 @@ def test_dated_follows_under_every_limit_equal_the_estimators_and_are_measured_n
     assert outcome["claimed"] == model.recall_[model.method_]
 
 
+def test_shared_values_serve_the_jobs_as_they_serve_the_estimator(site):
+    users, pairs, _ = graphs.schools()
+    users, pairs = users.assign(email=users.index.astype(str) + "@example.com"), pairs[:400]
+    site.load("users", users.reset_index(names="id")[::-1])
+    site.load("pairs", pairs)
+    unknown = {"missing_values": "high_school:school 3", "friends_table": "pairs"}
+    request = site.request(feature_columns="*", reason_columns="plan", partitions=2, **unknown)
+    assert site.run(request, *JOBS)["ranking"]["shared_columns"] == ["high_school"]
+    grouping = DensityPeaks(missing_values={"high_school": "school 3"})
+    model = FriendRecommender(grouping=grouping, reason_columns=["plan"]).fit(users, pairs)
+    assert_lists_equal(site, request, model)
+
+    export = site.run(site.request(feature_columns="*", friends_table="pairs"), "export")
+    assert export["columns"] == ["id", "views", "plan", "high_school"]
+
+    # A profile column is not used, and a reason column need not be a feature.
+    settings = {"feature_columns": "views", "profile_columns": "plan"}
+    request = site.request(friends_table="pairs", reason_columns="high_school", **settings)
+    site.run(request, *JOBS)
+    model = FriendRecommender(reason_columns=["high_school"]).fit(
+        users[["views", "high_school"]], pairs
+    )
+    assert_lists_equal(site, request, model)
+    assert "Same high school" in set(model.recommendations_["reason"])
+
+
 def test_limits_hold_without_friendships_in_several_blocks(site):
     users = pd.DataFrame(counts(400)).add_prefix("f")
     free = FriendRecommender().fit(users)

@@ -288,7 +288,7 @@ def _columns(
         table, kinds, weights, codes, None if may_leave_out else "the array"
     )
     for name, reason in left_out.items():
-        log.warning("Left out: %r %s.", name, reason)
+        log.warning("Left out of the groups: %r %s.", name, reason)
     return columns, left_out
 
 

@@ -1,5 +1,6 @@
-"""The friend recommendations as an estimator, on the same code as the Spark jobs."""
+"""Offer the friend recommendations as an estimator, which runs the same code as the jobs."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any, Self
@@ -8,14 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
 
 from peakflow.core.names import match
 from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.estimator import DensityPeaks
-from peakflow.friends.algorithm.lists.maker import Friendships, ListMaker
+from peakflow.friends.algorithm.lists.maker import Friendships, ListMaker, Profiles
 from peakflow.friends.algorithm.lists.offers import concentration
-from peakflow.friends.algorithm.lists.shards import TIME
+from peakflow.friends.algorithm.lists.shards import TIME, value_columns
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading
 from peakflow.friends.algorithm.recommender_input import (
@@ -24,6 +26,7 @@ from peakflow.friends.algorithm.recommender_input import (
     exclusions_of,
     friendships_of,
     keys_of,
+    profile_values,
     users_by_id,
 )
 from peakflow.friends.algorithm.space import PartitionedSpace, numbered
@@ -43,6 +46,7 @@ class FriendRecommender(BaseEstimator):
     grouping : the `DensityPeaks` that scales and groups the users. None: one with its defaults.
     directed : whether a pair means that `id` follows `friend_id`.
     max_exposure : the most lists that one user may be in. None: no limit.
+    reason_columns : the columns of `users` that a reason may name, as in "Same school".
 
     Attributes
     ----------
@@ -51,13 +55,16 @@ class FriendRecommender(BaseEstimator):
     method_ : "learnt"; "common friends", "most popular" or "recently popular", if that did better
         or there was too little to learn from; or "nearest members", without friendships.
     recall_ : each method's recall at 10 on hidden pairs. Empty if there were too few.
+    recall_by_friends_ : the lists' recall for users with no friend, and with one to three.
+    shared_columns_ : the columns whose values friends tend to share, which the lists use.
+    odd_dates_ : the number of pairs whose dates were not believed.
     hold_out_ : which pairs were hidden: the "latest", or "random" ones, whose recall overstates
         the future. None without friendships.
     search_recall_ : the measured recall of the search for nearest members. None: it was exact.
     coverage_ : the share of users who are in some list.
     top_share_ : the share of all places in the lists that the 25 most offered users hold.
     pair_counts_ : how many rows of `friendships` were pairs, and how many were passed over.
-    grouping_ : the fitted `DensityPeaks`. None if the users have no columns.
+    grouping_ : the fitted `DensityPeaks`. None if the users have no usable feature.
     """
 
     def __init__(
@@ -67,11 +74,13 @@ class FriendRecommender(BaseEstimator):
         grouping: DensityPeaks | None = None,
         directed: bool = False,
         max_exposure: int | None = None,
+        reason_columns: Sequence[str] | None = None,
     ) -> None:
         self.recommendations = recommendations
         self.grouping = grouping
         self.directed = directed
         self.max_exposure = max_exposure
+        self.reason_columns = reason_columns
 
     def fit(
         self, users: Any, friendships: Any = None, exclude: Any = None, eligible: Any = None
@@ -84,21 +93,27 @@ class FriendRecommender(BaseEstimator):
         eligible : whether each user may be offered: a Series by id, flags in the order of
             `users`, or the name of a column of `users`, which is then no feature.
         """
-        names = "recommendations", "directed", "max_exposure"
-        settings = ListSettings.parse(python_values({name: getattr(self, name) for name in names}))
+        given = {name: getattr(self, name) for name in ListSettings.model_fields}
+        settings = ListSettings.parse(python_values(given))
         count, users = settings.recommendations, users_by_id(users)
         if isinstance(eligible, str):
             column = match(eligible, list(map(str, users)), "column", "users")
             users, eligible = users.drop(columns=column), users[column].to_numpy()
         if not len(users) or (users.columns.empty and friendships is None):
             raise InputError("users needs a row, and also a column if there are no friendships.")
+        self.n_features_in_ = users.shape[1]
         keys = keys_of(users.index)
         order = np.argsort(keys)
         ids, keys = users.index[order], keys[order]
         pairs = None if friendships is None else friendships_of(friendships, ids)
         excluded = None if exclude is None else _as_keys(exclusions_of(exclude, ids), keys)
         flags = np.ones(len(ids), bool) if eligible is None else eligible_of(eligible, users.index)
-        space, points, groups = self._group(users)
+        space, points, groups = self._group(users, pairs is not None)
+        wanted = settings.reason_columns or ()
+        named = [match(name, list(map(str, users)), "column", "users") for name in wanted]
+        limits = exclude, eligible, settings.max_exposure, named or None
+        is_ranked = any(each is not None for each in (friendships, *limits))
+        profiles = self._profiles(users.iloc[order], keys, named) if is_ranked else None
         columns = dict(zip(numbered(points.shape[1]), points[order].T, strict=True)) | {
             "id": np.arange(len(ids)),
             "key": keys,
@@ -107,12 +122,9 @@ class FriendRecommender(BaseEstimator):
         }
         sizes = np.bincount(groups[groups >= 0]).tolist()
         with ExitStack() as cached:
-            maker = ListMaker(
-                ArrowRows.of(pa.table(columns)), len(ids), space, sizes, count, cached
-            )
-            if all(
-                each is None for each in (friendships, exclude, eligible, settings.max_exposure)
-            ):
+            rows = ArrowRows.of(pa.table(columns))
+            maker = ListMaker(rows, len(ids), space, sizes, count, cached, profiles=profiles)
+            if not is_ranked:
                 lists = maker.nearest_members()
             else:
                 known = None
@@ -123,17 +135,38 @@ class FriendRecommender(BaseEstimator):
             self._keep(lists.table(), ids)
         self.search_recall_ = maker.search_recall
         self.method_, self.recall_, self.hold_out_, self.pair_counts_ = NEAREST, {}, None, {}
+        self.recall_by_friends_, self.shared_columns_, self.odd_dates_ = {}, [], 0
         if learnt := maker.learnt:
+            self.recall_by_friends_ = learnt.evaluation.recall_by_friends
+            self.shared_columns_, self.odd_dates_ = learnt.shared_columns, learnt.odd_dates
             self.method_, self.pair_counts_ = learnt.method.name, asdict(learnt.counts)
             self.recall_, self.hold_out_ = learnt.evaluation.recall, learnt.evaluation.hold_out
         return self
 
-    def _group(self, users: pd.DataFrame) -> tuple[PartitionedSpace | None, np.ndarray, np.ndarray]:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _profiles(self, users: pd.DataFrame, keys: np.ndarray, named: list[str]) -> Profiles:
+        settings, _ = (self.grouping or DensityPeaks())._settings()
+        values = profile_values(users, named, settings.missing_codes(list(map(str, users))))
+        columns = dict(zip(value_columns(len(values)), values.values(), strict=True))
+        return Profiles(ArrowRows.of(pa.table({"key": keys} | columns)), list(values), named)
+
+    def _group(
+        self, users: pd.DataFrame, has_friendships: bool
+    ) -> tuple[PartitionedSpace | None, np.ndarray, np.ndarray]:
         """Return the space of the scaled users, and each user's point in it and group."""
-        if users.columns.empty:
-            self.grouping_ = None
+        self.grouping_, grouping = None, clone(self.grouping or DensityPeaks())
+        try:
+            self.grouping_ = None if users.columns.empty else grouping.fit(users)
+        except InputError:
+            # With friendships, the users need no column that can shape groups.
+            if not has_friendships or len(getattr(grouping, "left_out_", ())) < users.shape[1]:
+                raise
+        if self.grouping_ is None:
             return None, np.empty((len(users), 0)), np.full(len(users), -1)
-        self.grouping_ = grouping = clone(self.grouping or DensityPeaks()).fit(users)
         points = grouping.scaled(users)
         one_block = Blocks(points, np.ones(len(points)), 1)
         space = PartitionedSpace(

@@ -1,20 +1,30 @@
 """Read what `FriendRecommender.fit` is given. No id passes through a float."""
 
 import re
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.sparse import issparse
+from sklearn.utils import check_array
 
 from peakflow.core.frames import as_pandas
 from peakflow.core.names import fold, names_a_status
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.features.sampling import id_keys
+from peakflow.friends.algorithm.lists.input_values import (
+    FALSE,
+    TRUE,
+    not_a_flag,
+    profile_columns,
+    times_of,
+    value_hashes,
+)
 from peakflow.friends.algorithm.ranking.clock import UNDATED
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries
-from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
 
 PAIR = ["id", "friend_id"]
 
@@ -23,7 +33,9 @@ _NUMERAL = re.compile(r"\s*([-+]?[0-9]+)(\.0*)?\s*")
 
 
 def users_by_id(users: Any) -> pd.DataFrame:
-    """The users' columns, indexed by id. A table that has no index holds its ids in a column."""
+    """Return the users' columns, indexed by id. A table with no index has its ids in a column."""
+    if isinstance(users, np.ndarray) or issparse(users):
+        users = check_array(users, dtype=None, ensure_all_finite=False)
     frame = pd.DataFrame(converted := as_pandas(users))
     if frame.index.name is not None:
         return frame
@@ -54,8 +66,22 @@ def keys_of(ids: pd.Index) -> np.ndarray:
     return id_keys(pa.array(map(_as_text, ids), pa.string()))
 
 
+def profile_values(
+    users: pd.DataFrame, reason_columns: Sequence[str], missing_codes: Mapping[str, list[str]]
+) -> dict[str, np.ndarray]:
+    """Return the hashes of the users' values, in each column that is searched for shared ones."""
+    columns = {str(name): column.infer_objects() for name, column in users.items()}
+    is_numeric = {name: pd.api.types.is_numeric_dtype(each) for name, each in columns.items()}
+    hashes = {}
+    for name in profile_columns(is_numeric, reason_columns):
+        column = columns[name] if is_numeric[name] else columns[name].astype("string")
+        values = pa.table({name: column})[name].combine_chunks()
+        hashes[name] = value_hashes(values, missing_codes.get(name, []))
+    return hashes
+
+
 def friendships_of(table: Any, ids: pd.Index) -> Entries:
-    """The rows of `friendships` as users' numbers, with their times if it has them."""
+    """Return the rows of `friendships` as users' numbers, with their times if it has them."""
     frame = _pairs_frame(table, "friendships")
     for name in frame:
         if names_a_status(str(name)) and _differs(frame[name]):
@@ -72,7 +98,7 @@ def friendships_of(table: Any, ids: pd.Index) -> Entries:
 
 
 def exclusions_of(table: Any, ids: pd.Index) -> Entries:
-    """The rows of `exclude` as users' numbers, both ways."""
+    """Return the rows of `exclude` as users' numbers, both ways."""
     frame = _pairs_frame(table, "exclude")
     users, others = (_numbers(frame[name], ids, "exclude") for name in PAIR)
     rows = Entries(users, others) + Entries(others, users)
@@ -82,7 +108,7 @@ def exclusions_of(table: Any, ids: pd.Index) -> Entries:
 
 
 def eligible_of(flags: Any, ids: pd.Index) -> np.ndarray:
-    """A flag for each of the ids, from a Series by id, or from values in the order of the ids."""
+    """Return a flag for each of the ids, from a Series by id or from values in their order."""
     given = as_pandas(flags)
     if np.ndim(given) != 1:
         raise InputError("eligible must hold a flag for each user, or name a column of users.")

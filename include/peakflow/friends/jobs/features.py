@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from peakflow.core.names import match
+from peakflow.core.names import fold, match
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.features.columns import (
     NO_FEATURE,
@@ -118,6 +118,10 @@ def _choose(step: Step[CenterSettings]) -> tuple[list[Column], dict[str, str]]:
     names = [name for name in export.columns if name not in (export.id_column, *others)]
     codes = settings.missing_codes([*names, *others])
     has_friends = getattr(settings, "friends_table", None)
+    if not settings.takes_all_columns:  # a column that is only for the reasons is no feature
+        in_reasons = exported_names(step, getattr(settings, "reason_columns", None) or ())
+        wanted = set(map(fold, settings.feature_columns))
+        names = [name for name in names if name not in in_reasons or fold(name) in wanted]
     if not settings.takes_all_columns and (names or not has_friends):
         names = exported_names(step, settings.feature_columns)
         if twice := [name for name in names if names.count(name) > 1]:

@@ -41,7 +41,7 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
     features = Features(step)
     names, settings, day = features.names, step.settings, step.request.day
     for column, reason in features.left_out.items():
-        log.info("Left out: %r %s.", column, reason)
+        log.info("Left out of the groups: %r %s.", column, reason)
     named = _named_rows(step, features)
     candidates, gaps = _least_priority(step, features, partitions)
     table = Table(

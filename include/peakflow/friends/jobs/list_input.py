@@ -1,20 +1,31 @@
-"""What the lists are made from, beside the groups: the pairs, the exclusions and the flags."""
+"""Read the pairs, the flags and the profile values that the lists are made from."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.sampling import id_keys
-from peakflow.friends.algorithm.lists.shards import TIME
+from peakflow.friends.algorithm.lists.input_values import (
+    FALSE,
+    TRUE,
+    not_a_flag,
+    profile_columns,
+    times_of,
+    value_hashes,
+)
+from peakflow.friends.algorithm.lists.maker import Profiles
+from peakflow.friends.algorithm.lists.shards import TIME, value_columns
 from peakflow.friends.algorithm.ranking.pairs import NOBODY
-from peakflow.friends.algorithm.ranking.values import FALSE, TRUE, not_a_flag, times_of
+from peakflow.friends.jobs.features import exported_names
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
 from peakflow.rows.shuffle import join
 from peakflow.sources.links import DATE
 from peakflow.spark.step import Step
+from peakflow.summaries import ExportSummary
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic
     from peakflow.friends.settings import FriendGroupsSettings
@@ -46,6 +57,30 @@ def with_flags(step: Step[FriendGroupsSettings], users: ArrowRows) -> ArrowRows:
         return rows.append_column("key", _keys_of(rows["id"])).append_column("eligible", eligible)
 
     return users.map_each(add, schema)
+
+
+def read_profiles(step: Step[FriendGroupsSettings]) -> Profiles | None:
+    """Hash the values of the exported columns, except those that were read for another purpose."""
+    settings, export = step.settings, step.upstream(ExportSummary)
+    named = exported_names(step, settings.reason_columns or ())
+    unused = export.id_column, *exported_names(step, settings.other_columns)
+    schema = step.input.scan("rows").schema
+    is_numeric = {
+        name: pd.api.types.is_numeric_dtype(pd.ArrowDtype(schema.field(name).type))
+        for name in export.columns
+        if name not in unused
+    }
+    if not (names := profile_columns(is_numeric, named)):
+        return None
+    columns, codes = value_columns(len(names)), settings.missing_codes(export.columns)
+
+    def hashed(rows: pa.RecordBatch) -> pa.RecordBatch:
+        both = zip(names, columns, strict=True)
+        hashes = {column: value_hashes(rows[column], codes.get(name, [])) for name, column in both}
+        return pa.record_batch({"key": _keys_of(rows["id"])} | hashes)
+
+    hashes = pa.schema(dict.fromkeys(["key", *columns], pa.int64()))
+    return Profiles(step.scan_exported(names, columns).map_each(hashed, hashes), names, named)
 
 
 def _keys_of(ids: pa.Array) -> pa.Array:

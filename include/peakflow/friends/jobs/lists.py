@@ -19,9 +19,9 @@ from peakflow.friends.algorithm.lists.outcomes import ListState
 from peakflow.friends.algorithm.ranking.pairs import PairReading
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.friends.friendships import EXCLUSIONS, FRIENDSHIPS
-from peakflow.friends.jobs.list_input import as_keys, with_flags
+from peakflow.friends.jobs.list_input import as_keys, read_profiles, with_flags
 from peakflow.friends.jobs.members import all_rows
-from peakflow.friends.recommendation_summary import NEAREST, ListsSummary, Ranking
+from peakflow.friends.recommendation_summary import LEARNT, NEAREST, ListsSummary, Ranking
 from peakflow.friends.summaries import CentersSummary, ClassifySummary
 from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.rows.shuffle import aggregate
@@ -52,13 +52,14 @@ def write_lists(
         nobody = lists_schema(step.input.scan("members").schema).empty_table()
         return ListsSummary(recommendations=step.output.write("recommendations", nobody))
     limits = settings.exclude_table, settings.eligible_column, settings.max_exposure
-    is_ranked = settings.friends_table or any(limits)
+    is_ranked = settings.friends_table or settings.reason_columns or any(limits)
     tasks = _size_for_ranking(step, export) if is_ranked else 1
     rows = all_rows(step, step.upstream(ClassifySummary).rounds, space.names)
     users, friendships = with_flags(step, rows.without("reason")), _friendships(step, export)
     features = space if step.upstream(CentersSummary).has_features else None
+    profiles = read_profiles(step) if is_ranked else None
     with ExitStack() as cached:
-        maker = ListMaker(users, export.rows, features, sizes, count, cached, tasks)
+        maker = ListMaker(users, export.rows, features, sizes, count, cached, tasks, profiles)
         if is_ranked:
             excluded = as_keys(step.input.scan(EXCLUSIONS)) if settings.exclude_table else None
             lists = maker.ranked(friendships, excluded, settings.directed, settings.max_exposure)
@@ -113,7 +114,7 @@ def _describe_ranking(
     method, evaluation = learnt.method, learnt.evaluation
     return Ranking(
         method=method.name,
-        newcomers=NEAREST if method.nearest_for_newcomers else method.name,
+        newcomers=LEARNT if method.newcomer_ranker else NEAREST,
         recall=evaluation.recall,
         hold_out=evaluation.hold_out,
         hidden_pairs=evaluation.hidden_pairs,
@@ -123,6 +124,10 @@ def _describe_ranking(
         directed=reading.directed,
         learnt_share=reading.share,
         max_exposure=step.settings.max_exposure,
+        list_length=step.settings.recommendations,
+        recall_by_friends=evaluation.recall_by_friends,
+        shared_columns=learnt.shared_columns,
+        odd_dates=learnt.odd_dates,
         **concentration(exposures, users),
     )
 
@@ -138,13 +143,13 @@ def _exposures(lists: ArrowRows, partitions: int) -> np.ndarray:
 
 
 def _earlier_lists(step: Step) -> tuple[date, ListState] | None:
-    """The day and the lists of the result that the run builds on, while its folder has them."""
+    """Return the day and the lists of the result that the run builds on, if they are still kept."""
     previous = step.upstream(PreviousSummary) if step.request.builds_on else None
     if not previous or not previous.folder:
         return None
     folder = step.folder(previous.folder)
     try:
         return previous.day, ListState.from_bytes(folder.get(LIST_STATE))
-    except (InputError, FileNotFoundError, BadZipFile, ValueError, EOFError):
+    except (InputError, FileNotFoundError, BadZipFile, ValueError, KeyError, EOFError):
         log.info("The lists of %s are not there to be measured.", previous.day)
         return None

@@ -7,7 +7,7 @@ from peakflow.friends.algorithm.ranking.methods import Method
 from tests.friends.algorithm.ranking.graphs import check_lists, community, lists_of, site
 
 PAIRS = site(400)[1].to_numpy()
-POPULAR = Method("most popular", nearest_for_newcomers=False)
+POPULAR = Method("most popular")
 
 
 def test_a_place_goes_to_the_best_offer_and_the_loser_takes_its_next():

@@ -5,6 +5,7 @@ import pytest
 
 from peakflow.friends.algorithm.lists import outcomes
 from peakflow.friends.algorithm.lists.outcomes import ListState
+from peakflow.friends.algorithm.ranking.learning import Evaluation
 from tests.friends.algorithm.ranking.graphs import community, keys
 
 DAY, KEYS = date(2026, 1, 1), keys(12)
@@ -15,7 +16,8 @@ NEW = [(5, 0), (0, 7), (1, 8), (0, 10)]
 
 
 def outcome(hold_out, new=NEW):
-    state = ListState.before_lists(community(12, OLD), KEYS, "pairs", hold_out, 0.3)
+    claims = Evaluation(hold_out, 0, 0, {"learnt": 0.3}, {"no friend": 0.1})
+    state = ListState.before_lists(community(12, OLD), KEYS, "pairs", claims, "learnt")
     state = ListState.from_bytes(state.with_lists(*KEYS[LISTS[:2]], LISTS[2]).to_bytes())
     pairs = [*OLD, *new]
     return state.outcome(community(12, pairs, times=np.arange(len(pairs), dtype=float)), KEYS, DAY)
@@ -24,7 +26,9 @@ def outcome(hold_out, new=NEW):
 def test_a_case_worked_by_hand():
     found = outcome("random")
     assert (found.day, found.users, found.offered, found.claimed) == (DAY, 6, 0.5, 0.3)
-    assert found.recall == pytest.approx(1 / 3 / 6)
+    assert found.recall == pytest.approx(1 / 3 / 5)
+    assert found.recall_by_friends == {"no friend": 0, "1 to 3 friends": found.recall}
+    assert found.claimed_by_friends == {"no friend": 0.1}
 
 
 def test_after_a_claim_in_time_the_recall_is_among_the_users_seen_by_then():

@@ -35,7 +35,8 @@ def community(size, pairs, nearest=(), times=None, directed=False):
 
 def lists_of(whole, method, users=None, count=10, max_exposure=None):
     users = np.arange(len(whole)) if users is None else np.array(users)
-    return pa.concat_tables(Lists(whole, method, count, max_exposure).of(users)).to_pandas()
+    lists = pa.concat_tables(Lists(whole, method, count, max_exposure).of(users))
+    return lists.sort_by("id").to_pandas()
 
 
 def changing_fashions(size=500, count=4000, seed=0):
@@ -45,6 +46,23 @@ def changing_fashions(size=500, count=4000, seed=0):
     stars = (np.arange(count) * 25 // count + random.integers(5, size=count))[::2]
     pairs[::2, 1] = stars
     return pairs, np.arange(count, dtype=float)
+
+
+def schools(size=800, pupils=5):
+    """Users whose friends are mostly from their small school, their pairs, and those with none."""
+    random, ids = np.random.default_rng(0), np.arange(size)
+    users = pd.DataFrame(
+        {
+            "views": random.random(size),
+            "plan": random.choice(["free", "paid"], size),
+            "high_school": [f"school {at // pupils}" for at in ids],
+        }
+    )
+    one = random.integers(size, size=3 * size)
+    pairs = np.column_stack([one, one // pupils * pupils + random.integers(pupils, size=len(one))])
+    pairs = pd.DataFrame(np.vstack([pairs, random_pairs(size, size // 4, 1)]))
+    pairs = pairs[(pairs % 11 > 0).all(axis=1) & (pairs[0] != pairs[1])]
+    return users, pairs.set_axis(["id", "friend_id"], axis=1), np.setdiff1d(ids, pairs)
 
 
 def random_pairs(size, count, seed=0):

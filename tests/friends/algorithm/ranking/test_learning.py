@@ -55,7 +55,7 @@ def test_with_times_the_ranker_follows_the_fashion():
 def test_on_the_latest_pairs_a_baseline_must_lead_by_more_than_chance(monkeypatch, lead, chosen):
     def recalls(_, users, methods):
         found = np.arange(len(users)) % 2 * 0.8
-        names = "nearest members", *(each.name for each in methods)
+        names = (each.name for each in methods)
         return {name: found + lead * (name == "recently popular") for name in names}
 
     monkeypatch.setattr("peakflow.friends.algorithm.ranking.learning._recalls", recalls)
@@ -141,11 +141,16 @@ def test_a_hub_with_200_000_friends_gets_its_list_and_is_a_friend_in_common():
 
 
 @pytest.mark.parametrize("first_friend", ["a star", "the nearest member"])
-def test_newcomers_keep_their_nearest_members_unless_the_hold_out_shows_better(first_friend):
+def test_newcomers_are_offered_whatever_first_friends_have_been(first_friend):
     size = 1000
     nearest = [(user, (user ^ 1) + 2 * step) for user in range(10, 980) for step in range(10)]
-    friends = {"a star": lambda user: user % 5, "the nearest member": lambda user: user ^ 1}
-    pairs = [(user, friends[first_friend](user)) for user in range(10, 980)]
-    whole = community(size, [*pairs, *random_pairs(100, 600)], nearest)
-    method, _ = learn(whole, keys(size))
-    assert method.nearest_for_newcomers == (first_friend == "the nearest member")
+    friends = {
+        "a star": lambda user: user // 10 % 5 + 1,
+        "the nearest member": lambda user: user ^ 1,
+    }
+    pairs = [(user, friends[first_friend](user)) for user in range(10, 900)]
+    whole = community(size, [*pairs, *random_pairs(200, 900)], nearest)
+    method, evaluation = learn(whole, keys(size))
+    lists = lists_of(whole, method, range(900, 980))
+    assert (lists["friend_id"] == lists["id"].map(friends[first_friend])).sum() > 60
+    assert evaluation.recall_by_friends["no friend"] > 0.6

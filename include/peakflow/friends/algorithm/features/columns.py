@@ -156,7 +156,9 @@ def choose_columns(
         elif not insisted and any_varies and not contents.varies:
             left_out[name] = "has one value"
         elif isinstance(column := read_as(name, contents, kinds.get(name), codes), str):
-            raise unusable_column(named_in or "feature_columns", name, column)
+            if named_in or name in kinds or name in weights:
+                raise unusable_column(named_in or "feature_columns", name, column)
+            left_out[name] = column
         else:
             columns.append(replace(column, weight=weights.get(name), missing_codes=codes))
     return columns, left_out

@@ -33,19 +33,19 @@ def fill(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give rows that still want more any user with room whom `allows` lets them have.
 
-    Those with room stand in a ring, which each row enters at its own place.
+    Each row starts at another place among the users with room, and goes round them in order.
     """
     rows, others = np.empty((2, 0), int)
     reach = wanted.max(initial=0)
-    while len(short := np.flatnonzero(wanted)) and len(ring := np.flatnonzero(room > 0)):
-        steps = np.arange(min(reach, len(ring)))[:, None]
-        seats = (steps + np.arange(len(short)) * len(ring) // len(short)) % len(ring)
-        asking, offered = np.tile(short, len(steps)), ring[seats.ravel()]
+    while len(short := np.flatnonzero(wanted)) and len(with_room := np.flatnonzero(room > 0)):
+        steps = np.arange(min(reach, len(with_room)))[:, None]
+        places = (steps + np.arange(len(short)) * len(with_room) // len(short)) % len(with_room)
+        asking, offered = np.tile(short, len(steps)), with_room[places.ravel()]
         new = ~np.isin(pack(asking, offered), pack(rows, others)) & allows(asking, offered)
         asking, offered = asking[new], offered[new]
         taken = admit(asking, offered, wanted, room)
         rows, others = np.append(rows, asking[taken]), np.append(others, offered[taken])
-        if reach >= len(ring):
+        if reach >= len(with_room):
             break
         reach *= 2
     return rows, others

@@ -1,4 +1,4 @@
-"""The steps that make the lists, in their order.
+"""Make the lists, step by step.
 
 Each user's nearest members are found first. Without friendships or limits, they are the lists.
 Otherwise the graph is built in shards, one task learns a ranker on it, and several tasks each rank
@@ -8,7 +8,7 @@ thousand users reach nearly everyone, so fetching only a part of it would save n
 
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import date
@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from peakflow.friends.algorithm.lists.introductions import introductions
 from peakflow.friends.algorithm.lists.offers import Lists, with_similarity
 from peakflow.friends.algorithm.lists.outcomes import ListState
 from peakflow.friends.algorithm.lists.shards import (
@@ -45,13 +46,22 @@ _PAIR = "id", "friend_id"
 
 @dataclass(frozen=True)
 class Friendships:
-    """The pairs that the lists are learnt from, and that are never offered."""
+    """Holds the pairs that the lists are learnt from, and that are never offered."""
 
     pairs: ArrowRows  # `id` and `friend_id` as keys, and their `TIME` if it is known
     rows: int
     reading: PairReading
     source: str = ""  # what they were read from, and how
     earlier: tuple[date, ListState] | None = None  # a night's lists, to be measured on these pairs
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Holds the columns in which users may share values."""
+
+    rows: ArrowRows  # each user's `key`, and then the `value_columns`
+    names: Sequence[str]  # of those columns, in the user's table
+    reason_columns: Sequence[str]  # those that a reason may name
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,9 @@ class Learnt:
     dated: bool
     state: ListState  # without the lists
     outcome: Outcome | None
+    shared_columns: list[str]  # those whose values friends tend to share
+    odd_dates: int
+    introduced: np.ndarray | None  # the newcomer to offer to each user
 
 
 @dataclass
@@ -75,6 +88,7 @@ class ListMaker:
     recommendations: int
     cached: ExitStack
     tasks: int = 1  # that rank at once
+    profiles: Profiles | None = None
 
     learnt: Learnt | None = field(default=None, init=False)
     search_recall: float | None = field(default=None, init=False)  # None if the search is exact
@@ -93,12 +107,24 @@ class ListMaker:
     ) -> ArrowRows:
         """Rank each user's candidates. `excluded` has the keys of pairs that are never offered."""
         shards = self._shards(friendships, both_ways(excluded) if excluded else None, directed)
+        names = self.profiles.names if self.profiles else ()
+        assemble = partial(WholeGraph.of, directed=directed, names=names)
         if friendships and friendships.reading.share:
-            work = partial(_learn, directed, friendships.source, friendships.earlier)
+            work = partial(_learn, assemble, friendships.source, friendships.earlier)
             found = shuffle(1, work, pa.schema({"pickled": pa.binary()}), whole_graph(shards))
             self.learnt = pickle.loads(found.table()["pickled"][0].as_py())
         method = self.learnt.method if self.learnt else Method(NEAREST)
-        rank = partial(_rank, directed, method, self.recommendations, max_exposure)
+        introduced = self.learnt.introduced if self.learnt else None
+        lists = partial(
+            Lists,
+            method=method,
+            count=self.recommendations,
+            max_exposure=max_exposure,
+            introduced=introduced,
+        )
+        rank = partial(
+            _rank, assemble, lists, self.profiles.reason_columns if self.profiles else ()
+        )
         tasks = 1 if max_exposure else self.tasks  # the places under a cap are shared out in one
         sources = whole_graph(shards), own_users(shards)
         return shuffle(tasks, rank, lists_schema(self.users.schema), *sources)
@@ -121,7 +147,8 @@ class ListMaker:
         count = math.ceil(least / self.tasks) * self.tasks
         dated = pairs is not None and TIME in pairs.schema.names
         builder = GraphBuilder(self.space, reading, dated, count, needed)
-        return self._cache(builder.build(users, pairs, excluded, nearest))
+        profiles = self.profiles.rows if self.profiles else None
+        return self._cache(builder.build(users, profiles, pairs, excluded, nearest))
 
     def _search(self, users: ArrowRows, barred: list[ArrowRows], count: int) -> ArrowRows:
         """Find the nearest members of each grouped user's group, but for the `barred` pairs."""
@@ -178,29 +205,44 @@ def _with_lists(users: pa.Table, *tables: pa.Table) -> list[pa.Table]:
 
 
 def _learn(
-    directed: bool, source: str, earlier: tuple[date, ListState] | None, shards: pa.Table
+    assemble: Callable[..., WholeGraph],
+    source: str,
+    earlier: tuple[date, ListState] | None,
+    shards: pa.Table,
 ) -> Iterator[pa.RecordBatch]:
-    whole = WholeGraph.of(shards, None, directed)
+    whole = assemble(shards, None)
     del shards  # so that their memory is freed
     community, keys, outcome = whole.community, whole.keys, None
     method, evaluation = learn(community, keys)
     if earlier and earlier[1].source == source:
         outcome = earlier[1].outcome(community, keys, earlier[0])
-    claimed = evaluation.recall.get(method.name, math.nan)
-    state = ListState.before_lists(community, keys, source, evaluation.hold_out, claimed)
-    counts = PairCounts.of(whole.tally, directed)
-    learnt = Learnt(method, evaluation, counts, community.dated, state, outcome)
+    learnt = Learnt(
+        method=method,
+        evaluation=evaluation,
+        counts=PairCounts.of(whole.tally, community.directed),
+        dated=community.dated,
+        state=ListState.before_lists(community, keys, source, evaluation, method.name),
+        outcome=outcome,
+        shared_columns=[each.name for each in community.categories],
+        odd_dates=whole.odd_dates,
+        introduced=introductions(community, method),
+    )
     yield pa.record_batch({"pickled": [pickle.dumps(learnt)]})
 
 
 def _rank(
-    directed: bool, method: Method, count: int, cap: int | None, shards: pa.Table, own: pa.Table
+    assemble: Callable[..., WholeGraph],
+    make_lists: Callable[..., Lists],
+    reason_columns: Sequence[str],
+    shards: pa.Table,
+    own: pa.Table,
 ) -> Iterator[pa.Table]:
     if not len(own):
         return
-    whole = WholeGraph.of(shards, own, directed)
+    whole = assemble(shards, own)
     del shards  # so that their memory is freed
-    for lists in Lists(whole.community, method, count, cap).of(whole.own):
+    named = [each for each in whole.categories if each.name in reason_columns]
+    for lists in make_lists(whole.community, reason_categories=named).of(whole.own):
         for at, name in enumerate(("id", "friend_id")):
             lists = lists.set_column(at, name, whole.ids.take(lists[name]))
         yield lists

@@ -1,7 +1,7 @@
-"""Each user's list of recommendations, with scores and reasons."""
+"""Turn each user's scored candidates into a list of offers, each with a reason."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,15 @@ import pyarrow.compute as pc
 
 from peakflow.friends import reasons
 from peakflow.friends.algorithm.lists.exposure import admit, fill
-from peakflow.friends.algorithm.ranking.candidates import CandidateTable, candidates_needed
+from peakflow.friends.algorithm.ranking.candidates import (
+    candidates_needed,
+    in_batches,
+)
+from peakflow.friends.algorithm.ranking.categories import Category
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.features import PairFeatures
 from peakflow.friends.algorithm.ranking.graph import places_in_rows, slices_by_cost
-from peakflow.friends.algorithm.ranking.methods import Method, best_columns, nearness, similarity
+from peakflow.friends.algorithm.ranking.methods import Method, best_columns, similarity
 from peakflow.friends.algorithm.ranking.pairs import pack
 from peakflow.friends.recommendation_summary import MOST_OFFERED
 
@@ -39,26 +43,28 @@ class Lists:
     method: Method
     count: int
     max_exposure: int | None = None
+    introduced: np.ndarray | None = None  # the newcomer to offer to each user, or `NOBODY`
+    reason_categories: Sequence[Category] = ()  # the columns that a reason may name
 
     def of(self, users: np.ndarray) -> Iterator[pa.Table]:
-        """The lists of `users`, in rising order. Under a cap, they must be all users."""
+        """Yield the lists of `users`, whose numbers must rise. A cap needs all the users."""
         if self.max_exposure is None:
             return (self._table(each) for each in self._offers(users, self.count))
         return self._capped(users, self.max_exposure)
 
     def _offers(self, users: np.ndarray, most: int | None) -> Iterator[np.ndarray]:
-        """Each user's best candidates, in order."""
-        community = self.community
-        for batch in community.batches(users, candidates_needed(self.count)):
-            candidates = CandidateTable.find(community, batch, self.count)
-            scores = self.method.scores(self._features, candidates)
-            if self.method.nearest_for_newcomers:
-                new = community.graph.degrees[batch] == 0
-                scores[new] = nearness(community, candidates, new)
+        """Yield each user's `most` best candidates, in order."""
+        introduced = self.introduced if self.count > 1 else None
+        for candidates in in_batches(self.community, users, self.count, introduced):
+            batch, scores = candidates.users, self.method.scores(self._features, candidates)
+            if introduced is not None:
+                is_introduced = candidates.others == introduced[batch, None]
+                scores = _with_place_for(is_introduced, scores, candidates.valid, self.count)
             columns = best_columns(scores, candidates.valid, most)
             rows, places = np.nonzero(np.take_along_axis(candidates.valid, columns, axis=1))
             chosen = rows, columns[rows, places]
-            grounds = candidates.is_nearest[chosen], candidates.sums["three_steps"][chosen] > 0
+            paths = candidates.sums.get("three_steps", np.zeros(scores.shape))
+            grounds = candidates.is_nearest[chosen], paths[chosen] > 0
             fields = [batch[rows], candidates.others[chosen], scores[chosen], *grounds]
             yield np.rec.fromarrays(fields, dtype=_OFFER).view(np.ndarray)
 
@@ -74,6 +80,7 @@ class Lists:
             # Each wave leaves the later ones their part of every user's places.
             kept = cap * (len(users) - done) // len(users)
             offers = np.concatenate(list(self._offers(wave, None)))
+            offers = offers[np.argsort(offers["user"], kind="stable")]
             offers = offers[np.lexsort((places_in_rows(offers["user"]), -offers["score"]))]
             wanted, room = np.zeros(len(users), int), left - kept
             wanted[wave] = count
@@ -85,7 +92,7 @@ class Lists:
             yield from (self._table(offers, part) for part in list(parts) or [slice(0)])
 
     def _filling(self, offers: np.ndarray, wanted: np.ndarray, room: np.ndarray) -> np.ndarray:
-        """Offers with a score of 0, for the users whose candidates had too little room."""
+        """Return offers with a score of 0 for the users whose candidates had too little room."""
         made = pack(offers["user"], offers["friend"])
 
         def allows(users: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -102,7 +109,8 @@ class Lists:
         offers = offers[part]
         user, friend, is_wider = offers["user"], offers["friend"], offers["is_wider"]
         mutual = community.mutual_friends(user, friend)
-        grounds = {reasons.SIMILAR: offers["is_nearest"], reasons.POPULAR: self._popular[friend]}
+        grounds = self._same_values(user, friend)
+        grounds |= {reasons.SIMILAR: offers["is_nearest"], reasons.POPULAR: self._popular[friend]}
         if community.directed:
             said = _reasons(mutual, reasons.followed_by, grounds)
             said = pc.if_else(community.pairs.are_friends(friend, user), reasons.FOLLOWS_YOU, said)
@@ -122,6 +130,12 @@ class Lists:
             }
         )
 
+    def _same_values(self, users: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
+        """Mark, for each column that may be named, the pairs whose rarest shared value is in it."""
+        shared = {each.name: each.shared(users, others) for each in self.reason_categories}
+        rarest = np.max(list(shared.values()), axis=0, initial=0)
+        return {reasons.same(name): (each == rarest) & (each > 0) for name, each in shared.items()}
+
     @cached_property
     def _features(self) -> PairFeatures:
         return PairFeatures(self.community)
@@ -130,6 +144,16 @@ class Lists:
     def _popular(self) -> np.ndarray:
         degrees = self.community.followers.degrees
         return degrees > max(np.quantile(degrees, _POPULAR_QUANTILE), 1)
+
+
+def _with_place_for(
+    is_introduced: np.ndarray, scores: np.ndarray, valid: np.ndarray, count: int
+) -> np.ndarray:
+    """Raise the score of each row's introduced candidate just enough to be in the list."""
+    rows, columns = np.nonzero(is_introduced)
+    last = np.sort(np.where(valid[rows], scores[rows], 0))[:, -count]
+    scores[rows, columns] = np.maximum(scores[rows, columns], np.nextafter(last, np.inf))
+    return scores
 
 
 def with_similarity(nearest: Any) -> Any:
@@ -143,7 +167,7 @@ def with_similarity(nearest: Any) -> Any:
 
 
 def concentration(exposures: np.ndarray, users: int) -> dict[str, Any]:
-    """The `Ranking`'s figures on how often users are offered, given each one's number of lists."""
+    """Measure how evenly users are offered, given the number of lists that each one is in."""
     most = np.sort(exposures)[-MOST_OFFERED:]
     return {
         "coverage": int(np.count_nonzero(exposures)) / users,

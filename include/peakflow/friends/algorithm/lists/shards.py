@@ -5,17 +5,19 @@ only adds so many numbers to one shard's sort.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from peakflow.friends.algorithm.ranking.clock import to_ticks
+from peakflow.friends.algorithm.ranking.categories import Category
+from peakflow.friends.algorithm.ranking.clock import UNDATED, to_ticks
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.graph import Graph
+from peakflow.friends.algorithm.ranking.odd_dates import odd_dates
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, Entries, PairReading, numbers_of
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.rows.arrow_rows import ArrowRows, with_columns
@@ -26,6 +28,11 @@ _ENTRIES_A_SHARD = 2_000_000
 
 TIME = "time"  # the column with the time of a pair, in seconds
 _KEY_PAIRS = pa.schema({"id": pa.int64(), "friend_id": pa.int64()})
+
+
+def value_columns(count: int) -> list[str]:
+    """Name the columns that hold the hashes of the users' profile values."""
+    return [f"value{at}" for at in range(count)]
 
 
 def shards_needed(users: int, pairs: int, nearest: int) -> int:
@@ -43,20 +50,24 @@ class GraphBuilder:
     def build(
         self,
         users: ArrowRows,
+        profiles: ArrowRows | None,
         pairs: ArrowRows | None,
         excluded: ArrowRows | None,
         nearest: ArrowRows | None,
     ) -> ArrowRows:
         """Return a row for each user, and one with no `key` for each shard's tally of the pairs.
 
-        `users` has `key`, `id`, `eligible` and the features. The others have keys as `id` and
-        `friend_id`. `pairs` may have their `TIME`, and `nearest` has `position`.
+        `users` has `key`, `id`, `eligible` and the features, and `profiles` has each user's `key`
+        and `value_columns`. The others have keys as `id` and `friend_id`. `pairs` may have their
+        `TIME`, and `nearest` has `position`.
         """
         nobody = ArrowRows.of(with_columns(_KEY_PAIRS, position=pa.int32()).empty_table())
         incoming = None if self.reading.directed else pairs
+        profiles = profiles or ArrowRows.of(pa.schema({"key": pa.int64()}).empty_table())
         users = users.select("key", "id", "eligible", *(self.space.names if self.space else ()))
         schema = with_columns(
             users.select("key", "id", "eligible").schema,
+            **dict.fromkeys(profiles.schema.names[1:], pa.int64()),
             points=pa.list_(pa.float64()),
             nearest=pa.list_(pa.int32()),
             friends=pa.list_(pa.int32()),
@@ -71,6 +82,7 @@ class GraphBuilder:
             schema,
             (users.select("key"), TO_EVERY_PARTITION),
             (users, self._by_key("key")),
+            (profiles, self._by_key("key")),
             (pairs or nobody, self._by_key("id")),
             (incoming or nobody, self._by_key("friend_id")),
             (excluded or nobody, self._by_key("id")),
@@ -86,6 +98,7 @@ class GraphBuilder:
         schema: pa.Schema,
         all_keys: pa.Table,
         users: pa.Table,
+        profiles: pa.Table,
         outgoing: pa.Table,
         incoming: pa.Table,
         excluded: pa.Table,
@@ -102,7 +115,7 @@ class GraphBuilder:
         yield pa.Table.from_pylist([{"tally": tally}], schema)
         if not len(users):
             return
-        users = users.sort_by("key")
+        users, profiles = users.sort_by("key"), profiles.sort_by("key")
         first = int(keys.searchsorted(users["key"][0].as_py()))
         span, found = range(first, first + len(users)), entries(members)
         nearest = np.full((len(span), self.nearest), NOBODY, np.int32)
@@ -118,6 +131,7 @@ class GraphBuilder:
         }
         if pairs.times is not None:
             columns["times"] = _lists(pairs, span, pairs.times)
+        columns |= {name: profiles[name] for name in profiles.column_names[1:]}
         yield pa.table({name: users[name] for name in ("key", "id", "eligible")} | columns)
 
 
@@ -133,21 +147,29 @@ def own_users(shards: ArrowRows) -> Source:
 
 @dataclass(frozen=True)
 class WholeGraph:
-    """All the shards, put together in one task."""
+    """Holds all the shards, put together in one task."""
 
     ids: pa.Array
     keys: np.ndarray
     community: Community
     own: np.ndarray  # the users whom this task ranks for
     tally: np.ndarray  # for `PairCounts`
+    categories: list[Category]  # all of them, where the community has only those that tell
+    odd_dates: int  # the pairs whose dates were not believed
 
     @classmethod
-    def of(cls, shards: pa.Table, own: pa.Table | None, directed: bool) -> "WholeGraph":
-        """Put the graph together from what `whole_graph` and `own_users` have sent."""
+    def of(
+        cls, shards: pa.Table, own: pa.Table | None, directed: bool, names: Sequence[str]
+    ) -> "WholeGraph":
+        """Put the graph together from what `whole_graph` and `own_users` have sent.
+
+        `names` are the profile columns whose values the shards hold.
+        """
         tally = np.sum(shards["tally"].drop_null().to_pylist(), axis=0)
         users = _in_order(shards)
-        ticks = to_ticks(_flat(users["times"])) if "times" in users.column_names else None
-        pairs = Graph.of(_lengths(users["friends"]), _flat(users["friends"]), ticks)
+        pairs, odd = Graph.of(_lengths(users["friends"]), _flat(users["friends"])), 0
+        if "times" in users.column_names:
+            pairs, odd = _with_ticks(pairs, _flat(users["times"]), directed)
         points, nearest = (_flat(users[n]).reshape(len(users), -1) for n in ("points", "nearest"))
         numbers, degrees, barred = (
             np.empty(0, int),
@@ -159,12 +181,22 @@ class WholeGraph:
             numbers, barred = own["user"].to_numpy(), _flat(own["barred"])
             degrees[numbers] = _lengths(own["barred"])
         eligible = users["eligible"].to_numpy()
+        columns = zip(names, value_columns(len(names)), strict=True)
+        categories = [Category.of(name, users[column].to_numpy()) for name, column in columns]
         community = Community.of(
-            pairs, directed, Graph.of(degrees, barred), eligible, points, nearest
+            pairs, directed, Graph.of(degrees, barred), eligible, points, nearest, categories
         )
         # Copies, since a view of one column would keep every shard alive.
         ids, keys = pa.concat_arrays(users["id"].chunks), users["key"].to_numpy().copy()
-        return cls(ids, keys, community, numbers, tally)
+        return cls(ids, keys, community, numbers, tally, categories, odd)
+
+
+def _with_ticks(pairs: Graph, times: np.ndarray, directed: bool) -> tuple[Graph, int]:
+    """Return the graph with its ticks, and the number of pairs whose dates were not believed."""
+    pairs = replace(pairs, ticks=to_ticks(times))
+    if (is_odd := odd_dates(pairs, times, directed)).any():
+        pairs = replace(pairs, ticks=to_ticks(np.where(is_odd, UNDATED, times)))
+    return pairs, int(is_odd.sum()) // (1 if directed else 2)
 
 
 def _in_order(shards: pa.Table) -> pa.Table:

@@ -1,10 +1,11 @@
-"""Whom a user might be offered, and the paths that lead to each of them."""
+"""Find whom a user might be offered, and the paths that lead to each of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from peakflow.friends.algorithm.ranking.community import SPELL, Community
+from peakflow.friends.algorithm.ranking.community import MEDIUM_TERM, Community
 from peakflow.friends.algorithm.ranking.graph import places_in_rows
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack
 from peakflow.friends.algorithm.ranking.paths import Paths
@@ -15,6 +16,10 @@ SPARE_NEAREST = 10
 SPARE_POPULAR = 15
 SPARE_TWO_STEP = 50
 SPARE_FOLLOWERS = 10
+# Candidates who share a value with the user.
+_PEERS = 10
+# A newcomer's candidates among the friends of the users who share its values, from all columns.
+_FRIENDS_OF_PEERS = 150
 # Who is popular lately says more than who ever was, so times move so many from the two-step source.
 _MORE_POPULAR = 15
 # Candidates among the friends of the users whose friends are most like the user's own.
@@ -25,7 +30,7 @@ _LEAST_ACTIVITY = 0.3  # in pairs; it keeps a quiet user with many paths among t
 
 
 def nearest_needed(count: int) -> int:
-    """How many nearest members a user needs, for a list of `count` recommendations."""
+    """Return how many nearest members a user needs for a list of `count` recommendations."""
     return max(count, STANDARD_COUNT) + SPARE_NEAREST
 
 
@@ -36,10 +41,10 @@ def candidates_needed(count: int) -> int:
 
 @dataclass(frozen=True)
 class CandidateTable:
-    """Arrays with a row a user and a column a candidate.
+    """Holds arrays with a row for each user and a column for each candidate.
 
-    A row holds nearest members, followers, popular users, and users two and three steps away,
-    each best first. That order breaks ties between scores.
+    A row holds nearest members, users who share values, followers, popular users, and users two
+    and three steps away, each best first. That order breaks ties between scores.
 
     With d for a degree, `sums` has, over the common friends a:
     - `common`, of 1; `adamic_adar`, of 1 / log d(a); `allocation`, of 1 / d(a);
@@ -48,7 +53,8 @@ class CandidateTable:
     - with follows, `followed_by`, of 1 where the user follows a, and a the candidate;
 
     and `three_steps`, of 1 / sqrt(d(a) d(b)) over the paths user - a - b - candidate. With
-    times it has that again, by how new the `third_step` is.
+    times it has that again, by how new the `third_step` is. Newcomers, who are the users with no
+    friend, have no paths and so no `sums`.
     """
 
     users: np.ndarray
@@ -57,9 +63,33 @@ class CandidateTable:
     is_nearest: np.ndarray
     sums: dict[str, np.ndarray]
 
+    @property
+    def of_newcomers(self) -> bool:
+        return not self.sums
+
     @classmethod
-    def find(cls, community: Community, users: np.ndarray, count: int) -> "CandidateTable":
-        """Find enough candidates for lists of `count`, all of whom the user may be offered."""
+    def for_newcomers(cls, community: Community, users: np.ndarray, count: int) -> "CandidateTable":
+        """Find candidates for users with no friend, by their profiles and by popularity."""
+        count, pool = max(count, STANDARD_COUNT), _Pool(community, users, count)
+        for each in community.friends_by_value:
+            width = _FRIENDS_OF_PEERS // len(community.categories)
+            pool.add_in_order(*each.most_befriended(users, 2 * width), width)
+        popular = count + SPARE_POPULAR + _MORE_POPULAR
+        pool.add_in_order(*_popular(community, users, popular + nearest_needed(count)), popular)
+        return cls(users, *pool.candidates(), {})
+
+    @classmethod
+    def find(
+        cls,
+        community: Community,
+        users: np.ndarray,
+        count: int,
+        introduced: np.ndarray | None = None,
+    ) -> "CandidateTable":
+        """Find enough candidates for lists of `count`, all of whom the user may be offered.
+
+        `introduced` holds one more candidate for each user of the community, or `NOBODY`.
+        """
         graph, degrees, count = community.graph, community.graph.degrees, max(count, STANDARD_COUNT)
         rows, friends = graph.capped.friends_of(users)
         two, middles = Paths(graph, rows, friends), degrees[friends].astype(float)
@@ -73,10 +103,9 @@ class CandidateTable:
         roots = np.sqrt(degrees[two.ends])
         onward = two.sums(1 / np.sqrt(middles)) / roots * (two.ends != users[two.rows])
 
-        pool = _Pool(community, users)
+        pool = _Pool(community, users, count)
         most_alike = two.heaviest(onward, _THIRD_STEP_USERS, pool.selves)
         three = Paths(graph, two.rows[most_alike], two.ends[most_alike])
-        pool.add_in_order(*_nearest(community, users), nearest_needed(count))
         if community.directed:
             pool.add_in_order(*_followers(community, users), count + SPARE_FOLLOWERS)
         moved = _MORE_POPULAR if community.dated else 0
@@ -87,14 +116,14 @@ class CandidateTable:
         three_weights = three.sums(onward[most_alike])
         if community.dated:
             recent = sums["adamic_adar"] + 2 * (sums["first_step"] + sums["last_step"])
-            two_weights = recent * _liveliness(community, two.ends)
-            three_weights = three_weights * _liveliness(community, three.ends)
+            two_weights = recent * _recent_activity(community, two.ends)
+            three_weights = three_weights * _recent_activity(community, three.ends)
         pool.add_heaviest(two, two_weights, count + SPARE_TWO_STEP - moved)
         pool.add_heaviest(three, three_weights, THREE_STEP)
+        if introduced is not None:
+            pool.add_in_order(*_listed(introduced[users, None]), 1)
 
-        others = np.hstack(pool.tables)
-        valid = others != NOBODY
-        others = np.where(valid, others, users[:, None])
+        others, valid, is_nearest = pool.candidates()
         pairs = pack(np.arange(len(users))[:, None], others)
         at = two.locate(pairs)
         sums = {name: at(each) * valid for name, each in sums.items()}
@@ -103,20 +132,44 @@ class CandidateTable:
         if community.directed:
             onto = Paths(community.pairs, *community.pairs.capped.friends_of(users))
             sums["followed_by"] = onto.locate(pairs)(onto.counts()) * valid
-        is_nearest = valid & (np.arange(others.shape[1]) < nearest_needed(count))
         return cls(users, others, valid, is_nearest, sums)
 
 
-class _Pool:
-    """Gathers candidates, source by source. It lets in nobody twice, and nobody who is barred."""
+def in_batches(
+    community: Community, users: np.ndarray, count: int, introduced: np.ndarray | None = None
+) -> Iterator[CandidateTable]:
+    """Yield the candidates of the users who have friends, and then those of the newcomers."""
+    is_new = community.graph.degrees[users] == 0
+    for batch in community.batches(users[~is_new], candidates_needed(count)):
+        yield CandidateTable.find(community, batch, count, introduced)
+    for batch in community.batches(users[is_new], candidates_needed(count)):
+        yield CandidateTable.for_newcomers(community, batch, count)
 
-    def __init__(self, community: Community, users: np.ndarray) -> None:
-        self.tables: list[np.ndarray] = []
+
+class _Pool:
+    """Gathers candidates, source by source. It lets in nobody twice, and nobody who is barred.
+
+    It starts with the sources that need no friend: the nearest members, and shared values.
+    """
+
+    def __init__(self, community: Community, users: np.ndarray, count: int) -> None:
+        self._tables: list[np.ndarray] = []
+        self._users = users
         self.selves = pack(np.arange(len(users)), users)
         self._eligible = community.eligible
         # The whole lists, so that no cap lets a friend through.
         listed = [pack(*each.friends_of(users)) for each in (community.pairs, community.barred)]
         self._barred = np.sort(np.concatenate([*listed, self.selves]))
+        self.add_in_order(*_listed(community.nearest[users]), nearest_needed(count))
+        if community.categories:
+            self.add_in_order(*_peers(community, users), _PEERS)
+
+    def candidates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the `others`, `valid` and `is_nearest` of a `CandidateTable`."""
+        others = np.hstack(self._tables)
+        valid = others != NOBODY
+        is_nearest = valid & (np.arange(others.shape[1]) < self._tables[0].shape[1])
+        return np.where(valid, others, self._users[:, None]), valid, is_nearest
 
     def add_in_order(self, rows: np.ndarray, others: np.ndarray, width: int) -> None:
         pairs = pack(rows, others)
@@ -132,7 +185,7 @@ class _Pool:
     def _add(self, rows: np.ndarray, others: np.ndarray, width: int) -> None:
         table = np.full((len(self.selves), width), NOBODY)
         table[rows, places_in_rows(rows)] = others
-        self.tables.append(table)
+        self._tables.append(table)
         self._barred = np.sort(np.concatenate([self._barred, pack(rows, others)]))
 
 
@@ -149,17 +202,25 @@ def _recent_sums(
     }
 
 
-def _liveliness(community: Community, users: np.ndarray) -> np.ndarray:
-    return np.sqrt(community.activity[SPELL][users] + _LEAST_ACTIVITY)
+def _recent_activity(community: Community, users: np.ndarray) -> np.ndarray:
+    return np.sqrt(community.activity[MEDIUM_TERM][users] + _LEAST_ACTIVITY)
 
 
-def _nearest(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    nearest = community.nearest[users]
-    return np.nonzero(nearest != NOBODY)[0], nearest[nearest != NOBODY]
+def _listed(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row and the user of each cell of a table that does not hold `NOBODY`."""
+    return np.nonzero(table != NOBODY)[0], table[table != NOBODY]
+
+
+def _peers(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List some users who share a value with each user, those who share the most first."""
+    peers = np.sort(np.hstack([each.peers(users, _PEERS) for each in community.categories]))
+    order = np.argsort(-community.shared_values(users[:, None], peers), kind="stable")
+    peers = np.take_along_axis(peers, order, axis=1)
+    return _listed(np.where(np.diff(peers, prepend=NOBODY) == 0, NOBODY, peers))
 
 
 def _followers(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The users' followers, the latest first."""
+    """List the users' followers, the latest first."""
     followers = community.followers
     rows, others = followers.friends_of(users)
     if followers.ticks is None:
@@ -168,7 +229,7 @@ def _followers(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _popular(community: Community, users: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """So many of the most popular users that `count` are strangers. They make every list full."""
+    """List so many popular users that `count` of them are strangers, which fills every list."""
     wanted = count + 1 + community.graph.degrees[users] + community.barred.degrees[users]
     rows = np.repeat(np.arange(len(users)), np.minimum(wanted, len(community.by_popularity)))
     return rows, community.by_popularity[places_in_rows(rows)]

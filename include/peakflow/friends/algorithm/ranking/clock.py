@@ -1,4 +1,4 @@
-"""Time, counted in the site's own pairs.
+"""Count time in the site's own pairs.
 
 A pair's tick says what share of all pairs is older. So "lately" is as long on a site that grows by
 the hour as on one that grows by the year, and neither a time zone nor a quiet month matters.
@@ -11,16 +11,20 @@ UNDATED = -np.inf  # the time of a pair without one, which counts as the oldest
 _SAMPLE = 1_000_000  # times enough to place each tick
 # A window is this share of the pairs up to its end. A shorter one is nearer to tomorrow, and has
 # fewer pairs to measure on and to learn from.
-_WINDOW = 0.05
+WINDOW = 0.05
 
 
 def to_ticks(times: np.ndarray) -> np.ndarray:
     """Give each time its tick. Equal times get the same."""
     if not len(times):
         return np.empty(0, np.uint16)
-    sample = np.sort(times[:: len(times) // _SAMPLE + 1])
+    sample = sorted_sample(times)
     edges = sample[np.arange(1, TICKS) * len(sample) // TICKS]
     return edges.searchsorted(times).astype(np.uint16)
+
+
+def sorted_sample(times: np.ndarray) -> np.ndarray:
+    return np.sort(times[:: len(times) // _SAMPLE + 1])
 
 
 def used_ticks(ticks: np.ndarray) -> np.ndarray:
@@ -30,20 +34,20 @@ def used_ticks(ticks: np.ndarray) -> np.ndarray:
 
 
 def window_start(used: np.ndarray, end: int) -> int:
-    """The first tick of the window that ends before `end`, or 0 if nothing precedes it."""
-    return int(used[used <= end * (1 - _WINDOW)].max(initial=0))
+    """Return the first tick of the window that ends before `end`, or 0 if nothing precedes it."""
+    return int(used[used <= end * (1 - WINDOW)].max(initial=0))
 
 
 def ages(now: int) -> np.ndarray:
-    """For each tick before `now`, the share of the pairs up to then that are no older."""
+    """Return each tick's age, as the share of the pairs before `now` that are no older."""
     return 1 - np.arange(now, dtype=np.float32) / now
 
 
 def decay(now: int, half_life: float) -> np.ndarray:
-    """For each tick before `now`, a weight that halves with each `half_life` of its age."""
+    """Return a weight for each tick before `now`, which halves with each `half_life` of age."""
     return np.exp2(-ages(now) / half_life)
 
 
 def latest_window(now: int) -> np.ndarray:
-    """For each tick before `now`, 1 if it is in the window that ends then, and else 0."""
-    return (ages(now) <= _WINDOW).astype(np.float32)
+    """Return 1 for each tick in the window that ends at `now`, and 0 for each earlier tick."""
+    return (ages(now) <= WINDOW).astype(np.float32)

@@ -1,12 +1,17 @@
-"""All that is known of a site's users: their friends, their profiles and their nearest members."""
+"""Hold what is known of a site's users: their friends, profiles and nearest members."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from peakflow.friends.algorithm.ranking import clock
+from peakflow.friends.algorithm.ranking.categories import (
+    Category,
+    FriendsByValue,
+    telling_categories,
+)
 from peakflow.friends.algorithm.ranking.graph import Graph, slices_by_cost
 
 # Wider profiles are reduced to this many principal components, to bound the cost of a candidate.
@@ -16,9 +21,8 @@ _PROFILE_SAMPLE = 20_000  # users enough to estimate the columns' means, spreads
 # which stay in the processor's cache.
 _PATHS_A_BATCH = 250_000
 _PATHS_A_CANDIDATE = 4
-# As shares of all pairs: a burst, a spell and a season. Candidates are chosen by the spell.
-HALF_LIVES, SPELL = (0.004, 0.025, 0.15), 1
-_PAIR_HALF_LIFE = 0.05  # as long as the window that is predicted
+# A short, a medium and a long one, as shares of all pairs. Candidates are chosen by the medium one.
+HALF_LIVES, MEDIUM_TERM = (0.004, 0.025, 0.15), 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Community:
     points: np.ndarray  # the scaled features, or NaN if any is unusable
     profiles: np.ndarray  # the points as the ranker takes them
     nearest: np.ndarray  # the nearest members of the user's group, filled up with `NOBODY`
+    categories: Sequence[Category]  # the columns whose values friends tend to share
     now: int = clock.TICKS  # the tick after the last pair
 
     @classmethod
@@ -43,8 +48,10 @@ class Community:
         eligible: np.ndarray,
         points: np.ndarray,
         nearest: np.ndarray,
+        categories: Sequence[Category] = (),
     ) -> "Community":
-        return cls(pairs, directed, barred, eligible, points, _standard_profiles(points), nearest)
+        profiles, telling = _standard_profiles(points), telling_categories(categories, pairs)
+        return cls(pairs, directed, barred, eligible, points, profiles, nearest, telling)
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -55,7 +62,7 @@ class Community:
 
     @property
     def graph(self) -> Graph:
-        """Who is linked to whom, in either direction. Paths run along it."""
+        """Return who is linked to whom in either direction, which is what paths run along."""
         return self.pairs.both_ways if self.directed else self.pairs
 
     @property
@@ -63,7 +70,7 @@ class Community:
         return self.pairs.reverse if self.directed else self.pairs
 
     def before(self, tick: int) -> "Community":
-        """The community as it was. A user with no pair by then may not have existed yet."""
+        """Return the community as it was. Users with no pair by then are not offered in it."""
         assert self.pairs.ticks is not None
         pairs = self.pairs.select(self.pairs.ticks < tick)
         seen = pairs.degrees > 0
@@ -76,33 +83,43 @@ class Community:
 
     @cached_property
     def activity(self) -> np.ndarray:
-        """Each user's pairs, weighted by their age: a row for each of the `HALF_LIVES`."""
+        """Sum each user's pairs, weighted by their age, in a row for each of the `HALF_LIVES`."""
         weights = (clock.decay(self.now, half_life) for half_life in HALF_LIVES)
         return np.stack([self.graph.over_ticks(np.add, each) for each in weights])
 
     @cached_property
     def recent_popularity(self) -> np.ndarray:
-        """The friends or followers that each user gained in the latest window."""
+        """Count the friends or followers that each user gained in the latest window."""
         return self.followers.over_ticks(np.add, clock.latest_window(self.now))
 
     @cached_property
     def by_popularity(self) -> np.ndarray:
-        """The eligible users, first those who are popular lately, or else have the most friends."""
+        """Order the eligible users by their recent friends, or without dates by all friends."""
         popularity = self.followers.degrees
         if self.dated:
-            popularity = self.followers.over_ticks(np.add, clock.decay(self.now, HALF_LIVES[SPELL]))
+            popularity = self.followers.over_ticks(
+                np.add, clock.decay(self.now, HALF_LIVES[MEDIUM_TERM])
+            )
         order = np.argsort(-popularity, kind="stable")
         return order[self.eligible[order]]
 
     @cached_property
     def friends_profile(self) -> np.ndarray:
-        """The mean profile of each user's friends."""
+        """Return the mean profile of each user's friends."""
         return self.mean_over_friends(self.profiles)
 
     @cached_property
     def newness(self) -> np.ndarray | None:
-        """For each tick, what a pair of that time counts in a path or in a circle of friends."""
-        return clock.decay(self.now, _PAIR_HALF_LIFE) if self.dated else None
+        """Return each tick's weight in a path, or in an average over a user's friends."""
+        return clock.decay(self.now, clock.WINDOW) if self.dated else None
+
+    @cached_property
+    def friends_by_value(self) -> list[FriendsByValue]:
+        return [FriendsByValue(each, self.graph) for each in self.categories]
+
+    def shared_values(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Sum the rarities of the values that two users share."""
+        return sum((each.shared(users, others) for each in self.categories), np.zeros(others.shape))
 
     def mean_over_friends(
         self, values: np.ndarray, by_tick: np.ndarray | None = None

@@ -1,4 +1,4 @@
-"""What the ranker is told of a user and a candidate."""
+"""Compute the features of a user and a candidate, which a ranker scores the two by."""
 
 from collections.abc import Iterator
 from itertools import combinations, starmap
@@ -11,7 +11,7 @@ from peakflow.friends.algorithm.ranking.candidates import (
     CandidateTable,
     nearest_needed,
 )
-from peakflow.friends.algorithm.ranking.community import SPELL, Community
+from peakflow.friends.algorithm.ranking.community import MEDIUM_TERM, Community
 
 # So many profile columns are also compared one by one. More would be learnt by heart on a small
 # graph.
@@ -46,36 +46,57 @@ class PairFeatures:
 
     def __call__(self, candidates: CandidateTable) -> np.ndarray:
         community, users, others = self.community, candidates.users[:, None], candidates.others
-        sums = {name: each.astype(np.float32) for name, each in candidates.sums.items()}
-        common, degrees = sums["common"], community.graph.degrees
-        own_degree, their_degree = (degrees[each].astype(np.float32) for each in (users, others))
         own_traits, own, own_circle = self._columns(users)
         their_traits, theirs, their_circle = self._columns(others)
-        features = [
-            *(np.log(each + _FLOORS[name]) for name, each in sums.items()),
-            _share_of_best(sums["adamic_adar"]),
-            _share_of_best(sums["three_steps"]),
-            common / np.maximum(np.minimum(own_degree, their_degree), 1),  # overlap
-            common / np.maximum(own_degree + their_degree - common, 1),  # Jaccard
-            *own_traits,
+        if candidates.of_newcomers:
+            features = list(_peer_features(community, candidates))
+            profiles = [own, theirs, their_circle]
+        else:
+            features = [*_path_features(community, candidates), *own_traits]
+            profiles = [own, own_circle, theirs, their_circle]
+        features += [
             *their_traits,
             # A long list has more nearest members, but the ranker learnt what the first are worth.
             candidates.is_nearest & (np.arange(others.shape[1]) < nearest_needed(STANDARD_COUNT)),
             community.usable[users] & community.usable[others],
-            *starmap(_log_distance, combinations((own, own_circle, theirs, their_circle), 2)),
+            *starmap(_log_distance, combinations(profiles, 2)),
             *np.abs(own[:_COMPARED_COLUMNS] - theirs[:_COMPARED_COLUMNS]),
-            *(_follows_the_user(community, candidates) if community.directed else ()),
+            *(each.shared(users, others) for each in community.categories),
         ]
         return np.stack(np.broadcast_arrays(*features), dtype=np.float32)
 
     def _columns(self, users: np.ndarray) -> list[np.ndarray]:
-        """The users' traits, profiles and friends' mean profiles, by column."""
+        """Return the users' traits, profiles and friends' mean profiles, by column."""
         columns = np.ascontiguousarray(np.moveaxis(self._users.take(users, axis=0), -1, 0))
         return [columns[: self._traits], *np.split(columns[self._traits :], 2)]
 
 
+def _path_features(community: Community, candidates: CandidateTable) -> Iterator[np.ndarray]:
+    sums = {name: each.astype(np.float32) for name, each in candidates.sums.items()}
+    common, degrees = sums["common"], community.graph.degrees
+    own = degrees[candidates.users[:, None]].astype(np.float32)
+    theirs = degrees[candidates.others].astype(np.float32)
+    yield from (np.log(each + _FLOORS[name]) for name, each in sums.items())
+    yield _share_of_best(sums["adamic_adar"])
+    yield _share_of_best(sums["three_steps"])
+    yield common / np.maximum(np.minimum(own, theirs), 1)  # the overlap coefficient
+    yield common / np.maximum(own + theirs - common, 1)  # the Jaccard index
+    if community.directed:
+        yield from _follows_the_user(community, candidates)
+
+
+def _peer_features(community: Community, candidates: CandidateTable) -> Iterator[np.ndarray]:
+    """Yield, for each column, how often users with the newcomer's value befriend the candidate."""
+    users, others = candidates.users[:, None], candidates.others
+    by_chance = (community.graph.degrees[others] + 1) / len(community)
+    for each in community.friends_by_value:
+        friends, peers = each.counts(users, others)
+        yield np.sqrt(friends / (peers + 1))
+        yield np.log((friends + 1) / (peers * by_chance + 1))
+
+
 def _traits(community: Community) -> Iterator[np.ndarray]:
-    """What the graph says of each user alone."""
+    """Yield what the graph says of each user alone."""
     graph = community.graph
     degrees = graph.degrees.astype(np.float32)
     kinds = [np.log1p(degrees)]  # these are also averaged over the user's friends
@@ -92,7 +113,7 @@ def _traits(community: Community) -> Iterator[np.ndarray]:
         latest_pair, first_pair = (
             graph.over_ticks(each, ages) for each in (np.minimum, np.maximum)
         )
-        kinds += [activity[SPELL], first_pair]
+        kinds += [activity[MEDIUM_TERM], first_pair]
         yield from (*activity, latest_pair, first_pair)
         yield np.log1p(community.recent_popularity)
         yield np.sqrt(graph.clustering(), dtype=np.float32)
@@ -101,7 +122,7 @@ def _traits(community: Community) -> Iterator[np.ndarray]:
 
 
 def _follows_the_user(community: Community, candidates: CandidateTable) -> Iterator[np.ndarray]:
-    """Whether each candidate does, and since when."""
+    """Yield whether each candidate follows the user, and since when."""
     others, followers = candidates.others, community.followers
     found = followers.find_in_rows(candidates.users, others)
     follows = found >= 0

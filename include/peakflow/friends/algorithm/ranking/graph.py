@@ -1,4 +1,4 @@
-"""The friendship graph, as each user's sorted list of friends.
+"""Hold the friendship graph as each user's sorted list of friends.
 
 Users are numbered in the order of their keys, which are hashes of their ids. So every list and
 every sum over it has one order, however the rows were ordered or partitioned.
@@ -25,7 +25,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly over 0..1
 
 @dataclass(frozen=True)
 class Graph:
-    """A sparse adjacency matrix: row u holds the friends of user u, or those whom u follows."""
+    """Holds a sparse adjacency matrix, whose row u lists the friends of u, or whom u follows."""
 
     starts: np.ndarray  # of each user's list in `friends`, and the end of the last
     friends: np.ndarray  # the lists, end to end
@@ -52,12 +52,12 @@ class Graph:
 
     @cached_property
     def dated_lists(self) -> csr_array:
-        """The `lists`, with the ticks as their values if there are any."""
+        """Return the `lists`, with the ticks as their values if there are any."""
         return self.lists if self.ticks is None else self._matrix(self.ticks)
 
     @cached_property
     def capped(self) -> "Graph":
-        """The graph with each long list thinned evenly to `FRIEND_CAP` friends."""
+        """Return the graph with each long list thinned evenly to `FRIEND_CAP` friends."""
         hubs = np.flatnonzero(self.degrees > FRIEND_CAP)
         if not len(hubs):
             return self
@@ -68,12 +68,12 @@ class Graph:
 
     @cached_property
     def reverse(self) -> "Graph":
-        """Each user's followers."""
+        """Return the graph of each user's followers."""
         return self._from_stamps(self._stamps().T.tocsr())
 
     @cached_property
     def both_ways(self) -> "Graph":
-        """Whom each user follows or is followed by, with the later tick of the two."""
+        """Return whom each user follows or is followed by, with the later tick of the two."""
         return self._from_stamps(self._stamps().maximum(self.reverse._stamps()))
 
     def friends_of(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -116,7 +116,7 @@ class Graph:
         return found
 
     def find_in_rows(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """The same, given a row of `others` for each user."""
+        """Do what `find` does, given a row of `others` for each user."""
         return self.find(np.repeat(users, others.shape[1]), others.ravel()).reshape(others.shape)
 
     def are_friends(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -157,7 +157,7 @@ class Graph:
         return csr_array((values, self.friends, self.starts), shape=(len(self), len(self)))
 
     def _stamps(self) -> csr_array:
-        """The ticks as a matrix, counted from 1, since a sparse matrix loses its zeros."""
+        """Return the ticks as a matrix. They count from 1, as a sparse matrix loses its zeros."""
         return self.lists if self.ticks is None else self._matrix(self.ticks + 1)
 
     def _from_stamps(self, stamps: csr_array) -> "Graph":

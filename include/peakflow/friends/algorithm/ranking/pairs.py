@@ -1,4 +1,4 @@
-"""From the rows of a table of pairs to clean lists, a range of users at a time."""
+"""Turn the rows of a table of pairs into clean lists, a range of users at a time."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ MOST_PAIRS = 100_000_000
 
 @dataclass(frozen=True)
 class PairCounts:
-    """What the rows of a friends table are. Each row counts once."""
+    """Counts the rows of a friends table by their kind. Each row counts once."""
 
     pairs: int  # distinct friendships, or follows
     mirrored: int  # a friendship's other direction
@@ -31,7 +31,7 @@ class PairCounts:
 
 @dataclass(frozen=True)
 class Entries:
-    """Users and their friends, as numbers, with the time of each entry if the table has times."""
+    """Holds users and their friends as numbers, with each entry's time if the table has times."""
 
     users: np.ndarray
     friends: np.ndarray
@@ -62,7 +62,7 @@ class Entries:
         return np.bincount(self.users - users.start, minlength=len(users))
 
     def distinct(self) -> "Entries":
-        """Each pair of two different known users once, in order, and with its earliest time."""
+        """Return each pair of two different known users once, in order, with its earliest time."""
         valid = self[self.known & (self.users != self.friends)]
         pairs = pack(valid.users, valid.friends)
         if valid.times is None:
@@ -76,7 +76,7 @@ class Entries:
 
 @dataclass(frozen=True)
 class PairReading:
-    """How the rows of a friends table are read."""
+    """Says how the rows of a friends table are read."""
 
     directed: bool = False
     share: float = 1  # of the pairs, by a hash, that make the graph. The others only exclude.

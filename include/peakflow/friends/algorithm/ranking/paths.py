@@ -29,7 +29,7 @@ class PairReader:
 
 
 class Paths:
-    """The paths from each row's middle users on to their friends, grouped by row and end.
+    """Holds the paths from each row's middle users on to their friends, grouped by row and end.
 
     `rows` must rise.
     """

@@ -1,4 +1,4 @@
-"""A small neural network that learns to put a user's hidden friends first among the candidates.
+"""Train a small neural network to put a user's hidden friends first among the candidates.
 
 It has one hidden layer of rectifiers. Training lowers the cross-entropy of a softmax over each
 user's candidates (ListNet; Cao and colleagues, 2007), by Adam with weight decay.
@@ -21,9 +21,9 @@ WEIGHT_DECAY, WINDOWS_DECAY = 0.5, 1.0
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # how fast Adam's two running averages forget
 _LARGEST_INPUT = 8  # in standard deviations, so that one odd value cannot rule a score
 # Inputs and weights are multiples of these, and weights are bounded. The products and sums of up
-# to 63 inputs are then exact in single precision, so a score does not depend on the order in which
+# to 127 inputs are then exact in single precision, so a score does not depend on the order in which
 # a matrix product adds them up.
-_INPUT_GRAIN, _WEIGHT_GRAIN, _LARGEST_WEIGHT = 2.0**-6, 2.0**-8, 2
+_INPUT_GRAIN, _WEIGHT_GRAIN, _LARGEST_WEIGHT = 2.0**-5, 2.0**-8, 2
 _LEAST_DEVIATION = 0.001  # of a feature that does not vary
 
 
@@ -58,7 +58,7 @@ class Ranker:
         return cls(mean, deviation, *map(_to_grain, (hidden, bias, output / networks)))
 
     def chances(self, features: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        """For each candidate, the chance that a new friend among the row's is this one."""
+        """Return each candidate's chance of being the next friend among those of its row."""
         grains = _standardize(features, self.mean, self.deviation, _INPUT_GRAIN)
         units = self.hidden * _INPUT_GRAIN @ np.rint(grains, out=grains)
         units += self.bias[:, None]

@@ -29,7 +29,6 @@ LEAST_USERS = 100
 # Pairs of one time stay together. If that leaves less of the pairs before the hold-out, as after
 # a bulk import, the times tell too little.
 _LEAST_KNOWN = 2 / 3
-_NEWCOMERS = 1 / 3  # the most that a sample takes of them, for each other user that it may take
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,14 @@ class Split:
         return cls(kind, known, hidden.select(known.eligible[hidden.friends]))
 
     @cached_property
-    def measured(self) -> np.ndarray:
-        """Mark the users that a recall is over. In time, that leaves out those yet to be seen."""
-        marked = self.hidden.degrees > 0
-        return marked & (self.known.graph.degrees > 0) if self.kind == LATEST else marked
+    def users(self) -> np.ndarray:
+        """Return the users who have a hidden friend and a known one."""
+        return np.flatnonzero((self.hidden.degrees > 0) & (self.known.graph.degrees > 0))
+
+    @cached_property
+    def newcomers(self) -> np.ndarray:
+        """Return the users who have a hidden friend and no known one."""
+        return np.flatnonzero((self.hidden.degrees > 0) & (self.known.graph.degrees == 0))
 
     @cached_property
     def features(self) -> PairFeatures:
@@ -55,27 +58,35 @@ class Split:
 
     @property
     def pairs(self) -> int:
-        return int(self.hidden.degrees[self.measured].sum()) // (1 if self.known.directed else 2)
-
-    def users(self, most: int) -> np.ndarray:
-        """A sample of the measured users, and then one of the others with a hidden friend."""
-        others = np.flatnonzero((self.hidden.degrees > 0) & ~self.measured)
-        return np.append(np.flatnonzero(self.measured)[:most], others[: int(most * _NEWCOMERS)])
+        return len(self.hidden.friends) // (1 if self.known.directed else 2)
 
 
 def splits(community: Community, keys: np.ndarray) -> tuple[Split, Iterator[Split]]:
-    """Return the hold-out, and the splits to learn from. `keys` are the users'."""
+    """Return the hold-out, and the splits to learn from. `keys` are the users' keys."""
     if community.dated:
         windows = _windows(community)
         latest = next(windows, None)
         if (
             latest
             and latest.known.now >= _LEAST_KNOWN * community.now
-            and np.count_nonzero(latest.measured) >= LEAST_USERS
+            and len(latest.users) >= LEAST_USERS
         ):
             return latest, islice(windows, WINDOWS)
     folds = _folds(community, keys)
     return next(folds), folds
+
+
+def simulated_newcomers(community: Community, most: int) -> Iterator[Split]:
+    """Yield splits that each hide all the pairs of some users, about `most` of them at most.
+
+    The first split is the hold-out. Its users are no newcomers in any other split.
+    """
+    pairs, folds = community.pairs, max(FOLDS, np.count_nonzero(community.graph.degrees) // most)
+    for fold in range(folds):
+        is_new = np.arange(len(community)) % folds == fold  # users are in the order of a hash
+        own = np.repeat(is_new, pairs.degrees)
+        known = replace(community, pairs=pairs.select(~own & ~is_new[pairs.friends]))
+        yield Split.of(RANDOM, known, pairs.select(own))
 
 
 def _windows(community: Community) -> Iterator[Split]:

@@ -1,0 +1,73 @@
+"""Find the pairs whose dates must not be believed.
+
+The newest pairs choose the method, give the claimed recall and say who is popular now. So no single
+user or moment may supply a large part of them. Pairs beyond that bound stay in the graph, but they
+count as the oldest, like pairs without a date.
+"""
+
+import numpy as np
+
+from peakflow.friends.algorithm.ranking import clock
+from peakflow.friends.algorithm.ranking.graph import Graph
+from peakflow.friends.algorithm.ranking.pairs import pack
+
+# One user or one moment may supply this share of a window's pairs, or on a small site so many.
+_MOST_OF_A_WINDOW, ALWAYS_ALLOWED = 0.25, 50
+# A moment is this share of the time in which the older half of the pairs were made.
+_MOMENT = 0.002
+# A site that dates its pairs by the day or the month has only large moments. So an odd moment must
+# also be this many times as large as the site's usual one.
+_TIMES_THE_USUAL = 10
+# No site is silent for over a year, and also so many times as long as that older half took.
+_YEAR, _LONGEST_SILENCE = 365 * 86_400, 3
+_STRAY_DATES = 0.05  # the share of the oldest dates that is ignored when that time is measured
+
+
+def odd_dates(pairs: Graph, times: np.ndarray, directed: bool) -> np.ndarray:
+    """Mark the entries of `pairs` whose `times` are odd. Both entries of a friendship agree."""
+    entries_a_pair = 1 if directed else 2
+    most = max(_MOST_OF_A_WINDOW * clock.WINDOW * len(times) / entries_a_pair, ALWAYS_ALLOWED)
+    # The earliest time may be that of a bulk import, and its pairs are the oldest already.
+    is_later = times > times.min(initial=np.inf)
+    if not is_later.any():
+        return is_later
+    in_odd_moment = _in_odd_moment(times, times[is_later], most * entries_a_pair)
+    return is_later & (in_odd_moment | _in_burst(pairs, most * entries_a_pair))
+
+
+def _in_odd_moment(times: np.ndarray, later: np.ndarray, most: float) -> np.ndarray:
+    """Mark the times in a moment with too many entries, and those far beyond all the others."""
+    sample = clock.sorted_sample(later)
+    start, middle = np.quantile(sample, [_STRAY_DATES, 0.5], method="lower")
+    if not (span := middle - start):
+        return np.zeros(len(times), bool)
+    before_silence = (np.diff(sample) > max(_YEAR, _LONGEST_SILENCE * span)) & (
+        sample[:-1] >= middle
+    )
+    is_odd = times > sample[:-1][before_silence].min(initial=np.inf) + span
+
+    length = _MOMENT * span
+    moments, sizes = np.unique(np.floor(sample / length), return_counts=True)
+    usual = np.median(np.repeat(sizes, sizes))
+    crowded = moments[sizes > max(_TIMES_THE_USUAL * usual, most * len(sample) / len(later))]
+    return is_odd | np.isin(np.floor(times / length), crowded) if len(crowded) else is_odd
+
+
+def _in_burst(pairs: Graph, most: float) -> np.ndarray:
+    """Mark a user's entries in any window in which that user is in over `most` of them."""
+    assert pairs.ticks is not None
+    is_odd = np.zeros(len(pairs.friends), bool)
+    is_busy = pairs.degrees + np.bincount(pairs.friends, minlength=len(pairs)) > most
+    own = np.flatnonzero(np.repeat(is_busy, pairs.degrees))
+    incoming = np.flatnonzero(is_busy[pairs.friends])
+    entries = np.append(own, incoming)
+    users = np.append(pairs.starts.searchsorted(own, "right") - 1, pairs.friends[incoming])
+    stamps = pack(users, pairs.ticks[entries])
+    order = stamps.argsort()
+    entries, stamps = entries[order], stamps[order]
+    # Each entry opens a window, which holds the entries from `firsts` up to `ends`.
+    firsts = stamps.searchsorted(stamps)
+    ends = stamps.searchsorted(stamps + round(clock.WINDOW * clock.TICKS))
+    covered_until = np.maximum.accumulate(np.where(ends - firsts > most, ends, 0))
+    is_odd[entries[np.arange(len(entries)) < covered_until]] = True
+    return is_odd
