@@ -10,7 +10,7 @@ from peakflow.friends.algorithm.ranking import clock
 from peakflow.friends.algorithm.ranking.candidates import STANDARD_COUNT
 from peakflow.friends.algorithm.ranking.community import Community
 from peakflow.friends.algorithm.ranking.learning import Evaluation
-from peakflow.friends.algorithm.ranking.odd_dates import ALWAYS_ALLOWED
+from peakflow.friends.algorithm.ranking.odd_dates import LEAST_BURST
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, hash_pairs, numbers_of
 from peakflow.friends.recommendation_summary import (
     FEW_FRIENDS,
@@ -79,7 +79,7 @@ class ListState:
         if self.hold_out == LATEST and community.pairs.ticks is not None:
             # As in the claim, the friend must have been seen by then, and a burst does not count.
             then = community.before(max(round(clock.TICKS * (1 - new.mean())), 1))
-            is_busy = np.bincount(friends, new)[friends] > ALWAYS_ALLOWED
+            is_busy = np.bincount(friends, new)[friends] >= LEAST_BURST
             in_burst = is_busy & (community.pairs.ticks[: len(new)] == 0)
             counted &= then.eligible[friends] & ~in_burst
         made = np.bincount(places[counted], minlength=len(self.keys))

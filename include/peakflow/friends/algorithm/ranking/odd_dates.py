@@ -9,10 +9,12 @@ import numpy as np
 
 from peakflow.friends.algorithm.ranking import clock
 from peakflow.friends.algorithm.ranking.graph import Graph
-from peakflow.friends.algorithm.ranking.pairs import pack
+from peakflow.friends.algorithm.ranking.pairs import pack, unpack
 
-# One user or one moment may supply this share of a window's pairs, or on a small site so many.
-_MOST_OF_A_WINDOW, ALWAYS_ALLOWED = 0.25, 50
+# One user or one moment may supply this share of the pairs that the site makes meanwhile.
+_LARGEST_SHARE = 0.25
+# Real users add many friends at once, so a burst is a run of half a window, within these bounds.
+LEAST_BURST, _SURE_BURST = 50, 250
 # A moment is this share of the time in which the older half of the pairs were made.
 _MOMENT = 0.002
 # A site that dates its pairs by the day or the month has only large moments. So an odd moment must
@@ -25,14 +27,15 @@ _STRAY_DATES = 0.05  # the share of the oldest dates that is ignored when that t
 
 def odd_dates(pairs: Graph, times: np.ndarray, directed: bool) -> np.ndarray:
     """Mark the entries of `pairs` whose `times` are odd. Both entries of a friendship agree."""
-    entries_a_pair = 1 if directed else 2
-    most = max(_MOST_OF_A_WINDOW * clock.WINDOW * len(times) / entries_a_pair, ALWAYS_ALLOWED)
+    entries_a_pair, window = 1 if directed else 2, clock.WINDOW * len(times)
+    least = LEAST_BURST * entries_a_pair
+    burst = int(np.clip(window / 2, least, _SURE_BURST * entries_a_pair))
     # The earliest time may be that of a bulk import, and its pairs are the oldest already.
     is_later = times > times.min(initial=np.inf)
     if not is_later.any():
         return is_later
-    in_odd_moment = _in_odd_moment(times, times[is_later], most * entries_a_pair)
-    return is_later & (in_odd_moment | _in_burst(pairs, most * entries_a_pair))
+    most = max(_LARGEST_SHARE * window, least)
+    return is_later & (_in_odd_moment(times, times[is_later], most) | _in_burst(pairs, burst))
 
 
 def _in_odd_moment(times: np.ndarray, later: np.ndarray, most: float) -> np.ndarray:
@@ -53,11 +56,11 @@ def _in_odd_moment(times: np.ndarray, later: np.ndarray, most: float) -> np.ndar
     return is_odd | np.isin(np.floor(times / length), crowded) if len(crowded) else is_odd
 
 
-def _in_burst(pairs: Graph, most: float) -> np.ndarray:
-    """Mark a user's entries in any window in which that user is in over `most` of them."""
+def _in_burst(pairs: Graph, burst: int) -> np.ndarray:
+    """Mark each run of `burst` entries of one user that is too large a share of its time."""
     assert pairs.ticks is not None
     is_odd = np.zeros(len(pairs.friends), bool)
-    is_busy = pairs.degrees + np.bincount(pairs.friends, minlength=len(pairs)) > most
+    is_busy = pairs.degrees + np.bincount(pairs.friends, minlength=len(pairs)) >= burst
     own = np.flatnonzero(np.repeat(is_busy, pairs.degrees))
     incoming = np.flatnonzero(is_busy[pairs.friends])
     entries = np.append(own, incoming)
@@ -65,9 +68,14 @@ def _in_burst(pairs: Graph, most: float) -> np.ndarray:
     stamps = pack(users, pairs.ticks[entries])
     order = stamps.argsort()
     entries, stamps = entries[order], stamps[order]
-    # Each entry opens a window, which holds the entries from `firsts` up to `ends`.
+    # Each entry opens a run, which holds the entries from `firsts` up to `ends`.
     firsts = stamps.searchsorted(stamps)
-    ends = stamps.searchsorted(stamps + round(clock.WINDOW * clock.TICKS))
-    covered_until = np.maximum.accumulate(np.where(ends - firsts > most, ends, 0))
+    lasts = np.minimum(firsts + burst, len(stamps)) - 1
+    ends, (users, ticks) = stamps.searchsorted(stamps[lasts], "right"), unpack(stamps)
+    before = np.append(0, np.bincount(pairs.ticks).cumsum())
+    meanwhile = before[ticks[lasts] + 1] - before[ticks]
+    is_run = (users == users[lasts]) & (ends - firsts >= burst)
+    is_burst = is_run & (ends - firsts > _LARGEST_SHARE * meanwhile)
+    covered_until = np.maximum.accumulate(np.where(is_burst, ends, 0))
     is_odd[entries[np.arange(len(entries)) < covered_until]] = True
     return is_odd

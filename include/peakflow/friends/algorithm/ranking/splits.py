@@ -81,7 +81,8 @@ def simulated_newcomers(community: Community, most: int) -> Iterator[Split]:
 
     The first split is the hold-out. Its users are no newcomers in any other split.
     """
-    pairs, folds = community.pairs, max(FOLDS, np.count_nonzero(community.graph.degrees) // most)
+    pairs, with_friends = community.pairs, int(np.count_nonzero(community.graph.degrees))
+    folds = max(FOLDS, with_friends // most)
     for fold in range(folds):
         is_new = np.arange(len(community)) % folds == fold  # users are in the order of a hash
         own = np.repeat(is_new, pairs.degrees)
