@@ -1,8 +1,8 @@
-"""Story quality: on labelled feeds beside two peers, and on feeds that come a day at a time."""
+"""Story quality: on labelled feeds beside a peer, and on feeds that come a day at a time."""
 
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -11,26 +11,25 @@ from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.markdown import table as markdown
+from benchmarks.story_weights import LABELLED, train
 from peakflow import TitleTopics
+from peakflow.titles.algorithm.stories import scorer
 from peakflow.titles.algorithm.text.markup import plain_text
-from peakflow.titles.algorithm.vectors.sentence_embedding import load_model
+from peakflow.titles.algorithm.text.dictionary import Dictionary
+from peakflow.titles.algorithm.text.segmentation import segmenter
 
-EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-LABELLED = ("news_2014_03", "googlenews")
-UNLABELLED = ("abc_2003_03", "weibo_2025_03", "weibo_2023_08")
-# The defaults were tuned on other draws of the thin feeds than these.
+UNLABELLED = ("abc_2003_03", "weibo_2025_03", "weibo_2023_08", "zh_desk_2024_04")
 DRAWS = range(101, 107)
-# Labels by pattern. The defaults were tuned on the first three.
+# Labels by pattern.
 EVENTS = (
     *("核污|排海|福岛|核废", "普里戈任|瓦格纳", "特朗普"),
     *("孤注一掷", "七夕", "长相思", "张伟丽", "好声音", "封神", "金砖", "披荆斩棘"),
 )
-# The mean cosines at which a peer's tree is cut. It is given the best one for all feeds together.
-_TFIDF_CUTS, _EMBEDDING_CUTS = (0.02, 0.03, 0.05, 0.07, 0.1), (0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
+# The mean cosines at which the peer's tree is cut. It is given the best for all feeds together.
+_CUTS = (0.03, 0.05, 0.07, 0.1, 0.15)
 
 _K = 1  # the stories do not depend on the topics, and one topic is quickest to fit
 
-Feeds = dict[str, list[pd.DataFrame]]
 
 
 def b_cubed_f1(truth: pd.Series, labels: np.ndarray) -> float:
@@ -52,17 +51,20 @@ def thin(feed: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def labelled(data: Path) -> str:
-    feeds: Feeds = {}
+    """Score each feed by weights that were trained on the other feeds."""
+    own, peer = [], []
     for name in LABELLED:
-        feed = _read(data, name)
-        feeds |= {name: [feed], f"{name}, thin": [thin(feed, seed) for seed in DRAWS]}
-    rows = [
-        _own("peakflow", feeds, None),
-        _own("peakflow with MiniLM", feeds, EMBEDDING_MODEL),
-        _peer("TF-IDF", feeds, _tfidf_cosines, _TFIDF_CUTS),
-        _peer("MiniLM", feeds, _embedding_cosines, _EMBEDDING_CUTS),
-    ]
-    return markdown(["B-cubed F1", *feeds], rows)
+        feed, weights = _read(data, name), train(data, [n for n in LABELLED if n != name])
+        for draws in ([feed], [thin(feed, seed) for seed in DRAWS]):
+            with mock.patch.object(scorer, "packaged_weights", return_value=weights):
+                found = [TitleTopics(_K).fit(each.title).story_labels_ for each in draws]
+            own.append(np.mean(list(map(b_cubed_f1, (each.label for each in draws), found))))
+            peer.append(np.mean(list(map(_peer_scores, draws)), axis=0))
+    best = np.mean(peer, axis=0).argmax()
+    scores = np.hstack([np.reshape(own, (-1, 2)), np.array(peer)[:, best].reshape(-1, 2)])
+    rows = zip([*LABELLED, "Mean"], [*scores, scores.mean(axis=0)], strict=True)
+    header = ["B-cubed F1", "peakflow", "thin", f"TF-IDF, linkage to {_CUTS[best]}", "thin"]
+    return markdown(header, [[name, *(f"{f1:.3f}" for f1 in row)] for name, row in rows])
 
 
 def by_day(data: Path) -> str:
@@ -99,33 +101,9 @@ def _read(data: Path, name: str) -> pd.DataFrame:
     return pd.read_csv(data / "titles" / f"{name}.csv", keep_default_na=False)
 
 
-def _own(name: str, feeds: Feeds, embedding_model: str | None) -> list[str]:
-    def score(feed: pd.DataFrame) -> float:
-        topics = TitleTopics(_K, embedding_model=embedding_model).fit(feed.title)
-        return b_cubed_f1(feed.label, topics.story_labels_)
-
-    return [name, *(f"{np.mean(list(map(score, draws))):.3f}" for draws in feeds.values())]
-
-
-def _peer(
-    name: str, feeds: Feeds, cosines: Callable[[pd.Series], np.ndarray], cuts: tuple[float, ...]
-) -> list[str]:
-    def scores(feed: pd.DataFrame) -> list[float]:
-        distances = squareform(1 - cosines(feed.title), checks=False).clip(0)
-        tree = linkage(distances, "average")
-        return [b_cubed_f1(feed.label, fcluster(tree, 1 - cut, "distance")) for cut in cuts]
-
-    by_cut = np.array([np.mean(list(map(scores, draws)), axis=0) for draws in feeds.values()])
-    best = by_cut.mean(axis=0).argmax()
-    return [f"{name}, average linkage to {cuts[best]}", *(f"{f1:.3f}" for f1 in by_cut[:, best])]
-
-
-def _tfidf_cosines(titles: pd.Series) -> np.ndarray:
-    vectors = TfidfVectorizer(stop_words="english", dtype=np.float32).fit_transform(titles)
-    return (vectors @ vectors.T).toarray()
-
-
-def _embedding_cosines(titles: pd.Series) -> np.ndarray:
-    vectors = load_model(EMBEDDING_MODEL).encode(list(map(plain_text, titles)))
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors @ vectors.T
+def _peer_scores(feed: pd.DataFrame) -> list[float]:
+    """Score average linkage of TF-IDF vectors at each cut."""
+    titles, words = feed.title.map(plain_text), segmenter(Dictionary()).words
+    vectors = TfidfVectorizer(analyzer=words, dtype=np.float32).fit_transform(titles)
+    tree = linkage(squareform(1 - (vectors @ vectors.T).toarray(), checks=False).clip(0), "average")
+    return [b_cubed_f1(feed.label, fcluster(tree, 1 - cut, "distance")) for cut in _CUTS]

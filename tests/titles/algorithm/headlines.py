@@ -15,6 +15,10 @@ goal striker coach league keeper penalty derby stadium fans cup
 storm rain flood wind snow frost drought thunder hail fog
 """
 TOPICS = [line.split() for line in _TOPICS.strip().splitlines()]
+_COMMON = """
+accuse admit agree allow announce appeal approve ask blame boost build call claim confirm consider
+defend demand deny expect face fear find follow give help hold join keep launch leave
+""".split()  # noqa: SIM905
 EVERYDAY = ["今天", "最新", "消息", "北京", "报道", "宣布", "report", "today"]
 
 
@@ -43,7 +47,7 @@ def event(name, count, seed=0):
 def one_offs(count, seed=0):
     """Headlines that share at most an everyday word."""
     return [
-        " ".join([f"common{row % 30}", *(f"w{seed}x{row}x{n}" for n in range(5))])
+        " ".join([_COMMON[row % len(_COMMON)], *(f"w{seed}x{row}x{n}" for n in range(5))])
         for row in range(count)
     ]
 

@@ -201,7 +201,7 @@ def test_a_damaged_pickled_or_newer_model_is_refused(monkeypatch):
         with pytest.raises(InputError, match="not a topic model"):
             TitleTopics.load(damaged)
     monkeypatch.setattr(model, "FORMAT_VERSION", 0)
-    with pytest.raises(InputError, match="has format 3"):
+    with pytest.raises(InputError, match="has format 4"):
         TitleTopics.load(content)
 
 

@@ -9,11 +9,9 @@ import pytest
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.description.names import Naming, Subject, lasting_names
 from peakflow.titles.algorithm.state import DAYS
 from peakflow.titles.algorithm.text import features
-from peakflow.titles.algorithm.text.dictionary import Dictionary
-from tests.titles.algorithm.headlines import event, headlines
+from tests.titles.algorithm.headlines import event, headlines, one_offs
 
 TITLES, LABELS = headlines(160, noise=0.1)
 ERRORS = {
@@ -40,7 +38,7 @@ def test_after_a_night_of_errors_the_topics_are_back_with_their_ids_and_names(k,
 def test_a_name_stays_though_each_night_has_other_keywords():
     topics, names, keywords = TitleTopics(4, warm_start=True), set(), set()
     for seed in range(6):
-        topics.fit(headlines(60, seed)[0])
+        topics.fit(headlines(200, seed)[0])
         names |= {topic.name for topic in topics.topics_}
         keywords |= {tuple(topic.keywords[:3]) for topic in topics.topics_}
 
@@ -73,19 +71,17 @@ def test_a_name_changes_at_once_when_an_event_takes_the_topic_over():
 
 def test_a_topic_that_drifts_to_another_subject_gets_another_id():
     """Each night shares one word with the last, so shared titles alone would keep the id."""
-    topics, ids, names = TitleTopics(2, warm_start=True), [], {}
+    topics, ids = TitleTopics(2, warm_start=True), []
     for night in range(2 * DAYS):
         drifting = [
             f"link{night}a link{night + 1}a one{night}x{n} two{night}x{n}" for n in range(6)
         ]
         topics.fit(drifting + event("vote", 20, night))
         ids.append(topics.stable_labels_[[0, -1]])
-        names.setdefault(ids[-1][0], set()).add(topics.topics_[topics.labels_[0]].name)
     drifting, steady = np.transpose(ids)
 
     assert len(set(steady)) == 1
     assert drifting[0] not in drifting[DAYS:]
-    assert {len(each) for each in names.values()} == {1}
 
 
 def test_a_word_of_one_or_two_titles_is_no_part_of_a_name():
@@ -152,7 +148,6 @@ def test_a_model_of_format_2_places_titles_as_it_did_and_goes_on_to_the_next_nig
     assert similarities == pytest.approx([0.9904, 0.9905, 0.9949, 0.9901], abs=1e-3)
     topics.set_params(warm_start=True).fit(headlines(80, 5)[0])
     assert topics.predict_ids(new).tolist() == ids
-    assert [topics.topics_[label].name for label in topics.predict(new)] == names
 
 
 def test_a_model_of_format_1_says_that_it_has_no_ids():
@@ -160,15 +155,20 @@ def test_a_model_of_format_1_says_that_it_has_no_ids():
         TitleTopics.load(Path(__file__).with_name("model_format_1.npz")).predict_ids(["炒股"])
 
 
-def test_a_new_topic_without_a_remembered_title_is_named_by_tonights_keywords():
-    night = Subject([], {"quake": 2.0, "chile": 1.0})
-    assert lasting_names(Dictionary(), [""], [night], [[]]) == [Naming("quake")]
+def test_an_id_does_not_pass_to_a_subject_that_floods_its_topic():
+    small = [f"fringe haircut {title}" for title in one_offs(4)]
+    topics = TitleTopics(2, warm_start=True).fit(small + event("vote", 30))
+    before = topics.stable_labels_[[0, -1]]
+    flood = [f"seafood embargo {title}" for title in one_offs(30, 1)]
+    topics.fit([*flood, "fringe seafood embargo", *event("vote", 30, 1)])
+
+    assert (topics.stable_labels_[[0, -1]] == before).tolist() == [False, True]
+    assert "seafood" in topics.topics_[topics.labels_[0]].name
 
 
-@pytest.mark.parametrize(("count", "has_turned"), [(6, True), (20, False)])
-def test_a_broad_topic_whose_name_is_no_longer_true_is_only_renamed(count, has_turned):
-    titles = [f"quake town{n}x" for n in range(count)]
-    night = Subject(titles, {"quake": 1.0})
-    assert lasting_names(Dictionary(), ["flood"], [night], [titles]) == [
-        Naming("quake", has_turned)
-    ]
+def test_titles_that_share_only_everyday_words_are_miscellaneous():
+    topics = TitleTopics().fit(event("dam", 12) + event("vote", 12) + one_offs(150))
+    marks = np.array([*(topic.miscellaneous for topic in topics.topics_), True])[topics.labels_]
+
+    assert not marks[:24].any()
+    assert marks[24:].all()

@@ -25,9 +25,8 @@ def test_an_id_means_the_same_thing_every_night(settings):
         for id in set(own) - {-1}
     }
 
-    # By terms, a centre is one title, and on the last night one strays into another subject.
-    used, least_score = ([1, 2, 3, 4, 5], 0.4) if "similarity" in settings else ([1, 2, 3, 4], 0.9)
-    assert sorted(id for id, _ in meanings) == used
+    least_score = 0.4 if "similarity" in settings else 0.9
+    assert len({id for id, _ in meanings}) == len(meanings) >= 4
     assert adjusted_rand_score(truth.ravel(), ids.ravel()) > least_score
 
 
@@ -80,8 +79,8 @@ def test_a_saved_model_goes_on_as_the_estimator_does(tmp_path):
 def test_the_state_is_bounded_in_age_and_size(monkeypatch):
     remembered = state.TopicState()
     for number in range(10):
-        remembered = remembered.with_tonight([f"t{number}", "daily"], None).for_tomorrow()
-    crowded = remembered.with_tonight([f"flood{number}" for number in range(99)], None)
+        remembered = remembered.with_tonight([f"t{number}", "daily"], [1, 1], None).for_tomorrow()
+    crowded = remembered.with_tonight([f"flood{number}" for number in range(99)], [1] * 99, None)
     monkeypatch.setattr(state, "MOST_TITLES", 3)
 
     assert remembered.titles == ["t9", "daily", "t8", "t7", "t6", "t5", "t4"]

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -18,17 +19,17 @@ from peakflow.clusters.ids import IdRegistry
 from peakflow.core.frames import as_pandas
 from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
+from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.titles.algorithm.clustering.initialization import initial_model
 from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
 from peakflow.titles.algorithm.clustering.sample import Sample
-from peakflow.titles.algorithm.description.topics import TopicSample, describe, topic_sample_cap
+from peakflow.titles.algorithm.description.topics import TopicSample, topic_sample_cap
 from peakflow.titles.algorithm.matching import similarity
 from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
 from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.stories.model import Stories
-from peakflow.titles.algorithm.stories.nomination import nominate
 from peakflow.titles.algorithm.stories.search import find_stories, with_rows
 from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.affixes import strip_affixes
@@ -65,7 +66,8 @@ class TitleTopics(ClusterMixin, BaseEstimator):
     story_labels_ : each title's story as an id that lasts across warm fits, or -1.
     similarities_ : each title's similarity to its centre.
     n_clusters_ : the number of topics.
-    topics_ : each topic's `name`, `size`, `representative` and `keywords`.
+    topics_ : each topic's `name`, `size`, `representative` and `keywords`, and whether it is
+        `miscellaneous`, which means that its titles have little in common.
     n_iter_, converged_, moved_ : the rounds run, whether the centres came to stand still, and
         the rows that changed topic in each round.
     """
@@ -116,10 +118,9 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         model = self._loop(model, block, options.settings.max_iterations)
         labels, similarities = model.place(block.points)
         samples = _topic_samples(titles.originals, block, labels, len(model.centers))
-        topics = describe(model.space, model.dictionary, samples)
         state = replace(model.state, next_story_id=last.state.next_story_id if last else 1)
         story_ids, state = _stories(state, words, embeddings, titles.keys)
-        model, _ = end_night(replace(model, state=state), topics)
+        model, _ = end_night(replace(model, state=state), samples)
         model = _with_stable_ids(model, last.registry if last else IdRegistry())
         self.labels_, self.similarities_ = labels[titles.places], similarities[titles.places]
         self.stable_labels_ = np.array([*model.registry.ids, NO_TOPIC])[self.labels_]
@@ -231,12 +232,10 @@ def _stories(
     state: TopicState, words: list[str], embeddings: np.ndarray | None, keys: np.ndarray
 ) -> tuple[np.ndarray, TopicState]:
     """Return each distinct title's story id, and the state with tonight's stories."""
-    pool = state.story_pool(len(words))
-    if len(words) > distinct.SAMPLE_CAP:
-        rows = nominate(pool, words, keys)
-        vectors = None if embeddings is None else embeddings[rows]
-        pool = pool.with_nominees([words[row] for row in rows], vectors)
-    stories, lineages = find_stories(pool, state.stories, state.next_story_id)
+    table = pa.table({"key": keys, "words": pa.array(words, pa.string())})
+    if embeddings is not None:
+        table = table.append_column("embedding", [[row.tobytes() for row in embeddings]])
+    stories, lineages = find_stories(state, ArrowRows.of(table), len(words), 1, state.next_story_id)
     ids, next_id = _place(stories, words, embeddings), 1 + max([state.next_story_id - 1, *lineages])
     stories = with_rows(stories, lineages, np.unique(ids).tolist())
     return ids, replace(state, stories=stories, next_story_id=next_id)

@@ -4,21 +4,22 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, field, fields, replace
+from collections import ChainMap
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from peakflow.clusters.ids import IdRegistry, KnownClusters
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.description.names import name_of
+from peakflow.titles.algorithm.description.names import name_of, subject_of, words_of
 from peakflow.titles.algorithm.description.topics import Topic
 from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.stories.model import Stories
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.segmentation import segment
-from peakflow.titles.algorithm.vectors.multilingual import MultilingualSpace
-from peakflow.titles.algorithm.vectors.semantic import SemanticSpace
+from peakflow.titles.algorithm.vectors.sections import SectionClassifier, SectionSpace
+from peakflow.titles.algorithm.vectors.semantic import MultilingualSpace, SemanticSpace
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.space import (
     ISOLATION_COSINE,
@@ -29,11 +30,11 @@ from peakflow.titles.algorithm.vectors.space import (
 )
 from peakflow.titles.algorithm.vectors.terms import TermSpace
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # The titles that are encoded or tallied at once. More would save calls and cost memory.
 BATCH_TITLES = 10_000
 # What an older format may lack, and the defaults stand for.
-_LATER_FIELDS = ("dormant", "anchors", "absent", "sections", "least_size")
+_LATER_FIELDS = ("dormant", "anchors", "set_aside", "sections", "least_size")
 _STORY = "story_"  # starts the names of the stories' arrays
 
 
@@ -48,8 +49,8 @@ class TopicModel:
     dormant: Centers = field(default_factory=list)
     # While the loop runs: the summed points of each centre's remembered titles.
     anchors: list[list[int]] = field(default_factory=list)
-    # While the loop runs: the state's rows that took no part, as their topic is absent tonight.
-    absent: list[int] = field(default_factory=list)
+    # While the loop runs: the state's rows that took no part, as their topic is dormant.
+    set_aside: list[int] = field(default_factory=list)
     sections: dict[str, int] = field(default_factory=dict)  # by name, in `centers + dormant`
     least_size: int = 1  # the rows that make a topic
     state: TopicState = field(default_factory=TopicState)
@@ -158,13 +159,19 @@ class TopicModel:
                 f"up to {FORMAT_VERSION}. Fit it again, or use the peakflow that wrote it."
             )
         embeddings = [row.tobytes() for row in arrays.pop("remembered_embeddings", ())]
+        story_arrays = _take(_STORY, arrays)
         if version < 3:
             _upgrade(header)
             labelled = header["state"].get("titles", ()), header["state"].get("stories", ())
             stories = Stories.of_labelled(*labelled)
+        elif version == 3:
+            stories = Stories.from_format_3(story_arrays, header["state"]["titles"])
         else:
-            names = [name for name in arrays if name.startswith(_STORY)]
-            stories = Stories.from_arrays({n.removeprefix(_STORY): arrays.pop(n) for n in names})
+            stories = Stories.from_arrays(story_arrays)
+        if version < 4:
+            header["state"]["subjects"] = [subject_of(words_of(n)) for n in header["state"]["names"]]
+            for topic in header["topics"]:
+                topic["has_new_subject"] = topic.pop("has_turned", False)
         lists = header["dictionary"]
         synonyms = tuple((source, target) for source, target in lists["synonyms"])
         return cls(
@@ -185,26 +192,37 @@ class TopicModel:
         )
 
 
-def _arrays_of(space: SimilaritySpace) -> dict[str, Any]:
+def _arrays_of(space: Any) -> dict[str, Any]:
+    if isinstance(space, SectionSpace):
+        own = vars(space.classifier) | _prefixed("space", vars(space.classifier.space))
+        del own["space"]
+        return _arrays_of(space.others) | _prefixed("sections", own)
     if not isinstance(space, MultilingualSpace):
         return vars(space)
-    parts = ((script, vars(own)) for script, own in space.spaces.items())
-    named = {f"{script}.{name}": array for script, own in parts for name, array in own.items()}
-    return {"scripts": list(space.spaces), **named}
+    parts = (_prefixed(script, vars(own)) for script, own in space.spaces.items())
+    return {"scripts": list(space.spaces), **ChainMap(*parts)}
 
 
-def _space_of(similarity: str, arrays: dict[str, np.ndarray]) -> SimilaritySpace:
+def _space_of(similarity: str, arrays: dict[str, np.ndarray]) -> Any:
     if similarity == "terms":
         return TermSpace(float(arrays["density_threshold"]))
+    if own := _take("sections.", arrays):
+        classifier = SectionClassifier(SemanticSpace(**_take("space.", own)), **own)
+        return SectionSpace(classifier, _space_of(similarity, arrays))
     if "scripts" not in arrays:
         return SemanticSpace(**arrays)
-    names = [each.name for each in fields(SemanticSpace)]
-    return MultilingualSpace(
-        {
-            script: SemanticSpace(*(arrays[f"{script}.{name}"] for name in names))
-            for script in arrays["scripts"].tolist()
-        }
-    )
+    scripts = arrays["scripts"].tolist()
+    return MultilingualSpace({each: SemanticSpace(**_take(f"{each}.", arrays)) for each in scripts})
+
+
+def _prefixed(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def _take(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Remove the arrays whose names have this prefix, and return them without it."""
+    names = [name for name in arrays if name.startswith(prefix)]
+    return {name.removeprefix(prefix): arrays.pop(name) for name in names}
 
 
 def _upgrade(header: dict[str, Any]) -> None:

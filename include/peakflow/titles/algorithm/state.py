@@ -7,8 +7,6 @@ from typing import Self
 import numpy as np
 
 from peakflow.titles.algorithm.stories.model import Stories
-from peakflow.titles.algorithm.stories.pool import Pool
-from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC
 
 # A title is forgotten after this many days. A week evens out weekdays and weekends; more would keep
@@ -33,14 +31,18 @@ class TopicState:
     embeddings: list[bytes] = field(default_factory=list)  # empty without an embedding model
     topic_ids: list[int | None] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # one for each of `topic_ids`
+    subjects: list[list[int]] = field(default_factory=list)  # each id's first keywords, hashed
     sections: dict[str, int] = field(default_factory=dict)  # each one's place in `topic_ids`
+    copies: dict[str, int] = field(default_factory=dict)  # the rows of tonight's repeated titles
     stories: Stories = field(default_factory=Stories.of_labelled, compare=False)
     next_story_id: int = 1  # the one that `TitleTopics` hands out next
 
     def __len__(self) -> int:
         return len(self.titles)
 
-    def with_tonight(self, titles: list[str], embeddings: np.ndarray | None) -> "TopicState":
+    def with_tonight(
+        self, titles: list[str], copies: list[int], embeddings: np.ndarray | None
+    ) -> "TopicState":
         """Put tonight's titles first. One that is remembered keeps its topic."""
         rows = {title: row for row, title in enumerate(self.titles)}
         known = [rows.get(title) for title in titles]
@@ -49,6 +51,7 @@ class TopicState:
         return replace(
             self,
             titles=titles + older.titles,
+            copies={title: rows for title, rows in zip(titles, copies, strict=True) if rows > 1},
             ages=[0] * len(titles) + [age + 1 for age in older.ages],
             topics=[NO_TOPIC if row is None else self.topics[row] for row in known] + older.topics,
             embeddings=[row.tobytes() for row in (() if embeddings is None else embeddings)]
@@ -71,22 +74,18 @@ class TopicState:
         return kept if len(kept) else replace(kept, stories=Stories.of_labelled())
 
     def fair_sample(self) -> list[int]:
-        """Choose the rows to pass on. The nights take turns, so none can crowd the others out."""
+        """Choose the rows to pass on. The nights take turns, so none crowds the others out."""
         ages = np.array(self.ages, int)
         turns = np.arange(len(ages)) - np.searchsorted(ages, ages)
         return np.sort(np.argsort(turns, kind="stable")[:MOST_TITLES]).tolist()
 
     def for_tomorrow(self) -> Self:
-        return self.take([row for row, age in enumerate(self.ages) if age + 1 < DAYS])
+        kept = self.take([row for row, age in enumerate(self.ages) if age + 1 < DAYS])
+        return replace(kept, copies={})
 
     def with_stable_ids(self, ids: Mapping[int, int]) -> Self:
         """Record the ids that the topics were published under."""
         return replace(self, topic_ids=[ids.get(at, old) for at, old in enumerate(self.topic_ids)])
-
-    def story_pool(self, titles: int) -> Pool:
-        """Return the titles as a sample of a table with so many distinct ones."""
-        weights = np.full(len(self), max(titles / distinct.SAMPLE_CAP, 1))
-        return Pool(self.titles, np.array(self.ages, int), weights, self.embedding_matrix())
 
     def embedding_matrix(self) -> np.ndarray | None:
         if not self.embeddings:

@@ -8,12 +8,10 @@ from peakflow.clusters.lineage import Lineage
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
-from peakflow.titles.algorithm.description.set_aside import set_aside
 from peakflow.titles.algorithm.description.topics import (
     Topic,
     TopicSample,
-    describe,
-)
+    set_aside)
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.jobs import points
@@ -42,7 +40,7 @@ def run(step: Step) -> DescribeSummary:
     step.upstream(StoriesSummary)
     start, model = step.upstream(VectorizeSummary), with_stories(step, fitted_model(step))
     samples = _topic_samples(step.input.read_small("topic_samples"), loop.sizes)
-    model, lineages = end_night(model, describe(model.space, model.dictionary, samples))
+    model, lineages = end_night(model, samples)
     topics = model.topics
     for name, label in model.sections.items():
         if label >= len(topics):
@@ -90,6 +88,7 @@ def _cluster(label: int, topic: Topic, sample: TopicSample, lineage: Lineage) ->
         samples=others[:_SAMPLES],
         signature=topic.signature,
         is_section=topic.is_section,
+        miscellaneous=topic.miscellaneous,
         name=topic.name,
         **vars(lineage),
     )

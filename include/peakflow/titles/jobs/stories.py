@@ -20,18 +20,16 @@ from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.stories.groups import NO_STORY
 from peakflow.titles.algorithm.stories.model import Stories
 from peakflow.titles.algorithm.stories.search import find_stories, with_rows
-from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.kmeans import fitted_model
 from peakflow.titles.jobs.members import with_topics, write_members
 from peakflow.titles.jobs.story_descriptions import COLUMNS, describe_stories
-from peakflow.titles.jobs.story_nominees import embeddings_of, with_nominees
 from peakflow.titles.summaries import SHOWN_STORIES, DescribedStory, KMeansSummary, StoriesSummary
 
 _STORY_STATE = "stories.npz"
 
 # A story's id is its first day, as YYYYMMDD, and a number below this. So no other day's run can
-# hand it out, and a rerun gives it again. The pool holds too few titles to run out.
+# hand it out, and a rerun gives it again. Stories are found among too few titles to run out.
 _IDS_A_DAY = 100_000
 
 _TABLE = pa.schema(
@@ -53,10 +51,9 @@ def run(step: Step) -> StoriesSummary:
     rows = step.upstream(KMeansSummary).rows
     partitions = step.size_for(rows, points.COST)
     model, titles = fitted_model(step), step.input.rows("points")
-    pool, earlier = model.state.story_pool(titles), model.state.stories
-    if titles > distinct.SAMPLE_CAP:
-        pool = with_nominees(step, pool, titles, partitions)
-    stories, lineages = find_stories(pool, earlier, _first_id(step.request.day, earlier))
+    table = step.input.scan("points", ["key", "words", *["embedding"] * bool(model.embedding_model)])
+    first_id = _first_id(step.request.day, model.state.stories)
+    stories, lineages = find_stories(model.state, table, titles, partitions, first_id)
     _write_placed(step, model, stories)
     write_members(step, step.output.scan("placed"), rows, "story_id")
     first_days = {id: date.fromisoformat(f"{id // _IDS_A_DAY:08}") for id in lineages}
@@ -91,7 +88,9 @@ def _write_placed(step: Step, model: TopicModel, stories: Stories) -> None:
 
 
 def _place(stories: Shared[Stories], batch: pa.RecordBatch) -> pa.RecordBatch:
-    ids, closeness = stories.value.place(batch["words"], embeddings_of(batch))
+    has_embeddings = "embedding" in batch.column_names
+    embeddings = points.from_arrow(batch["embedding"]) if has_embeddings else None
+    ids, closeness = stories.value.place(batch["words"], embeddings)
     placed = batch.append_column("story_id", pa.array(ids, mask=ids == NO_STORY))
     return placed.append_column("closeness", pa.array(closeness))
 

@@ -1,13 +1,19 @@
 """Which headlines make a story, and which stories continue which."""
 
+import json
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 from peakflow import TitleTopics
+from peakflow.titles.algorithm.stories.groups import Groups
+from peakflow.titles.algorithm.stories.linkage import link
 from peakflow.titles.algorithm.stories.model import Stories
-from peakflow.titles.algorithm.stories.pool import Pool
-from peakflow.titles.algorithm.stories.search import find_stories
 from peakflow.titles.algorithm.text import distinct
+from tests import released
 from tests.titles.algorithm.headlines import event, one_offs
 
 # The same titles must come out the same on their own, and in a feed of one-offs.
@@ -31,6 +37,12 @@ BANKRUPTCY = (
     "{} seeks bankruptcy protection",
     "Creditors circle as {} declares bankruptcy",
     "{} bankruptcy filing shows heavy debts",
+)
+INFLATION = (
+    "{} inflation rises faster than expected",
+    "{} consumer prices jump as inflation heats up",
+    "Inflation in {} hits new high",
+    "{} inflation data shows prices rising",
 )
 DAM = [
     "Zorblat dam collapses in Quenville, dozens missing",
@@ -85,20 +97,15 @@ def test_one_shared_word_is_no_story(titles, others):
         (told(CHINESE_QUAKE, "大理"), told(CHINESE_QUAKE, "喀什")),
         (told(RATES, "Norway", "raises"), told(RATES, "Brazil", "cuts")),
         (told(BANKRUPTCY, "Sbarro"), told(BANKRUPTCY, "Kodak")),
+        (told(INFLATION[:2], "US") + told(INFLATION[2:], "U.S."), told(INFLATION, "Japan")),
     ],
-    ids=["countries", "unlisted places", "chinese places", "rates", "firms"],
+    ids=["countries", "unlisted places", "chinese places", "rates", "firms", "us"],
 )
 def test_names_and_places_tell_events_apart(one, other, others):
     labels = stories(one + other, others)
 
     assert labels == [labels[0]] * len(one) + [labels[-1]] * len(other)
     assert {labels[0], labels[-1]} == {1, 2}
-
-
-def test_a_long_chinese_word_and_its_start_are_one_shared_word():
-    news = ("因暴雨取消", "取消后退费", "取消引发争议", "取消原因公布", "取消选手失望", "宣布取消")
-    titles = [*(f"青岛马拉松{each}" for each in news), "七旬老太爱跑马拉松", "马拉松经济"]
-    assert stories(titles, 400) == [1] * 6 + [-1] * 2
 
 
 def test_a_country_and_its_adjective_are_one_place():
@@ -177,19 +184,14 @@ def test_a_crash_is_a_new_story_and_not_more_of_its_makers_news():
     assert stories(crash, 400, topics) == [2] * 8
 
 
-def test_a_name_alone_makes_a_story_only_when_it_bursts():
-    def night(day, about_each):
-        titles = [
-            f"{name} {name[0]}{day}x{row}a {name[0]}{day}x{row}b"
-            for name, count in about_each.items()
-            for row in range(count)
-        ]
-        return topics.fit(titles + one_offs(100, day)).story_labels_[: len(titles)].tolist()
+def test_a_series_that_is_named_in_a_few_headlines_every_day_is_a_story():
+    news = iter(("大结局", "演员哭戏", "收视破纪录", "导演道歉", "片尾曲", "服装", "海外热播", "续集"))
+    topics, ids = TitleTopics(1, warm_start=True), []
+    for day in range(4):
+        titles = [f"披荆斩棘{next(news)}" for _ in range(2)]
+        ids += topics.fit(titles + one_offs(100, day)).story_labels_[:2].tolist()
 
-    topics = TitleTopics(1, warm_start=True)
-    for day in range(6):
-        assert night(day, {"Marlowe": 2}) == [-1, -1]
-    assert night(6, {"Marlowe": 2, "Quimby": 7}) == [-1, -1] + [1] * 7
+    assert ids[2:] == [1] * 6
 
 
 def test_titles_outside_the_sample_join_their_story(monkeypatch):
@@ -222,29 +224,65 @@ def test_a_published_id_is_held_by_one_story_only():
     published = Stories.from_arrays(saved.renumbered({9: 5}).to_arrays())
 
     assert published.ids.tolist() == [7, 5]
-    assert published.test.groups.counts.sum(axis=1).tolist() == [2, 2]
+    assert published.place(["kodak debt", "zorblat dam"], None)[0].tolist() == [5, -1]
 
 
 def test_embeddings_join_what_words_leave_apart_and_part_what_they_join():
     def count(words, embeddings):
-        pool = Pool(words, np.zeros(len(words), int), np.ones(len(words)), embeddings)
-        return len(find_stories(pool, Stories.of_labelled(), 1)[0].ids)
+        return len(set(link(Groups.of(words, embeddings))))
 
-    def two_kinds(shared):
-        return [f"{shared} {own}a {own}b {own}c {own}d" for own in "xxxyyy"]
-
-    same, opposed = np.ones((6, 1)), np.repeat([[1], [-1]], 3, axis=0)
-    assert (count(two_kinds("zorblat"), None), count(two_kinds("zorblat"), same)) == (2, 1)
-    assert (count(two_kinds("zorblat kell"), None), count(two_kinds("zorblat kell"), opposed)) == (
-        1,
-        2,
+    near, far = (
+        [f"{shared} storm flood rain wind"] * 3 + [f"{shared} budget debate tax bill"] * 3
+        for shared in ("zorblat kell dam", "city")
     )
+    same, opposed = np.ones((6, 1)), np.repeat([[1], [-1]], 3, axis=0)
+    assert (count(far, None), count(far, same)) == (2, 1)
+    assert (count(near, None), count(near, opposed)) == (1, 2)
 
 
-def test_a_story_that_is_known_by_its_titles_alone_keeps_its_id():
-    """That is all that a model of format 2 has."""
-    words = event("dam", 8) + one_offs(20)
-    earlier = Stories.of_labelled(words, [2026011000004] * 8 + [-1] * 20)
-    pool = Pool(words, np.ones(28, int), np.ones(28), None)
+@pytest.mark.parametrize("commit", [released.SCHEMA_3, released.SCHEMA_4])
+def test_the_stories_of_a_released_model_keep_their_ids(commit, tmp_path):
+    titles = DAM + told(CHINESE_QUAKE, "河北") + told(BANKRUPTCY, "Kodak") + one_offs(100)
+    code = (
+        "import json, sys; from peakflow import TitleTopics; "
+        "fitted = TitleTopics(2).fit(json.load(sys.stdin)); fitted.save('model.npz'); "
+        "print(fitted.story_labels_.tolist())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        input=json.dumps(titles).encode(),
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(released.check_out(commit, tmp_path) / "include")},
+        capture_output=True,
+        check=True,
+    )
+    ids, topics = json.loads(done.stdout), TitleTopics.load(tmp_path / "model.npz")
 
-    assert find_stories(pool, earlier, 2026011100001)[0].ids.tolist() == [2026011000004]
+    assert set(ids) >= {-1, 1, 2}
+    assert topics.predict_stories(titles).tolist() == ids
+    topics.set_params(warm_start=True).fit(titles[::-1])
+    assert topics.story_labels_[::-1].tolist() == ids
+
+
+def test_the_rows_of_one_wire_headline_are_a_story():
+    outlets = ("Daily Planet", "Evening Star", "Bugle", "Courier", "Gazette", "Herald")
+    rows = [f"Mayor resigns over parking scandal - {outlet}" for outlet in outlets] * 5
+    signed = [f"{title} - {outlets[at % 6]}" for at, title in enumerate(one_offs(200))]
+
+    assert TitleTopics(1).fit(rows + signed).story_labels_.tolist() == [1] * 30 + [-1] * 200
+
+
+@pytest.mark.parametrize("shared", ["{} - Quenville Zorblat Gazette", "{}â€™s â€˜dayâ€™"])
+def test_a_small_outlets_name_or_a_garbled_apostrophe_is_no_story(shared):
+    topics = TitleTopics(1, warm_start=True)
+    news = ("Council approves new library", "Farmers fear dry summer", "School wins chess final")
+    for day, title in enumerate(news):
+        assert topics.fit([shared.format(title), *one_offs(80, day)]).story_labels_[0] == -1
+
+
+def test_a_name_with_and_without_accents_is_one_name():
+    topics = TitleTopics(1).fit(told(BANKRUPTCY, "Nestlé Québec") + one_offs(100))
+    plain, accented = (told(BANKRUPTCY, name) for name in ("Nestle Quebec", "Nestlé Québec"))
+
+    assert topics.predict_stories(plain).tolist() == topics.predict_stories(accented).tolist()
+    assert topics.predict_stories(["Nestle Quebec"]).tolist() == [1]

@@ -7,7 +7,7 @@ from peakflow.samples import titles
 from peakflow.titles.algorithm.text import segmentation
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.normalization import HAN, RUN, normalize
-from peakflow.titles.algorithm.text.stop_words import STOP_WORDS
+from peakflow.titles.algorithm.text.segmentation import STOP_WORDS
 
 HEADLINES = [normalize(title) for title in titles(2000, 0, date(2026, 1, 31))["title"].to_pylist()]
 

@@ -5,32 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
 from peakflow.errors import InputError
-from peakflow.titles.algorithm.clustering.by_language import (
-    by_language,
-    chosen_k_of,
-    share_out,
-    side_by_side,
-)
 from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
-from peakflow.titles.algorithm.clustering.sample import FittedTitles, Sample
-from peakflow.titles.algorithm.clustering.sections import Examples, with_sections
+from peakflow.titles.algorithm.clustering.sample import FittedTitles, Sample, by_language, chosen_k_of, share_out
 from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
 from peakflow.titles.algorithm.clustering.warm_start import (
-    continued_labels,
-    of_dead_topics,
-)
+continued_labels, of_dormant_topics)
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.text.distinct import influence, sample_weights
-from peakflow.titles.algorithm.text.languages import language_numbers
 from peakflow.titles.algorithm.text.segmentation import segment
-from peakflow.titles.algorithm.vectors.multilingual import MultilingualSpace
-from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, as_centers
+from peakflow.titles.algorithm.vectors.sections import SectionClassifier, SectionSpace
+from peakflow.titles.algorithm.vectors.semantic import MultilingualSpace, SemanticSpace, as_centers
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC, TitleBlock, assign
 from peakflow.titles.algorithm.vectors.terms import TermSpace
@@ -63,7 +54,7 @@ def initial_model(options: TopicOptions, sample: Sample, earlier: TopicModel | N
         )
     embeddings = None if sample.embeddings is None else sample.embeddings[usable]
     state = (earlier.state if earlier else TopicState()).with_tonight(
-        words[usable].tolist(), embeddings
+        words[usable].tolist(), sample.weights[usable].tolist(), embeddings
     )
     rows = sample_weights(sample.weights, sample.rows)[usable]
     remembered = len(state) - len(rows)
@@ -77,8 +68,10 @@ def initial_model(options: TopicOptions, sample: Sample, earlier: TopicModel | N
     with threadpool_limits(1):
         if options.settings.similarity == "terms" or not usable.any():
             model = _terms_model(options, titles, has_words=usable.any())
+        elif options.sections:
+            model = _sections_model(options, titles)
         else:
-            model = _semantic_model(options, titles)
+            model = _semantic_model(options, titles, options.k)
     return (
         model
         if options.k or rows.sum() < _FEW_ROWS
@@ -86,65 +79,81 @@ def initial_model(options: TopicOptions, sample: Sample, earlier: TopicModel | N
     )
 
 
-def _semantic_model(options: TopicOptions, titles: FittedTitles) -> TopicModel:
-    name, sections = options.settings.embedding_model, len(options.sections)
+def _sections_model(options: TopicOptions, titles: FittedTitles) -> TopicModel:
+    """Train the sections' classifier, and find the topics of the titles that it leaves out."""
+    name, state, count = options.settings.embedding_model, titles.state, len(options.sections)
+    texts = [text for examples in options.sections.values() for text in examples]
+    labels = np.repeat(np.arange(count), list(map(len, options.sections.values())))
+    embeddings = state.embedding_matrix()
+    every = None if name is None or embeddings is None else np.vstack([embeddings, embed(name, texts)])
+    words = state.titles + segment(texts, options.dictionary)
+    classifier = SectionClassifier.fit(words, every, labels, options.k)
+    is_left = classifier.classify(state.titles, embeddings)[0] == NO_TOPIC
+    left, k = titles[is_left], options.k and options.k - count
+    model = TopicModel(options.dictionary, classifier.space, name, [], set_aside=left.places.tolist())
+    if k != 0 and left.history.tonight.any():
+        model = _semantic_model(options, left, k and min(k, len(left.places)))
+    assert isinstance(model.space, SemanticSpace | MultilingualSpace)
+    space = SectionSpace(classifier, model.space)
+    axes = as_centers(np.eye(count, count + classifier.subjects.shape[1]))
+    width = space.encode(words[:1], every if every is None else every[:1]).shape[1] - axes.shape[1]
+
+    def after(first: np.ndarray, rows: list) -> list:
+        return block_diag(first, np.array(rows, int).reshape(len(rows), width)).tolist()
+
+    return replace(
+        model,
+        space=space,
+        centers=after(axes, model.centers),
+        anchors=after(0 * axes, model.anchors) if model.anchors else [],
+        sections={section: at for at, section in enumerate(options.sections)},
+        state=state,
+    )
+
+
+def _semantic_model(options: TopicOptions, titles: FittedTitles, k: int | None) -> TopicModel:
+    name = options.settings.embedding_model
     if options.initial_centers:
-        space = titles.spectral(options.k).space(len(options.initial_centers))[0]
+        space = titles.spectral(k).space(len(options.initial_centers))[0]
         model = TopicModel(options.dictionary, space, name, [], state=titles.state)
         return replace(model, centers=model.encode(list(options.initial_centers)).tolist())
-    examples, others = _examples(options), None if options.k is None else options.k - sections
-    languages = by_language(titles, None if sections else others)
+    languages = by_language(titles, k)
     if name and len(languages) > 1:  # the embeddings join the languages in one space
         present = np.concatenate([own.places for own in languages.values()])
         together = titles[np.isin(titles.places, present)]
-        k = 0 if options.k else sum(map(chosen_k_of, languages.values()))
-        starts = [_start(together, others, examples, k)]
+        starts = [_start(together, k, 0 if k else sum(map(chosen_k_of, languages.values())))]
     else:
-        numbers = language_numbers(examples.words.tolist(), list(languages))
-        parts = zip(languages.values(), share_out(others, languages), strict=True)
-        starts = [_start(own, k, examples[numbers == at]) for at, (own, k) in enumerate(parts)]
-    anchors = side_by_side([each.anchors for each in starts], sections)
+        starts = list(map(_start, languages.values(), share_out(k, languages)))
+    anchors = block_diag(*(each.anchors for each in starts))
     spaces = {script: each.space for script, each in zip(languages, starts, strict=False)}
     return TopicModel(
         options.dictionary,
         MultilingualSpace(spaces) if len(starts) > 1 else starts[0].space,
         name,
-        side_by_side([each.centers for each in starts], sections).tolist(),
+        block_diag(*(each.centers for each in starts)).tolist(),
         anchors=anchors.tolist() if anchors.any() else [],
-        absent=np.setdiff1d(titles.places, np.concatenate([s.places for s in starts])).tolist(),
-        sections={section: at for at, section in enumerate(options.sections)},
+        set_aside=np.setdiff1d(titles.places, np.concatenate([s.places for s in starts])).tolist(),
         state=titles.state,
     )
 
 
-def _start(
-    titles: FittedTitles, others: int | None, examples: Examples, chosen_k: int = 0
-) -> _Start:
-    """Fit one space, for the sections and so many `others`, or as many as the titles call for."""
-    sections = len(np.unique(examples.sections))
-    k = None if others is None else max(others + sections, 1)
+def _start(titles: FittedTitles, k: int | None, chosen_k: int = 0) -> _Start:
+    """Fit one space and its centres, for k topics or for as many as the titles call for."""
     spectral = titles.spectral(k)
     if titles.history.k:
-        dead = of_dead_topics(spectral.space(k or titles.history.k)[1], titles.history)
-        if dead.any():
-            titles = titles[~dead]
+        dormant = of_dormant_topics(spectral.space(k or titles.history.k)[1], titles.history)
+        if dormant.any():
+            titles = titles[~dormant]
             spectral = titles.spectral(k)
     weights, history = influence(titles.copies), titles.history
-    # A section may have taken in many clusters, so the earlier topics then say nothing about k.
-    earlier_k = 0 if sections else history.k
-    count = k or max(chosen_k or choose_k(spectral, weights, earlier_k), sections)
+    count = k or chosen_k or choose_k(spectral, weights, history.k)
     space, points = spectral.space(count)
     labels = continued_labels(points, weights, history, count, k is not None)
     refined, labels = refine(spectral.graph, space, points, labels)
     if refined is not space:
         points = spectral.points(refined)
-    if examples.count:
-        shown = refined.encode(examples.words.tolist(), examples.embeddings)
-        directions, labels = with_sections(points, weights, labels, examples, shown, others)
-        centers, seeds = as_centers(directions), np.zeros(0, int)
-    else:
-        seeds = medoids(points, weights, labels)
-        centers = points[seeds]
+    seeds = medoids(points, weights, labels)
+    centers = points[seeds]
     if not titles.state.embeddings and len(centers):
         # A given k is a promise, so then no starting centre may lose its point.
         refined = refined.calibrated(titles.state.titles, seeds if k else seeds[:0])
@@ -170,16 +179,5 @@ def _terms_model(options: TopicOptions, titles: FittedTitles, has_words: bool) -
             labels = continued_labels(points, weights, own.history, count, k is not None)
             centers += words[own.places[medoids(points, weights, labels)]].tolist()
     # Without a word tonight there is no centre, and the earlier topics wait for the next night.
-    absent = [] if centers else titles.places[~titles.history.tonight].tolist()
-    return TopicModel(options.dictionary, space, None, centers, absent=absent, state=state)
-
-
-def _examples(options: TopicOptions) -> Examples:
-    name, groups = options.settings.embedding_model, options.sections.values()
-    texts = [text for examples in groups for text in examples]
-    return Examples(
-        len(groups),
-        np.repeat(np.arange(len(groups)), list(map(len, groups))),
-        np.array(segment(texts, options.dictionary), object),
-        embed(name, texts) if name and texts else None,
-    )
+    set_aside = [] if centers else titles.places[~titles.history.tonight].tolist()
+    return TopicModel(options.dictionary, space, None, centers, set_aside=set_aside, state=state)

@@ -1,4 +1,4 @@
-"""Refine rough topics by naive Bayes, and turn each feature's vector towards its topics.
+"""Refine rough topics by naive Bayes, and shift each feature's vector towards its topics.
 
 A Chinese headline holds some thirty weak clues, which naive Bayes adds up better than a mean of
 vectors does. English titles take no part: one word decides them, and the rest would outvote it.
@@ -35,7 +35,7 @@ _LIKELIHOOD_WEIGHT = 0.5
 _COSINE_WEIGHT = 20
 # The length of the added vectors, relative to those that the graph gave. More parts the topics
 # further, and keeps less of the similarity within them.
-_TURN = 1.5
+_SHIFT = 1.5
 # Prevents a division by zero.
 _LEAST_LENGTH = 1e-12
 
@@ -60,9 +60,9 @@ def refine(
     def of_usual_length(addends: np.ndarray) -> np.ndarray:
         return addends / np.median(np.linalg.norm(presence @ addends, axis=1)).clip(_LEAST_LENGTH)
 
-    turns = bayes.log_likelihoods(shares) @ (centers - centers.mean(axis=0))
-    turned = of_usual_length(space.vectors()) + _TURN * of_usual_length(turns)
-    return space.with_vectors(turned), labels
+    shifts = bayes.log_likelihoods(shares) @ (centers - centers.mean(axis=0))
+    shifted = of_usual_length(space.vectors()) + _SHIFT * of_usual_length(shifts)
+    return space.with_vectors(shifted), labels
 
 
 class _NaiveBayes:

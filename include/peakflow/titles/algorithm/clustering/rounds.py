@@ -59,7 +59,7 @@ def next_centers(
     """Move each centre, and re-seed those of empty clusters from the sample.
 
     The remembered titles of a topic pull on its centre too, and keep it from being re-seeded.
-    A section's centre stays where its examples put it.
+    A section's centre is never re-seeded.
     """
     if not centers:
         return centers
@@ -68,8 +68,7 @@ def next_centers(
         anchors: Any = np.array(model.anchors)
         statistics, is_empty = statistics + anchors, is_empty & ~anchors.any(axis=1)
     moved = model.space.move(centers, statistics)
-    for label in model.sections.values():
-        moved[label], is_empty[label] = centers[label], False
+    is_empty[list(model.sections.values())] = False
     if is_empty.any():
         _reseed(model.space, moved, np.flatnonzero(is_empty), sample())
     return moved

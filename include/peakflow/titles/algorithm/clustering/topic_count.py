@@ -141,6 +141,8 @@ def _score(spectral: SpectralEmbedding, weights: np.ndarray, k: int) -> _Score:
     labels = np.where(placed, similarity.argmax(axis=1), k)
     # Topics of a few titles flatter both measures, the more so the less clearly they part.
     prior = (1 - k / (len(labels) + _PRIOR_TITLES)) ** (_PRIOR_STRENGTH * (1 - silhouette) ** 2)
+    # Two or three topics part clearly almost whatever they hold, which flatters the silhouette.
+    prior *= 1 - 1 / k**2
     return _Score(
         spectral.graph.surprise(labels) * silhouette**_SILHOUETTE_POWER * prior, silhouette
     )

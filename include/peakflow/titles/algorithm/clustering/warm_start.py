@@ -1,4 +1,4 @@
-"""Carry the earlier nights' topics into tonight's space: keep them, end the dead, add the new."""
+"""Carry the earlier nights' topics into tonight's space: set the dormant aside, and add the new."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,14 @@ from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC
 # A fresh clustering replaces the earlier topics if it fits this many times as well. More keeps ids
 # longer, and with them the mistakes of the first nights.
 _CLEARLY_BETTER = 1.01
-# A topic is born or dies only if chance explains its titles of tonight less often than this.
+# A topic is new or dormant only if chance explains its titles of tonight less often than this.
 _CHANCE = 1e-3
 # A new topic has at least this many titles, and this share of them has never been seen. Less
 # would call each burst within a topic a new one.
 _NEW_TITLES, _NEW_SHARE = 5, 0.75
-# A topic is dead if its core draws less than this share of the titles that it used to. More would
-# end topics that have only a quiet day.
-_DEAD_SHARE = 0.08
+# A topic is dormant if its core draws less than this share of the titles that it used to. More would
+# set aside topics that merely have a slow day.
+_DORMANT_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class EarlierTopics:
         return names, unit(members @ vectors[known])
 
 
-def of_dead_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
+def of_dormant_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
     """Mark the remembered titles whose topic has all but vanished tonight.
 
     Any centre draws a few strays, so only its core counts: the closer half of its titles.
@@ -57,15 +57,15 @@ def of_dead_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
     vectors = unit(points.astype(np.float32))
     names, centers = history.centers(vectors)
     labels, similarity = seeding.nearest(vectors, centers)
-    share, dead = history.tonight.mean(), []
+    share, dormant = history.tonight.mean(), []
     for label, name in enumerate(names):
         own = labels == label
         if (remembered := own & ~history.tonight).any():
             core = own & (similarity >= np.median(similarity[remembered]))
             found, size = (core & history.tonight).sum(), core.sum()
-            if found < _DEAD_SHARE * share * size and bdtr(found, size, share) < _CHANCE:
-                dead.append(name)
-    return np.isin(history.topics, dead) & ~history.tonight
+            if found < _DORMANT_SHARE * share * size and bdtr(found, size, share) < _CHANCE:
+                dormant.append(name)
+    return np.isin(history.topics, dormant) & ~history.tonight
 
 
 def continued_labels(

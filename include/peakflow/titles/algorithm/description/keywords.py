@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from peakflow.titles.algorithm.description.new_words import find_new_words, join_new_words
 from peakflow.titles.algorithm.text.dictionary import PHRASE_JOINT, Dictionary
@@ -28,17 +29,33 @@ def distinctive_terms(
     dictionary: Dictionary, groups: Sequence[Sequence[str]], sizes: Sequence[int]
 ) -> list[dict[str, float]]:
     """Score each group's best words, from a sample of its titles and its size in rows."""
+    return read_groups(dictionary, groups, sizes)[0]
+
+
+def read_groups(
+    dictionary: Dictionary, groups: Sequence[Sequence[str]], sizes: Sequence[int]
+) -> tuple[list[dict[str, float]], list[list[set[str]]]]:
+    """Return each group's `distinctive_terms`, and the stems of each of its distinct titles."""
     vocabulary = _Vocabulary(dictionary, [title for titles in groups for title in titles])
-    shares, rows = [vocabulary.shares(titles) for titles in groups], sum(sizes)
+    stemmed, rows = list(map(vocabulary.stemmed, groups)), sum(sizes)
+    shares = [
+        {root: count / len(titles) for root, count in Counter(chain(*titles)).items()}
+        for titles in stemmed
+    ]
     overall: dict[str, float] = defaultdict(float)
     for size, stems in zip(sizes, shares, strict=True):
         for root, share in stems.items():
             overall[root] += share * size / rows
-    return [vocabulary.terms(stems, overall) for stems in shares]
+    return [vocabulary.terms(stems, overall) for stems in shares], stemmed
 
 
 def keywords(terms: Iterable[str]) -> list[str]:
     return [word.replace(PHRASE_JOINT, " ") for word in terms][:_KEYWORDS]
+
+
+def stem_of(keyword: str) -> str:
+    """Return the form in which a keyword, as it is shown, stands among a title's stems."""
+    return stem(simplify(keyword.replace(" ", PHRASE_JOINT)))
 
 
 class _Vocabulary:
@@ -54,11 +71,10 @@ class _Vocabulary:
         self._new_words = find_new_words(pieces, guesses)
         self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def shares(self, titles: Sequence[str]) -> dict[str, float]:
-        """Return, for each stem, the share of the distinct titles that hold it."""
+    def stemmed(self, titles: Sequence[str]) -> list[set[str]]:
+        """Return the stems of each distinct title."""
         texts = {self._dictionary.clean(title): title for title in titles}
-        counts = Counter(root for text, title in texts.items() for root in self._stems(text, title))
-        return {root: count / len(texts) for root, count in counts.items()}
+        return [self._stems(text, title) for text, title in texts.items()]
 
     def terms(self, shares: Mapping[str, float], overall: Mapping[str, float]) -> dict[str, float]:
         """Score the words that are common in a group, and more common there than overall."""

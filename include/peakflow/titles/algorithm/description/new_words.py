@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from peakflow.titles.algorithm.text.normalization import HAN
-from peakflow.titles.algorithm.text.stop_words import STOP_WORDS
+from peakflow.titles.algorithm.text.segmentation import STOP_WORDS
 
 # Enough for a foreign name. More would admit phrases.
 _MOST_PIECES, _MOST_CHARACTERS = 5, 6

@@ -1,19 +1,37 @@
 """Say what each topic is about: a name, keywords and a representative title."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
-from peakflow.titles.algorithm.description.keywords import distinctive_terms, keywords
-from peakflow.titles.algorithm.text.dictionary import Dictionary
+import numpy as np
+
+from peakflow.titles.algorithm.description.keywords import keywords, read_groups
+from peakflow.titles.algorithm.description.names import TopicWords
+from peakflow.titles.algorithm.text.affixes import split_affixes
+from peakflow.titles.algorithm.text.dictionary import Dictionary, packaged_text
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, sample_weights
+from peakflow.titles.algorithm.text.markup import plain_text, strip_markup
+from peakflow.titles.algorithm.vectors.graph import TitleGraph
 from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
 
 # The titles that decide a topic's keywords. More would be steadier, and slower to segment.
 _MOST_MEMBERS = 2000
 # The titles that decide its representative. More would be steadier, in quadratic time.
 _DENSITY_MEMBERS = 1000
-# A turned topic's new name weighs so many times all its words, which halves its cosine with any
-# other. One that has changed slowly still finds its id then, and a chance grouping does not.
-_TURN_WEIGHT = 3
+# A new subject's name weighs so many times all of a topic's words, which halves its cosine with any
+# other topic. So it gets an earlier id back only if it is very like that id's topic.
+_NEW_SUBJECT_WEIGHT = 3
+# A topic is narrow if one keyword is in a third of its rows and in two more.
+_NARROW_SHARE = 1 / 3
+# Any other topic needs cohesion: the sum of its mean title's cosines with its other titles, less
+# the usual ones. Chance gives about 1 to a topic of up to so many titles, and less to a larger one.
+_CHANCE_TITLES, _LEAST_COHESION = 10, 0.2
+# The boilerplate that is listed: little enough to read at a glance.
+_LISTED_AFFIXES = 20
+
+_EVERYDAY = frozenset(packaged_text("everyday_words.txt").split())
 
 
 @dataclass(frozen=True)
@@ -25,7 +43,8 @@ class Topic:
     terms: dict[str, float]
     name: str = ""  # settled at the end of the night
     is_section: bool = False
-    has_turned: bool = False  # whether it has left the subject of its earlier name tonight
+    miscellaneous: bool = False  # whether its titles have no more in common than chance gives
+    has_new_subject: bool = False  # whether it has left the subject of its earlier id tonight
 
     @property
     def keywords(self) -> list[str]:
@@ -33,10 +52,10 @@ class Topic:
 
     @property
     def signature(self) -> dict[str, float]:
-        """What another night recognises it by. A section's name weighs as much as all its words."""
+        """Return the words that another night recognises it by. A section's name is one."""
         words = sum(self.terms.values()) or 1.0
-        if self.has_turned:
-            return self.terms | {f"turned: {self.name}": _TURN_WEIGHT * words}
+        if self.has_new_subject:
+            return self.terms | {f"new subject: {self.name}": _NEW_SUBJECT_WEIGHT * words}
         return self.terms | ({f"section: {self.name}": words} if self.is_section else {})
 
 
@@ -55,11 +74,43 @@ def topic_sample_cap(k: int) -> int:
 
 def describe(
     space: SimilaritySpace, dictionary: Dictionary, samples: list[TopicSample]
-) -> list[Topic]:
-    terms = distinctive_terms(dictionary, [s.titles for s in samples], [s.size for s in samples])
+) -> tuple[list[Topic], list[TopicWords]]:
+    """Return the topics, which have no names yet, and the words by which names are judged."""
+    terms, stemmed = read_groups(dictionary, [s.titles for s in samples], [s.size for s in samples])
+    words = list(map(TopicWords, stemmed, map(keywords, terms)))
+    is_cohesive = _are_cohesive(stemmed)
+    topics = [
+        Topic(
+            sample.size,
+            _representative(space, sample),
+            terms[at],
+            miscellaneous=not is_cohesive[at] and not _is_narrow(words[at], sample),
+        )
+        for at, sample in enumerate(samples)
+    ]
+    return topics, words
+
+
+def _is_narrow(words: TopicWords, sample: TopicSample) -> bool:
+    counts = (words.fitting([word]) for word in words.keywords if word not in _EVERYDAY)
+    return max(counts, default=0) / len(words.titles) >= _NARROW_SHARE + 2 / sample.size
+
+
+def _are_cohesive(stemmed: list[list[set[str]]]) -> list[bool]:
+    """Mark the topics whose titles are clearly more like each other than like titles at large."""
+    texts = [" ".join(sorted(stems - _EVERYDAY)) for titles in stemmed for stems in titles]
+    vectors = TitleGraph(texts, np.ones(len(texts), bool)).tfidf
+
+    def mean_cosine(start: int, end: int) -> float:
+        own, count = vectors[start:end], end - start
+        return (np.square(own.sum(axis=0)).sum() - own.power(2).sum()) / max(count**2 - count, 1)
+
+    usual = mean_cosine(0, len(texts)) if len(stemmed) > 1 else 0
+    bounds = pairwise(accumulate(map(len, stemmed), initial=0))
     return [
-        Topic(sample.size, _representative(space, sample), words)
-        for sample, words in zip(samples, terms, strict=True)
+        bool((end - start - 1) * (mean_cosine(start, end) - usual) >= least)
+        for start, end in bounds
+        for least in [max(min(_CHANCE_TITLES / (end - start), 1), _LEAST_COHESION)]
     ]
 
 
@@ -67,3 +118,16 @@ def _representative(space: SimilaritySpace, sample: TopicSample) -> str:
     members = sample.block[:_DENSITY_MEMBERS]
     weights = sample_weights(members.weights, sample.size)
     return sample.titles[space.densest(members.points, weights)]
+
+
+def set_aside(dictionary: Dictionary, samples: Sequence[TopicSample]) -> tuple[int, dict[str, int]]:
+    """Estimate the rows with markup, and the rows with each of the commonest boilerplate."""
+    marked_up = 0.0
+    boilerplate: Counter[str] = Counter()
+    for sample in samples:
+        weights = sample_weights(sample.block.weights, sample.size).tolist()
+        for title, rows in zip(sample.titles, weights, strict=True):
+            marked_up += rows * (strip_markup(title) != title)
+            for name in split_affixes(plain_text(title), dictionary.boilerplate)[1]:
+                boilerplate[name] += rows
+    return round(marked_up), {name: round(rows) for name, rows in boilerplate.most_common(_LISTED_AFFIXES)}

@@ -1,11 +1,11 @@
-"""Read segmented titles as terms, each with a kind that says how well it can tell events apart."""
+"""Read segmented titles as terms: their words, each with a kind, and the pieces of those words."""
 
 import re
-import struct
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import TypeAlias
 
@@ -15,49 +15,56 @@ import pyarrow.compute as pc
 import rjieba
 from scipy import sparse
 
-from peakflow.titles.algorithm.stories import chinese, english
+from peakflow.titles.algorithm.text import features
+from peakflow.titles.algorithm.text.dictionary import packaged_text
 from peakflow.titles.algorithm.text.normalization import HAN
 from peakflow.titles.algorithm.text.scripts import stem
+from peakflow.titles.algorithm.text.segmentation import BEFORE_OUTLET
 
 Words: TypeAlias = Sequence[str] | pa.Array  # each title's words, joined by spaces
 
 
 class Kind(IntEnum):
-    CHARACTER = 0  # a letter or a Chinese character on its own, often a piece of a word
+    LETTER = 0  # a word of one letter or one Chinese character
     EVERYDAY = 1
     ORDINARY = 2
     RARE = 3
     PLACE = 4
     NAME = 5
+    PIECE = 6  # four letters in a row, or one or two Chinese characters
 
 
 # A term is a hash whose lowest bits give its kind. Saved models hold these hashes.
-_KIND_MASK, _NO_TERM = 0b111, 0
-# The words whose terms are kept at hand: a large table's vocabulary, in some tens of megabytes.
+_KIND_BITS = 3
+# The words whose terms are cached: a large table's vocabulary, in some tens of megabytes.
 _CACHED_WORDS = 300_000
-# An unknown Chinese word of this many characters is a person's name. A longer word is rare, and
-# often the title of a work.
+# An unknown Chinese word of this many characters is a person's name. A longer word is rare.
 _NAME_LENGTH = 3
-_CHARACTER_BITS = 21  # of a code point
+# Rates are counted as if this many more titles had been seen, with a usual rate for each kind. So a
+# small table knows which words are common, and a story that fills it still has rare ones.
+_UNSEEN_TITLES, _USUAL_RATES = 5000, np.array([0.1, 0.03, 0.006, 1e-4, 1e-3, 1e-4, 1e-3])
 
-_CALENDAR = frozenset(english.CALENDAR.split())
-_NUMBER_OR_DATE = re.compile(rf"\d.*|{chinese.NUMBER_OR_DATE}")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_NUMBER_OR_DATE = re.compile(
+    r"\d.*|第?[〇零一二两三四五六七八九十廿百千万亿]+(?:[年月日号时点个岁元]|月份)?|[年月日号级]"
+    "|(?:星期|周|礼拜)[一二三四五六日天末]|[今明昨][日天晚]|农历|[正腊]月|初[一二三四五六七八九十]|"
+    + "|".join(packaged_text("calendar_words.txt").split())
+)
 _COUNTRIES = {
     word: entry.split(":")[0]
-    for entry in english.COUNTRIES.split()
+    for entry in packaged_text("countries.txt").split()
     for word in re.split("[:,]", entry)
 }
 _LISTED_KINDS = {
     stem(word): kind
     for kind, words in (
-        (Kind.PLACE, [*_COUNTRIES.values(), *(english.PLACES + chinese.PLACES).split()]),
-        (Kind.ORDINARY, english.ORDINARY.split()),
-        (Kind.EVERYDAY, (english.EVERYDAY + chinese.EVERYDAY).split()),
+        (Kind.PLACE, [*_COUNTRIES.values(), *packaged_text("places.txt").split()]),
+        (Kind.ORDINARY, packaged_text("ordinary_words.txt").split()),
+        (Kind.EVERYDAY, packaged_text("everyday_words.txt").split()),
     )
     for word in words
 }
-# By the start of jieba's tag: places; people, organisations and other proper nouns; nouns, verbs,
-# times and abbreviations.
+# The kinds by the start of jieba's part-of-speech tag.
 _TAGGED_KINDS = {
     ("ns",): Kind.PLACE,
     ("nr", "nt", "nz"): Kind.NAME,
@@ -66,94 +73,101 @@ _TAGGED_KINDS = {
 
 
 @dataclass(frozen=True)
-class TitleTerms:
-    terms: np.ndarray  # sorted
-    presence: sparse.csr_array  # titles by terms, 0 or 1
-    whole_words: sparse.csr_array  # the same, without the terms that are pieces of words
-    # Every whole word in the order of reading: its title's row, its term's column, and for a long
-    # Chinese word that of its start, or else -1.
-    rows: np.ndarray
-    columns: np.ndarray
-    starts: np.ndarray
+class Vocabulary:
+    """Sorted terms, and how many of a feed's titles have each."""
 
-    @classmethod
-    def read(cls, titles: Words) -> "TitleTerms":
-        """Read the terms of segmented titles. Numbers and dates are none."""
-        lists = pc.split_pattern(pa.array(titles, pa.string()), " ")
-        encoded = pc.list_flatten(lists).dictionary_encode()
-        rows = pc.list_parent_indices(lists).to_numpy().astype(np.int32)
-        entries, numbers = _rejoined(
-            _entries(encoded.dictionary.to_pylist()), encoded.indices.to_numpy(), rows
-        )
-        found = np.append(_NO_TERM, entries[:, :2])
-        terms, places = np.unique(found, return_inverse=True)
-        columns = (places[1:] - 1).astype(np.int32).reshape(-1, 2).take(numbers, axis=0).ravel()
-        shape = len(titles), len(terms) - 1
-        is_whole = (numbers < len(encoded.dictionary)) & (columns[::2] >= 0)
-        presence = _presence(rows.repeat(2)[columns >= 0], columns[columns >= 0], shape)
-        rows, columns, starts = rows[is_whole], columns[::2][is_whole], columns[1::2][is_whole]
-        return cls(terms[1:], presence, _presence(rows, columns, shape), rows, columns, starts)
+    terms: np.ndarray
+    counts: np.ndarray
+    titles: int
 
-    def __len__(self) -> int:
-        return int(self.presence.shape[0])
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        return self.terms % 2**_KIND_BITS
 
+    @cached_property
+    def rates(self) -> np.ndarray:
+        """Return the chance that a title of the feed has each term."""
+        counts = self.counts + _UNSEEN_TITLES * _USUAL_RATES[self.kinds]
+        return counts / (self.titles + _UNSEEN_TITLES)
 
-def kinds(terms: np.ndarray) -> np.ndarray:
-    return terms & _KIND_MASK
+    @cached_property
+    def weightings(self) -> np.ndarray:
+        """Return the terms' squared weights in each of the cosines that the scorer is given.
 
+        The first three columns mark the words, the names and the places. The others weight words
+        and pieces by their rarity.
+        """
+        is_word, kinds = self.kinds != Kind.PIECE, self.kinds
+        prior, own = np.log(self.rates) ** 2, np.log((self.titles + 1) / self.counts.clip(1)) ** 2
+        plain = is_word, kinds == Kind.NAME, kinds == Kind.PLACE
+        columns = (*plain, is_word * prior, is_word * own, ~is_word, ~is_word * own)
+        return np.column_stack(columns).astype(np.float32)
 
-def _presence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    presence = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
-    presence.data[:] = 1
-    return presence
+    def of(self, terms: np.ndarray) -> "Vocabulary":
+        """Return the counts of other terms in the same feed. An unknown term counts once."""
+        counts = np.append(self.counts, 1)[columns_of(terms, self.terms)]
+        return Vocabulary(terms, counts, self.titles)
 
 
-def _rejoined(
-    entries: np.ndarray, numbers: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each lone Chinese character the one that follows it.
+def read_words(titles: Words) -> tuple[np.ndarray, sparse.csr_array, list[str]]:
+    """Return the sorted terms of the titles' words, a 0/1 matrix of them, and each title's stems.
 
-    jieba cuts a new word in several ways. This way 核 污水 and 核污染 水 come to share 核污.
+    Numbers, dates and an outlet's name are left out.
     """
-    terms, _, initials = entries.T
-    is_lone = (kinds(terms) == Kind.CHARACTER) & (initials > 0)
-    at = np.flatnonzero(is_lone[numbers[:-1]] & (rows[:-1] == rows[1:]))
-    at = at[initials[numbers[at + 1]] > 0]
-    pairs = initials[numbers[at]] << _CHARACTER_BITS | initials[numbers[at + 1]]
-    pairs, places = np.unique(pairs, return_inverse=True)
-    numbers = numbers.copy()
-    numbers[at] = len(entries) + places
-    words = np.column_stack(np.divmod(pairs, 2**_CHARACTER_BITS)).astype("<u4").view("<U2")
-    return np.concatenate([entries, _entries(words.ravel().tolist())]), numbers
+    bodies = pc.list_element(pc.split_pattern(pa.array(titles, pa.string()), BEFORE_OUTLET), 0)
+    lists = pc.split_pattern(bodies, " ")
+    words = pc.list_flatten(lists).dictionary_encode()
+    entries = list(map(_stem_and_term, words.dictionary.to_pylist()))
+    terms, columns = np.unique([0, *(term for _, term in entries)], return_inverse=True)
+    columns = columns[1:][words.indices.to_numpy()] - 1
+    rows = pc.list_parent_indices(lists).to_numpy()[columns >= 0]
+    cells = np.ones(len(rows), bool), (rows, columns[columns >= 0])
+    presence = sparse.csr_array(cells, (len(titles), len(terms) - 1)).astype(np.float32)
+    stems = pa.array([root for root, _ in entries], pa.string()).take(words.indices)
+    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, stems), " ")
+    return terms[1:], presence, joined.to_pylist()
 
 
-def _entries(words: list[str]) -> np.ndarray:
-    return np.frombuffer(b"".join(map(_entry, words)), "<i8").reshape(-1, 3)
+def read_terms(titles: Words) -> tuple[np.ndarray, sparse.csr_array]:
+    """Return the sorted terms of words and pieces, and a 0/1 matrix of the titles by those."""
+    words, has_word, stems = read_words(titles)
+    found, has_piece = features.extract(stems)
+    is_piece = features.kinds(found) != features.FeatureKind.WORD
+    terms = np.append(words, found[is_piece].astype(np.int64) << _KIND_BITS | Kind.PIECE)
+    presence = sparse.hstack([has_word, has_piece[:, is_piece]], "csr")
+    return np.sort(terms), on_terms(presence, terms, np.sort(terms)).sorted_indices()
+
+
+def columns_of(terms: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Return each term's place in a sorted list, or -1."""
+    places = np.searchsorted(among, terms)
+    return np.where(np.append(among, -1)[places] == terms, places, -1)
+
+
+def on_terms(matrix: sparse.csr_array, old: np.ndarray, new: np.ndarray) -> sparse.csr_array:
+    """Move a matrix's columns to their places in a sorted list. Terms that it lacks are dropped."""
+    places = columns_of(old, new)
+    kept = matrix[:, places >= 0]
+    layout = kept.data, places[places >= 0].astype(kept.indices.dtype)[kept.indices], kept.indptr
+    return sparse.csr_array(layout, shape=(matrix.shape[0], len(new)))
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
-def _entry(word: str) -> bytes:
-    """Pack a word's term, and if it is Chinese, that of a long one's start and its initial."""
-    term = _term(word)
-    if term == _NO_TERM or not HAN.match(word):
-        return struct.pack("<3q", term, _NO_TERM, 0)
-    is_long = len(word) >= _NAME_LENGTH and term & _KIND_MASK not in (Kind.EVERYDAY, Kind.PLACE)
-    return struct.pack("<3q", term, _term(word[:2]) if is_long else _NO_TERM, ord(word[0]))
-
-
-def _term(word: str) -> int:
-    if not word or word in _CALENDAR or _NUMBER_OR_DATE.fullmatch(word):
-        return _NO_TERM
+def _stem_and_term(word: str) -> tuple[str, int]:
+    if not word or _NUMBER_OR_DATE.fullmatch(word):
+        return "", 0
+    word = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
     root = stem(_COUNTRIES.get(word, word))
     digest = blake2b(root.encode(), digest_size=7).digest()
-    return int.from_bytes(digest, "little") << _KIND_MASK.bit_length() | _kind(root)
+    return root, int.from_bytes(digest, "little") << _KIND_BITS | kind_of(root)
 
 
-def _kind(root: str) -> Kind:
+def kind_of(root: str) -> Kind:
+    """Return the kind of a word's stem, from the packaged lists or from jieba's tags."""
     if root in _LISTED_KINDS:
         return _LISTED_KINDS[root]
-    if len(root) == 1:
-        return Kind.CHARACTER
+    if len(root) <= 1:
+        return Kind.LETTER
     if not HAN.match(root):
         return Kind.NAME
     (_, tag), *rest = rjieba.tag(root)

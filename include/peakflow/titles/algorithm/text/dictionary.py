@@ -1,9 +1,10 @@
-"""The user's word lists, read from files as people save them."""
+"""Read word lists: the user's, from files as people save them, and the package's own."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
@@ -52,6 +53,12 @@ class Dictionary:
             tuple(sorted(set(_stop_words(stop_words)))),
             tuple(sorted(_resolve(list(_synonym_pairs(synonyms))).items())),
         )
+
+
+def packaged_text(name: str) -> str:
+    """Return the text of a file in the package's `data` folder, without its comments."""
+    text = files("peakflow.titles.algorithm").joinpath("data", name).read_text("utf-8")
+    return re.sub(r"(?m)^#.*", "", text)
 
 
 def numbered_lines(source: Lines, setting: str) -> Iterator[tuple[int, str]]:

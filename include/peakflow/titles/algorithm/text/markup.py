@@ -17,22 +17,29 @@ _MARKED_SECTION = re.compile(r"<!\[(?:CDATA\[)?|\]\]>")
 _LINK = re.compile(r"(?:https?://|\bwww\.|\b[a-z0-9.-]{1,40}\.[a-z]{2,3}/)[!-~]*", re.ASCII)
 # A Chinese name has no end but a space or a sign, so a longer run is taken for running text.
 _MENTION = re.compile(r"(?:\bRT )?(?<![A-Za-z0-9])@(?:[A-Za-z0-9_]+|[\w-]{1,12}(?![\w-]))")
+# UTF-8 that was read as Windows-1252, such as "â€™" for an apostrophe and "Ã©" for "é".
+_FOLLOWING = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore") + "]"
+_GARBLED = re.compile(f"â€{_FOLLOWING}?|[ÂÃ]{_FOLLOWING}")
 _BREAKS = frozenset({"br", "div", "li", "p"})
 
 
 def plain_text(title: str) -> str:
-    """The form in which a title is compared: without markup, normalised, in simplified script."""
+    """Return a title without markup, normalised and in simplified script, as it is compared."""
     return simplify(normalize(strip_markup(title)))
 
 
 def strip_markup(title: str) -> str:
-    text = shorten(title)
+    text = _GARBLED.sub(_repaired, shorten(title))
     if not _SIGN.search(text):
         return text
     text = _MARKED_SECTION.sub(" ", _unescape(text))
     if _HTML.search(text):
         text = _TextCollector().text_of(text)
     return _MENTION.sub(" ", _LINK.sub(" ", _unescape(text)))
+
+
+def _repaired(garbled: re.Match[str]) -> str:
+    return garbled[0].encode("cp1252", "ignore").decode("utf-8", "ignore")
 
 
 def _unescape(text: str) -> str:

@@ -1,14 +1,21 @@
 """Cut titles into words."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import rjieba
 
-from peakflow.titles.algorithm.text.dictionary import PHRASE_JOINT, Dictionary
+from peakflow.titles.algorithm.text.dictionary import PHRASE_JOINT, Dictionary, packaged_text
 from peakflow.titles.algorithm.text.normalization import HAN, RUN
 from peakflow.titles.algorithm.text.scripts import runs
-from peakflow.titles.algorithm.text.stop_words import STOP_WORDS
+
+STOP_WORDS = frozenset(packaged_text("stop_words.txt").split())
+# In a segmented title, this stands before the words that may be the name of the title's outlet.
+BEFORE_OUTLET = " \t "
+# A short last part after a dash or a bar, as in "Rates rise - Daily Planet".
+_OUTLET = re.compile(r"(?: [-–—]+ |[|_丨])([^-–—|_丨]{1,40})$")
+_DOTTED_ABBREVIATION = re.compile(r"(?<![a-z0-9.])[a-z](?:\.[a-z])+(?![a-z0-9])")
 
 # As frequent as jieba's commonest nouns, so that a user's word wins over its neighbours.
 _USER_WORD_FREQUENCY = 100_000
@@ -22,13 +29,20 @@ def segment(texts: Iterable[str], dictionary: Dictionary) -> list[str]:
     Stop words are dropped and synonyms are replaced.
     """
     words = segmenter(dictionary).words
-    return [" ".join(words(text)) for text in texts]
+
+    def joined(text: str) -> str:
+        outlet = _OUTLET.search(text)
+        is_short = outlet and len(outlet[1]) < outlet.start()
+        parts = (text[: outlet.start()], outlet[1]) if outlet and is_short else (text,)
+        return BEFORE_OUTLET.join(filter(None, (" ".join(words(part)) for part in parts)))
+
+    return list(map(joined, texts))
 
 
 class Segmenter:
     def __init__(self, dictionary: Dictionary) -> None:
         self._synonyms = dict(dictionary.synonyms)
-        # A built-in stop word that the user lists as a word or a synonym is meant: "us", "it".
+        # A built-in stop word that the user lists as a word or a synonym is meant, such as "it".
         self._stop_words = STOP_WORDS.difference(dictionary.words, self._synonyms).union(
             dictionary.stop_words
         )
@@ -49,6 +63,8 @@ class Segmenter:
     def words(self, text: str, cut: Callable[[str], list[str]] | None = None) -> list[str]:
         cut = cut or self.cut
         words: list[str] = []
+        if "." in text:
+            text = _DOTTED_ABBREVIATION.sub(lambda found: found[0].replace(".", ""), text)
         for run in self._runs(text):
             words += cut(run) if HAN.search(run) else (run,)
         if self._phrases:

@@ -5,12 +5,14 @@ on how the titles are batched or ordered.
 """
 
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 from scipy import sparse
 
 from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.text.distinct import influence
+from peakflow.titles.algorithm.text.languages import language_numbers
 from peakflow.titles.algorithm.vectors.evidence import NO_LIMITS, Evidence
 from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, membership
 from peakflow.titles.algorithm.vectors.space import SAME_POINT, Centers, TitleBlock, most_neighbors
@@ -162,6 +164,37 @@ class SemanticSpace(VectorSpace):
             vectors = unit(vectors)
             vectors[:, : embedded.shape[1]] += _EMBEDDING_WEIGHT * embedded
         return quantize(vectors)
+
+
+@dataclass(frozen=True)
+class MultilingualSpace(VectorSpace):
+    """The spaces of a table's languages, side by side. A point is zero outside its language's.
+
+    In one graph, the gap between the languages would outweigh every topic.
+    """
+
+    spaces: dict[str, SemanticSpace]  # by script, the commonest first
+
+    @property
+    def coordinates(self) -> list[slice]:
+        widths = (space.directions.shape[1] for space in self.spaces.values())
+        return [slice(*bounds) for bounds in pairwise(accumulate(widths, initial=0))]
+
+    def encode(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
+        numbers, coordinates = language_numbers(titles, list(self.spaces)), self.coordinates
+        points = np.zeros((len(titles), coordinates[-1].stop), np.int8)
+        for number, space in enumerate(self.spaces.values()):
+            rows = np.flatnonzero(numbers == number)
+            points[rows, coordinates[number]] = space.encode([titles[row] for row in rows], None)
+        return points
+
+    def without_features(self) -> "MultilingualSpace":
+        return MultilingualSpace({key: own.without_features() for key, own in self.spaces.items()})
+
+    def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Compare within each language, since in formats 2 and 3 a centre may lie in several."""
+        cosines = super().similarity
+        return np.sum([cosines(points[:, own], others[:, own]) for own in self.coordinates], axis=0)
 
 
 def as_centers(directions: np.ndarray) -> np.ndarray:

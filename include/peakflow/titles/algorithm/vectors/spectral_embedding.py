@@ -86,8 +86,8 @@ class SpectralEmbedding:
     def _feature_vectors(self, coordinates: np.ndarray) -> np.ndarray:
         """Return the mean vector of each feature's titles. It is short for a ubiquitous feature."""
         graph = self.graph
-        trust = graph.counts / (graph.counts + _SHRINKAGE)
-        scale = graph.feature_weights * trust / graph.tfidf.sum(axis=0).clip(_LEAST_DIVISOR)
+        shrinkage = graph.counts / (graph.counts + _SHRINKAGE)
+        scale = graph.feature_weights * shrinkage / graph.tfidf.sum(axis=0).clip(_LEAST_DIVISOR)
         return graph.tfidf.T @ coordinates * scale[:, None].astype(np.float32)
 
 
