@@ -8,13 +8,12 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.markdown import table as markdown
 from peakflow import TitleTopics
+from peakflow.titles.algorithm.text.markup import plain_text
 
 # The Chinese titles, and the English set and its titles.
 MIXTURES = ((1500, "stackoverflow", 200), (1500, "news_2014_03", 200), (200, "googlenews", 1500))
-# The defaults were tuned on other draws of the examples than these.
-DRAWS = (11, 12)
-EXAMPLES, NIGHTS = 5, 7
-FEEDS = ("abc_2003_03", "weibo_2025_03")
+SECTION_SETS = ("thucnews_10k", "nlpcc2017", "agnews", "zh_outlets_2024_04")
+FEEDS = ("abc_2003_03", "weibo_2025_03", "zh_desk_2024_04")
 
 
 def _read(data: Path, name: str) -> pd.DataFrame:
@@ -39,38 +38,44 @@ def languages(data: Path) -> str:
 
 
 def sections(data: Path) -> str:
-    table, rows = _read(data, "thucnews_10k"), []
-    for draw in DRAWS:
-        table = table.sample(frac=1, random_state=draw)
-        examples = table.groupby("label").head(EXAMPLES)
-        given = {str(label): own.title.tolist() for label, own in examples.groupby("label")}
-        rest, nightly = table.drop(examples.index), TitleTopics(sections=given, warm_start=True)
-        nights = [_placed_rightly(nightly, rest[night::NIGHTS]) for night in range(NIGHTS)]
-        rows.append([draw, _placed_rightly(TitleTopics(sections=given), rest), *nights])
-    return markdown(["Draw", "All at once", *(f"Night {n + 1}" for n in range(NIGHTS))], rows)
+    rows = []
+    for count in (5, 200):
+        shares = [_placed_rightly(_read(data, name), count) for name in SECTION_SETS]
+        rows.append([count, *(f"{share:.0%}" for share in (*shares, np.mean(shares)))])
+    return markdown(["Examples for each section", *SECTION_SETS, "Mean"], rows)
 
 
-def _placed_rightly(topics: TitleTopics, table: pd.DataFrame) -> str:
-    labels = topics.fit_predict(table.title)
+def _placed_rightly(table: pd.DataFrame, count: int) -> float:
+    table = table[~table.title.map(plain_text).duplicated()].sample(frac=1, random_state=11)
+    examples = table.groupby("label").head(count)
+    given = {str(label): own.title.tolist() for label, own in examples.groupby("label")}
+    rest = table.drop(examples.index)
+    topics = TitleTopics(sections=given).fit(rest.title)
     names = np.array([*(topic.name for topic in topics.topics_), ""])
-    return f"{np.mean(names[labels] == table.label.astype(str)):.1%}"
+    return float(np.mean(names[topics.labels_] == rest.label.astype(str)))
 
 
 def names(data: Path) -> str:
-    header = ["Feed", "Topics of all nights", "Ids used", "Renamed"]
-    header += ["A word of the name is in that night's titles"]
+    header = ["Feed", "Topics of all nights", "Ids used", "Renamed", "Stale names"]
+    header += ["Titles in miscellaneous topics"]
     return markdown(header, ([feed, *_names(_read(data, feed))] for feed in FEEDS))
 
 
 def _names(table: pd.DataFrame) -> list[object]:
-    topics, renamed, seen = TitleTopics(warm_start=True), [], []
+    topics, renamed, stale, miscellaneous = TitleTopics(warm_start=True), [], [], 0
     last: dict[int, str] = {}
     for _, day in table.groupby(table.published_at.str[:10]):
-        topics.fit(day.title)
-        for id, topic in zip(topics.model_.registry.ids, topics.topics_, strict=True):
-            if id in last:
+        texts = day.title.map(plain_text).groupby(topics.fit_predict(day.title))
+        for at, topic in enumerate(topics.topics_):
+            if (id := topics.model_.registry.ids[at]) in last:
                 renamed.append(topic.name != last[id])
-                seen.append(any(word in topic.terms for word in topic.name.split(" / ")))
+            if topic.size >= 5:
+                own, best = (
+                    sum(any(word in text for word in words) for text in texts.get_group(at))
+                    for words in (topic.name.split(" / "), topic.keywords[:3])
+                )
+                stale.append(own < best / 2)
             last[id] = topic.name
-    shares = f"{np.mean(renamed):.1%}", f"{np.mean(seen):.0%}"
-    return [f"{len(renamed) + len(last):,}", len(last), *shares]
+            miscellaneous += topic.size * topic.miscellaneous
+    shares = np.mean(renamed), np.mean(stale), miscellaneous / len(table)
+    return [f"{len(renamed) + len(last):,}", len(last), *(f"{share:.1%}" for share in shares)]

@@ -14,8 +14,8 @@ from benchmarks.markdown import table as markdown
 from benchmarks.story_weights import LABELLED, train
 from peakflow import TitleTopics
 from peakflow.titles.algorithm.stories import scorer
-from peakflow.titles.algorithm.text.markup import plain_text
 from peakflow.titles.algorithm.text.dictionary import Dictionary
+from peakflow.titles.algorithm.text.markup import plain_text
 from peakflow.titles.algorithm.text.segmentation import segmenter
 
 UNLABELLED = ("abc_2003_03", "weibo_2025_03", "weibo_2023_08", "zh_desk_2024_04")
@@ -29,7 +29,6 @@ EVENTS = (
 _CUTS = (0.03, 0.05, 0.07, 0.1, 0.15)
 
 _K = 1  # the stories do not depend on the topics, and one topic is quickest to fit
-
 
 
 def b_cubed_f1(truth: pd.Series, labels: np.ndarray) -> float:

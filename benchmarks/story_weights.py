@@ -21,11 +21,9 @@ from peakflow.titles import algorithm
 from peakflow.titles.algorithm.stories.groups import Groups
 from peakflow.titles.algorithm.stories.linkage import link
 from peakflow.titles.algorithm.stories.scorer import WEIGHTS_FILE, pair_features
-from peakflow.titles.algorithm.stories.terms import Kind, kind_of
 from peakflow.titles.algorithm.text.boilerplate import with_boilerplate
 from peakflow.titles.algorithm.text.dictionary import Dictionary
 from peakflow.titles.algorithm.text.markup import plain_text
-from peakflow.titles.algorithm.text.scripts import stem
 from peakflow.titles.algorithm.text.segmentation import segment
 
 LABELLED = (
@@ -56,12 +54,9 @@ def draws(data: Path, name: str) -> Iterator[tuple[pd.DataFrame, float]]:
     yield feed.sample(min(len(feed), 3000), random_state=random), 3
     for _ in range(6):
         yield cut(1, 1, 3, 5, 8), 0.5
-    for _ in range(4):
-        yield _with_twins(cut(1, 1, 3, 5), feed, random), 0.5
     for _ in range(30):  # tables of a few titles
         few = cut(1, 3, 5)
-        few = few[few.label.isin(random.choice(few.label.unique(), random.integers(2, 6)))]
-        yield _with_twins(few, feed, random), 0.02
+        yield few[few.label.isin(random.choice(few.label.unique(), random.integers(2, 6)))], 0.02
     for count in (5, 30, 300):  # a flood of one title
         yield pd.concat([cut(1, 3), feed.sample(1, random_state=random).iloc[[0] * count]]), 0.05
     # Samples of several years' headlines stand in for a feed's one-offs.
@@ -70,22 +65,6 @@ def draws(data: Path, name: str) -> Iterator[tuple[pd.DataFrame, float]]:
     for count in (400, 2500 if name.startswith("zh") else 1200):
         added = one_offs.sample(count, random_state=random).assign(label=-1 - np.arange(count))
         yield pd.concat([cut(1, 3, 5, 10, 30), added]), 2.5
-
-
-def _with_twins(cut: pd.DataFrame, feed: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    """Copy each story that has a main name or place with other ones, as if it happened twice."""
-    kinds = {word: kind_of(stem(word)) for word in sorted(set(" ".join(feed.words[::5]).split()))}
-    names = {kind: [w for w in kinds if kinds[w] == kind] for kind in (Kind.PLACE, Kind.NAME)}
-    parts = [cut]
-    for label, story in cut.groupby("label"):
-        titles = [title.split() for title in story.words]
-        own = {word: kind_of(stem(word)) for title in titles for word in title}
-        new = {w: names[k][random.integers(len(names[k]))] for w, k in own.items() if k in names}
-        main = set(new).intersection(*titles)
-        if len(titles) > 1 and main and set(new).isdisjoint(new.values()):
-            twins = [" ".join(new.get(word, word) for word in title) for title in titles]
-            parts.append(pd.DataFrame({"words": twins, "label": -1 - label}))
-    return pd.concat(parts)
 
 
 @cache

@@ -126,13 +126,22 @@ def with_stories(url, day, *stories):
     return found_now(draft.publish())
 
 
-def test_the_page_leads_with_the_rising_stories_and_then_the_new_ones(database_url):
+def test_the_page_leads_with_the_top_stories_and_marks_the_rising_and_the_new(database_url):
     with_stories(database_url, 1, (1, 90, 1, "Steady"), (2, 3, 1, "Quake"))
     later = (1, 91, 1, "Steady"), (2, 33, 1, "Quake"), (3, 40, 2, "Flood"), (4, 3, 2, "Fair")
     findings = with_stories(database_url, 2, *later)
     page = Page(findings)
     lead = "new, rising Flood 40 titles rising Quake 3 → 33 titles new Fair 3 titles Topics since"
-    assert f"Rising and new stories since 2026-01-01 {lead}" in page.text
+    assert f"Top stories Steady 91 titles {lead}" in page.text
+
+
+def test_a_story_rises_against_its_own_week_so_a_routine_series_is_no_news(database_url):
+    with_stories(database_url, 1, (1, 30, 1, "Lottery"), (2, 3, 1, "Attack"))
+    with_stories(database_url, 2, (2, 5, 1, "Attack"))
+    with_stories(database_url, 3, (2, 26, 1, "Attack"))
+    findings = with_stories(database_url, 4, (1, 32, 1, "Lottery"), (2, 42, 1, "Attack"))
+
+    assert "Top stories rising Attack 26 → 42 titles Lottery 32 titles" in Page(findings).text
 
 
 def test_a_pinned_name_shows_on_every_day_and_a_quiet_topic_is_not_ended_or_new(database_url):
@@ -162,7 +171,7 @@ def test_a_named_story_is_marked_and_a_hidden_one_leaves_the_lead(database_url):
     pin_name(connect(database_url), "title", 13, "<b>The flood", result_kind)
     findings = with_stories(database_url, 2, *later)
 
-    assert "2026-01-01 new, rising <b>The flood pinned 30 titles Topics" in Page(findings).text
+    assert "Top stories new, rising <b>The flood pinned 30 titles Steady" in Page(findings).text
     assert "Tips" not in "".join(lines(findings))
     finding = TITLE_TOPICS.report.first_finding(findings)
     assert finding == "New, rising story: <b>The flood (30 titles)"

@@ -86,7 +86,11 @@ def check(room, shown, meanings):
     seen = {thing: [day for day in days if thing in shown[day]] for thing in THINGS}
     for day, _, thing, _, previous_size, change, first_day in stories:
         assert previous_size == before[day].get(thing, 0)
-        assert change == trend(thing, shown[day], before[day])
+        week = [shown[each] for each in days if each < day][-7:]
+        shares = [each[thing] / sum(each.values()) for each in week if thing in each]
+        total = sum(before[day].values())
+        usual = total * sum(shares) / max(len(shares), 1)
+        assert change == trend(thing, shown[day], {thing: usual, "others": total - usual})
         assert day_of(first_day) == seen[thing][0] or day_of(first_day) < days[0]
 
     changes = room.rows("name, status, size, previous_size, trend", "changes")

@@ -13,6 +13,8 @@ import sqlalchemy as sa
 from peakflow.clusters.trend import is_falling, is_rising
 from peakflow.results.ledger_tables import Status, hidden_ids, pinned_names, runs
 
+_WEEK = 7  # the published days against which a story's trend is judged
+
 Query = sa.Select | sa.CompoundSelect
 Condition = sa.ColumnElement[bool]
 
@@ -60,7 +62,10 @@ class Views:
             is_then = (then.c.result_id == before.c.result_id) & (then.c[1] == table.c[1])
             joined = joined.outerjoin(before, is_before).outerjoin(then, is_then)
             size = sa.func.coalesce(then.c.size, 0)
-            change = _trend(table.c.size, size, runs.c.row_count, before.c.row_count)
+            week, is_week = self._day_before(_WEEK, "week")
+            joined = joined.outerjoin(week, is_week)
+            usual = self._usual_share(table, week) * before.c.row_count
+            change = _trend(table.c.size, usual, runs.c.row_count, before.c.row_count)
             columns |= {
                 "first_day": self._first_day(table),
                 "previous_size": size.label("previous_size"),
@@ -162,12 +167,18 @@ class Views:
         )
         return query.correlate_except(other, ledger), other, ledger.c.day
 
-    def _day_before(self) -> tuple[sa.FromClause, Condition]:
-        """Return an alias of the ledger, and the condition that joins it as the day before."""
-        earlier, before = runs.alias("earlier"), runs.alias("before_run")
-        day = sa.select(sa.func.max(earlier.c.day)).where(
-            self.published(earlier), earlier.c.day < runs.c.day
-        )
+    def _usual_share(self, table: sa.Table, week: sa.FromClause) -> sa.ColumnElement[Any]:
+        """Select the id's mean share of the rows, on those days of its last week that had it."""
+        query, other, day = self._other_days(table, table, table.c[1].name)
+        share = other.c.size / sa.cast(day.table.c.row_count, sa.Double)
+        query = query.where(day < runs.c.day, day >= sa.func.coalesce(week.c.day, day))
+        return sa.func.coalesce(query.with_only_columns(sa.func.avg(share)).scalar_subquery(), 0)
+
+    def _day_before(self, steps: int = 1, name: str = "before") -> tuple[sa.FromClause, Condition]:
+        """Return an alias of the ledger, and the join to the published day so many steps back."""
+        earlier, before = runs.alias("earlier"), runs.alias(f"{name}_run")
+        day = sa.select(earlier.c.day).where(self.published(earlier), earlier.c.day < runs.c.day)
+        day = day.order_by(earlier.c.day.desc()).limit(1).offset(steps - 1)
         is_that_day = before.c.day == day.correlate(runs).scalar_subquery()
         return before, self.published(before) & is_that_day
 

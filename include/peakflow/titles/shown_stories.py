@@ -38,18 +38,16 @@ def published_stories(
 ) -> list[ShownStory]:
     """Return the last result's stories, as the view has them.
 
-    The rising ones come first and then the new ones, by gain. The largest of the others follow,
-    and the hidden ones come last.
+    These are the largest and the rising or new ones, by size. The hidden ones come last.
     """
     view = dict(tables.views())[f"{tables.output}_stories"].subquery()
     hidden_topics = sa.select(hidden_ids.c.stable_id).filter_by(output=tables.output)
     is_hidden = view.c.hidden | sa.func.coalesce(view.c.topic_id, 0).in_(hidden_topics)
 
-    def read(condition: Any, *order: Any) -> Sequence[sa.Row[Any]]:
+    def read(condition: Any) -> Sequence[sa.Row[Any]]:
         query = view.select().where(view.c.day == results[-1].day, condition)
-        return connection.execute(
-            query.order_by(*order, view.c.story_id).limit(SHOWN_STORIES)
-        ).all()
+        largest = query.order_by(view.c.size.desc(), view.c.story_id).limit(SHOWN_STORIES)
+        return connection.execute(largest).all()
 
     def story(row: sa.Row[Any], **marks: Any) -> ShownStory:
         return ShownStory(row.story_id, row.size, row.first_day, row.name, **marks)
@@ -57,18 +55,17 @@ def published_stories(
     stories: dict[int, ShownStory] = {}
     if len(results) > 1:
         rises, is_new = view.c.trend == "rising", view.c.first_day > results[-2].day
-        by_gain = sa.case((rises, 0), else_=1), view.c.previous_size - view.c.size
-        for row in read(~is_hidden & (rises | is_new), *by_gain):
+        for row in read(~is_hidden & (rises | is_new)):
             stories[row.story_id] = story(
                 row,
                 previous_size=row.previous_size,
                 is_rising=row.trend == "rising",
                 is_new=row.first_day > results[-2].day and not row.previous_size,
             )
-    for row in read(~is_hidden, view.c.size.desc()):
+    for row in read(~is_hidden):
         stories.setdefault(row.story_id, story(row))
-    hidden = (story(row, is_hidden=True) for row in read(is_hidden, view.c.size.desc()))
-    return [*stories.values(), *hidden]
+    hidden = (story(row, is_hidden=True) for row in read(is_hidden))
+    return [*sorted(stories.values(), key=lambda each: (-each.size, each.id)), *hidden]
 
 
 def is_compared(findings: Findings) -> bool:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils import estimator_checks
 
 from peakflow import TitleTopics
 from peakflow.errors import InputError
@@ -255,3 +256,23 @@ def test_a_grid_search_over_a_numpy_range_finds_k():
     grid = {"k": np.arange(1, 4), "max_iterations": np.arange(5, 6)}
     search = GridSearchCV(TitleTopics(), grid, scoring="adjusted_rand_score", cv=every_row)
     assert search.set_params(error_score="raise").fit(FIVE, [0, 0, 1, 1, 1]).best_params_["k"] == 2
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_estimator_tags_renamed,
+        estimator_checks.check_valid_tag_types,
+        estimator_checks.check_mixin_order,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_do_not_raise_errors_in_init_or_set_params,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_set_params,
+        estimator_checks.check_estimators_unfitted,
+    ],
+)
+def test_scikit_learns_checks_that_need_no_table_of_numbers_pass(check):
+    check("TitleTopics", TitleTopics())

@@ -169,7 +169,9 @@ class TopicModel:
         else:
             stories = Stories.from_arrays(story_arrays)
         if version < 4:
-            header["state"]["subjects"] = [subject_of(words_of(n)) for n in header["state"]["names"]]
+            header["state"]["subjects"] = [
+                subject_of(words_of(n)) for n in header["state"]["names"]
+            ]
             for topic in header["topics"]:
                 topic["has_new_subject"] = topic.pop("has_turned", False)
         lists = header["dictionary"]

@@ -33,7 +33,10 @@ def end_night(model: TopicModel, samples: list[TopicSample]) -> tuple[TopicModel
     known = {id: at for at, id in enumerate(state.topic_ids) if id is not None}
     # A dormant topic keeps its name only while it has remembered titles, which may be deleted ones.
     has_titles = np.isin(np.arange(len(ids)), labels)
-    names = [state.names[known[id]] if id in known and has_titles[at] else "" for at, id in enumerate(ids)]
+    names = [
+        state.names[known[id]] if id in known and has_titles[at] else ""
+        for at, id in enumerate(ids)
+    ]
     subjects = [state.subjects[known[id]] if id in known else [] for id in ids]
     for name, label in model.sections.items():
         names[label] = name
@@ -45,7 +48,10 @@ def end_night(model: TopicModel, samples: list[TopicSample]) -> tuple[TopicModel
         # topic is also held to the subject that it had when it got its id.
         if has_left := not topic.miscellaneous and words[at].has_left(subjects[at]):
             ids[at], subjects[at] = None, []
-        names[at], subjects[at] = words[at].name(names[at]), subjects[at] or subject_of(topic.keywords)
+        names[at], subjects[at] = (
+            words[at].name(names[at]),
+            subjects[at] or subject_of(topic.keywords),
+        )
         topics[at] = replace(topic, name=names[at], has_new_subject=has_left)
     state = replace(state, topics=labels.tolist(), topic_ids=ids, sections=model.sections)
     state = replace(state, names=names, subjects=subjects).for_tomorrow()

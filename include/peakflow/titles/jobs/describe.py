@@ -8,10 +8,7 @@ from peakflow.clusters.lineage import Lineage
 from peakflow.spark.step import Step, log
 from peakflow.summaries import Map
 from peakflow.titles.algorithm.description.layout import Layout
-from peakflow.titles.algorithm.description.topics import (
-    Topic,
-    TopicSample,
-    set_aside)
+from peakflow.titles.algorithm.description.topics import Topic, TopicSample, set_aside
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.jobs import points

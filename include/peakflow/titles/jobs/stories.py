@@ -51,7 +51,9 @@ def run(step: Step) -> StoriesSummary:
     rows = step.upstream(KMeansSummary).rows
     partitions = step.size_for(rows, points.COST)
     model, titles = fitted_model(step), step.input.rows("points")
-    table = step.input.scan("points", ["key", "words", *["embedding"] * bool(model.embedding_model)])
+    table = step.input.scan(
+        "points", ["key", "words", *["embedding"] * bool(model.embedding_model)]
+    )
     first_id = _first_id(step.request.day, model.state.stories)
     stories, lineages = find_stories(model.state, table, titles, partitions, first_id)
     _write_placed(step, model, stories)

@@ -10,11 +10,16 @@ from threadpoolctl import threadpool_limits
 
 from peakflow.errors import InputError
 from peakflow.titles.algorithm.clustering.naive_bayes_refinement import refine
-from peakflow.titles.algorithm.clustering.sample import FittedTitles, Sample, by_language, chosen_k_of, share_out
+from peakflow.titles.algorithm.clustering.sample import (
+    FittedTitles,
+    Sample,
+    by_language,
+    chosen_k_of,
+    share_out,
+)
 from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
-from peakflow.titles.algorithm.clustering.warm_start import (
-continued_labels, of_dormant_topics)
+from peakflow.titles.algorithm.clustering.warm_start import continued_labels, of_dormant_topics
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.state import TopicState
@@ -85,12 +90,16 @@ def _sections_model(options: TopicOptions, titles: FittedTitles) -> TopicModel:
     texts = [text for examples in options.sections.values() for text in examples]
     labels = np.repeat(np.arange(count), list(map(len, options.sections.values())))
     embeddings = state.embedding_matrix()
-    every = None if name is None or embeddings is None else np.vstack([embeddings, embed(name, texts)])
+    every = (
+        None if name is None or embeddings is None else np.vstack([embeddings, embed(name, texts)])
+    )
     words = state.titles + segment(texts, options.dictionary)
     classifier = SectionClassifier.fit(words, every, labels, options.k)
     is_left = classifier.classify(state.titles, embeddings)[0] == NO_TOPIC
     left, k = titles[is_left], options.k and options.k - count
-    model = TopicModel(options.dictionary, classifier.space, name, [], set_aside=left.places.tolist())
+    model = TopicModel(
+        options.dictionary, classifier.space, name, [], set_aside=left.places.tolist()
+    )
     if k != 0 and left.history.tonight.any():
         model = _semantic_model(options, left, k and min(k, len(left.places)))
     assert isinstance(model.space, SemanticSpace | MultilingualSpace)

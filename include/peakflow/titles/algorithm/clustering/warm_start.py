@@ -18,7 +18,7 @@ _CHANCE = 1e-3
 # A new topic has at least this many titles, and this share of them has never been seen. Less
 # would call each burst within a topic a new one.
 _NEW_TITLES, _NEW_SHARE = 5, 0.75
-# A topic is dormant if its core draws less than this share of the titles that it used to. More would
+# A topic is dormant if its core draws less than this share of its usual titles. More would
 # set aside topics that merely have a slow day.
 _DORMANT_SHARE = 0.08
 

@@ -130,4 +130,6 @@ def set_aside(dictionary: Dictionary, samples: Sequence[TopicSample]) -> tuple[i
             marked_up += rows * (strip_markup(title) != title)
             for name in split_affixes(plain_text(title), dictionary.boilerplate)[1]:
                 boilerplate[name] += rows
-    return round(marked_up), {name: round(rows) for name, rows in boilerplate.most_common(_LISTED_AFFIXES)}
+    return round(marked_up), {
+        name: round(rows) for name, rows in boilerplate.most_common(_LISTED_AFFIXES)
+    }

@@ -94,12 +94,12 @@ class Vocabulary:
     def weightings(self) -> np.ndarray:
         """Return the terms' squared weights in each of the cosines that the scorer is given.
 
-        The first three columns mark the words, the names and the places. The others weight words
-        and pieces by their rarity.
+        The first three columns mark the words, the names that recur, and the places. The others
+        weight words and pieces by their rarity.
         """
         is_word, kinds = self.kinds != Kind.PIECE, self.kinds
         prior, own = np.log(self.rates) ** 2, np.log((self.titles + 1) / self.counts.clip(1)) ** 2
-        plain = is_word, kinds == Kind.NAME, kinds == Kind.PLACE
+        plain = is_word, (kinds == Kind.NAME) & (self.counts > 1), kinds == Kind.PLACE
         columns = (*plain, is_word * prior, is_word * own, ~is_word, ~is_word * own)
         return np.column_stack(columns).astype(np.float32)
 
@@ -159,10 +159,10 @@ def _stem_and_term(word: str) -> tuple[str, int]:
     word = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
     root = stem(_COUNTRIES.get(word, word))
     digest = blake2b(root.encode(), digest_size=7).digest()
-    return root, int.from_bytes(digest, "little") << _KIND_BITS | kind_of(root)
+    return root, int.from_bytes(digest, "little") << _KIND_BITS | _kind(root)
 
 
-def kind_of(root: str) -> Kind:
+def _kind(root: str) -> Kind:
     """Return the kind of a word's stem, from the packaged lists or from jieba's tags."""
     if root in _LISTED_KINDS:
         return _LISTED_KINDS[root]

@@ -55,7 +55,9 @@ class SectionClassifier:
         With a given `k`, enough subjects are left uncovered for the topics that are not sections.
         """
         count, first = sections.max() + 1, len(titles) - len(sections)
-        spare = int(np.clip(len(sections) // 2 - count, _FEWEST_SPARE_SUBJECTS, _MOST_SPARE_SUBJECTS))
+        spare = int(
+            np.clip(len(sections) // 2 - count, _FEWEST_SPARE_SUBJECTS, _MOST_SPARE_SUBJECTS)
+        )
         wanted = max(count + spare, k or 0)
         spectral = SpectralEmbedding(titles, np.ones(len(titles)), embeddings, wanted)
         space, points = spectral.space(count + _FEWEST_SPARE_SUBJECTS)
