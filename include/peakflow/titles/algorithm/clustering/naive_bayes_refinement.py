@@ -18,8 +18,8 @@ _MEAN_TITLES_PER_TOPIC = 25
 # Every topic needs this many, or this share of the mean. A topic whose counts are much thinner than
 # the others' fits any vague title and attracts it.
 _ENOUGH_TITLES, _ENOUGH_SHARE = 150, 0.15
-# The most sweeps. More let slow topics settle, and take longer.
-_SWEEPS = 20
+# The most sweeps, and the most titles in all sweeps. More let slow topics settle, and take longer.
+_SWEEPS, _SWEPT_TITLES = 20, 250_000
 # The sweeps stop once no more than this share of titles changes topic. Less takes more of them.
 _SETTLED = 0.002
 # A title is shared among this many of its likeliest topics. More change little, and cost time.
@@ -102,7 +102,7 @@ def _infer_shares(bayes: _NaiveBayes, vectors: np.ndarray, labels: np.ndarray) -
     anchors = medoids(vectors, np.ones(len(labels), np.float32), labels)
     certain = np.eye(len(anchors), dtype=np.float32)
     shares = certain[labels]
-    for _ in range(_SWEEPS):
+    for _ in range(min(_SWEEPS, _SWEPT_TITLES // len(labels))):
         log_odds = _LIKELIHOOD_WEIGHT * bayes.leave_one_out_scores(shares)
         log_odds += _COSINE_WEIGHT * vectors @ unit(shares.T @ vectors).T
         topics, shares = _likeliest(log_odds), np.zeros_like(shares)

@@ -22,8 +22,8 @@ _ISOLATED_TITLES, _ISOLATED_SHARE = 10, 0.0025
 # A score is clearly below the best under this share of it. A higher share ends the search sooner,
 # at times in a chance dip, and changes k on more nights.
 _CLEARLY_WORSE = 0.9
-# Topics blur below the first silhouette, and part clearly above the second.
-_BLURRED, _CLEAR = 0.4, 0.65
+# The silhouettes below which topics blur, and above which they part clearly and nearly perfectly.
+_BLURRED, _CLEAR, _NEARLY_PERFECT = 0.4, 0.65, 0.9
 # A candidate's odds fall by e for each such share of the best score that it lacks. Scores are
 # noisier where topics blur.
 _BLURRED_NOISE, _CLEAR_NOISE = 0.25, 0.08
@@ -141,8 +141,8 @@ def _score(spectral: SpectralEmbedding, weights: np.ndarray, k: int) -> _Score:
     labels = np.where(placed, similarity.argmax(axis=1), k)
     # Topics of a few titles flatter both measures, the more so the less clearly they part.
     prior = (1 - k / (len(labels) + _PRIOR_TITLES)) ** (_PRIOR_STRENGTH * (1 - silhouette) ** 2)
-    # Two or three topics part clearly almost whatever they hold, which flatters the silhouette.
-    prior *= 1 - 1 / k**2
+    # Two or three topics part well almost whatever they hold, so they must part nearly perfectly.
+    prior *= 1 - (silhouette < _NEARLY_PERFECT) / k**2
     return _Score(
         spectral.graph.surprise(labels) * silhouette**_SILHOUETTE_POWER * prior, silhouette
     )

@@ -69,6 +69,7 @@ class _Vocabulary:
         guesses = Counter(word for run in chinese for word in self._segmenter.cut(run, True))
         pieces = [self._segmenter.cut(run, False) for run in chinese]
         self._new_words = find_new_words(pieces, guesses)
+        self._initials = {word[0] for word in self._new_words}
         self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
 
     def stemmed(self, titles: Sequence[str]) -> list[set[str]]:
@@ -102,7 +103,7 @@ class _Vocabulary:
         return stems
 
     def _cut(self, run: str) -> list[str]:
-        return join_new_words(self._segmenter.cut(run, False), self._new_words)
+        return join_new_words(self._segmenter.cut(run, False), self._new_words, self._initials)
 
     def _spelling(self, root: str) -> str:
         spellings = self._spellings[root]

@@ -15,7 +15,7 @@ _WORD_TITLES = 3
 # topics whose subject is the same; less keeps a name after the news has moved on.
 _STILL_TRUE = 0.55
 # A topic has left its subject if that subject's words fit under this share of them.
-_STILL_ITS_SUBJECT = 0.25
+_STILL_ITS_SUBJECT = 0.5
 
 
 @dataclass(frozen=True)

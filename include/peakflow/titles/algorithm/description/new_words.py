@@ -62,11 +62,13 @@ def find_new_words(runs: Sequence[Sequence[str]], guesses: Counter[str]) -> set[
     return {"".join(pieces) for pieces in free if not _is_phrase(pieces, free, strings)}
 
 
-def join_new_words(run: Sequence[str], words: Collection[str]) -> list[str]:
-    """Join the pieces that make one of the words, the longest first."""
+def join_new_words(
+    run: Sequence[str], words: Collection[str], initials: Collection[str]
+) -> list[str]:
+    """Join the pieces that make one of the words, the longest first, given their `initials`."""
     joined, start = [], 0
     while start < len(run):
-        end = min(start + _MOST_PIECES, len(run))
+        end = min(start + _MOST_PIECES, len(run)) if run[start][0] in initials else start + 1
         while end > start + 1 and "".join(run[start:end]) not in words:
             end -= 1
         joined.append("".join(run[start:end]))

@@ -16,10 +16,10 @@ from peakflow.titles.algorithm.text.markup import plain_text, strip_markup
 from peakflow.titles.algorithm.vectors.graph import TitleGraph
 from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
 
-# The titles that decide a topic's keywords. More would be steadier, and slower to segment.
-_MOST_MEMBERS = 2000
-# The titles that decide its representative. More would be steadier, in quadratic time.
-_DENSITY_MEMBERS = 1000
+# The titles that decide a topic's keywords and representative. More are steadier, and slower.
+_MOST_MEMBERS = 500
+# The titles that decide whether it is miscellaneous. More would change little.
+_COHESION_MEMBERS = 200
 # A new subject's name weighs so many times all of a topic's words, which halves its cosine with any
 # other topic. So it gets an earlier id back only if it is very like that id's topic.
 _NEW_SUBJECT_WEIGHT = 3
@@ -78,7 +78,7 @@ def describe(
     """Return the topics, which have no names yet, and the words by which names are judged."""
     terms, stemmed = read_groups(dictionary, [s.titles for s in samples], [s.size for s in samples])
     words = list(map(TopicWords, stemmed, map(keywords, terms)))
-    is_cohesive = _are_cohesive(stemmed)
+    is_cohesive = _are_cohesive([titles[:_COHESION_MEMBERS] for titles in stemmed])
     topics = [
         Topic(
             sample.size,
@@ -115,9 +115,8 @@ def _are_cohesive(stemmed: list[list[set[str]]]) -> list[bool]:
 
 
 def _representative(space: SimilaritySpace, sample: TopicSample) -> str:
-    members = sample.block[:_DENSITY_MEMBERS]
-    weights = sample_weights(members.weights, sample.size)
-    return sample.titles[space.densest(members.points, weights)]
+    weights = sample_weights(sample.block.weights, sample.size)
+    return sample.titles[space.densest(sample.block.points, weights)]
 
 
 def set_aside(dictionary: Dictionary, samples: Sequence[TopicSample]) -> tuple[int, dict[str, int]]:

@@ -38,6 +38,8 @@ def log_odds(one: Groups, rows: np.ndarray, other: Groups, others: np.ndarray) -
     cosines, conflicts = features[:, 0], features[:, -1]
     odds = np.maximum(odds, _SURE_ODDS * (cosines / _SURE_COSINE - 1))
     odds -= _CONFLICT_ODDS * conflicts * cosines
+    # In a feed far larger than those of its training, more pairs are alike by chance.
+    odds -= np.log(max(other.vocabulary.titles / (2 * _LARGEST_FEED), 1))
     if one.embeddings.size and other.embeddings.size:
         products = np.einsum("ij,ij->i", one.embeddings[rows], other.embeddings[others])
         cosines = products / (one.sizes[rows] * other.sizes[others])
