@@ -7,7 +7,7 @@ from peakflow.titles.algorithm.stories.scorer import Scorer, log_odds
 
 # Two groups merge from these log odds of one story. Less joins more stories of one person or firm;
 # more cuts more large stories into their episodes.
-LEAST_ODDS = 0.15
+LEAST_ODDS = 0.0
 # The first rounds ask for higher odds, so that the surest pairs merge first. A round can halve the
 # groups, so these rounds are enough for any story.
 _EXTRA_ODDS = np.r_[3:0:-0.5, [0] * 10]

@@ -22,7 +22,7 @@ _LARGEST_FEED = 5000
 _SURE_COSINE, _SURE_ODDS = 0.42, 4
 # Groups that have the same words but other names tell of two events of one kind. Their log odds
 # fall by this much, times their cosine.
-_CONFLICT_ODDS = 9
+_CONFLICT_ODDS = 12
 # With an embedding model, the log odds move by this weight times the difference between the
 # embeddings' mean cosine and the cosine that speaks neither for nor against one story.
 _EMBEDDING_WEIGHT, _NEUTRAL_COSINE = 5, 0.3
