@@ -63,6 +63,7 @@ def test_levels_that_differ_in_case_are_one():
         ("lines_of_code", np.arange(600) * 37, None),
         ("salary", 10**8 + np.arange(600) * 10**6, None),
         ("phone_revenue", np.arange(600) * 10**5, None),
+        ("pay_per_annum", np.arange(600) * 10**5, None),
         ("index", 90 + np.arange(600) % 20, None),
         ("Mobile No", 447_700_900_000 + np.arange(600), "holds phone or account numbers"),
         ("Unnamed: 0", np.arange(600), "holds row numbers"),

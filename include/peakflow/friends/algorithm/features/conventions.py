@@ -16,7 +16,8 @@ TAG_PATTERN = r"""[^,\[\]{}"'\s](?:[^,\[\]{}"]*[^,\[\]{}"'\s])?"""
 # A name is judged by its last noun, which `lines_of_code` has before the "of".
 _CODE_NAME = re.compile(r"((?<!of)code|zip|zip5|postal|plz|邮编)$")
 _IDENTIFIER_NAME = re.compile(
-    r"(phone|mobile|tel|fax|msisdn|contact|account|card|ssn|no|num|number|手机|电话|号|号码)[0-9]?$"
+    r"(phone(no|num)?|fax|msisdn|ssn|number|手机|电话|号|号码"
+    r"|^(mobile|cell|tel|contact|account|acct|card)(no|num)?)[0-9]?$"
 )
 # What pandas, `peakflow load` and spreadsheets call a column of row numbers.
 _ROW_NUMBER_NAME = re.compile(

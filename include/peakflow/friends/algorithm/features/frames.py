@@ -86,11 +86,15 @@ def level_places(levels: Sequence[str], texts: Iterable[str]) -> list[float]:
 def _read(column: pd.Series, reading: Column, day: date) -> np.ndarray:
     if reading.levels:
         return _read_levels(column, reading)
+
+    def read(each: pd.Series) -> np.ndarray:
+        return _ages(each, day) if reading.kind == "date" else as_floats(each, reading.decimal_mark)
+
+    values = read(column)
+    if not reading.missing_codes:
+        return values
     # The codes are read as the values are, so that 999 also stands for 999.0.
-    values, codes = (
-        _ages(each, day) if reading.kind == "date" else as_floats(each, reading.decimal_mark)
-        for each in (column, pd.Series(reading.missing_codes, dtype=object))
-    )
+    codes = read(pd.Series(reading.missing_codes, dtype=object))
     return np.where(np.isin(values, codes), np.nan, values)
 
 
