@@ -14,9 +14,6 @@ from peakflow.friends.algorithm.segments.search import Search
 _SUDDEN = 5
 # A new group needs this share of the rows. Less turns more clumps of outliers into groups.
 _LEAST_SHARE = 0.01
-# What fresh groups must gain in score to replace the old ones. Fresh fits of nearly equal tables
-# differ by less. More keeps the groups longer, and lets them grow staler.
-_CLEARLY_BETTER = 0.07
 
 
 @dataclass(frozen=True)
@@ -61,10 +58,7 @@ def update_groups(
     carried = Choice(labels, groups.natural)
     if k and len(np.unique(labels)) != k:
         return fresh
-    # Valleys count only between two natural groupings, so that neither kind outstays the other.
-    both_natural = fresh.natural and carried.natural
-    new, old = (search.score(Choice(each.labels, both_natural)) for each in (fresh, carried))
-    return fresh if new > old + _CLEARLY_BETTER else carried
+    return fresh if search.is_clearly_better(fresh, carried) else carried
 
 
 def _numbered_after(fresh: Choice, labels: np.ndarray, count: int, tonight: Night) -> Choice:

@@ -26,6 +26,9 @@ _FEWEST_USEFUL = 5
 # What clean valleys earn for each doubling of the groups, and the share of cut links at which the
 # borders are no valleys. More of either keeps more shapes whole, and more unions of groups too.
 _VALLEY_REWARD, _NO_VALLEY = 0.5, 0.1
+# Groups are clearly better with this much more score, or this many times less inertia. Fresh fits
+# of nearly equal tables differ by less. More keeps old groups longer, and lets them grow staler.
+_SCORE_MARGIN, _INERTIA_MARGIN = 0.07, 1.3
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,17 @@ class Groupings:
         valleys = choice.natural * np.log2(count) * max(0, 1 - cut / limit)
         cost = _GROUP_COST * max(count, _FEWEST_USEFUL * self._is_activity)
         return modularity - cost + _VALLEY_REWARD * self._valley_weight * valleys
+
+    def is_clearly_better(self, new: Choice, old: Choice) -> bool:
+        """Tell whether new groups are worth moving many users for."""
+        if self._is_activity and not (new.natural or old.natural):
+            return self.sample.inertia(old.labels) > _INERTIA_MARGIN * self.sample.inertia(
+                new.labels
+            )
+        # Valleys count only between two natural groupings, so that neither kind outstays the other.
+        both_natural = new.natural and old.natural
+        scores = [self.score(Choice(each.labels, both_natural)) for each in (new, old)]
+        return scores[0] > scores[1] + _SCORE_MARGIN
 
     @property
     def _most_segments(self) -> int:

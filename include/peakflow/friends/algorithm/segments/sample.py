@@ -81,6 +81,12 @@ class SegmentSample:
         rows = min(self.weights.sum(), _SAMPLE)
         return self._mixture(labels).penalized_log_likelihood(self.points, self.weights, rows)
 
+    def inertia(self, labels: np.ndarray) -> float:
+        """Return the mean squared distance to the group's mean, which k-means minimises."""
+        groups = np.unique(labels[self.rows], return_inverse=True)[1]
+        offsets = self.points - self._mixture(labels).means[groups]
+        return float(np.average(np.square(offsets).sum(axis=1), weights=self.weights))
+
     def flatness(self, labels: np.ndarray) -> float:
         """Return what `log_likelihood` would gain if a group could be uniformly distributed."""
         groups = [labels[self.rows] == group for group in np.unique(labels[self.rows])]

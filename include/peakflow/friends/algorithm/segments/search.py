@@ -96,8 +96,10 @@ class Search:
         """Return the labels of the groups that valleys separate."""
         return self._for_landmarks(self._candidates.natural).labels
 
-    def score(self, choice: Choice) -> float:
-        return self._candidates.score(replace(choice, labels=choice.labels[self._equal.firsts]))
+    def is_clearly_better(self, new: Choice, old: Choice) -> bool:
+        """Tell whether new groups are worth moving many users for."""
+        new, old = (replace(each, labels=each.labels[self._equal.firsts]) for each in (new, old))
+        return self._candidates.is_clearly_better(new, old)
 
     def adjusted(self, labels: np.ndarray) -> np.ndarray:
         """Move each landmark that another of these segments clearly suits better."""
