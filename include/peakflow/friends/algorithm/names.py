@@ -181,7 +181,7 @@ class _Describer:
             # F means false only beside a T or another yes, and not beside an M.
             if answers & _YES and level.lower() in _YES | _NO:
                 text = self._words if level.lower() in _YES else f"no {self._words}"
-            yield _Condition(self._at, has[:, listed].any(axis=1), text=text)
+            yield _Condition(self._at, has[:, listed].sum(axis=1) > 0, text=text)
 
     def _rounded_down(self, bounds: np.ndarray) -> list[float]:
         """Round the bounds down to one digit and to two, or finer if the column is narrow."""
