@@ -30,7 +30,7 @@ from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.stories.model import Stories
-from peakflow.titles.algorithm.stories.search import find_stories, with_rows
+from peakflow.titles.algorithm.story_search import find_stories, with_rows
 from peakflow.titles.algorithm.text import distinct
 from peakflow.titles.algorithm.text.affixes import strip_affixes
 from peakflow.titles.algorithm.text.dictionary import Lines

@@ -19,7 +19,7 @@ from peakflow.spark.step import Step, log
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.stories.groups import NO_STORY
 from peakflow.titles.algorithm.stories.model import Stories
-from peakflow.titles.algorithm.stories.search import find_stories, with_rows
+from peakflow.titles.algorithm.story_search import find_stories, with_rows
 from peakflow.titles.jobs import points
 from peakflow.titles.jobs.kmeans import fitted_model
 from peakflow.titles.jobs.members import with_topics, write_members

@@ -17,7 +17,6 @@ from peakflow.titles.algorithm.clustering.sample import (
     chosen_k_of,
     share_out,
 )
-from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
 from peakflow.titles.algorithm.clustering.warm_start import continued_labels, of_dormant_topics
 from peakflow.titles.algorithm.model import TopicModel
@@ -26,6 +25,7 @@ from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.text.distinct import influence, sample_weights
 from peakflow.titles.algorithm.text.segmentation import segment
 from peakflow.titles.algorithm.vectors.sections import SectionClassifier, SectionSpace
+from peakflow.titles.algorithm.vectors.seeding import medoids
 from peakflow.titles.algorithm.vectors.semantic import MultilingualSpace, SemanticSpace, as_centers
 from peakflow.titles.algorithm.vectors.sentence_embedding import embed
 from peakflow.titles.algorithm.vectors.space import NO_TOPIC, TitleBlock, assign

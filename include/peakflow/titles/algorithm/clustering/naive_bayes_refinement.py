@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from peakflow.titles.algorithm.clustering.seeding import medoids
 from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, TitleGraph
+from peakflow.titles.algorithm.vectors.seeding import medoids
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, unit
 
 # The mean topic needs this many Chinese titles. With fewer, there is too little to count.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peakflow.titles.algorithm.clustering.seeding import merged_centers, overcluster, trial_centers
+from peakflow.titles.algorithm.vectors.seeding import merged_centers, overcluster, trial_centers
 from peakflow.titles.algorithm.vectors.semantic import unit
 from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE
 from peakflow.titles.algorithm.vectors.spectral_embedding import SpectralEmbedding

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from peakflow.titles.algorithm.clustering import seeding
+from peakflow.titles.algorithm.vectors import seeding
 from peakflow.titles.algorithm.vectors.graph import membership
 from peakflow.titles.algorithm.vectors.semantic import unit
 from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from peakflow.titles.algorithm.clustering.seeding import nearest, trial_centers
 from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.text.languages import find_languages, language_numbers
 from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, membership
+from peakflow.titles.algorithm.vectors.seeding import nearest, trial_centers
 from peakflow.titles.algorithm.vectors.semantic import (
     MultilingualSpace,
     SemanticSpace,
@@ -63,7 +63,8 @@ class SectionClassifier:
         space, points = spectral.space(count + _FEWEST_SPARE_SUBJECTS)
         vectors, languages = unit(points.astype(np.float32)), find_languages(titles)
         numbers = language_numbers(titles, languages)
-        means = membership(numbers, 1 / np.bincount(numbers)[numbers], len(languages)) @ vectors
+        means = membership(numbers, 1 / np.bincount(numbers)[numbers], len(languages))
+        means = means @ _with_embeddings(vectors, embeddings)
         found, presence = features.extract(titles)
         counts = presence.sum(axis=0)
         in_examples = np.unique(presence[first:].indices)
@@ -71,9 +72,11 @@ class SectionClassifier:
         kept = np.sort(in_examples[commonest])
         idf = KIND_WEIGHTS[features.kinds(found[kept])] * (1 + np.log(len(titles) / counts[kept]))
         placed = vectors[:first][vectors[:first].any(axis=1)]
-        subjects = trial_centers(placed, np.ones(len(placed)), wanted, 0) if len(placed) else means
+        subjects = (
+            trial_centers(placed, np.ones(len(placed)), wanted, 0) if len(placed) else vectors[:1]
+        )
         model = cls(space, np.array(languages), means, found[kept], idf, idf, subjects, idf)
-        inputs = model._inputs(titles, vectors)
+        inputs = model._inputs(titles, _with_embeddings(vectors, embeddings))
         ridge = Ridge(fit_intercept=False, solver="sparse_cg")
         ridge.fit(inputs[first:], np.eye(count)[sections])
         weights = ridge.coef_.reshape(count, -1).T.astype(np.float32)
@@ -96,7 +99,7 @@ class SectionClassifier:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each segmented title's section or NO_TOPIC, and its unit vector."""
         vectors = unit(self.space.encode(titles, embeddings).astype(np.float32))
-        scores = self._inputs(titles, vectors) @ self.weights
+        scores = self._inputs(titles, _with_embeddings(vectors, embeddings)) @ self.weights
         is_covered = self.is_covered[nearest(vectors, self.subjects)[0]] | ~vectors.any(axis=1)
         return np.where(is_covered & scores.any(axis=1), scores.argmax(axis=1), NO_TOPIC), vectors
 
@@ -111,6 +114,11 @@ class SectionClassifier:
         centered = unit(vectors - self.means[language_numbers(titles, self.languages.tolist())])
         dense = _POINT_WEIGHT * centered * vectors.any(axis=1, keepdims=True)
         return sparse.hstack([tfidf, sparse.csr_array(dense)], "csr", np.float32)
+
+
+def _with_embeddings(vectors: np.ndarray, embeddings: np.ndarray | None) -> np.ndarray:
+    """Add whole embeddings to the points, which keep little of them in a small table."""
+    return vectors if embeddings is None else np.hstack([vectors, 2 * unit(embeddings / 1.0)])
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from scipy import sparse
 from peakflow.clusters.lineage import Lineage
 from peakflow.clusters.matching import match
 from peakflow.rows.arrow_rows import ArrowRows
+from peakflow.titles.algorithm.rare_pairs import LEAST_TITLES, with_rare_pairs
 from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.stories.groups import NO_STORY, Groups
 from peakflow.titles.algorithm.stories.linkage import link
 from peakflow.titles.algorithm.stories.model import Stories
-from peakflow.titles.algorithm.stories.rare_pairs import LEAST_TITLES, with_rare_pairs
 from peakflow.titles.algorithm.stories.terms import Kind
 from peakflow.titles.algorithm.text import distinct
 
