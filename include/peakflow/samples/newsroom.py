@@ -17,6 +17,9 @@ _REPRINT_REACH = 50  # a reprint follows its original by fewer rows than this
 _ROWS_PER_BLANK = 1000
 
 _EVENTS_A_SECTION = 5
+# The share of an event's headlines that end in a stock phrase of their section. If all did, a
+# section's events would share half their words, and be one story.
+_EVENT_TAILS = 0.4
 _COURSE = (6, 14, 6, 3, 1)  # the attention that an event gets on each of its days
 _TRICKLE = 0.7  # the daily attention for an event that runs all month
 _LAST_BREAKS = np.array([0, 0, 1, 1])  # days ago, so that the last day has news to lead with
@@ -83,7 +86,7 @@ def news(rows: int, seed: int, last_day: date) -> pa.Table:
     counts = random.multinomial(rows, attention.ravel() / attention.sum()).reshape(attention.shape)
     composed = pa.concat_arrays(
         [
-            _headlines(replace(sections[name], leads=leads), count, random)
+            _headlines(replace(sections[name], leads=leads), count, random, _EVENT_TAILS)
             for (name, leads), count in zip(events, counts.sum(axis=1), strict=True)
         ]
     )
@@ -105,10 +108,13 @@ def _attention(events: int, running: int) -> np.ndarray:
     return attention[:, :DAYS]
 
 
-def _headlines(section: Section, count: int, random: np.random.Generator) -> pa.Array:
+def _headlines(
+    section: Section, count: int, random: np.random.Generator, tails: float = 1
+) -> pa.Array:
     words = {slot: pa.array(text.split()) for slot, text in (SHARED_WORDS | section.words).items()}
     lead, tail = (_clauses(each, words, count, random) for each in (section.leads, section.tails))
-    return pc.binary_join_element_wise(lead, tail, " ")
+    whole = pc.binary_join_element_wise(lead, tail, " ")
+    return pc.if_else(np.arange(count) * tails % 1 < tails, whole, lead)
 
 
 def _clauses(
