@@ -19,8 +19,10 @@ _JARS = {"s3a": "hadoop-aws and the AWS SDK", "gs": "gcs-connector", "abfss": "h
 _MISSING_CLASS = re.compile(r"(?:ClassNotFoundException|NoClassDefFoundError): (?:Class )?(\S+)")
 
 
-def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
-    """Add the connections' settings and keys to Hadoop's conf, and check that they work."""
+def checked_conf() -> SparkConf:
+    """Return the conf that `spark-submit` was given, unless it would send keys in plain text."""
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
     access = StorageAccess.from_environment()
     if access.keys and not tasks_travel_safely(conf):
         raise InputError(
@@ -28,6 +30,12 @@ def grant_access(conf: SparkConf, hadoop_conf: Any) -> None:
             "spark.authenticate and spark.network.crypto.enabled, or use a connection without "
             "keys and give the machines a role."
         )
+    return conf
+
+
+def grant_access(hadoop_conf: Any) -> None:
+    """Add the connections' settings and keys to Hadoop's conf, and check that they work."""
+    access = StorageAccess.from_environment()
     for name, value in access.settings.items():
         if set(hadoop_conf.getPropertySources(name) or ()) <= {"core-default.xml"}:
             hadoop_conf.set(name, value)
@@ -53,11 +61,10 @@ def _check_access(location: str, hadoop_conf: Any) -> None:
 
 def main() -> None:
     """Check the access in the JVM of `spark-submit`, without starting a cluster application."""
-    SparkContext._ensure_initialized()
-    conf = SparkConf()
-    hadoop = getattr(SparkContext._jvm, "org.apache.spark.deploy.SparkHadoopUtil").get()
     try:
-        grant_access(conf, hadoop.newConfiguration(conf._jconf))
+        conf = checked_conf()
+        hadoop = getattr(SparkContext._jvm, "org.apache.spark.deploy.SparkHadoopUtil").get()
+        grant_access(hadoop.newConfiguration(conf._jconf))
     except Exception as error:
         sys.exit(report(error))
 

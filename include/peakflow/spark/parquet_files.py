@@ -29,6 +29,10 @@ _RAW_BYTES_OPTIONS = {
     "lineSep": _MAGIC,
     "maxRecordsPerFile": "1",
     "compression": "none",
+    # With another committer, as Hadoop chooses for GCS, Spark's tasks would write in place.
+    "mapreduce.outputcommitter.factory.class": (
+        "org.apache.hadoop.mapreduce.lib.output.FileOutputCommitterFactory"
+    ),
     # Sites on S3 often choose version 2, which keeps the files of a task that failed to commit.
     "mapreduce.fileoutputcommitter.algorithm.version": "1",
 }

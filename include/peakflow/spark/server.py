@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession
 
 from peakflow.core.failure import report
 from peakflow.core.server_folder import ALIVE, PORT
-from peakflow.spark.buckets import grant_access
+from peakflow.spark.buckets import checked_conf, grant_access
 
 _SERVICE = "org.apache.spark.sql.connect.service.SparkConnectService$"
 _SECONDS_TO_STOP = 10  # for Spark to tell its cluster that the application has ended
@@ -28,8 +28,8 @@ def serve(folder: Path) -> None:
     alive = (folder / ALIVE).open()
     watcher = threading.Thread(target=_end_after_the_keeper, args=(alive, folder), daemon=True)
     watcher.start()
-    context: Any = SparkContext()
-    grant_access(context.getConf(), context._jsc.hadoopConfiguration())
+    context: Any = SparkContext(conf=checked_conf())
+    grant_access(context._jsc.hadoopConfiguration())
     service = getattr(getattr(context._jvm, _SERVICE), "MODULE$")
     (draft := folder / f"{PORT}.draft").write_text(str(service.localPort()))
     draft.rename(folder / PORT)
