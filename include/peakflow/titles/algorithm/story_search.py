@@ -18,6 +18,8 @@ from peakflow.titles.algorithm.text import distinct
 
 # The words that a story's mean title shares with the others. A name or a rare word counts twice.
 _SHARED_WORDS = 1.6
+# So many titles are a craze even if they share only one ordinary word, such as a holiday.
+_CRAZE_TITLES = 15
 # A story can continue an earlier one from this cosine. Less lends more ids to other events.
 _CONTINUING_COSINE = 0.35
 # Tonight's titles tell of a new event if they outnumber the earlier story's, and this many of them,
@@ -58,7 +60,8 @@ def _have_subject(groups: Groups) -> np.ndarray:
     """Mark the groups whose titles share more than one ordinary word with each other."""
     kinds, shared = groups.vocabulary.kinds, groups.counts.multiply(groups.counts > 1)
     worth = (kinds != Kind.PIECE).astype(int) + np.isin(kinds, (Kind.RARE, Kind.NAME))
-    return (shared @ worth >= _SHARED_WORDS * groups.sizes) | (groups.sizes == 1)
+    is_exempt = (groups.sizes == 1) | (groups.sizes >= _CRAZE_TITLES)
+    return (shared @ worth >= _SHARED_WORDS * groups.sizes) | is_exempt
 
 
 def _lineages(stories: Groups, tonight: Groups, earlier: Groups) -> list[Lineage]:
