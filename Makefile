@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: install demo test test-stack test-wide test-lowest lint bench reference lock java
+.PHONY: install demo test test-stack test-wide test-hosts test-lowest lint bench reference lock java
 
 install: java .venv/installed
 
@@ -19,6 +19,12 @@ test-stack: install
 test-wide: install
 	stack/install.sh
 	$(BIN)/pytest --wide
+
+# The stack of docker-compose.yaml, in network namespaces. It must run as root, on Debian.
+test-hosts: install
+	stack/install.sh
+	apt-get update -qq && apt-get install -qq --no-install-recommends debootstrap iproute2 nftables socat
+	$(BIN)/pytest --hosts tests/hosts
 
 # The lowest version of each dependency that pyproject.toml allows. The HDFS provider is left
 # out, since it needs a compiler. TESTS=tests/store runs only those.

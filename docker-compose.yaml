@@ -45,6 +45,7 @@ services:
     healthcheck: {<<: *health, test: [CMD, stack/check.sh, postgres]}
     environment: *environment
     volumes: [*secrets, "postgres:/var/lib/peakflow/postgres"]
+    shm_size: 256m  # parallel queries outgrow Docker's 64 MB
     ports: ["127.0.0.1:${POSTGRES_PORT:-15432}:5432"]
     depends_on:
       secrets: {condition: service_completed_successfully}
@@ -129,6 +130,15 @@ services:
     <<: *service
     command: [stack/start.sh, airflow-dag-processor]
     healthcheck: {<<: *health, test: [CMD, stack/check.sh, airflow-dag-processor]}
+    environment: *airflow-environment
+    volumes: [*secrets, "airflow:/var/lib/peakflow/airflow"]
+    depends_on:
+      airflow-api-server: {condition: service_healthy}
+
+  airflow-triggerer:
+    <<: *service
+    command: [stack/start.sh, airflow-triggerer]
+    healthcheck: {<<: *health, test: [CMD, stack/check.sh, airflow-triggerer]}
     environment: *airflow-environment
     volumes: [*secrets, "airflow:/var/lib/peakflow/airflow"]
     depends_on:

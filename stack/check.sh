@@ -29,6 +29,7 @@ spark-master) page_has "$STACK_MASTER_HOST:$STACK_MASTER_UI_PORT/json/" '"status
 spark-worker) page_has "$STACK_HOST:$STACK_WORKER_UI_PORT/json/" '"masterurl" : "spark://' ;;
 airflow-api-server) airflow_has metadatabase ;;
 airflow-scheduler) airflow_has scheduler ;;
+airflow-triggerer) airflow_has triggerer ;;
 airflow-dag-processor) airflow_has dag_processor ;;
 *)
     echo "No service '${1:-}'." >&2

@@ -125,6 +125,10 @@ start_airflow-dag-processor() {
     exec "$run" airflow dag-processor
 }
 
+start_airflow-triggerer() {
+    exec "$run" airflow triggerer --skip-serve-logs
+}
+
 start_airflow-scheduler() {
     # The log server would listen on every interface. The API server reads the same folder.
     exec "$run" airflow scheduler --skip-serve-logs

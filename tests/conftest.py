@@ -57,6 +57,7 @@ def database_url(request, tmp_path):
 def pytest_addoption(parser):
     parser.addoption("--stack", action="store_true", help="run the tests that need real servers")
     parser.addoption("--wide", action="store_true", help="run the slowest tests, and no others")
+    parser.addoption("--hosts", action="store_true", help="run the stack on several hosts")
 
 
 def pytest_configure(config):
@@ -77,8 +78,10 @@ def pytest_collection_modifyitems(config, items):
         only = item.get_closest_marker("databases")
         if only and item.callspec.params["database_url"] not in only.args:
             return False
-        if config.getoption("wide") or item.nodeid.startswith("tests/wide/"):
-            return config.getoption("wide") and item.nodeid.startswith("tests/wide/")
+        for suite in ("wide", "hosts"):
+            is_of_suite = item.nodeid.startswith(f"tests/{suite}/")
+            if config.getoption(suite) or is_of_suite:
+                return config.getoption(suite) and is_of_suite
         is_slow = item.nodeid.startswith("tests/stack/") or item.get_closest_marker("slow")
         if config.getoption("stack"):
             return is_slow or "database_url" in item.fixturenames

@@ -31,6 +31,9 @@ class Airflow:
         self._cluster.start("postgres", "mariadb")
         self._cluster.start("airflow-api-server", **self._configuration)
         self._cluster.start("airflow-dag-processor", **self._configuration)
+        self.log_in()
+
+    def log_in(self):
         login = {"username": "admin", "password": self._cluster.secret("admin-password")}
         token = self._call("POST", "/auth/token", login)["access_token"]
         self._headers = {"Authorization": f"Bearer {token}"}
