@@ -21,8 +21,8 @@ _LARGEST_FEED = 5000
 # From this cosine of plain words two groups are one story, and twice the cosine gives these odds.
 _SURE_COSINE, _SURE_ODDS = 0.42, 4
 # Groups that have the same words but other names tell of two events of one kind. Their log odds
-# fall by this much, times the square of their cosine.
-_CONFLICT_ODDS = 24
+# fall by this much, times their cosine.
+_CONFLICT_ODDS = 12
 # With an embedding model, the log odds move by this weight times the difference between the
 # embeddings' mean cosine and the cosine that speaks neither for nor against one story.
 _EMBEDDING_WEIGHT, _NEUTRAL_COSINE = 5, 0.3
@@ -37,7 +37,7 @@ def log_odds(one: Groups, rows: np.ndarray, other: Groups, others: np.ndarray) -
     # The network has seen few pairs at these two extremes, so it is not trusted there alone.
     cosines, conflicts = features[:, 0], features[:, -1]
     odds = np.maximum(odds, _SURE_ODDS * (cosines / _SURE_COSINE - 1))
-    odds -= _CONFLICT_ODDS * conflicts * cosines**2
+    odds -= _CONFLICT_ODDS * conflicts * cosines
     # In a feed far larger than those of its training, more pairs are alike by chance.
     odds -= np.log(max(other.vocabulary.titles / (2 * _LARGEST_FEED), 1))
     if one.embeddings.size and other.embeddings.size:
