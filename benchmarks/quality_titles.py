@@ -24,6 +24,10 @@ from peakflow.titles.algorithm.text.segmentation import segment
 
 Method = Callable[[pd.Series, int], np.ndarray]
 
+SETS = (
+    *("googlenews", "news_2014_03", "stackoverflow", "thucnews_10k", "thucnews_457"),
+    *("nlpcc2017", "agnews"),  # the topics were not tuned on these
+)
 SMALL_TOPIC_SHARE = 0.005
 WORDNET = Path("/usr/share/wordnet")  # from Debian's wordnet-base
 
@@ -103,12 +107,10 @@ def small_topic_cell(table: pd.DataFrame, k: int | None) -> str:
 
 
 def measure(data: Path) -> str:
-    """A Markdown table of the scores on every labelled `titles/*.csv` under `data`."""
-    files = sorted((data / "titles").glob("*.csv"))
-    if not files:
-        raise SystemExit(f"{data / 'titles'} holds no CSV files. Name their parent with --data.")
-    tables = {file.stem: pd.read_csv(file, keep_default_na=False) for file in files}
-    tables = {name: table for name, table in tables.items() if "label" in table}
+    """A Markdown table of the scores on the labelled sets."""
+    tables = {
+        name: pd.read_csv(data / f"titles/{name}.csv", keep_default_na=False) for name in SETS
+    }
     scores = [
         [name, *(nmi_cell(name, method, table) for table in tables.values())]
         for name, method in methods().items()
