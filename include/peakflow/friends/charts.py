@@ -1,4 +1,4 @@
-"""The decision graph."""
+"""Draw the decision graph, from which a user can pick the groups' centres."""
 
 from dataclasses import asdict
 
@@ -11,7 +11,7 @@ _LOG_AXIS_RANGE = 100  # values that span more would crowd into one corner of a 
 
 
 def decision_graph(graph: DecisionGraph) -> Plot:
-    """`own_charts.js` fills the source `picks` with the rows that are chosen as centres."""
+    """Plot density against separation. `own_charts.js` puts the chosen centres in `picks`."""
     source = ColumnDataSource(asdict(graph), name="candidates")
     plot = new_plot(
         TALL,

@@ -11,6 +11,6 @@ class FriendGroupsDag(PipelineDag):
 
 
 class FriendGroupsTaskGroup(PipelineTaskGroup):
-    """The same tasks inside a DAG of your own."""
+    """A task group that publishes a table's friend groups from inside a DAG of your own."""
 
     pipeline = FRIEND_GROUPS

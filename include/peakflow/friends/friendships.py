@@ -1,4 +1,4 @@
-"""The tables of pairs: which two of their columns hold the users, and which holds the date."""
+"""Find the two users' columns and the date column in the tables of friendships and exclusions."""
 
 import re
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ from peakflow.sources.period import Period
 from peakflow.sources.table import Keys, SourceTable
 from peakflow.store.column_types import DATE_KINDS, NUMERIC_KINDS
 
-FRIENDSHIPS, EXCLUSIONS = "friendships", "exclusions"  # as they are exported
+FRIENDSHIPS, EXCLUSIONS = "friendships", "exclusions"  # the tables' names in the export
 
-# What tells the two users of a pair apart, in names such as `from_user` and `to_user`. These and
-# the names below are matched as `fold` spells them.
+# These pairs of words mark the first and the second user in column names such as `from_user` and
+# `to_user`. They and the names below are compared after `fold` has normalised a name.
 _ENDS = (
     *(("1", "2"), ("a", "b"), ("one", "two"), ("from", "to"), ("source", "target"), ("src", "dst")),
     *(("follower", each) for each in ("user", "followee", "followed", "following")),
@@ -34,21 +34,22 @@ _CREATION = re.compile(
     r"|date|day|time|ts|datetime|timestamp"
 )
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d.*|\s*")
-_SAMPLE = 100  # of a text column's values, to tell whether it holds dates
+_SAMPLE = 100  # the values of a text column that are read to tell whether it holds dates
 _SHOWN_STATUSES = 5  # enough for a message
 
 
 def friendship_links(
     engine: Any, request: Request, users: SourceTable, id_column: str
 ) -> dict[str, Links]:
-    """The pairs of `friends_table` and `exclude_table`, to be exported as `id` and `friend_id`."""
+    """Return the pairs of `friends_table` and `exclude_table`, to export as `id`, `friend_id`."""
     settings, links = request.settings, {}
     if settings.friends_table:
         pairs = users.find(engine, settings.friends_table)
         named = settings.friends_date_column
         dated = pairs.column(named) if named else _creation_date(engine, pairs)
         period = None
-        # A date that was only found hides no friend from a night that is run on time.
+        # A date column that the user did not name filters the pairs only in a run for a past day,
+        # so that a wrong guess cannot hide a friendship from an ordinary night.
         if dated and (named or request.is_past_day):
             period = replace(Period.of(request, "friends_date_column", dated), keeps_undated=True)
         columns = _ends(
@@ -100,7 +101,7 @@ def _holds_dates(engine: Any, pairs: SourceTable, name: str) -> bool:
 
 
 def _creation_date(engine: Any, pairs: SourceTable) -> str | None:
-    """Return the one column that is named as the time of making and holds dates, if any."""
+    """Return the date column whose name says when a pair was made, if there is exactly one."""
     named = [
         name
         for name in pairs.declared
@@ -119,7 +120,7 @@ def _ends(
     named: Sequence[str] | None,
     date_column: str | None,
 ) -> dict[str, str]:
-    """Return the two users' columns, by the names that they are exported under."""
+    """Map the exported names `id` and `friend_id` to the table's columns for the two users."""
     keys = pairs.keys(engine)
     if named:
         columns = [pairs.column(name) for name in named]
@@ -161,7 +162,7 @@ def _user_columns(
         if name in keys.foreign and fold(keys.foreign[name][0]) == fold(users.table)
     ]
     names = set(map(fold, possible))
-    # Beside any column but `friend_id`, an `id` may only number the rows.
+    # Unless the other column is `friend_id`, a column `id` may be a row number and not a user.
     if len(possible) == 2 and ("id" not in names or "friendid" in names):
         readings.append(sorted(possible, key=lambda name: fold(name) == "friendid"))
     if len(referring) == 2:
@@ -170,7 +171,7 @@ def _user_columns(
 
 
 def _are_ends(one: str, other: str) -> bool:
-    """Whether they are named as the first and the second user of a pair."""
+    """Tell whether two columns are named as the first and the second user of a pair."""
     one, other = fold(one), fold(other)
     return any(
         one[:at] + second + one[at + len(first) :] == other

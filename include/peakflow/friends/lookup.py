@@ -1,4 +1,4 @@
-"""What a published result says about one user."""
+"""Look up what a published result says about one user."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from peakflow.results.queries.lookup import Lookup
 
 @dataclass(frozen=True)
 class UserAnswer:
-    """The user's rows of the result's tables."""
+    """Holds one user's rows from the result's tables."""
 
     member: sa.Row[Any]
     group: sa.Row[Any] | None
@@ -47,7 +47,7 @@ class UserAnswer:
 
     @staticmethod
     def reason(recommendation: sa.Row[Any]) -> str:
-        """A result that 0.2 stored has no reasons, and holds only nearest members."""
+        """Return a recommendation's reason. Release 0.2 stored none, and had only `SIMILAR`."""
         return recommendation.reason or SIMILAR
 
 
@@ -56,7 +56,7 @@ def _figures(*values: float | None) -> list[str]:
 
 
 def _typical(column: dict[str, Any]) -> str:
-    """A number's median, or a category's commonest level."""
+    """Return a numeric column's median, or a category's commonest level."""
     if "median" in column:
         return number(column["median"])
     return escape_control_characters(next(iter(column["shares"]), "other"))

@@ -1,4 +1,4 @@
-"""The friend groups, and the two of their steps that also run alone."""
+"""Declare the friend groups pipeline, and two of its steps as pipelines of their own."""
 
 from peakflow.friends.friendships import friendship_links
 from peakflow.friends.report import FriendReport

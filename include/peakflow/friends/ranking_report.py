@@ -60,7 +60,7 @@ def ranking_sentences(result: ListsSummary) -> list[str]:
 
 
 def figures_by_night(nights: Iterable[Mapping[str, Any] | None]) -> dict[str, list[float]]:
-    """List what came of the lists and each method's recall, from the nights' `metrics`."""
+    """List each night's achieved figures and each method's recall, from the nights' `metrics`."""
     outcomes, recalls = defaultdict(list), defaultdict(list)
     for metrics in filter(None, nights):
         for key, name in _OUTCOMES.items():

@@ -4,7 +4,7 @@ FOLLOWS_YOU = "Follows you"
 SIMILAR = "Similar profile"  # one of the nearest members of the user's group
 POPULAR = "Popular in the community"
 WIDER_CIRCLE = "In your wider circle of friends"  # a friend of a friend's friend
-SUGGESTED = "Suggested for you"  # when nothing else is true
+SUGGESTED = "Suggested for you"  # used when no other reason applies
 
 
 def same(column: str) -> str:

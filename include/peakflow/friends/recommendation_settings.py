@@ -5,7 +5,7 @@ from peakflow.settings import Names, Settings, setting
 
 
 class ListSettings(Settings):
-    """Holds the settings that the estimator has too."""
+    """Holds the recommendation settings that the DAG and `FriendRecommender` share."""
 
     recommendations: int = setting(
         10,

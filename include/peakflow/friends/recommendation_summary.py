@@ -7,10 +7,10 @@ from typing import Any
 # The ways to rank recommendations.
 LEARNT, NEAREST, COMMON_FRIENDS = "learnt", "nearest members", "common friends"
 MOST_POPULAR, RECENTLY_POPULAR = "most popular", "recently popular"
-# The pairs that a run hides, to measure on.
+# The ways to choose the pairs that a run hides in order to measure its recall.
 LATEST, RANDOM = "latest", "random"
-MOST_OFFERED = 25  # the users whose share of all places in the lists is reported
-# Recall is also given for these users, by the friends that they had.
+MOST_OFFERED = 25  # the report gives the share of all offers that go to this many top users
+# Recall is also reported for these two sets of users, named by how many friends they had.
 NO_FRIEND, FEW_FRIENDS = "no friend", "1 to 3 friends"
 
 
@@ -21,11 +21,11 @@ def has_few_friends(degrees: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking:
-    """Says how a run ranked by the friendships, and how that did on the pairs that it hid."""
+    """Records how the lists were ranked, and how well they found the pairs that the run hid."""
 
     method: str
     newcomers: str  # the method for users with no friend
-    recall: dict[str, float]  # at 10, for each method that could be learnt and measured
+    recall: dict[str, float]  # recall at 10 of each method that could be learnt and measured
     hidden_pairs: int
     measured_users: int
     coverage: float  # the share of users who are in some list
@@ -33,25 +33,25 @@ class Ranking:
     hold_out: str = RANDOM
     dated: bool = False
     directed: bool = False
-    learnt_share: float = 1  # of the pairs; less in a table that is over the limit
-    top_share: float | None = None  # of all places, held by the `MOST_OFFERED` users
+    learnt_share: float = 1  # the share of the pairs learnt from; under 1 in a very large table
+    top_share: float | None = None  # the share of all offers that go to the `MOST_OFFERED` users
     exposure: int | None = None  # the most lists that one user is in
     max_exposure: int | None = None
     list_length: int | None = None  # the setting `recommendations`
-    recall_by_friends: dict[str, float] = field(default_factory=dict)  # of the published lists
-    shared_columns: list[str] = field(default_factory=list)  # whose values friends tend to share
-    odd_dates: int = 0  # the pairs whose dates were not believed
+    recall_by_friends: dict[str, float] = field(default_factory=dict)  # for the published lists
+    shared_columns: list[str] = field(default_factory=list)  # columns in which friends often agree
+    odd_dates: int = 0  # the number of pairs whose dates were ignored as implausible
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """Says how an earlier result's lists did on the pairs that sampled users have made since."""
+    """Records how well an earlier result's lists predicted sampled users' later friendships."""
 
-    day: date  # of that result
-    users: int  # those with a new pair
+    day: date  # the earlier result's day
+    users: int  # the sampled users who have made a new pair
     offered: float  # the share of the new pairs in which either user was offered the other
-    recall: float | None  # at 10, as that result measured its own
-    claimed: float | None  # its own
+    recall: float | None  # the achieved recall at 10, measured as the earlier result measured it
+    claimed: float | None  # the recall that the earlier result reported for itself
     recall_by_friends: dict[str, float] = field(default_factory=dict)
     claimed_by_friends: dict[str, float] = field(default_factory=dict)
 
@@ -63,8 +63,10 @@ class ListsSummary:
     recommendations: int
     ranking: Ranking | None = None
     outcome: Outcome | None = None
-    pairs_only_exclude: str | None = None  # "undated", if they may be of a later day than the run's
-    search_recall: float | None = None  # of the search for nearest members; None if it was exact
+    # Is "undated" if the pairs may be later than the run's day, and so were used only to keep
+    # existing friends out of the lists.
+    pairs_only_exclude: str | None = None
+    search_recall: float | None = None  # the neighbour search's recall; None if it was exact
 
     @property
     def list_metrics(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The friend groups' part of the report."""
+"""Build the friend groups' part of the report."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from peakflow.results.queries.lookup import Lookup
 
 _MOST_PROFILE_CELLS = 8000  # keeps the page under 5 MB, whatever the groups and columns
 _LEAST_STABILITY = 0.6  # a mean Jaccard index; below it, resamples keep little of a group together
-# What fits a terminal's width.
+# These limits keep the printed table within a terminal's width.
 _MOST_COLUMNS, _LONGEST_COLUMN_NAME, _LONGEST_ID = 6, 16, 36
 
 

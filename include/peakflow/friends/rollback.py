@@ -1,4 +1,4 @@
-"""Take the offers that are forbidden by now out of a result that a rollback brings back."""
+"""When a rollback restores a result, remove its recommendations that are now forbidden."""
 
 import logging
 import unicodedata
@@ -29,7 +29,7 @@ _INSTEAD = "To replace the result, run its day again."
 
 @dataclass(frozen=True)
 class _Limits:
-    """The blocks and the bans as the source has them now."""
+    """Holds the excluded pairs and the ineligible users, as the source database has them now."""
 
     key: Callable[[Any], Any]  # turns an id into what these sets hold
     blocked: set[frozenset[Any]]
@@ -61,7 +61,7 @@ def remove_forbidden_offers(rollback: Rollback) -> None:
 
 
 def _read_limits(rollback: Rollback) -> _Limits | None:
-    """Read the limits that the withdrawn result had, or else those of the returning one."""
+    """Read the exclusions that the withdrawn result's settings name, or else the restored one's."""
     newer, older = rollback.withdrawn.settings, rollback.returning.settings
     blocks = newer if newer.get("exclude_table") else older
     flag = newer.get("eligible_column") or older.get("eligible_column")
@@ -96,7 +96,7 @@ def _rows(engine: sa.Engine, source: Source, columns: list[str]) -> Iterator[Any
 def _loose_key(value: Any, id_kind: str) -> Any:
     """Return one key for all the spellings that a database may take for the same id.
 
-    To remove an offer too many is harmless, so case, accents and padding count for nothing.
+    Case, accents and padding are ignored, because removing one offer too many is harmless.
     """
     spelled = as_id(value, id_kind)
     if id_kind != "text" or spelled is None:

@@ -25,7 +25,7 @@ from peakflow.settings import (
 )
 
 KINDS = ("amount", "rate", "measure", "flag", "category", "date", "tags", "longitude")
-# A change in one of these ends a warm start.
+# If one of these settings changes, the run starts afresh and does not keep last night's groups.
 FRESH_START_SETTINGS = (
     "feature_columns",
     "scale",
@@ -174,7 +174,7 @@ class ThresholdSettings(Settings):
 
 
 class GroupSettings(ThresholdSettings, CenterSettings):
-    """All that decides the groups."""
+    """Holds all the settings that affect the groups."""
 
 
 # The form lists the settings of the last base class first.
@@ -199,7 +199,7 @@ class FriendGroupsSettings(
 
     @property
     def other_columns(self) -> list[str]:
-        """The columns that are read, but are no features."""
+        """The columns that are read from the table, but are not features."""
         names = filter(None, [*(self.profile_columns or ()), self.eligible_column])
         return list({fold(name): name for name in names}.values())
 

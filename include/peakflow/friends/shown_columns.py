@@ -1,4 +1,4 @@
-"""The columns that describe the groups, in the order in which the report lists them."""
+"""Choose the columns that describe the groups in the report, and put them in order."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -17,11 +17,11 @@ class ShownColumn:
     name: str
     kind: str  # number, flag or category
     contrast: float  # how far apart the groups are in it, from 0 to 1
-    level: str = ""  # of a category: the one whose share is shown for every group
-    has_many_levels: bool = False  # so that this share does not tell what the others are
+    level: str = ""  # for a category, the level whose share is shown for every group
+    has_many_levels: bool = False  # if so, one level's share does not imply the others
 
     def share(self, group: Group) -> tuple[float, float]:
-        """Return the bounds of the level's share, since a group keeps only its commonest levels."""
+        """Return bounds on the level's share, which is not stored if it is rare in the group."""
         kept = group.shares[self.name]
         if self.level in kept:
             return kept[self.level], kept[self.level]
@@ -30,7 +30,7 @@ class ShownColumn:
 
 def shown_columns(groups: Sequence[Group], asked_for: Collection[str] = ()) -> list[ShownColumn]:
     """List the columns `asked_for`, and then those that set the groups apart most."""
-    # Users who have only friendships have one unnamed column.
+    # A run that has friendships but no features has one placeholder column with an empty name.
     numbers = dict.fromkeys(name for group in groups for name in group.profile if name)
     categories = dict.fromkeys(name for group in groups for name in group.shares)
     columns = [_number(name, groups) for name in numbers]
@@ -57,7 +57,7 @@ def _category(name: str, groups: Sequence[Group]) -> ShownColumn:
         return [group.shares[name].get(level, 0) for group in holders]
 
     def rank(level: str) -> tuple[float, float]:
-        # By their roots, several small gaps count for more than one that sets a single group apart.
+        # Square roots make several small differences count for more than a single large one.
         gaps = (round(high - low, _SHARE_DIGITS) for low, high in pairwise(sorted(shares(level))))
         rows = sum(share * group.size for share, group in zip(shares(level), holders, strict=True))
         return math.fsum(map(math.sqrt, gaps)), -rows

@@ -1,4 +1,4 @@
-"""The columns that the friend groups read from the user's table, checked before the export."""
+"""Choose and check the columns that the friend groups export from the user's table."""
 
 from collections import Counter
 from typing import Any
@@ -7,10 +7,10 @@ from peakflow.core.names import fold
 from peakflow.friends.settings import FriendGroupsSettings
 from peakflow.sources.table import SourceTable
 
-# So many of a column's values are looked at. More would slow the start of each run.
+# This many of a column's values are inspected. More would slow the start of each run.
 _SAMPLE = 1000
-# Users share the values of a column if so many of those values recur, and if all are short.
-# That keeps addresses, secrets and free text in the database.
+# A column counts as shared by users if enough of the inspected values recur and all are short. That
+# keeps addresses, secrets and free text from being copied out of the database.
 _LEAST_RECURRING, _LONGEST_VALUE = 10, 100
 
 
@@ -44,7 +44,7 @@ def columns_to_export(
         if name not in (*named, *in_reasons)
     }
     left_out = {name: reason for name, reason in reasons.items() if reason}
-    if settings.friends_table:  # a school or an inviter serves the lists, though it is no feature
+    if settings.friends_table:  # a school or an inviter helps to rank, though it is not a feature
         left_out = {n: why for n, why in left_out.items() if not _is_shared(engine, source, n)}
     copied = [*(name for name in features if name not in left_out), *others, *in_reasons]
     return list(dict.fromkeys(copied)), left_out
@@ -58,7 +58,7 @@ def _is_shared(engine: Any, source: SourceTable, name: str) -> bool:
 
 
 def _has_only_friends(settings: FriendGroupsSettings, source: SourceTable) -> bool:
-    """Tell whether the run has friendships, and none of the feature columns of the default."""
+    """Tell whether the run has friendships, but its table lacks all default feature columns."""
     default = FriendGroupsSettings.model_fields["feature_columns"].default
     absent = set(map(fold, default)).isdisjoint(map(fold, source.declared))
     return bool(settings.friends_table) and settings.feature_columns == default and absent
@@ -67,8 +67,8 @@ def _has_only_friends(settings: FriendGroupsSettings, source: SourceTable) -> bo
 def _first_contents(
     engine: Any, source: SourceTable, name: str, kind: str | None, costly: bool
 ) -> Any:
-    """Count the contents of a column's first values. None if they say nothing of the others."""
-    # These need NumPy and pandas, which a DAG file does not.
+    """Count what a column's first values hold. Return None if they cannot represent the rest."""
+    # These are imported late because they need NumPy and pandas, which a DAG file does not.
     import pandas as pd
 
     from peakflow.friends.algorithm.features.tally import contents_of

@@ -1,4 +1,4 @@
-"""What the steps of the friend groups tell each other."""
+"""Declare the summaries that the steps of the friend groups pass to each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,14 +8,14 @@ from peakflow.friends.recommendation_summary import ListsSummary
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary
 
 MODEL = "groups.npz"  # the groups' state, which is kept with the result
-IMPUTED = "imputed"  # in the treatment of a column, some of whose values were replaced
+IMPUTED = "imputed"  # appears in a column's treatment if some of its values were imputed
 # A column is broken if the share of the rows that lack it rises by more than this in a night.
 BROKEN_SHARE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionGraph:
-    """The centres, and the other landmarks that stand out most."""
+    """Holds the decision graph's points: the centres, and the landmarks that stand out most."""
 
     id: list[str]
     density: list[float]
@@ -25,7 +25,7 @@ class DecisionGraph:
 
 @dataclass(frozen=True, kw_only=True)
 class Cores:
-    """How the rows stand before the first round."""
+    """Records the state of the classification before its first round."""
 
     clustered: int
     unclustered: int
@@ -45,13 +45,13 @@ class CentersSummary(StartSummary):
     readings: list[dict[str, Any]] = field(default_factory=list)  # the fields of each `Column`
     treatments: dict[str, str] = field(default_factory=dict)  # how each column was used, in words
     left_out: dict[str, str] = field(default_factory=dict)  # why `*` did not take a column
-    natural: bool = True  # valleys part the groups; otherwise they are segments
-    chained: bool = True  # a row may join a group through other rows, and not only a landmark
+    natural: bool = True  # True for natural groups, and False for segments
+    chained: bool = True  # whether a row may join a group through rows that are not landmarks
     names: list[str] = field(default_factory=list)
     stability: list[float] = field(default_factory=list)
     # After a warm start, the number of last night's group that each group continues.
     origins: list[int | None] | None = None
-    missing: dict[str, float] = field(default_factory=dict)  # each column's share of the rows
+    missing: dict[str, float] = field(default_factory=dict)  # the share of rows lacking each column
 
     @property
     def has_features(self) -> bool:
@@ -75,7 +75,7 @@ class ClassifySummary(LoopSummary):
 
 @dataclass(frozen=True)
 class Percentiles:
-    """A column's 10th, 50th and 90th percentile, and its mean."""
+    """Holds a column's 10th, 50th and 90th percentile, and its mean."""
 
     low: float
     median: float
@@ -96,7 +96,7 @@ class Group(Cluster):
 class RecommendSummary(ListsSummary, ResultSummary):
     step = "recommend"
     clusters: Sequence[Group]
-    missing: dict[str, float] = field(default_factory=dict)  # as `CentersSummary` has it
+    missing: dict[str, float] = field(default_factory=dict)  # copied from `CentersSummary`
 
     @property
     def metrics(self) -> dict[str, Any]:

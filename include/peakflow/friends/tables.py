@@ -1,4 +1,4 @@
-"""What a result of the friend groups stores."""
+"""Declare the tables, ids and gates of a friend groups result."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ _LEAST_STEP = 1.5
 
 @dataclass(frozen=True)
 class DistanceScales:
-    """The distances in the data that the thresholds are made from."""
+    """Holds the distances in the data from which the thresholds are made."""
 
     spacing: float  # the median distance from a landmark to its 8th neighbour
     halves: list[float]  # half the distances between centres, in rising order
@@ -67,7 +67,7 @@ def _thin(values: list[float]) -> list[float]:
 
 
 class NearestClustered:
-    """Searches one or more points that have a group. A tie goes to the lowest group."""
+    """Finds the nearest of some points that have a group. A tie goes to the lowest group."""
 
     def __init__(self, points: np.ndarray, groups: np.ndarray) -> None:
         distinct = EqualRows.of(points).firsts

@@ -53,7 +53,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     k : the number of groups. None: chosen from the data.
     scale : "auto" treats each column by its kind, and leaves out a data frame's unusable columns.
         For numbers only: "log" for counts, "standard" for different units, or "none".
-    column_kinds, column_weights : by column name, in place of what "auto" finds and of 1.
+    column_kinds, column_weights : by column name, a kind to use, and a weight other than 1.
     missing_values : by column name, a value or a list of values that mean "unknown".
     warm_start : if true, each later `fit` is the next night. A data frame's index is the rows' ids.
     day : the day on which dates are turned into ages. None: today.
@@ -64,9 +64,9 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_ : each row's group; -1 for an outlier, and for a row that lacks too many values.
-    stable_labels_ : the same as ids from 1, which with `warm_start` last from night to night.
+    stable_labels_ : each row's group id, from 1, which `warm_start` keeps from night to night.
     names_, stability_ : each group's name, and how well it holds under resampling, from 0 to 1.
-    natural_ : whether valleys part the groups. If not, they are segments.
+    natural_ : whether valleys of density separate the groups. If not, they are segments.
     treatments_, left_out_ : how each column was used, or why it was not.
     wide_ : whether the table had too many axes and rows for searches to compare all rows.
     n_clusters_ : the number of groups.

@@ -28,21 +28,21 @@ from peakflow.friends.summaries import BROKEN_SHARE, IMPUTED
 # The most distinct rows that are grouped on the driver. More would show smaller groups and take
 # longer. A group of 0.5% has 100 of them.
 LANDMARK_CAP = 20_000
-# A larger table with too many axes for a k-d tree compares each row with every landmark, so it
-# takes fewer. So does any table with hundreds of axes, whose landmarks would fill the memory.
+# A table over `LANDMARK_CAP` takes only this many landmarks if it has too many axes for a k-d tree,
+# since each row is then compared with each. So does any with hundreds of axes, to save memory.
 WIDE_LANDMARK_CAP = 5_000
 # A run starts afresh once the table has grown this many times over, since more rows can show more.
 _OUTGROWN = 4
 # A table describes activity if this share of its columns are amounts or dates.
 _ACTIVITY_SHARE = 2 / 3
-# For so many nights, the state stays that of the last night before a column broke. More would let
-# a deleted row outlive its results by over a week.
+# While a column is broken, the last good night's state is kept for up to this many nights. More
+# would let a deleted row's values outlive its results by over a week.
 _LONGEST_OUTAGE = 6
 
 
 @dataclass(frozen=True)
 class Table:
-    """Distinct rows in their own units on a day, with NaN for a missing value.
+    """Holds a table's distinct rows, unscaled, as of one day. NaN marks a missing value.
 
     Of a large table it is enough to give the `LANDMARK_CAP` + 1 rows of least priority.
     """
@@ -55,13 +55,13 @@ class Table:
 
 
 class Grouping:
-    """The groups of a table's landmarks.
+    """Samples a table's landmarks, and finds their groups.
 
     Attributes
     ----------
-    landmarks : places the other rows.
+    landmarks : the landmarks and their groups, from which the other rows are classified.
     source : each landmark's row, among the `named` rows and then the table's `values`.
-    natural : whether valleys part the groups. If not, they are segments.
+    natural : whether valleys of density separate the groups. If not, they are segments.
     origins : for each group, the number of the `earlier` group that it continues, or None.
     warm : whether the groups were carried over from `earlier`.
     """
@@ -81,7 +81,7 @@ class Grouping:
             WIDE_LANDMARK_CAP if axes > MOST_LEVEL_AXES else LANDMARK_CAP
         )
         chained = complete or axes <= FOR_ROWS.tree_columns
-        # By the dates and not their ages, so that the calendar alone changes no landmark.
+        # Sample by the dates and not by their ages, so that a new day alone changes no landmark.
         self._calendar = calendar_offsets(table.columns, table.day)
         cap = LANDMARK_CAP if chained else WIDE_LANDMARK_CAP
         kept, weights = take_sample(table.values - self._calendar, table.counts, cap)

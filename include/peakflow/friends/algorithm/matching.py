@@ -18,8 +18,8 @@ _KEY_BITS = 36
 DROPPED_KEY_BITS = 63 - _KEY_BITS
 # The least spread on the log scale: half the step from a count of 0 to a count of 1.
 _LOG_SPREAD = 0.05
-# The weights of the stronger and the weaker of the two signs, members and place. The stronger is
-# enough for a match, and the weaker decides between rivals.
+# Two groups are compared by shared members and by position. These weight the higher and the lower
+# of the two scores: the higher is enough for a match, and the lower decides between rivals.
 _STRONGER_WEIGHT, _WEAKER_WEIGHT = 0.8, 0.2
 # A group's spread is at least this share of the groups' mean spread, so that a small change in a
 # nearly constant column does not look large. More would blur tight groups together.
@@ -34,8 +34,8 @@ _LEAST_NOISE_ROWS = 10
 def signature(
     size: int, keys: np.ndarray, values: np.ndarray, columns: Sequence[str], log: bool
 ) -> dict[str, Any]:
-    """Describe a group from those of its members that have the least keys (63-bit hashes)."""
-    # Not standardised, since that space is fitted anew each day.
+    """Describe a group for matching, from the members whose ids have the lowest 63-bit hashes."""
+    # The values are not standardised, because that scaling is fitted anew each day.
     points = Scaling("log" if log else "none")(values).clip(-LARGEST, LARGEST)
     present = np.ma.masked_invalid(points)
     return {
@@ -80,7 +80,7 @@ def _shared_place(earlier: Sequence[dict], later: Sequence[dict]) -> np.ndarray:
     rounding = _RELATIVE_ROUNDING * np.abs(mean).max(axis=0) + _LEAST_SPREAD
     floor = np.maximum(_LEAST_SPREAD_SHARE * spread.mean(axis=0), rounding)
     spread = np.hypot(spread, np.maximum(floor, _LOG_SPREAD * groups[0]["log"]))
-    # Two samples of one population are this far apart on average, so that much is forgiven.
+    # Two samples of one population are this far apart on average, so that much is subtracted.
     noise = (
         mean.shape[1] / 4 / np.array([max(group["size"], _LEAST_NOISE_ROWS) for group in groups])
     )
@@ -104,9 +104,9 @@ def trace_lineage(
     sizes: Sequence[int],
     origins: Sequence[int | None],
 ) -> list[Lineage]:
-    """Follow the members in the `earlier` groups' signatures.
+    """Trace where the members sampled in the `earlier` groups' signatures have gone.
 
-    `now_in` has the group of each one that is still there, by its key in the sketch.
+    `now_in` maps the key of each such member who is still in the table to today's group.
     """
     moved = np.zeros((len(earlier), len(sizes)))
     for old, sketch in enumerate(each["sketch"] for each in earlier):

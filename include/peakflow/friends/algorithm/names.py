@@ -16,7 +16,7 @@ from peakflow.friends.algorithm.features.sampling import take_sample
 
 # A name speaks of at most this many columns, and lists at most this many levels of one.
 _MOST_PARTS = 3
-# A name holds for this share of a group's landmarks: nine in ten, and a margin for the other rows.
+# A name must hold for this share of a group's landmarks, so as to hold for nine in ten members.
 _COVERAGE = 0.92
 # A bound is tried where it leaves out these shares of the members.
 _TAILS = np.linspace(0, 1 - _COVERAGE, 5)
@@ -75,7 +75,7 @@ def name_groups(
 def _learn_rule(
     conditions: list[_Condition], members: np.ndarray, others: np.ndarray
 ) -> list[_Condition]:
-    """Pick conditions one by one. Each `holds` has the `members` first, and then the `others`."""
+    """Pick a rule's conditions greedily. Each `holds` lists the `members`, then the `others`."""
     members, others = members / members.sum(), others / others.sum()
     rule: list[_Condition] = []
     while conditions:
@@ -86,7 +86,7 @@ def _learn_rule(
         gains = (~theirs @ others - 2 * (members.sum() - coverage)) * (coverage >= _COVERAGE)
         if gains.max() < _LEAST_GAIN:
             break
-        best = int(gains.round(2).argmax())  # of nearly equal ones, the first is the plainest
+        best = int(gains.round(2).argmax())  # among near ties, the first is the simplest
         rule.append(conditions[best])
         members, others = members * own[best], others * theirs[best]
         used = {each.column for each in rule}
@@ -178,7 +178,7 @@ class _Describer:
             listed = np.sort(commonest[:count])
             level = " or ".join(levels[at][:_LONGEST_WORDS] for at in listed)
             text = f"{self._words}: {level}"
-            # F means false only beside a T or another yes, and not beside an M.
+            # The level F means false only if another level is T or a yes, and not if it is M.
             if answers & _YES and level.lower() in _YES | _NO:
                 text = self._words if level.lower() in _YES else f"no {self._words}"
             yield _Condition(self._at, has[:, listed].sum(axis=1) > 0, text=text)

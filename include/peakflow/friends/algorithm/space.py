@@ -1,4 +1,4 @@
-"""The scaled space that the rows lie in, cut into blocks that one task each can search."""
+"""Cut the scaled space of the rows into blocks, each small enough for one task to search."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 
 def numbered(width: int) -> list[str]:
-    """Return the names under which tables hold features, since a source's own may hold anything."""
+    """Return the features' names in files: `x0`, `x1`, ... A source's own names may be unsafe."""
     return [f"x{at}" for at in range(width)]
 
 
@@ -23,12 +23,12 @@ def values_of(rows: Rows, names: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PartitionedSpace:
-    """The feature columns' names, their scaling, and the blocks of the scaled space."""
+    """Holds the feature columns' names, their scaling, and the blocks of the scaled space."""
 
     names: list[str]
     scaling: Any  # a `Scaling`, or any function from values to points
     blocks: Blocks
-    chained: bool = True  # a row may join a group through other rows, and not only a landmark
+    chained: bool = True  # whether a row may join a group through rows that are not landmarks
 
     def points(self, rows: Rows) -> np.ndarray:
         return self.scaling(values_of(rows, self.names))

@@ -1,4 +1,4 @@
-"""One pass of the loop: round by round, rows join the group of their nearest clustered row."""
+"""Run one pass of rounds, in each of which rows join the group of their nearest clustered row."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def _begin(step: Step, found: CentersSummary) -> ClassifySummary:
 
 
 def _has_ended(rounds: Sequence[ClassifyRound]) -> bool:
-    """Tell whether the last round clustered nothing, or left nothing."""
+    """Tell whether the last round clustered no row, or left no row unclustered."""
     return bool(rounds) and not (rounds[-1].clustered and rounds[-1].unclustered)
 
 

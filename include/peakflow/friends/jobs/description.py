@@ -36,14 +36,15 @@ _MAP_MARGIN = 1.1
 # The values (rows times columns) that describe all groups. More give steadier profiles, and need
 # more of the driver's memory.
 _SAMPLE_VALUES = 1_000_000
-# The fewest and the most rows per group. The fewest fill a sketch with room to spare.
+# The fewest and the most rows sampled per group. The fewest are enough to fill its sketch of
+# members.
 _SAMPLE_A_GROUP = (3 * SKETCH_SIZE // 2, 25_000)
 
 
 def describe(
     step: Step[FriendGroupsSettings], space: PartitionedSpace
 ) -> tuple[list[Group], dict[str, int], Map]:
-    """Return the groups, the rows without one by reason, and the map."""
+    """Return the groups, the number of ungrouped rows for each reason, and the report's map."""
     found = step.upstream(CentersSummary)
     counts = sum(step.input.scan("members", ["group_id", "reason"]).gather(_count), Counter())
     sizes = [counts.pop(group, 0) for group in range(found.k)]
@@ -69,7 +70,7 @@ def _count(batches: Batches) -> Counter:
 
 
 def _sample(space: PartitionedSpace, rows: ArrowRows, sizes: list[int], usable: int) -> pa.Table:
-    """Pick the rows of least key: enough overall for the map, and of each group to profile."""
+    """Sample the rows by the hash of their id: enough for the map and for each group's profile."""
     each = np.clip(_SAMPLE_VALUES / len(sizes) / len(space.names), *_SAMPLE_A_GROUP)
     shares = np.append(each / np.array(sizes), 0).clip(_MAP_MARGIN * _MAP_ROWS / usable)
 
@@ -113,7 +114,7 @@ def _map(space: PartitionedSpace, rows: pa.Table) -> Map:
 
 
 def link_nights(step: Step, groups: list[Group]) -> list[Group]:
-    """Return the groups with their lineage."""
+    """Return the groups, each with its lineage: how it relates to the previous result's groups."""
     if (origins := step.upstream(CentersSummary).origins) is None:
         return groups
     previous = step.upstream(PreviousSummary)

@@ -1,4 +1,4 @@
-"""A table's feature columns, which every file holds as doubles `x0`, `x1`, ... in its own units."""
+"""Read a table's feature columns as the unscaled doubles `x0`, `x1`, ... that the files hold."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def exported_names(step: Step, wanted: Sequence[str]) -> list[str]:
 
 
 class Features:
-    """The exported rows, parted into those with enough usable values and the rest."""
+    """Splits the exported rows into those with enough usable values and the rest."""
 
     def __init__(self, step: Step[CenterSettings]) -> None:
         self.columns, self.left_out = _choose(step)
@@ -53,7 +53,7 @@ class Features:
         return self._rows.map(self._reader.usable, schema)
 
     def unusable(self) -> ArrowRows:
-        """Return `id` and a `reason`, which names the first column at fault, of the other rows."""
+        """Return each unusable row's `id`, and a `reason` that names the first column at fault."""
         schema = with_columns(self._rows.select("id").schema, reason=pa.string())
         return self._rows.map(self._reader.unusable, schema)
 

@@ -1,4 +1,4 @@
-"""Find the centres on a capped set of landmarks, and part the rows into `iter_0`."""
+"""Find the centres among the landmarks, and write the core rows and the others to `iter_0`."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ def run(step: Step[CenterSettings]) -> CentersSummary:
 def _least_priority(step: Step, features: Features, tasks: int) -> tuple[pa.Table, list[int]]:
     """Return the distinct rows that `take_sample` needs, and each column's missing values.
 
-    Each row has its least id and its count.
+    Each distinct row comes with the number of rows that equal it, and the least of their ids.
     """
     names, offsets = features.names, calendar_offsets(features.columns, step.request.day)
 
@@ -177,7 +177,7 @@ def _notable(graph: pa.Table) -> DecisionGraph:
 def _write_start(
     step: Step, space: PartitionedSpace, landmarks: Landmarks, rows: ArrowRows
 ) -> Cores:
-    """Write `iter_0`: the rows in a core, and the others with their gaps."""
+    """Write `iter_0`: the rows in a core, and the others with their distance to the nearest."""
 
     def place(batch: pa.RecordBatch) -> pa.RecordBatch:
         groups, gaps = landmarks.place(space.points(batch))

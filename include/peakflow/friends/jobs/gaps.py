@@ -1,7 +1,7 @@
-"""Keep each unclustered row's `gap` to its nearest clustered row, and that row's `group_id`.
+"""Track each unclustered row's nearest clustered row: its `group_id`, and the `gap` to it.
 
-Since rows carry these along, a round looks only at the rows that were clustered last, and only
-in the blocks that lie within the gap.
+Because each row stores both, a round searches only the newly clustered rows, and only in the blocks
+that lie within the row's gap.
 """
 
 from functools import partial
@@ -16,7 +16,7 @@ from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.rows.shuffle import by_hash, by_number, shuffle
 from peakflow.spark.step import Step
 
-# The rows that are clustered and left, and the least gap of those left.
+# The numbers of clustered and unclustered rows, and the least gap of an unclustered row.
 RoundOutcome = tuple[int, int, float | None]
 
 
@@ -25,7 +25,7 @@ def write_round(
 ) -> RoundOutcome:
     """Write `iter_<number>`, in which the rows with a gap up to `reach` are clustered.
 
-    With `search`, the others' gaps narrow to those rows.
+    With `search`, the other rows' gaps are updated wherever a newly clustered row is nearer.
     """
     is_reached, folder = pc.field("gap") <= reach, step.output
     clustered = folder.write(f"iter_{number}/clustered", rows.where(is_reached).without("gap"))
@@ -67,7 +67,7 @@ def _narrow(space: PartitionedSpace, reach: float, block: pa.Table) -> list[pa.T
 
 
 def _nearest(answers: pa.Table) -> list[pa.Table]:
-    """Keep the best of each row's answers. A tie goes to the lower group."""
+    """Keep the nearest of the answers that the blocks gave a row. Ties go to the lower group."""
     ordered = answers.sort_by([(name, "ascending") for name in ("id", "gap", "group_id")])
     return [ordered.filter(np.append(True, pc.not_equal(ordered["id"][1:], ordered["id"][:-1])))]
 

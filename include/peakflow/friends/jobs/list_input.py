@@ -32,7 +32,7 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
 
 
 def as_keys(pairs: ArrowRows) -> ArrowRows:
-    """Replace `id` and `friend_id` by their keys, and the pairs' `DATE` by their `TIME`."""
+    """Replace `id` and `friend_id` by their hashes (keys), and a pair's `DATE` by its `TIME`."""
     names = [TIME if name == DATE else name for name in pairs.schema.names]
     schema = pa.schema((name, pa.float64() if name == TIME else pa.int64()) for name in names)
 

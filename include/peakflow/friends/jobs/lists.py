@@ -34,7 +34,7 @@ if TYPE_CHECKING:  # executors import this module, and need not have pydantic
 
 LIST_STATE = "lists.npz"  # in the run's folder
 
-# Ranking takes so many times the work of a plain row, for each user and for each pair.
+# Ranking one user or one pair takes this many times the work of a plain row.
 _COST_OF_RANKING = 4
 
 
@@ -84,7 +84,7 @@ def write_lists(
 
 
 def _size_for_ranking(step: Step, export: ExportSummary) -> int:
-    """Count the tasks that rank. Each holds the whole graph, so there is at most one a core."""
+    """Choose the number of ranking tasks: at most one per core, as each holds the whole graph."""
     partitions = step.size_for(export.rows + sum(export.links.values()), _COST_OF_RANKING)
     return step.request.partitions or (min(partitions, step.cores) if partitions > 1 else 1)
 
@@ -96,7 +96,8 @@ def _friendships(step: Step[FriendGroupsSettings], export: ExportSummary) -> Fri
     pairs, rows = step.input.scan(FRIENDSHIPS), export.links[FRIENDSHIPS]
     reading = PairReading.bounded(settings.directed, rows)
     if step.request.is_past_day and DATE not in pairs.schema.names:
-        reading = PairReading(settings.directed, share=0)  # they may be later than the day
+        # Undated pairs may be from after that day.
+        reading = PairReading(settings.directed, share=0)
     source = repr([settings.friends_table, settings.friend_columns, settings.directed]).lower()
     return Friendships(as_keys(pairs), rows, reading, source, _earlier_lists(step))
 
@@ -104,7 +105,7 @@ def _friendships(step: Step[FriendGroupsSettings], export: ExportSummary) -> Fri
 def _describe_ranking(
     step: Step[FriendGroupsSettings], learnt: Learnt, reading: PairReading, users: int
 ) -> Ranking:
-    """Add what the written lists say to what was learnt, and leave the next night's state."""
+    """Add the written lists' figures to the ranking's summary, and save the next night's state."""
     lists = step.output.scan("recommendations", ["id", "friend_id", "position"])
     exposures, last = _exposures(lists, step.compute.partitions), learnt.state.last_key
     is_sampled = (pc.field("id") <= last) | (pc.field("friend_id") <= last)

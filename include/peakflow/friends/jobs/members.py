@@ -1,4 +1,4 @@
-"""Every row and its group, gathered from the rounds' folders."""
+"""Gather every row and its group from the folders that the rounds wrote."""
 
 from collections.abc import Sequence
 

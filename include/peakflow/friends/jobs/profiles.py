@@ -28,7 +28,7 @@ _PERCENTILES = [10, 50, 90]
 
 
 def with_profile(group: Group, columns: Sequence[Column], values: np.ndarray) -> Group:
-    """Add these columns, from a sample of the members. Missing values are not counted."""
+    """Add these columns to a group's profile, from sampled members. Missing values are ignored."""
     profile, shares = dict(group.profile), dict(group.shares)
     for column, each in zip(columns, values.T, strict=True):
         if not len(each := each[np.isfinite(each)]):

@@ -1,4 +1,4 @@
-"""The space of a run's users, cut into as many blocks as the job has partitions."""
+"""Build the scaled space of a run's users, cut into one block for each of the job's partitions."""
 
 from peakflow.friends.algorithm.features.scaling import Scaling
 from peakflow.friends.algorithm.neighbors.blocks import Blocks
@@ -6,7 +6,7 @@ from peakflow.friends.algorithm.space import PartitionedSpace, numbered, values_
 from peakflow.friends.summaries import CentersSummary
 from peakflow.spark.step import Step
 
-# A row of up to so many columns is the unit of work. A wider one costs in proportion.
+# A row of up to this many columns counts as one unit of work. A wider one costs in proportion.
 _FEW_COLUMNS = 5
 
 

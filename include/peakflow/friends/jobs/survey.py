@@ -17,7 +17,7 @@ from peakflow.spark.step import Step
 _COUNTS = pa.schema(
     {"text": pa.string(), "column": pa.int64(), "is_tag": pa.bool_(), "rows": pa.int64()}
 )
-# With these, a NULL turns no whole number into a float.
+# These nullable types keep pandas from turning whole numbers into floats when one is NULL.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 

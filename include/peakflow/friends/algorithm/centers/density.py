@@ -21,15 +21,15 @@ _CLUMP_GAP_RATIO = 3.0
 # flow = (height · shared)^_CONTRAST. With a higher power a border's few best edges carry its flow,
 # which sharpens valleys and follows noise more.
 _CONTRAST = 4.5
-# The weight of an edge's length beside the radius at its ends. More parts groups at narrow gaps,
-# and breaks thin groups more often.
+# How much an edge's length counts, compared with the radius at its ends. A higher weight separates
+# groups at narrower gaps, and breaks thin groups more often.
 _LENGTH_WEIGHT = 1.6
 # Radii and lengths stay within these bounds, so that their powers stay finite.
 _SHORTEST, _LONGEST = 1e-30, 1e30
-# An edge of this length, in radii, is as high as its ends are dense. Less deepens every valley, so
-# that shallow ones part groups, and chance dips too.
+# An edge of this length, in radii, has a height equal to the density at its ends. A lower value
+# deepens every valley, so that shallow valleys and chance dips also separate groups.
 _USUAL_EDGE_LENGTH = 0.53
-# In a small table a neighbourhood is one in so many rows. A larger one would not fit in a group.
+# A neighbourhood is at most the number of rows divided by this, so that it fits in a group.
 _TABLE_PER_NEIGHBORHOOD = 6
 # Density is noisy with fewer than 5 neighbours, so only a table of under 10 rows uses fewer.
 _STEADY_NEIGHBORS = 5
@@ -56,7 +56,7 @@ class DensityGraph:
 
     @property
     def rank(self) -> np.ndarray:
-        """Each point's place by density, 0 for the densest. Ties go to the earlier point."""
+        """Each point's rank by density, 0 for the densest. Ties go to the earlier point."""
         return np.argsort(np.argsort(-self.density, kind="stable"))
 
 
@@ -66,7 +66,7 @@ def build_density_graph(
     """Build the graph of two or more points, given the `DENSITY_NEIGHBORS` nearest of each."""
     neighbors = neighbors.nearest(_neighborhood(len(points)))
     radius = _radius(neighbors)
-    # w rows at one place are as dense as single rows that stand w^(1/d) times closer.
+    # A point that stands for w equal rows is as dense as single rows w^(1/d) times closer together.
     crowding = weights ** (1 / points.shape[1])
     density = crowding / radius
 
@@ -94,7 +94,7 @@ def _radius(neighbors: Neighbors) -> np.ndarray:
     mean = neighbors.distance.mean(axis=1)
     first, scale = 1, mean
     if len(mean) <= TINY_TABLE:
-        # Among so few rows the mean spans the gaps too, and the nearest shows the scale better.
+        # In a tiny table the mean reaches across gaps, so the nearest neighbour limits the scale.
         first, scale = 0, np.minimum(mean, _TINY_SCALE_RATIO * neighbors.distance[:, 0])
     within = np.maximum(neighbors.distance[:, first:-1], scale[neighbors.index[:, first + 1 :]])
     jumps = neighbors.distance[:, first + 1 :] > _CLUMP_GAP_RATIO * within

@@ -13,13 +13,13 @@ import numpy as np
 from peakflow.friends.algorithm.centers.density import TINY_TABLE
 from peakflow.friends.algorithm.centers.merge_tree import SIZE_POWER, Merge
 
-# Chance bumps on a lattice of counts weigh up to this share of the repeated rows. More ignores
-# larger bumps, and real groups of that size too.
+# In a table of counts, a chance peak can weigh up to this share of the repeated rows. A higher
+# share ignores larger chance peaks, and real groups of that size too.
 _RIPPLE_SHARE = 0.004
 # A leaf of the tree forms at this fraction of the chance score. Less favours many small groups.
 _LEAF_SCORE = 0.25
-# Stability levels off past this lifetime. Less lets clear groups win over a far clearer union of
-# them; more favours few groups.
+# Stability levels off past this lifetime. A lower value lets distinct groups win even if their
+# union is far more distinct; a higher one favours few groups.
 _LONG_LIFETIME = 0.4
 # The lifetime that groups must beat, or else the table is one group. More splits fewer tables by
 # chance, and misses more weak groups.
@@ -39,7 +39,7 @@ _OUTLIER_CLUSTER_SHARE = 0.05
 
 @dataclass(frozen=True)
 class _Origin:
-    """How a basin formed: at which score, by which merge, and how stable its best parts were."""
+    """Records the score and the merge at which a basin formed, and its best parts' stability."""
 
     score: float
     merge: int | None = None
@@ -53,7 +53,7 @@ def merges_to_keep(
     if not merges:
         return []
     lighter = np.array([merge.lighter_weight for merge in merges])
-    # On a line any chance gap cuts the whole table in two, so that stability proves nothing.
+    # With one column, any chance gap cuts the whole table in two, so stability proves nothing.
     on_a_line = columns == 1 and len(weights) > TINY_TABLE
     # By chance alone, the deepest valley along a thin run of w rows is about log(w) deep.
     chance_depth = np.log(weights.sum() if on_a_line else lighter)
@@ -89,7 +89,7 @@ def _fewest_rows(rows: float) -> float:
 def _chance_score(weights: np.ndarray) -> float:
     """Estimate the highest score that chance alone gives. It is 1 if all rows differ.
 
-    Repeated rows mean a lattice, such as counts, whose bumps do not fade as rows are added.
+    Repeated rows mean values on a grid, such as counts, whose chance peaks persist in large tables.
     """
     repeats = weights.sum() - len(weights)
     return max(weights.mean(), _RIPPLE_SHARE * repeats) ** SIZE_POWER
@@ -98,7 +98,7 @@ def _chance_score(weights: np.ndarray) -> float:
 def _most_stable_split(merges: list[Merge], chance: float) -> tuple[np.ndarray, float]:
     """Find the most stable basins that cover all rows.
 
-    Return a mask of the merges above them, and their total stability.
+    Return a mask of the merges that would join those basins, and the basins' total stability.
     """
     origins: dict[int, _Origin] = defaultdict(lambda: _Origin(_LEAF_SCORE))
     split = np.zeros(len(merges), dtype=bool)

@@ -12,19 +12,19 @@ from peakflow.friends.algorithm.neighbors.search import NeighborSearch
 
 @dataclass(frozen=True)
 class Landmarks:
-    """Distinct, weighted points, and the groups found among them."""
+    """Holds the sampled distinct points, their weights, and the groups found among them."""
 
     scaling: Scaling
     points: np.ndarray
     weights: np.ndarray
     peaks: Peaks
     complete: bool  # every row of the table equals a landmark
-    chained: bool  # a row may join a group through other rows, and not only through a landmark
+    chained: bool  # whether a row may join a group through rows that are not landmarks
 
     def place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each point's group and its gap to the nearest core landmark, or 0 in a core.
 
-        A point is in a core if its nearest landmark is, and it lies within that landmark's spacing.
+        A point is in a core if its nearest landmark is in it, and within that landmark's `spacing`.
         """
         peaks = self.peaks
         landmark, distance = self._search.nearest(points)
@@ -41,7 +41,7 @@ class Landmarks:
 
     @cached_property
     def _core(self) -> np.ndarray:
-        """The core landmarks by group, so that a tie goes to the lower group."""
+        """The core landmarks, sorted by group so that a tie goes to the lower group."""
         core = np.flatnonzero(self.peaks.core)
         return core[np.argsort(self.peaks.labels[core], kind="stable")]
 

@@ -46,7 +46,7 @@ def denser_parents(graph: DensityGraph) -> np.ndarray:
 
 
 def find_basins(parents: np.ndarray, modes: np.ndarray) -> np.ndarray:
-    """Label each point with its basin. Each of `modes` heads a basin, even if it has a parent."""
+    """Label each point with its basin. Each of `modes` starts a basin, even if it has a parent."""
     points = np.arange(len(parents))
     steps = np.stack([points, parents])
     steps[1, modes] = modes
@@ -54,7 +54,7 @@ def find_basins(parents: np.ndarray, modes: np.ndarray) -> np.ndarray:
 
 
 def distinctness(weight: float, depth: float) -> float:
-    """Score a basin by its weight and by the depth of the valley that parts it from another.
+    """Score a basin by its weight and by the depth of the valley between it and another basin.
 
     The score is proportional to e^depth for a shallow valley, and levels off for a deep one.
     """

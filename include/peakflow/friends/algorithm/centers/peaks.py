@@ -23,11 +23,11 @@ from peakflow.friends.algorithm.neighbors.graph import (
     members_of,
 )
 
-# A core landmark takes in the rows as near as this neighbour. A later neighbour leaves fewer rows
-# to the rounds, and lets more noise into the cores.
+# A row is in a core if it is no farther from a core landmark than that landmark's n-th neighbour. A
+# higher n leaves fewer rows to the rounds, and lets more noise into the cores.
 _SPACING_NEIGHBORS = 8
-# So few points have no density to speak of. If each stands for this many rows, each is a group.
-# Looser limits would call any few repeated values groups.
+# Density cannot be estimated from a handful of points, so each is a group if each stands for at
+# least `_REPEATED` rows. Looser limits would call any few repeated values groups.
 _HANDFUL, _REPEATED = 5, 3
 # Coordinates are clipped here, in units of the usual spread, so that their squares stay finite.
 _FARTHEST = 1e100
@@ -38,7 +38,7 @@ class Peaks:
     """The groups of a set of points. Every array but `centers` has one entry per point."""
 
     labels: np.ndarray
-    """The group, from 0 for the heaviest."""
+    """Each point's group. The group with the most rows is 0."""
     core: np.ndarray
     """Whether classification starts from the point. True of centres, never of far outliers."""
     centers: np.ndarray
@@ -51,7 +51,7 @@ class Peaks:
 
 
 class DensityModel:
-    """The density of two or more distinct, finite points. `weights` counts each one's rows."""
+    """Estimates the density of two or more distinct, finite points, each with `weights` rows."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
         self.points, self._unit = _normalize(points)
@@ -61,7 +61,7 @@ class DensityModel:
         self._separation = distance_to_denser(self.points, self._neighbors, self._graph.rank)
 
     def groups(self, k: int | None) -> np.ndarray:
-        """Part the points at the valleys, into `k` groups or as many as there are."""
+        """Split the points at the valleys of density, into `k` groups or as many as there are."""
         labels = _groups_by_density(self._graph, self.weights, self._separation, k)
         return _smoothed(self._graph, self.weights, labels, _densest(self._graph, labels))
 
@@ -70,7 +70,7 @@ class DensityModel:
         return _smoothed(self._graph, self.weights, labels, centers)
 
     def peaks(self, labels: np.ndarray, centers: np.ndarray | None = None) -> Peaks:
-        """Find the cores of any groups, and their densest points unless `centers` are given."""
+        """Find the groups' cores, and take their densest points as centres unless given some."""
         graph, unit = self._graph, self._unit
         centers = _densest(graph, labels) if centers is None else centers[labels[centers].argsort()]
         spacing = self._neighbors.nearest(_SPACING_NEIGHBORS).distance[:, -1]
@@ -122,7 +122,7 @@ def _groups_by_density(
 ) -> np.ndarray:
     parents = denser_parents(graph)
     is_mode = parents == np.arange(len(parents))
-    # With fewer modes than k, the points that stand out in the decision graph make up the number.
+    # If there are fewer than k modes, the points that stand out in the decision graph are added.
     modes = np.lexsort((-graph.density * separation, ~is_mode))[: k or 0]
     basin = find_basins(parents, modes)
     merges = build_merge_tree(graph, weights, basin, named=set())

@@ -17,8 +17,8 @@ from peakflow.friends.algorithm.features.conventions import (
     usual_order,
 )
 
-# A category keeps its commonest levels, each of which costs an axis. If they cover under half the
-# rows, the text is names or sentences. As many tags fit the bits of a double.
+# A category keeps this many of its commonest levels, each of which costs an axis. If they cover
+# under half the rows, the text is names or sentences. This many tags also fit a double's bits.
 MOST_LEVELS = 50
 # The code of a level that the column did not have when it was surveyed.
 OTHER_LEVEL = -1.0
@@ -26,15 +26,15 @@ OTHER_LEVEL = -1.0
 
 @dataclass(frozen=True)
 class Contents:
-    """What a column holds. Blank text counts as missing."""
+    """Counts what a column holds. Blank text counts as missing."""
 
     present: int
     numbers: int = 0
     dates: int = 0
     varies: bool = True
-    # The rows of each of its `MOST_LEVELS` commonest values or tags. Numbers need not be listed.
+    # The row count of each of the `MOST_LEVELS` commonest values or tags. Numbers may be omitted.
     levels: Mapping[str, int] = field(default_factory=dict)
-    tags: int = 0  # in all its lists
+    tags: int = 0  # the number of tags in all its lists
     whole_range: Sequence[float] = ()  # its least and its greatest number, if all are whole
     placeholders: int = 0  # texts such as "n/a", which stand for no value among numbers or dates
     decimal_mark: str = "."
@@ -43,13 +43,13 @@ class Contents:
 
 @dataclass(frozen=True)
 class Column:
-    """A column as it is read: as a number, as an age in days, or as a place among `levels`.
+    """Says how a column is read: as a number, an age in days, or a position among `levels`.
 
     A list of tags is read as one bit for each of the `levels`.
     """
 
     name: str
-    kind: str | None = None  # None: a number, whose kind its values will tell
+    kind: str | None = None  # None for a number whose kind is inferred from its values
     levels: list[str] = field(default_factory=list)
     weight: float | None = None  # None: the user gave none
     missing_codes: list[str] = field(default_factory=list)  # the values that mean "unknown"
@@ -61,7 +61,7 @@ NO_FEATURE = Column("", "constant")
 
 
 def calendar_offsets(columns: Sequence[Column], day: date) -> np.ndarray:
-    """Return what to take from each column so that a date has the same number on every day."""
+    """Return what to subtract from each column so that a date has the same number on every day."""
     return np.array([day.toordinal() * (column.kind == "date") for column in columns], float)
 
 
@@ -73,7 +73,7 @@ def has_levels(codes: np.ndarray, kind: str | None, count: int) -> np.ndarray:
 
 
 def is_read_as_text(name: str, kind: str | None) -> bool:
-    """Tell whether even a column's numbers are levels. `kind` is the user's choice."""
+    """Tell whether a column is read as levels even if numeric. `kind` is the user's choice."""
     return kind in ("category", "tags") or "<" in kind if kind else is_code_name(name)
 
 
@@ -116,7 +116,7 @@ def read_as(
 
 
 def why_no_feature(name: str, contents: Contents, scale: str) -> str | None:
-    """Say why `*` does not take a column, by what a part of its rows can show."""
+    """Return why `*` leaves a column out, or None. `contents` may count only some of its rows."""
     if isinstance(column := read_as(name, contents), str):
         return column
     if ID_NAME.search(name):

@@ -1,4 +1,4 @@
-"""What a column's name or spelling says about its meaning."""
+"""Infer what a column means from its name, or from how its values are written."""
 
 import re
 from collections.abc import Iterable
@@ -7,13 +7,13 @@ import numpy as np
 
 from peakflow.core.names import fold
 
-# The text that counts as a date and as a list, and an item of that list.
+# These patterns match a date, a list, and one item of a list.
 DATE_PATTERN = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?$"
 DAY_NUMBER_PATTERN = r"^([0-9]{4})([0-9]{2})([0-9]{2})$"
 LIST_PATTERN = r"^(\[.*\]|\{[^:]*\})$"
 TAG_PATTERN = r"""[^,\[\]{}"'\s](?:[^,\[\]{}"]*[^,\[\]{}"'\s])?"""
 
-# A name is judged by its last noun, which `lines_of_code` has before the "of".
+# A name is judged by its last noun, except after "of": `lines_of_code` is a count, not a code.
 _CODE_NAME = re.compile(r"((?<!of)code|zip|zip5|postal|plz|邮编)$")
 _IDENTIFIER_NAME = re.compile(
     r"(phone(no|num)?|fax|msisdn|ssn|number|手机|电话|号|号码"
@@ -64,7 +64,7 @@ def is_row_number(name: str, low: float, high: float, rows: int) -> bool:
 
 
 def usual_order(levels: Iterable[str]) -> list[str]:
-    """Sort the levels if they have a well-known order, as low to high or 18-24 to 65+. Else []."""
+    """Sort levels that have a well-known order, as low to high or 18-24 to 65+, or return []."""
     levels = sorted(levels)
     starts = {level: int(band[1]) for level in levels if (band := _BAND.fullmatch(level))}
     if len(starts) == len(levels):

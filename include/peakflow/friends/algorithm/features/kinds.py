@@ -15,12 +15,12 @@ COUNT_KNEE = 10
 # A column with more skewness than this is an amount. Less would take the logarithm of columns
 # whose upper values are a group and not a tail.
 _LONG_TAIL = 1.5
-# So is one whose mean is this many times its median magnitude, however many values are large.
+# A column is also an amount if its mean is this many times its median magnitude.
 _MEAN_TO_MEDIAN = 3
-# Up to this many different values are a score, such as 1 to 10, however skewed.
+# A column with up to this many different values is a score, such as 1 to 10, however skewed.
 SCORE_STEPS = 12
-# Up to this many are codes. Their rows lie at the ends of the range, so that with a whole range
-# they would spread twice as far as other columns do, and rule the groups. They get half.
+# A column with up to this many values is a code, and gets half the usual range. Its rows lie at the
+# ends of the range, so it would otherwise spread twice as far as others and decide the groups.
 CODE_STEPS = 3
 # An amount's logarithm starts at this quantile of its magnitudes.
 _LOW_SHARE = 0.1
@@ -48,16 +48,16 @@ class ColumnScale:
     median: float = 0.0
     extent: float = 1.0
     levels: int = 0  # for a category or tags
-    width: int = 0  # the axes that they share, if they do not have one each
+    width: int = 0  # the number of axes that the levels share, if they do not have one each
     related: Sequence[list[float]] = ()  # for each tag, how near it is to each tag
     seam: float | None = None  # for a longitude, the empty meridian at which the circle is cut
-    absent_at: float | None = None  # where rows lie that have no such value; None: it is imputed
+    absent_at: float | None = None  # the position of rows with no value, or None to impute them
 
     @classmethod
     def fit(
         cls, column: Column, values: np.ndarray, weights: np.ndarray, gaps_mean_none: bool
     ) -> "ColumnScale":
-        """Learn from the distinct rows, so that a crowd of empty rows changes nothing.
+        """Fit a column's scale to the distinct rows, so that many empty rows cannot distort it.
 
         With `gaps_mean_none`, a row without a value is placed a whole range beyond the others.
         """
@@ -66,7 +66,7 @@ class ColumnScale:
         values, weights = values[present], weights[present]
         if not len(values):
             return cls(column.kind or "measure", weight)
-        # Imputed values would make groups of their own, so a column counts as far as it is there.
+        # Imputed values would form groups of their own, so an emptier column gets less weight.
         filled = 1.0 if gaps_mean_none else float(present.mean())
         if column.kind in ("category", "tags"):
             count = len(column.levels)
@@ -130,7 +130,7 @@ def share_axes(scales: list[ColumnScale]) -> list[ColumnScale]:
 
 
 def keep_proportions(scales: list[ColumnScale], values: np.ndarray) -> list[ColumnScale]:
-    """Give one unit to columns that look like coordinates, since stretching would join shapes."""
+    """Scale columns that look like coordinates alike, since stretching one could join shapes."""
     extents = [each.extent for each in scales]
     if (
         len(scales) > FEW_AXES
@@ -143,7 +143,7 @@ def keep_proportions(scales: list[ColumnScale], values: np.ndarray) -> list[Colu
 
 
 def is_rounded(rows: np.ndarray) -> bool:
-    """Tell whether the columns of distinct rows mostly repeat their values, as a table's do."""
+    """Tell whether the columns mostly repeat their values even in distinct rows, as prices do."""
     return bool(np.median([len(np.unique(column)) for column in rows.T]) < len(rows) / 2)
 
 
@@ -184,7 +184,7 @@ def _knee(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def _seam(longitudes: np.ndarray) -> float | None:
-    """Return the middle of the widest gap, unless that lies between the last and the first."""
+    """Return the middle of the widest gap between longitudes, or None if that gap spans 180°."""
     steps = np.unique(longitudes)
     gaps = np.diff(steps, append=steps[0] + 360)
     widest = gaps.argmax()
@@ -201,9 +201,9 @@ def _transform(values: np.ndarray, knee: float, seam: float | None) -> np.ndarra
 
 
 def _related_tags(values: np.ndarray, weights: np.ndarray, count: int) -> list[list[float]]:
-    """Return where two steps from each tag lead, if a step goes to a tag of the same user.
+    """Return how near each tag is to each other, by a two-step walk over tags that users combine.
 
-    Users who pick different tags from one taste then lie close together.
+    Users who pick different tags of the same taste then lie close together.
     """
     has = has_levels(values, "tags", count)
     together = (has.T * weights) @ has

@@ -1,4 +1,4 @@
-"""Impute missing values from the most similar rows, unless they mean that there is none."""
+"""Impute missing values from the most similar rows, and find the columns where they mean "none"."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from peakflow.friends.algorithm.features.kinds import CODE_STEPS
 # The sampled rows from which values are imputed. More would stand for smaller groups, and
 # make the summary larger.
 DONORS = 256
-# A number is the mean of so many donors'. Fewer leave patches of equal values, which look like
-# groups; more reach beyond a small group.
+# A number is imputed as the mean of this many nearest donors. Fewer leave patches of equal values,
+# which look like groups; more reach beyond a small group.
 _NEAREST_DONORS = 8
 # The rows filled at once. More would save calls and fit the CPU's cache less well.
 _ROWS_AT_ONCE = 512
-# Gaps that correlate this well with another column's zeros are no accident.
+# A column's missing values mean "none" if they correlate this well with another column's zeros.
 _SAME_ROWS = 0.8
 
 
@@ -34,8 +34,8 @@ def gaps_beside_zeros(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def fill_from_donors(points: np.ndarray, donors: np.ndarray) -> np.ndarray:
     """Replace each NaN by the mean of the nearest donors that have a value, or else by 0.
 
-    A code or a level comes from the nearest alone. Nearness is the mean squared difference on the
-    axes that both have.
+    A code or a level is copied from the single nearest donor. Nearness is the mean squared
+    difference on the axes that both rows have.
     """
     filled = points.copy()
     for start in range(0, len(points), _ROWS_AT_ONCE):

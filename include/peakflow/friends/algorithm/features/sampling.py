@@ -50,8 +50,8 @@ def take_sample(values: np.ndarray, counts: np.ndarray, cap: int) -> tuple[np.nd
 def dither(values: np.ndarray, weights: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
     """Return what to add to whole numbers and dates, so that their steps do not look like valleys.
 
-    That is up to half a step, and a w-th as much for a row that stands for w rows. Scores and
-    levels stay.
+    The jitter is up to half a step, divided by the number of rows that a point stands for.
+    Categories, and columns with few values such as scores, are not moved.
     """
     moves, state = np.zeros_like(values), hash_rows(values)
     for column, each, move in zip(columns, values.T, moves.T, strict=True):
@@ -64,7 +64,7 @@ def dither(values: np.ndarray, weights: np.ndarray, columns: Sequence[Column]) -
 
 
 def id_keys(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Hash whole numbers or texts into 0..2^63. The ids of least key are a sample of them."""
+    """Hash whole numbers or texts into 0..2^63. The ids with the lowest hashes form a sample."""
     if pa.types.is_integer(ids.type):
         return (hash_rows(ids.to_numpy()[:, None]) >> 1).astype(np.int64)
     spelt = ids.cast(pa.large_binary()).to_pylist()

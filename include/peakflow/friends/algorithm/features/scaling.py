@@ -47,7 +47,7 @@ def no_usable_row(numbers: Mapping[object, int], scale: str) -> InputError:
 
 @dataclass(frozen=True)
 class Scaling:
-    """A `scale`, and what it has learnt from the table. Every field is plain JSON."""
+    """Holds a `scale`, and what it has learnt from the table. Every field is plain JSON."""
 
     scale: str
     # For `standard`:

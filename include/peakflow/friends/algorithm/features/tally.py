@@ -22,7 +22,7 @@ from peakflow.intake.numbers import MISSING, matching, units
 
 @dataclass(frozen=True)
 class ColumnTally:
-    """The counts of some of a column's values. Two add up if they share no text or tag."""
+    """Counts part of a column's values. Two tallies can be added if they share no text or tag."""
 
     present: int = 0
     numbers: int = 0

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from peakflow.friends.algorithm.neighbors.graph import members_of
 from peakflow.friends.algorithm.neighbors.search import Pairs
 
-# k-means sees so many points for each cell, for so many steps. More make the cells barely better.
+# k-means is fitted on this many points per cell, for this many steps. More barely improve it.
 _POINTS_A_CELL, _STEPS = 100, 8
 # The rows of one matrix product. More would save calls and fit the CPU's cache less well.
 _ROWS_AT_ONCE = 256
@@ -31,7 +31,7 @@ class CellSearch:
         self._origin = np.median(points[drawn], axis=0)
         self._unit = np.median(np.abs(points[drawn] - self._origin).max(axis=1))
         self._single = np.vstack([self._to_single(points[rows]) for rows in _batches(len(points))])
-        # Several threads would add up in another order.
+        # One thread is used, because several would sum in a varying order and round differently.
         with threadpool_limits(1):
             means = KMeans(self.cells, init="random", n_init=1, max_iter=_STEPS, random_state=0)
             self._centers = means.fit(self._single[drawn].astype(float)).cluster_centers_
@@ -45,12 +45,13 @@ class CellSearch:
         best: list[np.ndarray] = [np.empty(0, kind) for kind in (np.intp, np.intp, np.float32)]
         with threadpool_limits(1):
             cells, start = self._nearest_cells(queries, probes), 0
-            # The nearest cells come first. The bounds that they set let few farther points through.
+            # The nearest cells are searched first, so that their distances rule out most farther
+            # points.
             while start < probes:
                 stop = 4 * start + 1
                 found = self._scan(queries, needs, bounds, cells[:, start:stop])
                 query, point, square = map(np.concatenate, zip(best, *found, strict=True))
-                # The bits of a float that is not negative sort as it does.
+                # Non-negative floats sort in the same order as their bits do.
                 order = np.argsort(query << 32 | square.view(np.uint32), kind="stable")
                 place = np.arange(len(order)) - query[order].searchsorted(query[order])
                 spare = needs[query[order]] - 1 - place

@@ -18,7 +18,7 @@ _ROUNDING_SHRINK = 1 - 1e-12
 
 @dataclass(frozen=True)
 class IndexTuning:
-    """How to build an index. Past `tree_columns`, a tree visits so many points that it loses."""
+    """Says how to build an index. With more than `tree_columns`, brute force beats a k-d tree."""
 
     tree_columns: int
     leaf_size: int
@@ -32,7 +32,7 @@ FOR_ROWS = IndexTuning(tree_columns=16, leaf_size=24, balanced=False)
 
 
 class Candidates(NamedTuple):
-    """The points found for each query, nearest first. Which of several tied points is arbitrary."""
+    """Holds the points found for each query, nearest first. Ties are broken arbitrarily."""
 
     point: np.ndarray
     distance: np.ndarray
@@ -82,7 +82,7 @@ class BruteForceIndex:
 
 
 def _least(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return where each row's `count` least scores are, and the last of them. Spoils `scores`."""
+    """Return the positions of each row's `count` least scores, and the last. Alters `scores`."""
     rows = np.arange(len(scores))
     if count > _FEW_CANDIDATES:
         point = np.argpartition(scores, count - 1)[:, :count]

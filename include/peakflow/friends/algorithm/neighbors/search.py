@@ -57,7 +57,7 @@ class NeighborSearch:
     def _try(self, queries: np.ndarray, needs: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
         """Fetch `count` candidates per query, and mark those to keep.
 
-        None is marked for a query whose answer may lie beyond its candidates.
+        No candidate is marked for a query whose answer may lie beyond its candidates.
         """
         point, distance, bound = self._index.query(queries, count)
         mixed = (distance[:, 1:] <= distance[:, :-1]).any(axis=1)

@@ -9,8 +9,8 @@ from peakflow.friends.algorithm.classification import NearestClustered
 from peakflow.friends.algorithm.segments.choice import Choice
 from peakflow.friends.algorithm.segments.search import Search
 
-# A natural group is new, and a group has ended, if its share of the rows has grown or shrunk this
-# many times over in a night. Less would take a table's ordinary churn for change.
+# A natural group counts as new if its share of the rows has grown this many times over in a night,
+# and a group as ended if it has shrunk as much. Less would take ordinary churn for change.
 _SUDDEN = 5
 # A new group needs this share of the rows. Less turns more clumps of outliers into groups.
 _LEAST_SHARE = 0.01
@@ -18,7 +18,7 @@ _LEAST_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Night:
-    """A night's landmarks, in tonight's scaled space."""
+    """Holds one night's landmarks, scaled as tonight's rows are."""
 
     points: np.ndarray
     weights: np.ndarray
@@ -28,7 +28,7 @@ class Night:
         return np.bincount(labels, self.weights, count) / self.weights.sum()
 
     def transfer_labels(self, labels: np.ndarray, to: "Night") -> np.ndarray:
-        """Give each landmark of another night the label of the nearest of these."""
+        """Give each landmark of the night `to` the label of the nearest landmark of this night."""
         return NearestClustered(self.points, labels).nearest(to.points)[0]
 
 
@@ -37,8 +37,8 @@ def update_groups(
 ) -> Choice:
     """Carry the `earlier` landmarks' groups over to tonight's, or replace them by better ones.
 
-    Earlier groups keep their numbers, and new ones get higher numbers. If the table has dates,
-    every row `ages`, and so may cross a border though its values stay.
+    Earlier groups keep their numbers, and new ones get higher numbers. `ages` says that the table
+    has dates, so that a row may cross a border as time passes, though its values stay the same.
     """
     count = groups.labels.max() + 1
     labels, gaps = NearestClustered(earlier.points, groups.labels).nearest(tonight.points)

@@ -1,4 +1,4 @@
-"""What one night leaves for the next and for new rows, and the file that holds it."""
+"""Save and load the state from which the next night starts and new rows are predicted."""
 
 import io
 import json
@@ -25,7 +25,7 @@ _ARRAYS = ("values", "weights", "labels")
 
 @dataclass(frozen=True)
 class GroupState:
-    """A night's landmarks and their groups. It holds neither an id nor a hash of one."""
+    """Holds a night's landmarks and their groups, but neither a user's id nor a hash of one."""
 
     columns: list[Column]
     values: np.ndarray  # in the columns' own units
@@ -33,8 +33,8 @@ class GroupState:
     labels: np.ndarray  # -1 for an outlier
     natural: bool
     scaling: Scaling
-    rows: int  # of the table, on the night of the last fresh start
-    day: date | None = None  # on which the dates had these ages
+    rows: int  # the table's number of rows at the last fresh start
+    day: date | None = None  # the day on which the dates' ages were computed
     aside: dict[str, str] | None = None  # why a column takes no part in finding the groups
     is_activity: bool = False  # whether the columns were mostly amounts and dates at the start
     nights: int = 0  # for how many nights it has been kept because a column was broken
@@ -45,7 +45,7 @@ class GroupState:
     next_id: int = 1
 
     def values_on(self, day: date, columns: list[Column]) -> np.ndarray | None:
-        """Return the values as these columns read on that day, or None if they are others."""
+        """Convert the values to that day's ages and these levels. Other columns give None."""
         if list(map(_identity, columns)) != list(map(_identity, self.columns)):
             return None
         aged = calendar_offsets(columns, day) - calendar_offsets(columns, self.day or day)

@@ -13,18 +13,19 @@ import numpy as np
 from peakflow.friends.algorithm.centers.peaks import DensityModel
 from peakflow.friends.algorithm.segments.sample import SegmentSample
 
-# With more segments than this, nobody can keep them apart.
+# People cannot keep more segments than this apart.
 _MOST_SEGMENTS = 8
-# Segments are tried in a table of this many rows, if each would have this many distinct ones.
+# Segments are tried only if the table has enough rows, and each segment enough distinct rows.
 _FEWEST_ROWS, _ROWS_A_SEGMENT = 40, 5
-# The log likelihood, in nats a row, that finer segments must add. Less cuts more even clouds.
+# Finer segments must add this log likelihood, in nats per row. Less splits more uniform clouds.
 _LEAST_GAIN = 0.01
-# What each group costs in modularity, up to so many groups. A higher cost gives fewer segments.
+# Each group, up to `_MOST_COUNTED`, costs this much modularity. More gives fewer segments.
 _GROUP_COST, _MOST_COUNTED = 0.015, 12
-# In a table of activity, fewer groups than this cost no less. Two bands of dates are of little use.
+# In a table of activity, fewer groups than this still pay the cost of this many, because a coarse
+# split, such as two bands of dates, is of little use.
 _FEWEST_USEFUL = 5
-# What clean valleys earn for each doubling of the groups, and the share of cut links at which the
-# borders are no valleys. More of either keeps more shapes whole, and more unions of groups too.
+# The reward for natural groups, per doubling of their number, and the share of cut links at which
+# it falls to 0. Raising either keeps more shapes whole, but also leaves more true groups joined.
 _VALLEY_REWARD, _NO_VALLEY = 0.5, 0.1
 # Groups are clearly better with this much more score, or this many times less inertia. Fresh fits
 # of nearly equal tables differ by less. More keeps old groups longer, and lets them grow staler.
@@ -66,8 +67,8 @@ class Groupings:
             return self._best_of_size(k)
         segments: Iterable[np.ndarray] = self._likely_segments()
         if self._is_activity and next(iter(segments), None) is not None:
-            # Activity has no breaks, and so no true number of groups. The few most active users
-            # matter most, and fine, compact segments set them apart.
+            # Activity varies smoothly, and so has no true number of groups. The few most active
+            # users matter most, and it takes many compact segments to set them apart.
             segments = [self.sample.compact_segments(min(_MOST_SEGMENTS, self._most_segments))]
         return max([self.natural, *(Choice(each, False) for each in segments)], key=self.score)
 
@@ -86,7 +87,8 @@ class Groupings:
             return self.sample.inertia(old.labels) > _INERTIA_MARGIN * self.sample.inertia(
                 new.labels
             )
-        # Valleys count only between two natural groupings, so that neither kind outstays the other.
+        # Valleys are rewarded only if both groupings are natural, so that the reward cannot keep
+        # one kind of groups in place of the other.
         both_natural = new.natural and old.natural
         scores = [self.score(Choice(each.labels, both_natural)) for each in (new, old)]
         return scores[0] > scores[1] + _SCORE_MARGIN
@@ -110,13 +112,13 @@ class Groupings:
             best = max(best, likelihood)
 
     def _best_of_size(self, k: int) -> Choice:
-        """Take segments if they explain the rows better, and the valleys are no better borders."""
+        """Return `k` segments if they fit better, unless natural groups have cleaner borders."""
         sample, peaks = self.sample, self._density_model.groups(k)
         if k > self._most_segments:
             return Choice(peaks, True)
         segments = sample.segments(k)
         cut = sample.links(segments)[1]
-        # Where even the segments cut this many links, the groups overlap and borders tell nothing.
+        # If even the segments cut many links, the groups overlap, and cut links cannot decide.
         has_borders = sample.links(peaks)[1] <= self._valley_weight * cut and cut < _NO_VALLEY
         if not has_borders and sample.log_likelihood(segments) > sample.log_likelihood(peaks):
             return Choice(segments, False)

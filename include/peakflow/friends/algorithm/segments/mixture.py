@@ -8,8 +8,8 @@ from scipy.special import gammaln, logsumexp, softmax
 # With more degrees of freedom the tails are a normal distribution's, and a few far rows pull a
 # group out of place. With fewer, groups of unlike spread look alike.
 _FREEDOM = 30
-# A group's covariance leans on the pooled one as if that had so many rows for each axis. Fewer let
-# a small group collapse; more force one shape on all.
+# A group's covariance is shrunk towards the pooled one, which counts as this many rows per axis.
+# Fewer let a small group collapse; more force one shape on all.
 _POOLED_ROWS = 2
 # This share of the mean variance within groups is added on each axis, so that an axis that is
 # constant in a group does not decide everything.
@@ -33,7 +33,7 @@ class Mixture:
 
     @classmethod
     def _estimate(cls, points: np.ndarray, membership: np.ndarray, robust: np.ndarray) -> "Mixture":
-        """Run the M step. `robust` is the `membership`, lessened for rows in a group's tail."""
+        """Run the M step. `robust` is the `membership`, reduced for rows in a group's tail."""
         tiny, axes = np.finfo(float).eps, points.shape[1]
         sizes = membership.sum(axis=0) + tiny
         shares, means = (
@@ -76,8 +76,8 @@ class Mixture:
     ) -> float:
         """Return `log_likelihood`, less what the parameters would gain by chance on so many `rows`.
 
-        Means and shares cost what they do in BIC. Covariances cost what they do in AIC, for the
-        part that is a group's own.
+        Means and shares are penalised as in BIC. A covariance is penalised as in AIC, in proportion
+        to how much of it comes from the group's own rows and not from the pooled covariance.
         """
         axes = points.shape[1]
         own = self.shares * rows / (self.shares * rows + _POOLED_ROWS * axes)

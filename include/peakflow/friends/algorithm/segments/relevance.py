@@ -1,6 +1,6 @@
-"""Find the flags, codes and categories that should not make the groups.
+"""Find the flags, codes and categories that should be ignored when looking for groups.
 
-Each has a perfect valley between its values, whatever the other columns show.
+Such a column has empty space between its values, so it splits any table perfectly.
 """
 
 import numpy as np
@@ -8,15 +8,14 @@ import numpy as np
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import CODE_STEPS
 
-# A weaker correlation is no relation worth grouping by, nor is one within this many standard
-# errors of none.
+# A correlation is ignored if it is weaker than this, or within this many standard errors of 0.
 _WEAKEST_RELATION, _STANDARD_ERRORS = 0.1, 4
-# Groups repeat a column if its value tells the group of this share of the rows.
+# The groups merely repeat a column if its value predicts the group of this share of the rows.
 _REPEATED_SHARE = 0.98
 
 
 def unrelated_columns(points: np.ndarray, weights: np.ndarray, owners: np.ndarray) -> list[int]:
-    """List the codes that correlate with no other column. `owners` maps axes to columns."""
+    """List the few-valued columns that correlate with no other. `owners` maps axes to columns."""
     low, high = points.min(axis=0), points.max(axis=0)
     coded, varies = _coded(points), low < high
     if not (coded & varies).any():
@@ -34,7 +33,7 @@ def unrelated_columns(points: np.ndarray, weights: np.ndarray, owners: np.ndarra
 def repeated_columns(
     points: np.ndarray, weights: np.ndarray, owners: np.ndarray, labels: np.ndarray
 ) -> list[int]:
-    """List the codes whose value alone predicts a row's group."""
+    """List the few-valued columns whose value alone predicts a row's group."""
 
     def accuracy(values: np.ndarray, by: np.ndarray) -> float:
         counts = np.zeros((by.max() + 1, values.max() + 1))

@@ -15,9 +15,9 @@ from peakflow.friends.algorithm.segments.mixture import Mixture
 _SAMPLE = 1500
 # More starts of k-means miss its best partition less often, and take longer.
 _STARTS = 6
-# Only so many principal axes are kept. More would cost time, and hold mostly noise.
+# Only this many principal axes are kept. More would cost time, and hold mostly noise.
 _MOST_AXES = 50
-# The neighbours that show a border. More see wider valleys only.
+# Each point is linked to this many neighbours. With more, only wider valleys show as borders.
 _NEIGHBORS = 10
 # A point is left out if it is this many times as far from the middle as nine points in ten are.
 # k-means would spend a group on it.
@@ -46,7 +46,7 @@ class SegmentSample:
         self._neighbors = find_neighbors(self.points, _NEIGHBORS).index
 
     def compact_segments(self, k: int) -> np.ndarray:
-        """Label all the points by k-means on all of them, since a sample would miss rare ones."""
+        """Label all points by k-means fitted on them all, since a sample would miss rare points."""
         means = KMeans(k, n_init=_STARTS, random_state=0)
         return means.fit_predict(self._all, None, self._all_weights)
 
@@ -59,7 +59,7 @@ class SegmentSample:
         return labels if emptied else mixed
 
     def adjusted(self, labels: np.ndarray) -> np.ndarray:
-        """Move each point that another of these segments clearly suits better."""
+        """Move each point to another of these segments if that one is clearly more likely."""
         groups = np.unique(labels[self.rows])
         chances = self._mixture(labels).log_joint(self._all)
         own = np.where(labels[:, None] == groups, chances, -np.inf).max(axis=1)
@@ -77,7 +77,7 @@ class SegmentSample:
         return float((inside - total**2).sum()), float(1 - inside.sum())
 
     def log_likelihood(self, labels: np.ndarray) -> float:
-        """Return the penalised log likelihood of a row, under one t distribution a group."""
+        """Return the penalised log likelihood per row, with one t distribution for each group."""
         rows = min(self.weights.sum(), _SAMPLE)
         return self._mixture(labels).penalized_log_likelihood(self.points, self.weights, rows)
 
@@ -98,21 +98,21 @@ class SegmentSample:
 
 
 def _flatness(points: np.ndarray, weights: np.ndarray) -> float:
-    """Return the gain of a uniform distribution on the axes or, if few, on the convex hull."""
+    """Return the log likelihood gained by a uniform fit on each axis, or on the convex hull."""
     points = points[:, np.ptp(points, axis=0) > 0]
     size, axes = points.shape
     if size <= axes + 1:
         return 0.0
     covariance = np.atleast_2d(np.cov(points.T, aweights=weights, bias=True)) * _NORMAL_WIDTH**2
-    # The range of n different values covers n - 1 of the n + 1 stretches that they part.
+    # n different values cut an interval into n + 1 stretches, and their range covers n - 1.
     steps = np.array([len(np.unique(axis)) for axis in points.T])
     widths = np.ptp(points, axis=0) * (steps + 1) / (steps - 1)
     gain = np.log(np.maximum(np.sqrt(covariance.diagonal()) / widths, 1)).sum()
     if 1 < axes <= FEW_AXES:
         with suppress(QhullError):  # the points lie on a line or in a plane
             hull = ConvexHull(points)
-            # The hull misses about the share of space that its corners are of the points (Efron,
-            # 1965), and each corner costs as a parameter too.
+            # The hull misses a share of the volume about equal to the share of the points that are
+            # its corners (Efron, 1965). Each corner is also penalised as a parameter.
             cost = np.log(hull.volume) + 2 * len(hull.vertices) / size
             gain = max(gain, np.linalg.slogdet(covariance)[1] / 2 - cost)
     return float(gain)

@@ -1,4 +1,4 @@
-"""Look for groups among the landmarks, without the columns and crowds that would mislead."""
+"""Look for groups among the landmarks, ignoring misleading columns and capping repeated rows."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -15,12 +15,12 @@ from peakflow.friends.algorithm.segments.choice import Choice, Groupings
 from peakflow.friends.algorithm.segments.relevance import repeated_columns, unrelated_columns
 from peakflow.friends.algorithm.segments.sample import SegmentSample
 
-# Equal rows count as at most this share of the rest, which leaves out so many of the most repeated
-# rows. A crowd of empty accounts then cannot hide the other groups.
+# A set of equal rows weighs at most this share of the table, not counting the `_CROWDS` largest
+# such sets. A crowd of empty accounts then cannot hide the other groups.
 _CROWD_SHARE, _CROWDS = 0.2, 10
 # More resamples give a steadier `stability`, and each costs a fit.
 _RESAMPLES = 5
-# Each keeps this share of the rows, of at most so many landmarks.
+# The share of the rows that a resample keeps, and the most landmarks that it is drawn from.
 _KEPT, _LANDMARKS = 0.8, 4000
 
 UNRELATED = "unrelated to the other columns"
@@ -32,7 +32,7 @@ class Search:
     """Searches for groups among the landmarks. All labels have one entry for each landmark.
 
     `dithered` are the `points` with their whole numbers jittered, `owners` has the column of each
-    axis, and `aside` says why a column takes no part. `is_activity` is as for `Groupings`.
+    axis, and `aside` says why a column is ignored. `is_activity` is as for `Groupings`.
     """
 
     def __init__(
@@ -59,13 +59,13 @@ class Search:
 
     @property
     def size(self) -> int:
-        """The number of points that differ in the columns that take part."""
+        """The number of points that differ in the columns that are not ignored."""
         return len(self._points)
 
     def without_misleading_columns(self, columns: Sequence[Column], k: int | None) -> "Search":
-        """Set aside the flags, codes and categories that should not make the groups.
+        """Return a search that ignores the flags, codes and categories that would mislead it.
 
-        A column with a weight always takes part.
+        A column to which the user gave a weight is never ignored.
         """
         points, _, weights, owners = self._given
         free = {at for at, column in enumerate(columns) if column.weight is None}
@@ -102,7 +102,7 @@ class Search:
         return self._candidates.is_clearly_better(new, old)
 
     def adjusted(self, labels: np.ndarray) -> np.ndarray:
-        """Move each landmark that another of these segments clearly suits better."""
+        """Move each landmark to another of these segments if that one is clearly more likely."""
         return self._candidates.sample.adjusted(labels[self._equal.firsts])[self._equal.of_row]
 
     def stability(self, choice: Choice, k: int | None) -> list[float]:
