@@ -36,7 +36,8 @@ def test_friend_groups_ends_with_nothing_left_and_publishes(peakflow, tmp_path):
     pd.DataFrame(points, columns=["X", "order"]).to_csv(tmp_path / "users.csv", index=False)
     peakflow("load", tmp_path / "users.csv", "--table", "users")
 
-    output = peakflow("run", "friend_groups", "feature_columns=x,order", "scale=none")
+    on_spark = {"AIRFLOW__PEAKFLOW__PARTITIONS": "2"}
+    output = peakflow("run", "friend_groups", "feature_columns=x,order", "scale=none", **on_spark)
 
     groups = peakflow.query("SELECT group_id FROM friend_members_latest ORDER BY id")
     assert (
