@@ -1,4 +1,4 @@
-"""The chart of the titles that each round moved."""
+"""Draw the chart of how many titles changed topic in each round."""
 
 from collections.abc import Sequence
 

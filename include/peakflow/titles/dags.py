@@ -11,6 +11,6 @@ class TitleTopicsDag(PipelineDag):
 
 
 class TitleTopicsTaskGroup(PipelineTaskGroup):
-    """The same tasks inside a DAG of your own."""
+    """A task group that publishes a table's title topics from inside a DAG of your own."""
 
     pipeline = TITLE_TOPICS

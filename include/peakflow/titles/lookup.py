@@ -1,4 +1,4 @@
-"""What a published result says about one of its titles, or about any headline."""
+"""Look up what a published result says about one of its titles, or about any headline."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -48,7 +48,7 @@ class TitleAnswer:
 
 
 def look_up_title(lookup: Lookup, text: str) -> TitleAnswer:
-    """Return the title with this id, or else place the text. A bare number is always an id."""
+    """Return the title with this id, or else classify the text. A bare number is always an id."""
     found = _find_title(lookup, text)
     names = read_corrections(lookup.connection, lookup.result.output).names
     return replace(found, story_name=names.get(found.story.story_id)) if found.story else found

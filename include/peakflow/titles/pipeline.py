@@ -1,4 +1,4 @@
-"""The title topics, and their clustering as a step that runs alone."""
+"""Declare the title topics pipeline, and its clustering step as a pipeline of its own."""
 
 from peakflow.pipeline import EXPORT, Job, Loop, Pipeline
 from peakflow.table_copy import DB_TO_HDFS

@@ -1,4 +1,4 @@
-"""The title topics' part of the report."""
+"""Build the title topics' part of the report."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ from peakflow.titles.summaries import DescribeSummary
 
 _MOST_ROUNDS_IN_A_TABLE = 6  # more are easier to take in as a chart
 _SMALL_TOPIC = 10  # fewer titles can be held together by one common word
-# What fits a terminal's width.
+# These limits keep the printed table within a terminal's width.
 _MOST_KEYWORDS, _LONGEST_NAME, _LONGEST_TITLE = 4, 36, 48
 _MOST_LINES = 6  # of stories, and of what was set aside; the page lists more
 

@@ -16,7 +16,7 @@ from peakflow.settings import (
 
 _WORD_FILES = ("initial_centers", "synonyms", "stop_words", "user_dictionary")
 FILE_SETTINGS = ("sections", *_WORD_FILES)
-# What the earlier nights learnt under other values of these would mislead.
+# If one of these settings changes, the run starts afresh, since the earlier state would mislead.
 FRESH_START_SETTINGS = (
     "text_column",
     "k",

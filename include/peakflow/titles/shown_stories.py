@@ -1,4 +1,4 @@
-"""A day's stories as the report lists them."""
+"""Choose and order the stories that the report lists for a day."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,8 +22,8 @@ class ShownStory:
     samples: Sequence[str] = ()
     sizes: Sequence[int] = ()  # on each day of the history
     is_pinned: bool = False
-    is_hidden: bool = False  # by itself, or with its topic
-    # These are known for the rising and the new alone.
+    is_hidden: bool = False  # whether the story or its topic is hidden
+    # These are filled in only for stories that are rising or new.
     previous_size: int = 0
     is_rising: bool = False
     is_new: bool = False
@@ -69,7 +69,7 @@ def published_stories(
 
 
 def is_compared(findings: Findings) -> bool:
-    """Whether the views show this result, and a day before it."""
+    """Tell whether the views show this result, and have an earlier day to compare it with."""
     status = findings.status
     return bool(status and status.state == Status.PUBLISHED and len(status.history) > 1)
 

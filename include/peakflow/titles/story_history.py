@@ -1,4 +1,4 @@
-"""The stories of the last published days: their sizes, and how each began and ended."""
+"""Trace the stories of the last published days: their sizes, and how each began and ended."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from peakflow.titles.summaries import SHOWN_STORIES
 def story_histories(
     connection: sa.Connection, table: sa.Table, results: Sequence[sa.Row[Any]]
 ) -> list[ClusterHistory]:
-    """Of the last result's largest stories and the largest of all, by their greatest size."""
+    """Return the histories of the last result's largest stories, and of the largest overall."""
     stories, days = table.c, {result.result_id: result.day for result in results}
     ids: set[int] = set()
     for among in ([results[-1].result_id], days):

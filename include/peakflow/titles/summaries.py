@@ -1,4 +1,4 @@
-"""What the steps of the title topics tell each other."""
+"""Declare the summaries that the steps of the title topics pass to each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 from peakflow.summaries import Cluster, LoopSummary, ResultSummary, Round, StartSummary, Summary
 
 MODEL = "model.npz"  # what `describe` writes, and the result keeps
-SHOWN_STORIES = 100  # the largest, for the report; with their samples, more would swell it
+SHOWN_STORIES = 100  # the report lists this many of the largest; more would swell it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +16,8 @@ class VectorizeSummary(StartSummary):
     step = "vectorize"
     distinct: int
     warm: bool = False
-    # Numbers aside: the share of the rows that are the commonest title, and distinct titles a row.
+    # The commonest title's share of the rows, and the number of distinct titles per row. Titles
+    # that differ only in numbers count as one.
     commonest: float = 0.0
     variety: float = 0.0
 
@@ -71,7 +72,7 @@ class DescribeSummary(ResultSummary):
     # What was set aside: the rows with markup, and the rows with each piece of boilerplate.
     marked_up: int = 0
     boilerplate: dict[str, int] = field(default_factory=dict)
-    # As `VectorizeSummary` has them.
+    # These are copied from `VectorizeSummary`.
     commonest: float = 0.0
     variety: float = 0.0
 

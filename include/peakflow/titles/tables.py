@@ -1,4 +1,4 @@
-"""What a result of the title topics stores."""
+"""Declare the tables, ids and gates of a title topics result."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class TitleTables(ResultSchema):
     def gates(
         self, result: DescribeSummary, last_result: sa.Row[Any] | None, settings: Any
     ) -> list[Gate]:
-        """Hold back a night of copies, such as a crawler's error pages. Numbers do not count."""
+        """Hold back a night of copies, such as error pages, even if their numbers differ."""
         name, override, most = "Copies", "max_cluster_share=1", settings.max_cluster_share
         before = (last_result.metrics or {}).get("variety") if last_result else None
         finding = f"{result.commonest:.1%} of the rows are one title (at most {most:.0%} allowed)"

@@ -36,7 +36,7 @@ from peakflow.rows.arrow_rows import ArrowRows
 
 
 class FriendRecommender(BaseEstimator):
-    """Recommend friends, by a ranker that is learnt from the friendships that there are.
+    """Recommend friends with a ranker that is learnt from the existing friendships.
 
     It gives the same lists as the `friend_groups` DAG, whatever the order of the rows.
 
@@ -57,7 +57,7 @@ class FriendRecommender(BaseEstimator):
     recall_ : each method's recall at 10 on hidden pairs. Empty if there were too few.
     recall_by_friends_ : the lists' recall for users with no friend, and with one to three.
     shared_columns_ : the columns whose values friends tend to share, which the lists use.
-    odd_dates_ : the number of pairs whose dates were not believed.
+    odd_dates_ : the number of pairs whose dates were ignored as implausible.
     hold_out_ : which pairs were hidden: the "latest", or "random" ones, whose recall overstates
         the future. None without friendships.
     search_recall_ : the measured recall of the search for nearest members. None: it was exact.

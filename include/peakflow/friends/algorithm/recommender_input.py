@@ -1,4 +1,4 @@
-"""Read what `FriendRecommender.fit` is given. No id passes through a float."""
+"""Read the input of `FriendRecommender.fit`. Ids never become floats, which would round them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -134,7 +134,7 @@ def _refuse_row_labels(labels: pd.Index, ids: pd.Index) -> None:
     """Refuse an unnamed index of whole numbers, which may be a frame's row labels and not ids."""
     if labels.name is not None or not pd.api.types.is_integer_dtype(labels) or labels.equals(ids):
         return
-    # Users who are indexed by their own row labels have the same labels, in whatever order.
+    # If the users are also indexed by row labels, both have the same labels, in some order.
     if ids.name is None and len(labels) == len(ids) and ids.isin(labels).all():
         return
     raise InputError(
@@ -145,7 +145,7 @@ def _refuse_row_labels(labels: pd.Index, ids: pd.Index) -> None:
 
 
 def _differs(status: pd.Series) -> bool:
-    """Tell whether a column has several values. All dates count as one, beside NULL."""
+    """Tell whether a column has several values. All dates count as one value, NULL as another."""
     are_dates = not pd.api.types.is_numeric_dtype(present := status.dropna().infer_objects()) and (
         (times_of(present.astype(object)) != UNDATED).all()
     )
@@ -154,7 +154,7 @@ def _differs(status: pd.Series) -> bool:
 
 def _pairs_frame(table: Any, name: str) -> pd.DataFrame:
     frame = pd.DataFrame(as_pandas(table))
-    if {"user_id", "friend_id"} <= set(frame):  # an `id` beside them is the row's own
+    if {"user_id", "friend_id"} <= set(frame):  # then a column `id` only numbers the rows
         return frame.assign(id=frame["user_id"])
     if not set(PAIR) <= set(frame):
         raise InputError(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-# The cosine of word scores from which two topics match. Less keeps more ids from day to day, and
-# hands more of them to unrelated topics.
+# Two topics match if their word scores have at least this cosine. Less keeps more ids from day to
+# day, and hands more of them to unrelated topics.
 _MATCHING_COSINE = 0.2
 _MATCHING_SCORE = 0.5  # the score that publishing requires of a match
 

@@ -33,7 +33,7 @@ from peakflow.titles.algorithm.vectors.terms import TermSpace
 FORMAT_VERSION = 4
 # The titles that are encoded or tallied at once. More would save calls and cost memory.
 BATCH_TITLES = 10_000
-# What an older format may lack, and the defaults stand for.
+# An older format may lack these fields, which then take their defaults.
 _LATER_FIELDS = ("dormant", "anchors", "set_aside", "sections", "least_size")
 _STORY = "story_"  # starts the names of the stories' arrays
 
@@ -45,14 +45,15 @@ class TopicModel:
     embedding_model: str | None
     centers: Centers
     topics: list[Topic] = field(default_factory=list)
-    # The centres with too few titles tonight. What is nearest to one of them has no topic.
+    # The centres with too few titles tonight. A title that is nearest to one has no topic.
     dormant: Centers = field(default_factory=list)
     # While the loop runs: the summed points of each centre's remembered titles.
     anchors: list[list[int]] = field(default_factory=list)
     # While the loop runs: the state's rows that took no part, as their topic is dormant.
     set_aside: list[int] = field(default_factory=list)
-    sections: dict[str, int] = field(default_factory=dict)  # by name, in `centers + dormant`
-    least_size: int = 1  # the rows that make a topic
+    # Each one's index in `centers + dormant`.
+    sections: dict[str, int] = field(default_factory=dict)
+    least_size: int = 1  # the fewest rows that make a topic
     state: TopicState = field(default_factory=TopicState)
     registry: IdRegistry = field(default_factory=IdRegistry)  # the topics' stable ids
 
@@ -80,8 +81,9 @@ class TopicModel:
     def with_centers(self, centers: Centers, sizes: np.ndarray) -> "TopicModel":
         """Return the model with its final centres.
 
-        One with too few rows is dormant if it is a section, has a past, or is far from every topic.
-        Otherwise it goes, and its titles join their nearest topic. One row makes a section a topic.
+        A centre with too few rows becomes dormant if it is a section, has remembered titles, or is
+        far from every topic. Otherwise it is dropped, and its titles join their nearest topic. A
+        section needs only one row.
         """
         is_section = np.isin(np.arange(len(centers)), list(self.sections.values()))
         least = np.where(is_section, 1, min(self.least_size, max(sizes.max(initial=0), 1)))
@@ -106,11 +108,11 @@ class TopicModel:
         )
 
     def for_encoding(self) -> "TopicModel":
-        """Return all that a task needs to encode titles."""
+        """Return a smaller model with only what a task needs to encode titles."""
         return TopicModel(self.dictionary, self.space, self.embedding_model, [])
 
     def for_placing(self) -> "TopicModel":
-        """Return all that a task needs to place points."""
+        """Return a smaller model with only what a task needs to give points their topics."""
         space = self.space.without_features()
         return TopicModel(Dictionary(), space, None, self.centers, dormant=self.dormant)
 

@@ -31,7 +31,8 @@ def end_night(model: TopicModel, samples: list[TopicSample]) -> tuple[TopicModel
             ids.append(state.topic_ids[old])
     topics, words = describe(model.space, model.dictionary, samples)
     known = {id: at for at, id in enumerate(state.topic_ids) if id is not None}
-    # A dormant topic keeps its name only while it has remembered titles, which may be deleted ones.
+    # A dormant topic's name is dropped with its last remembered title, since the name may come from
+    # titles that have been deleted from the source.
     has_titles = np.isin(np.arange(len(ids)), labels)
     names = [
         state.names[known[id]] if id in known and has_titles[at] else ""
@@ -44,8 +45,8 @@ def end_night(model: TopicModel, samples: list[TopicSample]) -> tuple[TopicModel
         if at in model.sections.values():
             topics[at] = replace(topic, name=names[at], is_section=True, miscellaneous=False)
             continue
-        # Shared titles link each night to the last, and such a chain can lead to any subject. So a
-        # topic is also held to the subject that it had when it got its id.
+        # A topic can drift to any subject, night by night, while always sharing titles with the
+        # night before. So it is also compared with the subject that it had when it got its id.
         if has_left := not topic.miscellaneous and words[at].has_left(subjects[at]):
             ids[at], subjects[at] = None, []
         names[at], subjects[at] = (

@@ -1,4 +1,4 @@
-"""What the user asks of the topics."""
+"""Read the settings that shape the topics, and the files that they name."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class TopicOptions:
         return len(self.initial_centers) or self.settings.k
 
     def can_build_on(self, earlier: TopicModel) -> bool:
-        """Tell whether a model remembers titles, and read them with these word lists."""
+        """Tell whether a model remembers titles, and was fitted with the same word lists."""
         lists = replace(earlier.dictionary, boilerplate=self.dictionary.boilerplate)
         is_alike = (
             lists == self.dictionary and earlier.embedding_model == self.settings.embedding_model

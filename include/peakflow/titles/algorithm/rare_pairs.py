@@ -17,15 +17,15 @@ from peakflow.titles.algorithm.state import TopicState
 from peakflow.titles.algorithm.stories.terms import Vocabulary, columns_of, read_words
 from peakflow.titles.algorithm.text import distinct
 
-LEAST_TITLES = 3  # the titles that make a story
+LEAST_TITLES = 3  # the fewest titles that make a story
 
 # The most titles that are added, surest first. More cost the driver time and memory.
 _MOST_ADDED = 50_000
-# The words of a title that are paired. More find looser stories, with more pairs to sort.
+# This many of a title's words are paired. More find looser stories, with more pairs to sort.
 _PAIRED_WORDS = 5
 # A pair is filed if chance would give it to fewer than this many of the table's titles.
 _MOST_EXPECTED = 0.5
-# The titles that are added for one pair. The others join their story once it is found.
+# At most this many titles are added for one pair. The others join their story once it is found.
 _TITLES_PER_PAIR = 6
 # No title is added for a pair if the sample holds this many of its titles on average.
 _SEEN_IN_SAMPLE = 8

@@ -1,4 +1,4 @@
-"""What a night passes on to the next: the words of recent titles, their topics, and the stories."""
+"""Hold what a night passes to the next: the words of recent titles, their topics, and stories."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ MOST_TITLES = 20_000
 
 @dataclass(frozen=True)
 class TopicState:
-    """Distinct segmented titles, newest first. Their ages are in days, and tonight's is 0.
+    """Holds distinct segmented titles, newest first. Their ages are in days, and tonight's is 0.
 
     `topics` indexes `topic_ids`, which holds None for a topic that has no stable id yet. Until
     tonight's topics and stories are known, they are those of the night before.
@@ -68,13 +68,13 @@ class TopicState:
         )
 
     def skipping(self, days: int) -> Self:
-        """Let some days pass without a run. A weekly run still finds the last one's titles."""
+        """Age the state by days without a run. A weekly run still finds the last run's titles."""
         aged = replace(self, ages=[age + days for age in self.ages])
         kept = aged.take([row for row, age in enumerate(aged.ages) if age < DAYS])
         return kept if len(kept) else replace(kept, stories=Stories.of_labelled())
 
     def fair_sample(self) -> list[int]:
-        """Choose the rows to pass on. The nights take turns, so none crowds the others out."""
+        """Choose the rows to pass on, from each night in turn, so that none crowds others out."""
         ages = np.array(self.ages, int)
         turns = np.arange(len(ages)) - np.searchsorted(ages, ages)
         return np.sort(np.argsort(turns, kind="stable")[:MOST_TITLES]).tolist()

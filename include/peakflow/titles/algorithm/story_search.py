@@ -16,21 +16,21 @@ from peakflow.titles.algorithm.stories.model import Stories
 from peakflow.titles.algorithm.stories.terms import Kind
 from peakflow.titles.algorithm.text import distinct
 
-# The words that a story's mean title shares with the others. A name or a rare word counts twice.
+# A story's titles must share this many words on average. A name or a rare word counts twice.
 _SHARED_WORDS = 1.6
-# So many titles are a craze even if they share only one ordinary word, such as a holiday.
+# This many titles are a story even if they share only one ordinary word, such as a holiday.
 _CRAZE_TITLES = 15
-# A story can continue an earlier one from this cosine. Less lends more ids to other events.
+# A story can continue an earlier one with at least this cosine. Less gives old ids to other events.
 _CONTINUING_COSINE = 0.35
-# Tonight's titles tell of a new event if they outnumber the earlier story's, and this many of them,
-# and this share, have a word that it never had: a crash, after a week of a carmaker's launches.
+# A story is a new event if tonight's titles outnumber the earlier story's, and this many of them,
+# and this share, have a word that it never had, as "crash" after a week of a carmaker's launches.
 _NEW_WORD_TITLES, _NEW_WORD_SHARE = 5, 0.3
 
 
 def find_stories(
     state: TopicState, table: ArrowRows, count: int, partitions: int, first_id: int
 ) -> tuple[Stories, dict[int, Lineage]]:
-    """Return the stories, and by id their ties to last night's. New ids start at `first_id`.
+    """Return the stories, and each one's lineage by its id. New ids start at `first_id`.
 
     `table` has the `key`, the `words` and any `embedding` of tonight's `count` distinct titles.
     """

@@ -27,7 +27,7 @@ class Census:
 
 
 def take_census(step: Step, model: TopicModel, titles: Sequence[int]) -> Census:
-    """`titles` is the least number of distinct titles that each topic has."""
+    """Count and sample the topics. `titles` is a lower bound on each one's distinct titles."""
     cap = topic_sample_cap(len(titles))
     read = step.input.scan("points", ["key", "weight", "title", "words", "point"])
     tasks = with_topics(step, model, read).gather(

@@ -14,7 +14,7 @@ from peakflow.titles.algorithm.text.normalization import shorten
 
 
 def distinct_titles(step: Step, tasks: int) -> ArrowRows:
-    """Each task collapses its own rows first, so a much repeated title is shuffled as its ids."""
+    """Return the distinct titles. Each task collapses its own first, to shuffle less text."""
     rows = step.scan_exported([step.settings.text_column], ["title"])
     row = pa.struct([rows.schema.field("id"), (TEXT_DIGEST, pa.int64())])
     schema = pa.schema(

@@ -1,4 +1,4 @@
-"""One pass of density K-means: rounds over all distinct titles, each one checkpointed.
+"""Run one pass of density K-means: rounds over all distinct titles, each one checkpointed.
 
 `iter_i/centers` holds the centres after round i. The pass that ends the loop writes
 `topic_samples`. Where no later step places the titles, it writes `members` and the model too.
@@ -61,7 +61,7 @@ def run(step: Step[TopicSettings]) -> KMeansSummary:
 
 
 def fitted_model(step: Step) -> TopicModel:
-    """The model as the finished loop has left it, for a later step."""
+    """Return the model as the finished loop has left it, for a later step."""
     start = TopicModel.from_bytes(step.input.get(START_MODEL))
     loop = step.upstream(KMeansSummary)
     centers = step.input.read_small(f"iter_{len(loop.rounds)}/centers")["center"].to_pylist()
@@ -69,7 +69,7 @@ def fitted_model(step: Step) -> TopicModel:
 
 
 class _Loop:
-    """The titles stay with the executors; only centres and tallies travel."""
+    """Runs the rounds. The titles stay on the executors; only centres and tallies are sent."""
 
     def __init__(self, step: Step, titles: ArrowRows, rows: int, rounds_done: int) -> None:
         self._step, self._titles, self._rows = step, titles, rows

@@ -15,11 +15,11 @@ from peakflow.spark.folder import Folder
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, first_of_each, priorities
 from peakflow.titles.algorithm.vectors.space import TitleBlock
 
-# A title takes so many times the work of a row of a few numbers.
+# One title takes this many times the work of a row of a few numbers.
 COST = 5
 
 _KEYS = 2.0**63
-# Tasks send this many standard deviations more titles than a sample needs, so that it is whole.
+# Tasks send this many standard deviations more titles than a sample needs, so that it is full.
 _SPARE_DEVIATIONS = 10
 
 
@@ -32,7 +32,7 @@ def sample(folder: Folder, name: str, columns: Sequence[str]) -> pa.Table:
 
 
 def priority_bounds(counts: Sequence[int], cap: int) -> np.ndarray:
-    """For groups of so many distinct titles, return a priority that `cap` of each lie below.
+    """Return, for groups with these `counts` of titles, a priority that `cap` titles lie below.
 
     Keys are spread evenly, and no title's priority is above its key.
     """

@@ -28,8 +28,8 @@ from peakflow.titles.summaries import SHOWN_STORIES, DescribedStory, KMeansSumma
 
 _STORY_STATE = "stories.npz"
 
-# A story's id is its first day, as YYYYMMDD, and a number below this. So no other day's run can
-# hand it out, and a rerun gives it again. Stories are found among too few titles to run out.
+# A story's id is its first day, as YYYYMMDD, followed by a number below this. So ids of different
+# days cannot collide, and a rerun gives the same ids. No sample has enough titles to run out.
 _IDS_A_DAY = 100_000
 
 _TABLE = pa.schema(
@@ -77,7 +77,7 @@ def with_stories(step: Step, model: TopicModel) -> TopicModel:
 
 
 def _first_id(day: date, earlier: Stories) -> int:
-    """A backfilled day may have passed on an id that it borrowed from this one."""
+    """Return this day's first free story id. After a backfill, `earlier` may hold some of them."""
     start = int(f"{day:%Y%m%d}") * _IDS_A_DAY
     return 1 + int(earlier.ids[earlier.ids < start + _IDS_A_DAY].max(initial=start))
 

@@ -15,7 +15,7 @@ from peakflow.titles.summaries import DescribedStory
 
 COLUMNS = ("story_id", "topic_id", "key", "weight", "title", "closeness")
 
-# The titles that give a story its keywords, and those of all stories. More are slower to read.
+# The titles read for one story's keywords, and for all stories together. More take longer.
 _MOST_MEMBERS, _MOST_TITLES = 40, 15_000
 # The headlines that the report shows under a story's representative.
 _SAMPLES = 5
@@ -26,7 +26,7 @@ Rows = Counter[tuple[int, int | None]]  # by story and topic
 def describe_stories(
     placed: ArrowRows, first_days: Mapping[int, date], dictionary: Dictionary
 ) -> tuple[list[DescribedStory], dict[int, int | None]]:
-    """Return the stories that have rows, largest first, and the topic with most of each one's."""
+    """Return the stories that have rows, largest first, and each story's commonest topic."""
     cap = min(_MOST_MEMBERS, max(_MOST_TITLES // max(len(first_days), 1), 1))
     tasks = placed.gather(partial(_count, max(cap, 1 + _SAMPLES)))
     sizes, topics = _sizes_and_topics(sum((rows for rows, _ in tasks), Counter()))

@@ -1,4 +1,4 @@
-"""Share out the places in the lists, so that nobody is in more than so many of them."""
+"""Share out the places in the lists, so that nobody is in more than `max_exposure` of them."""
 
 from collections.abc import Callable
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from peakflow.friends.algorithm.ranking.pairs import pack
 
-# Offers are admitted in so many batches, best first. More come nearer to taking them one by one.
+# Offers are admitted in this many batches, best first. More come nearer to taking them one by one.
 _BATCHES = 64
 
 
 def admit(rows: np.ndarray, others: np.ndarray, wanted: np.ndarray, room: np.ndarray) -> np.ndarray:
-    """Mark offers, given best first, while their row wants more and the other user has room.
+    """Admit offers, best first, while the list has a free place and the offered user has room.
 
-    It takes what it admits off `wanted` and `room`.
+    The admitted offers are subtracted from `wanted` and `room`, in place.
     """
     admitted = np.zeros(len(rows), bool)
     for pending in np.array_split(np.arange(len(rows)), _BATCHES):
@@ -31,9 +31,9 @@ def fill(
     room: np.ndarray,
     allows: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give rows that still want more any user with room whom `allows` lets them have.
+    """Fill the lists that are still short with any users who have room and pass `allows`.
 
-    Each row starts at another place among the users with room, and goes round them in order.
+    Each list starts at a different position among the users with room, and takes them in order.
     """
     rows, others = np.empty((2, 0), int)
     reach = wanted.max(initial=0)

@@ -17,9 +17,9 @@ from peakflow.rows.shuffle import hashes_of
 # A flag's values as text, in lower case and without the spaces around them.
 TRUE = ("true", "t", "yes", "y", "1", "1.0")
 FALSE = ("false", "f", "no", "n", "0", "0.0", "")
-# Two users who both have no school do not share one.
+# These texts count as missing, since two users who both have no school do not share one.
 _NO_VALUE = f"{MISSING}|^(unknown|other)$"
-_MOST_PROFILE_COLUMNS = 16  # that are searched for shared values; every task holds each of them
+_MOST_PROFILE_COLUMNS = 16  # the most searched for shared values; every task holds each of them
 
 
 def not_a_flag(column: str, value: object) -> InputError:

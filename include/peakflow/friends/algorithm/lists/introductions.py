@@ -13,7 +13,7 @@ from peakflow.friends.algorithm.ranking.features import PairFeatures
 from peakflow.friends.algorithm.ranking.methods import Method
 from peakflow.friends.algorithm.ranking.pairs import NOBODY
 
-_INTRODUCTIONS = 2  # of each newcomer
+_INTRODUCTIONS = 2  # the number of lists that each newcomer is added to
 # At most this share of the other users give up a place, however many accounts have no friend.
 _MOST_LISTS = 0.3
 _MOST_NEWCOMERS = 20_000  # bounds the time, since one task does this

@@ -51,8 +51,8 @@ class Friendships:
     pairs: ArrowRows  # `id` and `friend_id` as keys, and their `TIME` if it is known
     rows: int
     reading: PairReading
-    source: str = ""  # what they were read from, and how
-    earlier: tuple[date, ListState] | None = None  # a night's lists, to be measured on these pairs
+    source: str = ""  # says which table they were read from, and how
+    earlier: tuple[date, ListState] | None = None  # an earlier night's lists, to check on these
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Learnt:
 
 @dataclass
 class ListMaker:
-    """Makes tables with the view's columns, which must be used before `cached` exits."""
+    """Makes the lists as lazy tables with the view's columns. Use them before `cached` exits."""
 
     users: ArrowRows  # `id`, `key`, `eligible`, `group_id` and the features
     user_count: int
@@ -87,7 +87,7 @@ class ListMaker:
     group_sizes: Sequence[int]
     recommendations: int
     cached: ExitStack
-    tasks: int = 1  # that rank at once
+    tasks: int = 1  # the number of tasks that rank at once
     profiles: Profiles | None = None
 
     learnt: Learnt | None = field(default=None, init=False)
@@ -125,7 +125,7 @@ class ListMaker:
         rank = partial(
             _rank, assemble, lists, self.profiles.reason_columns if self.profiles else ()
         )
-        tasks = 1 if max_exposure else self.tasks  # the places under a cap are shared out in one
+        tasks = 1 if max_exposure else self.tasks  # one task must see all offers to apply a cap
         sources = whole_graph(shards), own_users(shards)
         return shuffle(tasks, rank, lists_schema(self.users.schema), *sources)
 
@@ -136,8 +136,8 @@ class ListMaker:
         pairs = friendships.pairs if friendships else None
         reading = friendships.reading if friendships else PairReading(directed)
         if self.space:
-            # Friends that are learnt from stay among the nearest members, or their absence would
-            # give hidden pairs away.
+            # Existing friends stay among the nearest members. If they were left out, the ranker
+            # could recognise a hidden friend by that absence.
             barred = [excluded] if excluded else []
             if pairs and not reading.share:
                 barred.append(pairs if directed else both_ways(pairs))

@@ -25,9 +25,9 @@ from peakflow.friends.algorithm.ranking.pairs import pack
 from peakflow.friends.recommendation_summary import MOST_OFFERED
 
 _POPULAR_QUANTILE = 0.9  # a popular user has more friends than this share of all users
-# Under a cap, users compete for places in waves of so many candidates: some 200 MiB.
+# Under a cap, lists are made in waves of this many candidates, which take some 200 MiB.
 _CANDIDATES_A_WAVE = 2_500_000
-_FRIENDS_A_TABLE = 1_000_000  # searched at once for those in common
+_FRIENDS_A_TABLE = 1_000_000  # the friends searched at once for mutual ones
 
 # A possible row of a list, with what the search for candidates knows of its reason.
 _OFFER = np.dtype(
@@ -69,7 +69,7 @@ class Lists:
             yield np.rec.fromarrays(fields, dtype=_OFFER).view(np.ndarray)
 
     def _capped(self, users: np.ndarray, cap: int) -> Iterator[pa.Table]:
-        """Give each user's places to the lists in which that user scores highest."""
+        """Make the lists under a cap, keeping each user in the lists where they score best."""
         community, eligible = self.community, self.community.eligible
         # If the cap leaves too few places, all lists are shorter, so that none is empty.
         count = min(self.count, max(cap * np.count_nonzero(eligible) // len(users), 1))
@@ -77,7 +77,7 @@ class Lists:
         left, done = eligible * cap, 0
         for wave in np.array_split(users, waves):
             done += len(wave)
-            # Each wave leaves the later ones their part of every user's places.
+            # Each wave uses only its share of a user's cap, and leaves the rest to later waves.
             kept = cap * (len(users) - done) // len(users)
             offers = np.concatenate(list(self._offers(wave, None)))
             offers = offers[np.argsort(offers["user"], kind="stable")]

@@ -20,7 +20,7 @@ from peakflow.friends.recommendation_summary import (
     has_few_friends,
 )
 
-# The sample ends at so many users, or at so many friends of theirs. It then takes about 6 MiB.
+# The sample is limited to this many users, and this many friends of theirs: about 6 MiB.
 SAMPLED_USERS, _SAMPLED_FRIENDS = 25_000, 400_000
 _GROUPS = NO_FRIEND, FEW_FRIENDS
 
@@ -29,9 +29,10 @@ _GROUPS = NO_FRIEND, FEW_FRIENDS
 class ListState:
     """Describes the lists of a sample, which is the users with a key up to `last_key`."""
 
-    source: str  # what the pairs were read from, and how
+    source: str  # says which table the pairs were read from, and how
     hold_out: str
-    claimed: np.ndarray  # the run's own recall: of all, and then of each of `_GROUPS`; or NaN
+    # The recall that the run reported, overall and for each of `_GROUPS`, or NaN.
+    claimed: np.ndarray
     last_key: int
     keys: np.ndarray  # of the sampled users
     degrees: np.ndarray  # how many friends each of them had
@@ -77,7 +78,8 @@ class ListState:
         places = numbers_of(self.keys, keys[users])
         counted = new & (places != NOBODY)  # a user who has joined since had no list
         if self.hold_out == LATEST and community.pairs.ticks is not None:
-            # As in the claim, the friend must have been seen by then, and a burst does not count.
+            # Count as the reported recall did: the friend must have had a pair by then, and a burst
+            # of pairs does not count.
             then = community.before(max(round(clock.TICKS * (1 - new.mean())), 1))
             is_busy = np.bincount(friends, new)[friends] >= LEAST_BURST
             in_burst = is_busy & (community.pairs.ticks[: len(new)] == 0)

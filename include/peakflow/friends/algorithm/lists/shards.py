@@ -154,8 +154,8 @@ class WholeGraph:
     community: Community
     own: np.ndarray  # the users whom this task ranks for
     tally: np.ndarray  # for `PairCounts`
-    categories: list[Category]  # all of them, where the community has only those that tell
-    odd_dates: int  # the pairs whose dates were not believed
+    categories: list[Category]  # all columns; the community keeps only those that predict pairs
+    odd_dates: int  # the number of pairs whose dates were ignored as implausible
 
     @classmethod
     def of(
@@ -192,7 +192,7 @@ class WholeGraph:
 
 
 def _with_ticks(pairs: Graph, times: np.ndarray, directed: bool) -> tuple[Graph, int]:
-    """Return the graph with its ticks, and the number of pairs whose dates were not believed."""
+    """Return the graph with its ticks, and the number of pairs whose dates were ignored."""
     pairs = replace(pairs, ticks=to_ticks(times))
     if (is_odd := odd_dates(pairs, times, directed)).any():
         pairs = replace(pairs, ticks=to_ticks(np.where(is_odd, UNDATED, times)))

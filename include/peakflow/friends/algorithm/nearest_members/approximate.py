@@ -1,4 +1,4 @@
-"""Find the nearest members of a group with many axes, as thoroughly as the recall demands."""
+"""Find the nearest members in many axes approximately, searching enough to reach a set recall."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from peakflow.friends.algorithm.neighbors.search import ROUNDING_SLACK, Pairs
 
 # Up to this many distinct rows, comparing all pairs is as quick.
 EXACT_ROWS = 5_000
-# The recall must be 0.95. A sample of so many users that reaches this leaves no doubt of that.
+# The true recall must be 0.95. Reaching this higher one on a sample of this size assures that.
 _SAMPLE, _RECALL = 600, 0.965
 
 
@@ -38,12 +38,12 @@ class ApproximateNeighbors(TieBreakingNeighbors):
         self.recall = self._calibrate() if len(self._offered_points) > EXACT_ROWS else None
 
     def share(self, number: int = 0, shares: int = 1) -> Iterator[Recommendations]:
-        """Yield one share of the offers. Together, any number of `shares` give the same."""
+        """Yield share `number` of the offers, which do not depend on the number of `shares`."""
         everyone = np.ones(len(self._keys), dtype=bool)
         return self.offers(everyone, self._count, self._known, slice(number, None, shares))
 
     def _calibrate(self) -> float | None:
-        """Settle on the fewest cells that give a sample the recall, or else on an exact search."""
+        """Choose the fewest cells that reach the recall on a sample, or else an exact search."""
         firsts = self._equal.firsts
         sample = np.zeros(len(self._keys), dtype=bool)
         sample[firsts[np.argsort(self._keys[firsts])[:_SAMPLE]]] = True

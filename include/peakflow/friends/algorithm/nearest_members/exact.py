@@ -52,7 +52,7 @@ class TieBreakingNeighbors:
         )
 
     def reach(self, needs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return one row of each point, its rows' greatest need, and the radius that meets it.
+        """Return a row for each distinct point, its greatest need, and the radius that meets it.
 
         A row's need is the number of nearest rows that it must see.
         """

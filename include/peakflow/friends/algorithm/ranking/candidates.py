@@ -10,8 +10,8 @@ from peakflow.friends.algorithm.ranking.graph import places_in_rows
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack
 from peakflow.friends.algorithm.ranking.paths import Paths
 
-# Candidates from each source, beyond the length of the list. More find little more, and the
-# time to rank grows with their sum.
+# The candidates from each source, beyond the length of the list. More would find few more friends,
+# and the time to rank grows with their sum.
 SPARE_NEAREST = 10
 SPARE_POPULAR = 15
 SPARE_TWO_STEP = 50
@@ -20,11 +20,12 @@ SPARE_FOLLOWERS = 10
 _PEERS = 10
 # A newcomer's candidates among the friends of the users who share its values, from all columns.
 _FRIENDS_OF_PEERS = 150
-# Who is popular lately says more than who ever was, so times move so many from the two-step source.
+# With dates, this many two-step candidates give way to popular ones, since recent popularity
+# predicts more than all-time popularity does.
 _MORE_POPULAR = 15
 # Candidates among the friends of the users whose friends are most like the user's own.
 THREE_STEP, _THIRD_STEP_USERS = 20, 16
-# Shorter lists draw on as many candidates as this one, so that they are its first entries.
+# A shorter list uses as many candidates as a list of this length, and so is that list's start.
 STANDARD_COUNT = 10
 _LEAST_ACTIVITY = 0.3  # in pairs; it keeps a quiet user with many paths among the candidates
 
@@ -111,7 +112,7 @@ class CandidateTable:
         moved = _MORE_POPULAR if community.dated else 0
         popular = count + SPARE_POPULAR + moved
         pool.add_in_order(*_popular(community, users, popular + nearest_needed(count)), popular)
-        # Of ends with like paths, the more popular, or the more active lately, is the likelier.
+        # Among users reached by similar paths, prefer the more popular or the more active lately.
         two_weights = sums["adamic_adar"] * np.sqrt(roots)
         three_weights = three.sums(onward[most_alike])
         if community.dated:
@@ -147,7 +148,7 @@ def in_batches(
 
 
 class _Pool:
-    """Gathers candidates, source by source. It lets in nobody twice, and nobody who is barred.
+    """Gathers candidates, source by source, leaving out duplicates and barred users.
 
     It starts with the sources that need no friend: the nearest members, and shared values.
     """
@@ -157,7 +158,7 @@ class _Pool:
         self._users = users
         self.selves = pack(np.arange(len(users)), users)
         self._eligible = community.eligible
-        # The whole lists, so that no cap lets a friend through.
+        # The uncapped lists of friends are used, so that no friend becomes a candidate.
         listed = [pack(*each.friends_of(users)) for each in (community.pairs, community.barred)]
         self._barred = np.sort(np.concatenate([*listed, self.selves]))
         self.add_in_order(*_listed(community.nearest[users]), nearest_needed(count))
@@ -229,7 +230,7 @@ def _followers(community: Community, users: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _popular(community: Community, users: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """List so many popular users that `count` of them are strangers, which fills every list."""
+    """List enough popular users that `count` of them are strangers, so that every list is full."""
     wanted = count + 1 + community.graph.degrees[users] + community.barred.degrees[users]
     rows = np.repeat(np.arange(len(users)), np.minimum(wanted, len(community.by_popularity)))
     return rows, community.by_popularity[places_in_rows(rows)]

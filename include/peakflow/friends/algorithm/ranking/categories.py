@@ -15,12 +15,12 @@ from scipy.special import kl_div
 from peakflow.friends.algorithm.ranking.graph import Graph, places_in_rows
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack, unpack
 
-MOST_USED = 6  # columns; each one costs time for every candidate
+MOST_USED = 6  # the most columns used; each one costs time for every candidate
 _SAMPLED_PAIRS = 200_000  # enough to measure a column's homophily
-# A column must tell this much about a pair, in nats, and this much about all pairs together, which
-# chance seldom does.
+# A column is used if it gives this much information, in nats, per pair and over all pairs together.
+# Chance seldom gives that much.
 _LEAST_INFORMATION, _LEAST_EVIDENCE = 0.002, 8
-_SAMPLED_MEMBERS = 500  # of one value, whose friends are counted
+_SAMPLED_MEMBERS = 500  # the most users with one value whose friends are counted
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Category:
     """One profile column, with a number for each value that several users share."""
 
     name: str
-    values: np.ndarray  # each user's; `NOBODY` if it is missing, or if nobody else has it
+    values: np.ndarray  # each user's value, or `NOBODY` if it is missing or nobody else has it
 
     @classmethod
     def of(cls, name: str, hashes: np.ndarray) -> "Category":
@@ -57,7 +57,7 @@ class Category:
     def peers(self, users: np.ndarray, count: int) -> np.ndarray:
         """Return a row of `count` users with each user's value, filled up with the user itself.
 
-        Each user starts at another place among the value's members, so that all get a turn.
+        Each user starts at a different position in the value's members, so that all are offered.
         """
         values, steps = self.values[users, None], np.arange(count)
         sizes, starts = self.members.degrees[values], self.members.starts[values]
@@ -110,13 +110,13 @@ class FriendsByValue:
         self._ranked = Graph.of(np.bincount(owners, minlength=len(is_wanted)), friends[by_count])
 
     def most_befriended(self, users: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """List each user's row, with the `count` people whom most users of its value befriend."""
+        """Return each user's row, and the `count` people most befriended by users of its value."""
         values = self.category.values[users]
         rows = np.repeat(np.arange(len(users)), np.minimum(self._ranked.degrees[values], count))
         return rows, self._ranked.friends[self._ranked.starts[values[rows]] + places_in_rows(rows)]
 
     def counts(self, users: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Count the other's friends among the users with a user's value, and those users."""
+        """Count the users with a user's value who are the other's friends, and all who have it."""
         values = self.category.values[users]
         pairs = pack(values, others)
         places = self._pairs.searchsorted(pairs)

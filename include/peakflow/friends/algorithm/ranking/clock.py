@@ -1,4 +1,4 @@
-"""Count time in the site's own pairs.
+"""Measure time in ticks, which count the site's pairs and not seconds.
 
 A pair's tick says what share of all pairs is older. So "lately" is as long on a site that grows by
 the hour as on one that grows by the year, and neither a time zone nor a quiet month matters.
@@ -8,9 +8,9 @@ import numpy as np
 
 TICKS = 4096  # finer than the shortest half-life needs, and a table of them stays in the cache
 UNDATED = -np.inf  # the time of a pair without one, which counts as the oldest
-_SAMPLE = 1_000_000  # times enough to place each tick
-# A window is this share of the pairs up to its end. A shorter one is nearer to tomorrow, and has
-# fewer pairs to measure on and to learn from.
+_SAMPLE = 1_000_000  # enough sampled times to place the ticks' boundaries
+# A window holds the newest pairs up to some tick: this share of them. A shorter window is more like
+# tomorrow, but has fewer pairs to measure on and to learn from.
 WINDOW = 0.05
 
 

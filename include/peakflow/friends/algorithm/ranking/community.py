@@ -21,17 +21,17 @@ _PROFILE_SAMPLE = 20_000  # users enough to estimate the columns' means, spreads
 # which stay in the processor's cache.
 _PATHS_A_BATCH = 250_000
 _PATHS_A_CANDIDATE = 4
-# A short, a medium and a long one, as shares of all pairs. Candidates are chosen by the medium one.
+# The short, medium and long half-lives, as shares of all pairs. Candidates go by the medium one.
 HALF_LIVES, MEDIUM_TERM = (0.004, 0.025, 0.15), 1
 
 
 @dataclass(frozen=True)
 class Community:
-    """Each array has a row a user, in the order of their keys."""
+    """Holds a site's graph and profiles. Each array has a row per user, in order of their keys."""
 
     pairs: Graph  # friendships both ways, or follows
     directed: bool
-    barred: Graph  # whom else a user is never offered
+    barred: Graph  # whom a user must never be offered, besides friends
     eligible: np.ndarray  # whether a user may be offered at all
     points: np.ndarray  # the scaled features, or NaN if any is unusable
     profiles: np.ndarray  # the points as the ranker takes them
@@ -70,7 +70,7 @@ class Community:
         return self.pairs.reverse if self.directed else self.pairs
 
     def before(self, tick: int) -> "Community":
-        """Return the community as it was. Users with no pair by then are not offered in it."""
+        """Return the community as it was before a tick. Users with no pair yet are not eligible."""
         assert self.pairs.ticks is not None
         pairs = self.pairs.select(self.pairs.ticks < tick)
         seen = pairs.degrees > 0
@@ -155,7 +155,7 @@ def _usable(points: np.ndarray) -> np.ndarray:
 
 
 def _standard_profiles(points: np.ndarray) -> np.ndarray:
-    """Give every column a like spread and short tails. A row of NaN becomes the average user."""
+    """Standardise the columns and shorten their tails. A row of NaN becomes the average user."""
     usable = _usable(points)
     if not usable.any():
         return np.empty((len(points), 0), np.float32)

@@ -13,8 +13,7 @@ from peakflow.friends.algorithm.ranking.candidates import (
 )
 from peakflow.friends.algorithm.ranking.community import MEDIUM_TERM, Community
 
-# So many profile columns are also compared one by one. More would be learnt by heart on a small
-# graph.
+# This many profile columns are also compared one by one. More would overfit a small graph.
 _COMPARED_COLUMNS = 8
 # Each sum is given as log(sum + floor). The floor is about what one weak path adds.
 _FLOORS = {
@@ -35,13 +34,13 @@ _AGE_FLOOR = 0.002  # as a share of all pairs
 
 
 class PairFeatures:
-    """Gives an array by feature, user and candidate. What concerns one user is computed once."""
+    """Computes an array indexed by feature, user and candidate, from precomputed user traits."""
 
     def __init__(self, community: Community) -> None:
         self.community = community
         traits = list(_traits(community))
         self._traits = len(traits)
-        # A row a user, so that one read from memory fetches all of a candidate.
+        # Each user has one row, so that one read from memory fetches all of a candidate's values.
         self._users = np.column_stack([*traits, community.profiles, community.friends_profile])
 
     def __call__(self, candidates: CandidateTable) -> np.ndarray:

@@ -27,7 +27,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly over 0..1
 class Graph:
     """Holds a sparse adjacency matrix, whose row u lists the friends of u, or whom u follows."""
 
-    starts: np.ndarray  # of each user's list in `friends`, and the end of the last
+    starts: np.ndarray  # where each user's list starts in `friends`, and where the last ends
     friends: np.ndarray  # the lists, end to end
     ticks: np.ndarray | None = None  # when each entry was made
 
@@ -77,7 +77,7 @@ class Graph:
         return self._from_stamps(self._stamps().maximum(self.reverse._stamps()))
 
     def friends_of(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """List the friends of several users: for each, its user's place in `users`, and itself."""
+        """Return several users' friends, as two arrays: the position in `users`, and the friend."""
         rows = self.lists[users]
         return np.repeat(np.arange(len(users)), np.diff(rows.indptr)), rows.indices
 
@@ -104,7 +104,7 @@ class Graph:
         return slices_by_cost(self.degrees, _ENTRIES_A_CHUNK)
 
     def find(self, users: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Index each of `others` in its user's list by a binary search, or give -1."""
+        """Return the position of each of `others` in its user's list, by binary search, or -1."""
         found = np.full(len(users), -1)
         pairs, low, high = np.arange(len(users)), self.starts[users], self.starts[users + 1]
         while (searching := low < high).any():
@@ -123,7 +123,7 @@ class Graph:
         return self.find(users, others) >= 0
 
     def in_common(self, users: np.ndarray, theirs: "Graph", others: np.ndarray) -> np.ndarray:
-        """Count who is in a user's list and in the other's in `theirs`, exactly."""
+        """Count exactly who is both in a user's list and in the other's list in `theirs`."""
         counts, shorter = np.zeros(len(users), int), self.degrees[users] <= theirs.degrees[others]
         sides = (self, users), (theirs, others)
         for pairs, (short, listed), (long, searched) in (

@@ -33,11 +33,11 @@ MEASURED_USERS = 5_000
 TRAINING_USERS = 15_000
 _TRAINING_NEWCOMERS = 2_000
 _LEAST_FOR_A_FIGURE = 20  # users; the recall of fewer is not worth stating
-# One user's burst of new friends is one event, and not as many lessons as lists. So each example of
-# it counts less, by this power of their number.
+# If one user gains many friends at once, that is one event, though it appears in many lists. So
+# each of those examples is weighted down by this power of their number.
 _BURST_DISCOUNT = 0.25
-# On a small site, all lists turn on a few busy users, and so on the chance in one network's
-# training. Several even that out, for a tenth more time, which a larger site would feel.
+# On a small site, the lists depend on a few busy users, and so on chance in training. Averaging
+# several networks evens that out, for a tenth more time, which only a small site can spare.
 _NETWORKS, _SMALL_SITE = 3, 100_000
 
 # The features, the valid candidates and their gains, as `Ranker.fit` takes them, in parts.
@@ -51,7 +51,7 @@ class Evaluation:
     hold_out: str
     hidden_pairs: int
     users: int  # those measured, each with a known friend and a hidden one
-    # At 10, by method. A method is left out if there was too little to learn or measure it.
+    # Each method's recall at 10. A method is left out if there was too little to learn or measure.
     recall: dict[str, float] = field(default_factory=dict)
     # The chosen method's recall among users with `NO_FRIEND`, and among those with `FEW_FRIENDS`.
     recall_by_friends: dict[str, float] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Evaluation:
 
 def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
     """Choose the method that finds the most hidden friends. `keys` are the users' keys."""
-    # Whom a user may not be offered is known only to the task that ranks for that user.
+    # Exclusions are left out here, because only the task that ranks for a user knows them all.
     nobody = Graph.of(np.zeros(len(community), int), np.empty(0, np.int32))
     community = replace(community, barred=nobody)
     hold_out, earlier = splits(community, keys)
@@ -77,7 +77,8 @@ def learn(community: Community, keys: np.ndarray) -> tuple[Method, Evaluation]:
         methods.insert(0, Method(LEARNT, ranker))
     recalls = _recalls(hold_out, users, methods)
     means = {name: float(each.mean()) for name, each in recalls.items()}
-    # A window's few users can favour a baseline by chance, and the ranker has yet to learn from it.
+    # The ranker gets a standard error's benefit: a window's few users can favour a baseline by
+    # chance, and the ranker has yet to learn from that window.
     error = is_window * recalls[methods[0].name].std() / np.sqrt(len(users))
     best = max(methods, key=lambda each: means[each.name] + error * bool(each.ranker))
     if best.ranker and is_window:  # the latest pairs say the most about the next
@@ -165,7 +166,7 @@ def _recalls(split: Split, users: np.ndarray, methods: list[Method]) -> dict[str
 
 
 def _with_gains(split: Split, users: np.ndarray) -> Iterator[tuple[CandidateTable, np.ndarray]]:
-    """Yield candidates, and the share of its user's hidden friends that each one is."""
+    """Yield candidates, each with the recall that its user gains if it is offered."""
     for candidates in in_batches(split.known, users, STANDARD_COUNT):
         hits = split.hidden.find_in_rows(candidates.users, candidates.others) >= 0
         gains = hits / split.hidden.degrees[candidates.users, None]

@@ -10,14 +10,14 @@ from peakflow.friends.algorithm.ranking.features import PairFeatures
 from peakflow.friends.algorithm.ranking.ranker import Ranker
 from peakflow.friends.recommendation_summary import MOST_POPULAR, RECENTLY_POPULAR
 
-_FOLLOWER_SCORE = 1000.0  # over any count of capped paths, so that followers come first
+_FOLLOWER_SCORE = 1000.0  # exceeds any count of capped paths, so that followers come first
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
     ranker: Ranker | None = None
-    newcomer_ranker: Ranker | None = None  # without it, newcomers go by their profiles alone
+    newcomer_ranker: Ranker | None = None  # if None, newcomers are ranked by profile alone
 
     def scores(self, features: PairFeatures, candidates: CandidateTable) -> np.ndarray:
         community = features.community

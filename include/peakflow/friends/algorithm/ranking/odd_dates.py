@@ -1,8 +1,8 @@
-"""Find the pairs whose dates must not be believed.
+"""Find the pairs whose dates are implausible, such as those of a spam burst or a bulk import.
 
-The newest pairs choose the method, give the claimed recall and say who is popular now. So no single
-user or moment may supply a large part of them. Pairs beyond that bound stay in the graph, but they
-count as the oldest, like pairs without a date.
+The newest pairs choose the method, give the reported recall and decide who is popular now. So no
+single user or moment may supply a large part of them. Pairs marked as odd stay in the graph, but
+they count as the oldest, like pairs without a date.
 """
 
 import numpy as np
@@ -13,14 +13,14 @@ from peakflow.friends.algorithm.ranking.pairs import pack, unpack
 
 # One user or one moment may supply this share of the pairs that the site makes meanwhile.
 _LARGEST_SHARE = 0.25
-# Real users add many friends at once, so a burst is a run of half a window, within these bounds.
+# Real users add many friends at once too, so a burst needs half a window's pairs, clipped to these.
 LEAST_BURST, _SURE_BURST = 50, 250
 # A moment is this share of the time in which the older half of the pairs were made.
 _MOMENT = 0.002
 # A site that dates its pairs by the day or the month has only large moments. So an odd moment must
 # also be this many times as large as the site's usual one.
 _TIMES_THE_USUAL = 10
-# No site is silent for over a year, and also so many times as long as that older half took.
+# Dates are odd after a gap of over a year that is also this many times the older half's time span.
 _YEAR, _LONGEST_SILENCE = 365 * 86_400, 3
 _STRAY_DATES = 0.05  # the share of the oldest dates that is ignored when that time is measured
 
@@ -57,7 +57,7 @@ def _in_odd_moment(times: np.ndarray, later: np.ndarray, most: float) -> np.ndar
 
 
 def _in_burst(pairs: Graph, burst: int) -> np.ndarray:
-    """Mark each run of `burst` entries of one user that is too large a share of its time."""
+    """Mark a user's runs of `burst` entries that are too large a share of all made meanwhile."""
     assert pairs.ticks is not None
     is_odd = np.zeros(len(pairs.friends), bool)
     is_busy = pairs.degrees + np.bincount(pairs.friends, minlength=len(pairs)) >= burst

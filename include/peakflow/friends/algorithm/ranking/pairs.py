@@ -7,7 +7,7 @@ import numpy as np
 from peakflow.friends.algorithm.features.sampling import HASH_RANGE, SPARE_HASH_BITS, hash_rows
 
 NOBODY = -1  # in place of a user's key or number
-# Each ranking task holds the graph. Past so many rows of pairs, it would need many GiB.
+# Each ranking task holds the graph. With more rows of pairs than this, it would need many GiB.
 MOST_PAIRS = 100_000_000
 
 
@@ -16,7 +16,7 @@ class PairCounts:
     """Counts the rows of a friends table by their kind. Each row counts once."""
 
     pairs: int  # distinct friendships, or follows
-    mirrored: int  # a friendship's other direction
+    mirrored: int  # rows that repeat a friendship in the other direction
     duplicates: int
     self_pairs: int
     unknown: int  # an id is NULL, or no user's
@@ -79,7 +79,7 @@ class PairReading:
     """Says how the rows of a friends table are read."""
 
     directed: bool = False
-    share: float = 1  # of the pairs, by a hash, that make the graph. The others only exclude.
+    share: float = 1  # the share of the pairs, chosen by hash, in the graph; the rest only exclude
 
     @classmethod
     def bounded(cls, directed: bool, rows: int) -> "PairReading":

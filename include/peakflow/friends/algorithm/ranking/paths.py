@@ -13,14 +13,14 @@ import numpy as np
 from peakflow.friends.algorithm.ranking.graph import Graph, places_in_rows
 from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack, unpack
 
-# To sort by row and weight at once, a number holds an end's index, then the leading bits of its
-# weight as a float, which tell weights 0.01% apart.
+# To sort by row and weight at once, one integer packs a path end's index and the leading bits of
+# its weight as a float. Those bits tell apart weights that differ by 0.01%.
 _INDEX_BITS, _WEIGHT_BITS = 24, 22
 
 
 @dataclass(frozen=True)
 class PairReader:
-    """Reads some pairs' values from an array with a value for each end; 0 if there is no path."""
+    """Reads the values of some pairs from an array by path end, or 0 for a pair with no path."""
 
     places: np.ndarray
 
@@ -70,11 +70,11 @@ class Paths:
         return PairReader(np.where(np.append(self._pairs, NOBODY)[places] == pairs, places, -1))
 
     def heaviest(self, weights: np.ndarray, count: int, barred: np.ndarray) -> np.ndarray:
-        """Index each row's `count` ends of greatest weight over 0, but for the `barred` pairs."""
+        """Return the indexes of each row's `count` heaviest ends, except weight 0 and `barred`."""
         allowed = np.append(weights > 0, False)
         allowed[self.locate(barred).places] = False
         index = np.flatnonzero(allowed[:-1])
-        bits = weights[index].astype(np.float32).view(np.int32)  # they rise with the weight
+        bits = weights[index].astype(np.float32).view(np.int32)  # the bits sort as the weights do
         lightness = (np.iinfo(np.int32).max - bits) >> 31 - _WEIGHT_BITS
         order = (self.rows[index] << _WEIGHT_BITS | lightness) << _INDEX_BITS | index
         order = np.sort(order) & (1 << _INDEX_BITS) - 1

@@ -15,8 +15,8 @@ HIDDEN_UNITS = 32
 STEPS = 600
 _LISTS_A_STEP = 64
 _LEARNING_RATE = 0.012  # at the first step; it falls evenly to 0
-# Keeps a small graph's few examples from being learnt by heart. Windows in time overlap, and so
-# repeat their examples, which takes more.
+# Weight decay keeps the network from memorising a small graph's few examples. Windows in time
+# overlap, and so repeat their examples, which calls for more decay.
 WEIGHT_DECAY, WINDOWS_DECAY = 0.5, 1.0
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # how fast Adam's two running averages forget
 _LARGEST_INPUT = 8  # in standard deviations, so that one odd value cannot rule a score
@@ -31,7 +31,7 @@ _LEAST_DEVIATION = 0.001  # of a feature that does not vary
 class Ranker:
     mean: np.ndarray
     deviation: np.ndarray
-    hidden: np.ndarray  # the weights, a row a unit
+    hidden: np.ndarray  # the hidden layer's weights, with one row per unit
     bias: np.ndarray
     output: np.ndarray
 
@@ -44,9 +44,9 @@ class Ranker:
         networks: int = 1,
         decay: float = WEIGHT_DECAY,
     ) -> "Ranker":
-        """Learn from `PairFeatures`, and from what finding each candidate gains.
+        """Train on `PairFeatures`, and on the gain in recall from finding each candidate.
 
-        Several `networks` learn apart. Side by side they make a wider one, with their mean score.
+        Several `networks` are trained separately, and joined into one that gives their mean score.
         """
         mean = np.array([feature[valid].mean() for feature in features])
         deviation = np.array([feature[valid].std() for feature in features]) + _LEAST_DEVIATION
@@ -120,7 +120,7 @@ def _gradients(
 def _standardize(
     features: np.ndarray, mean: np.ndarray, deviation: np.ndarray, unit: float = 1
 ) -> np.ndarray:
-    """Return a row a feature and a column a pair, in `unit`s of a deviation."""
+    """Standardise the features, with one row per feature and one column per pair, in `unit`s."""
     inputs = features.reshape(len(mean), -1) - mean[:, None]
     inputs *= 1 / (deviation[:, None] * unit)
     return inputs.clip(-_LARGEST_INPUT / unit, _LARGEST_INPUT / unit, out=inputs)

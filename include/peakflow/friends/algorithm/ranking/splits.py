@@ -1,8 +1,8 @@
 """Hide some of the pairs, to measure a ranker on or to teach it with.
 
-With times, a split hides a window of pairs, and knows only those before it. Without, a hash deals
-the pairs into folds, and a split hides one. The first split is the hold-out, and no other split
-holds any of its pairs.
+With times, a split hides a window of pairs, and knows only those before it. Without times, the
+pairs are divided into folds by a hash, and a split hides one fold. The first split is the hold-out,
+and no other split holds any of its pairs.
 """
 
 from collections.abc import Iterator
@@ -26,8 +26,8 @@ FOLDS = 10
 WINDOWS, _STEP = 30, 0.97
 # With fewer users to measure on, or fewer examples to learn from, chance would decide.
 LEAST_USERS = 100
-# Pairs of one time stay together. If that leaves less of the pairs before the hold-out, as after
-# a bulk import, the times tell too little.
+# Pairs with the same time are never split. If that leaves less than this share of the pairs before
+# the hold-out, as after a bulk import, the times are too coarse to use.
 _LEAST_KNOWN = 2 / 3
 
 
@@ -39,7 +39,7 @@ class Split:
 
     @classmethod
     def of(cls, kind: str, known: Community, hidden: Graph) -> "Split":
-        """Leave out the hidden friends who may not be offered."""
+        """Make a split, leaving out the hidden friends who are not eligible to be offered."""
         return cls(kind, known, hidden.select(known.eligible[hidden.friends]))
 
     @cached_property
@@ -77,7 +77,7 @@ def splits(community: Community, keys: np.ndarray) -> tuple[Split, Iterator[Spli
 
 
 def simulated_newcomers(community: Community, most: int) -> Iterator[Split]:
-    """Yield splits that each hide all the pairs of some users, about `most` of them at most.
+    """Yield splits that each hide all the pairs of some users, up to about `most` users.
 
     The first split is the hold-out. Its users are no newcomers in any other split.
     """
@@ -97,7 +97,7 @@ def _windows(community: Community) -> Iterator[Split]:
     while start := clock.window_start(used, end):
         hidden = pairs.select((start <= ticks) & (ticks < end))
         yield Split.of(LATEST, community.before(start), hidden)
-        # None reaches into the hold-out, which is the first.
+        # The first window is the hold-out, and no training window may overlap it.
         end = start if end == community.now else int(used[used <= end * _STEP].max())
 
 

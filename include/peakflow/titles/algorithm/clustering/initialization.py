@@ -33,7 +33,7 @@ from peakflow.titles.algorithm.vectors.terms import TermSpace
 
 # With k chosen, fewer rows than this are no topic.
 LEAST_TOPIC_SIZE = 3
-# A table with fewer titles than this is exempt, as it may have no larger group to offer.
+# That minimum does not apply to a table with fewer titles than this, which may have no such group.
 _FEW_ROWS = 10
 
 
@@ -164,7 +164,7 @@ def _start(titles: FittedTitles, k: int | None, chosen_k: int = 0) -> _Start:
     seeds = medoids(points, weights, labels)
     centers = points[seeds]
     if not titles.state.embeddings and len(centers):
-        # A given k is a promise, so then no starting centre may lose its point.
+        # A given k must be met, so every title that is a starting centre keeps its point.
         refined = refined.calibrated(titles.state.titles, seeds if k else seeds[:0])
     old = ~history.tonight & (labels != NO_TOPIC)
     block = TitleBlock(points[old], weights[old], np.zeros(old.sum()))

@@ -98,7 +98,7 @@ class _NaiveBayes:
 
 
 def _infer_shares(bayes: _NaiveBayes, vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Share out each title by its odds, until few change: collapsed variational Bayes."""
+    """Return each title's share in each topic, by collapsed variational Bayes."""
     anchors = medoids(vectors, np.ones(len(labels), np.float32), labels)
     certain = np.eye(len(anchors), dtype=np.float32)
     shares = certain[labels]

@@ -20,7 +20,7 @@ from peakflow.titles.algorithm.vectors.space import (
 
 @dataclass(frozen=True)
 class Tally:
-    """What one round counted in some titles. Only `titles` counts distinct ones, not rows."""
+    """Holds one round's counts for some titles. `titles` counts distinct titles; the rest, rows."""
 
     sizes: np.ndarray
     titles: np.ndarray

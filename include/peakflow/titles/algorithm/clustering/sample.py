@@ -13,8 +13,8 @@ from peakflow.titles.algorithm.text.distinct import influence
 from peakflow.titles.algorithm.text.languages import find_languages, language_numbers
 from peakflow.titles.algorithm.vectors.spectral_embedding import SpectralEmbedding
 
-# A language's claim on a given k grows with this power of its titles, since a small sample chooses
-# too many topics. More starves a small language that does have many.
+# A language's share of a given k grows with this power of its titles, since a small sample chooses
+# too many topics. More gives too few to a small language that does have many.
 _SIZE_POWER = 0.25
 
 
@@ -44,8 +44,8 @@ class FittedTitles:
 
     state: TopicState
     copies: np.ndarray
-    rows: np.ndarray  # what each stands for in the whole table
-    places: np.ndarray  # in the whole state
+    rows: np.ndarray  # how many rows of the whole table each title stands for
+    places: np.ndarray  # each title's index in the whole state
 
     def __getitem__(self, kept: np.ndarray) -> FittedTitles:
         state = self.state.take(np.flatnonzero(kept).tolist())

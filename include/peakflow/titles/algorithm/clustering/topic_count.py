@@ -22,16 +22,18 @@ _ISOLATED_TITLES, _ISOLATED_SHARE = 10, 0.0025
 # A score is clearly below the best under this share of it. A higher share ends the search sooner,
 # at times in a chance dip, and changes k on more nights.
 _CLEARLY_WORSE = 0.9
-# The silhouettes below which topics blur, and above which they part clearly and nearly perfectly.
+# Topics overlap below the first silhouette, and are clearly or nearly perfectly apart above the
+# rest.
 _BLURRED, _CLEAR, _NEARLY_PERFECT = 0.4, 0.65, 0.9
-# A candidate's odds fall by e for each such share of the best score that it lacks. Scores are
-# noisier where topics blur.
+# Each k gets odds of exp((its score / the best score - 1) / noise). Scores are noisier where topics
+# overlap.
 _BLURRED_NOISE, _CLEAR_NOISE = 0.25, 0.08
-# If the odds add up to this many times the best's, which candidate wins is chance. Their median
-# then decides where topics blur, and a high quantile where they part, as small ones hardly score.
+# If the odds add up to this, many values of k score about the same, and the best is mostly noise.
+# Their median is then used where topics overlap. Where they are clearly apart, a high quantile is
+# used, since small topics add little to the score.
 _PLATEAU = 3
 _BLURRED_QUANTILE, _CLEAR_QUANTILE = 0.5, 0.9
-# The earlier nights' k moves only as far as it must to come this near to that quantile.
+# The earlier nights' k changes only as much as it must to come this near to that quantile.
 _LEEWAY = 0.15
 # A larger k must beat the best score by this factor. A higher factor favours fewer topics.
 _CLEARLY_BETTER = 1.005
@@ -39,9 +41,9 @@ _CLEARLY_BETTER = 1.005
 _ALWAYS_TRIED = 30
 # The score that any split must beat, or else there is one topic. Less would split on noise.
 _LEAST_SCORE = 1e-3
-# Each candidate is larger than the last by one part in so many. Finer steps take longer.
+# Each candidate k exceeds the last by k divided by this. Finer steps take longer.
 _STEP_DIVISOR = 5
-# The weight of the silhouette beside the surprise. More favours few, well parted topics.
+# The weight of the silhouette beside the surprise. More favours few, well separated topics.
 _SILHOUETTE_POWER = 0.75
 # The penalty on topics of a few titles. More strength favours fewer topics; the added titles soften
 # the penalty on a tiny sample.
@@ -50,7 +52,7 @@ _PRIOR_STRENGTH, _PRIOR_TITLES = 30, 100
 _LEAST_DISTANCE = 1e-6
 # No k is tried that leaves fewer titles per topic, since a title alone has no cohesion to score.
 _LEAST_TITLES_PER_TOPIC = 2
-# Nor one above this many times the root of the titles. Finer clusters are stories, not topics.
+# No k is tried above this many times √titles, since finer clusters are stories and not topics.
 _TOPICS_PER_ROOT = 3.5
 # The earlier nights' k stays unless it is clearly worse than one of these multiples of it.
 _RIVALS = (0.6, 1.4, 2)
@@ -62,7 +64,7 @@ class _Score(NamedTuple):
 
 
 def choose_k(spectral: SpectralEmbedding, weights: np.ndarray, earlier_k: int = 0) -> int:
-    """Choose the k whose clusters are both surprising in the graph and well parted in the space."""
+    """Choose the k whose clusters score best on surprise in the graph and silhouette together."""
     titles = int(np.sum(~spectral.singletons & spectral.graph.has_word_or_character))
     most = min(
         titles // _LEAST_TITLES_PER_TOPIC, int(_TOPICS_PER_ROOT * titles**0.5), MAX_CHOSEN_TOPICS
@@ -139,9 +141,9 @@ def _score(spectral: SpectralEmbedding, weights: np.ndarray, k: int) -> _Score:
     second, first = np.partition(similarity[placed], -2, axis=1)[:, -2:].T
     silhouette = float(np.mean((first - second) / (1 - second).clip(_LEAST_DISTANCE)))
     labels = np.where(placed, similarity.argmax(axis=1), k)
-    # Topics of a few titles flatter both measures, the more so the less clearly they part.
+    # Topics of a few titles inflate both measures, the more so the less they are separated.
     prior = (1 - k / (len(labels) + _PRIOR_TITLES)) ** (_PRIOR_STRENGTH * (1 - silhouette) ** 2)
-    # Two or three topics part well almost whatever they hold, so they must part nearly perfectly.
+    # Almost any titles split cleanly in two or three, so such a split must be nearly perfect.
     prior *= 1 - (silhouette < _NEARLY_PERFECT) / k**2
     return _Score(
         spectral.graph.surprise(labels) * silhouette**_SILHOUETTE_POWER * prior, silhouette

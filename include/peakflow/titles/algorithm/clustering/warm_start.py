@@ -52,7 +52,7 @@ class EarlierTopics:
 def of_dormant_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
     """Mark the remembered titles whose topic has all but vanished tonight.
 
-    Any centre draws a few strays, so only its core counts: the closer half of its titles.
+    Any centre attracts a few unrelated titles, so only the closer half of its titles count.
     """
     vectors = unit(points.astype(np.float32))
     names, centers = history.centers(vectors)
@@ -92,7 +92,7 @@ def continued_labels(
 def _resized(
     vectors: np.ndarray, weights: np.ndarray, centers: np.ndarray, parts: np.ndarray, k: int
 ) -> np.ndarray:
-    """Merge the centres down to k, or add the parts that they serve worst, and let them settle."""
+    """Reach k centres by merging some, or adding the `parts` that fit worst, and run K-means."""
     sizes = np.bincount(seeding.nearest(vectors, parts)[0], weights, len(parts))
     while len(centers) < k:
         loss = sizes * (1 - seeding.nearest(parts, centers)[1])
@@ -103,7 +103,7 @@ def _resized(
 def _new_centers(
     vectors: np.ndarray, history: EarlierTopics, centers: np.ndarray, parts: np.ndarray
 ) -> np.ndarray:
-    """Return the parts that are made of unseen titles, and that no new centre serves yet."""
+    """Return the `parts` that mostly hold unseen titles, and are not near another new centre."""
     serving = centers[_are_new(vectors, history, centers)]
     first = len(serving)
     for part in parts[_are_new(vectors, history, parts)]:

@@ -9,12 +9,12 @@ from peakflow.titles.algorithm.description.keywords import keywords, stem_of
 # The keywords that make a name: enough to tell topics apart, and short enough for a legend.
 _NAME_WORDS = 3
 _JOINT = " / "
-# A word of fewer titles tells of those titles and not of the topic.
+# A word in fewer titles than this describes those titles and not the topic.
 _WORD_TITLES = 3
-# A name is true while it fits this share of the titles that the best keywords fit. More renames
+# A name is kept while it matches this share of as many titles as the best keywords do. More renames
 # topics whose subject is the same; less keeps a name after the news has moved on.
 _STILL_TRUE = 0.55
-# A topic has left its subject if that subject's words fit under this share of them.
+# A topic has left its subject if its first keywords match under this share of that many titles.
 _STILL_ITS_SUBJECT = 0.5
 
 
@@ -42,7 +42,7 @@ class TopicWords:
     def has_left(self, subject: Sequence[int]) -> bool:
         """Tell whether these titles are about something other than the `subject`'s words.
 
-        A few words miss most titles of a broad topic, so there it takes a miss of all of them.
+        A few words match few titles of a broad topic, so it has left only if none matches.
         """
         stems = {stem for stem in set().union(*self.titles) if crc32(stem.encode()) in subject}
         fitting = sum(not stems.isdisjoint(title) for title in self.titles)

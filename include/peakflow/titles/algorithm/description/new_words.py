@@ -1,7 +1,7 @@
 """Find the Chinese words that jieba's dictionary lacks, such as names in the news.
 
 Without its guesses, jieba leaves such a word in pieces. Pieces make a word if they keep occurring
-together (cohesion), and in changing company (accessor variety).
+together (cohesion), and next to many different neighbours (accessor variety).
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from peakflow.titles.algorithm.text.normalization import HAN
 from peakflow.titles.algorithm.text.segmentation import STOP_WORDS
 
-# Enough for a foreign name. More would admit phrases.
+# A new word may be this long, which is enough for a foreign name. More would admit phrases.
 _MOST_PIECES, _MOST_CHARACTERS = 5, 6
 # Two uses make a word up to this length. A longer one needs three, as it is more often a phrase.
 _SHORT_CHARACTERS = 4

@@ -20,10 +20,10 @@ from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
 _MOST_MEMBERS = 500
 # The titles that decide whether it is miscellaneous. More would change little.
 _COHESION_MEMBERS = 200
-# A new subject's name weighs so many times all of a topic's words, which halves its cosine with any
-# other topic. So it gets an earlier id back only if it is very like that id's topic.
+# After a change of subject, a topic's name weighs this many times all its words. That halves its
+# cosine with other topics, so it gets an earlier id only if it is very like that id's topic.
 _NEW_SUBJECT_WEIGHT = 3
-# A topic is narrow if one keyword is in a third of its rows and in two more.
+# A topic is narrow, and so not miscellaneous, if one keyword is in a third of its rows plus two.
 _NARROW_SHARE = 1 / 3
 # Any other topic needs cohesion: the sum of its mean title's cosines with its other titles, less
 # the usual ones. Chance gives about 1 to a topic of up to so many titles, and less to a larger one.

@@ -5,8 +5,8 @@ import numpy as np
 from peakflow.titles.algorithm.stories.groups import Groups
 from peakflow.titles.algorithm.stories.scorer import Scorer, log_odds
 
-# Two groups merge from these log odds of one story. Less joins more stories of one person or firm;
-# more cuts more large stories into their episodes.
+# Two groups merge if the log odds that they are one story reach this. Less joins more stories of
+# one person or firm; more cuts more large stories into their episodes.
 LEAST_ODDS = 0.0
 # The first rounds ask for higher odds, so that the surest pairs merge first. A round can halve the
 # groups, so these rounds are enough for any story.

@@ -18,7 +18,7 @@ Scorer = Callable[[Groups, np.ndarray, Groups, np.ndarray], np.ndarray]
 WEIGHTS_FILE = "story_weights.json"
 # The scorer is told the feed's size up to this many titles, which is as far as it was trained.
 _LARGEST_FEED = 5000
-# From this cosine of plain words two groups are one story, and twice the cosine gives these odds.
+# With this cosine of plain words, two groups are one story. Twice it gives at least these log odds.
 _SURE_COSINE, _SURE_ODDS = 0.42, 4
 # Groups that have the same words but other names tell of two events of one kind. Their log odds
 # fall by this much, times their cosine.

@@ -1,6 +1,6 @@
 """A title's affixes: what a separator sets off at either end, bracketed labels and hashtags.
 
-A *bare* affix has nothing to set it off. Its name has REST where the title goes on.
+A *bare* affix has no separator. In its name, `REST` stands for the rest of the title.
 """
 
 import re
@@ -15,7 +15,7 @@ _SEPARATOR = re.compile(
     rf"|(?<={HAN.pattern})[-–—]|[-–—](?={HAN.pattern}))"
 )
 _LABEL = re.compile(r"【([^【】]+)】|\[([^\[\]]+)\]|\(([^()]+)\)|(?<![a-z0-9])#(\w+)#?")
-# Most titles hold none of these, and are spared the rest.
+# Most titles hold none of these characters, and so skip the slower search.
 _SIGN = re.compile(r"[-–—·•»~/|_丨:【\[(#]")
 
 
@@ -24,7 +24,7 @@ def labels(text: str) -> list[str]:
 
 
 def ends(text: str) -> list[str]:
-    """The last and the first part of a text that separators divide."""
+    """Return the last and the first part of a text that separators divide."""
     parts = _SEPARATOR.split(text) if _SIGN.search(text) else ()
     return [parts[-1].strip(), parts[0].strip()] if len(parts) > 1 else []
 

@@ -8,19 +8,19 @@ from statistics import median
 from peakflow.titles.algorithm.text.affixes import REST
 from peakflow.titles.algorithm.text.normalization import HAN, RUN
 
-# An end recurs in so many titles, and in this share of them. Fewer end alike by chance.
+# An ending must recur in this many titles, and this share of them. Fewer end alike by chance.
 _LEAST_TITLES, _LEAST_SHARE = 10, 0.02
-# A start must be that of this share of all titles, since headlines lead with their subject. An
-# affix also goes on for as long as this share of its titles agree.
+# A start must be shared by this share of all titles, since headlines lead with their subject. An
+# affix is also extended for as long as this share of its titles agree.
 _NEARLY_ALL = 0.9
-# An affix has so many words, and most of its titles as many more. Else they are near-copies.
+# An affix and the rest of a usual title each need this many words, or the titles are near-copies.
 _LEAST_WORDS = 3
 # Titles that end in the same two words, or four Chinese characters, may share a longer end.
 _REVERSED_END = re.compile(rf"{HAN.pattern}{{4}}|\S+ \S+")
 
 
 def bare_affixes(texts: Mapping[int, str]) -> dict[str, list[int]]:
-    """Return the rows of each, from texts by row."""
+    """Return the rows that have each bare affix, given the texts by row."""
     by_end: dict[str, dict[int, str]] = defaultdict(dict)
     for row, text in texts.items():
         if end := _REVERSED_END.match(text[::-1]):

@@ -30,7 +30,7 @@ _MOST_AFFIXES = 500
 # A name is in running use if the text holds it this often for each time that it is an affix. Less
 # would keep the sites that are in the news themselves.
 _RUNNING_USE = 0.2
-# From this ratio it is a word of the table, and stays though its titles share nothing else.
+# Used this many times as often in running text, it is an ordinary word, and is never removed.
 _PLAIN_WORD_USE = 3
 # Cohesion is the mean cosine among an affix's titles over that among all. Titles drawn at random
 # have 1, and those of one subject 2 or more.
@@ -39,7 +39,7 @@ _COHESIVE = 1.5
 _STANDARD_ERRORS = 2.5
 # The titles whose pairs give that error. More would be steadier, in quadratic time.
 _ERROR_TITLES = 1000
-# Cohesion alone makes a subject from this many titles. Fewer are alike too easily, as reprints.
+# Cohesion alone marks a subject only with this many titles. Fewer may be alike as mere reprints.
 _SUBJECT_TITLES = 10
 # If clear boilerplate marks this share of the titles, the feed names its publishers, and a cohesive
 # affix is taken for a publisher with one field. Less would drop more subjects with them.
@@ -73,7 +73,7 @@ class _Affix:
 def with_boilerplate(
     dictionary: Dictionary, texts: Sequence[str], known: frozenset[str] = frozenset()
 ) -> Dictionary:
-    """Add the boilerplate of distinct plain texts. What was `known` stays while it occurs."""
+    """Return the dictionary with these texts' boilerplate, and any `known` that still occurs."""
     texts = texts[:_MOST_TITLES]
     names = frozenset(n for text in texts if known for n in affixes.split_affixes(text, known)[1])
     for _ in range(_PASSES):

@@ -71,7 +71,7 @@ def sample_weights(weights: np.ndarray, rows: int) -> np.ndarray:
 
 
 def repetition(texts: Sequence[str], weights: np.ndarray, rows: int) -> tuple[float, float]:
-    """Measure a priority sample of `rows` rows, taking texts that differ only in numbers for one.
+    """Measure repetition in a sample of `rows` rows. Texts that differ only in numbers are one.
 
     Return the share of the rows that the commonest text holds, and that of the sample which is
     still distinct. A text without words counts for neither.

@@ -11,9 +11,9 @@ from peakflow.titles.algorithm.text.normalization import HAN, without_numbers
 
 _CHINESE, _LATIN = "CJK", "LATIN"
 _CHINESE_OR_KANA = re.compile(f"{HAN.pattern}|[\u3041-\u30fa]")
-# One such letter, as in "α test", is a symbol.
+# A single letter of another script, as in "α test", is only a symbol.
 _OTHER_LETTERS = re.compile(r"[^\W\d_\0-\u036f\u1e00-\u1eff]{2}")
-# Fewer distinct titles, numbers aside, have too few words in common for topics of their own.
+# A language needs this many distinct titles, ignoring numbers, to have topics of its own.
 _LEAST_TITLES = 30
 # A language stands apart if its own titles hold this share of the uses of its words. The English
 # titles of a Chinese feed about software do not, and belong in the same topics.
@@ -21,7 +21,7 @@ _OWN_USE = 0.6
 
 
 def script_of(title: str) -> str:
-    """Name a title's script. Any language borrows Latin names, so another script outranks it."""
+    """Name a title's script. Any other outranks Latin, since all languages borrow Latin names."""
     if title.isascii():
         return _LATIN
     if _CHINESE_OR_KANA.search(title):

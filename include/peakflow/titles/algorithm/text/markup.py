@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from peakflow.titles.algorithm.text.normalization import normalize, shorten
 from peakflow.titles.algorithm.text.scripts import simplify
 
-# Most titles hold none of these, and are spared the rest.
+# Most titles hold none of these characters, and so skip the slower search.
 _SIGN = re.compile(r"[<&@/]|www\.")
 _ENTITY = re.compile(r"&#?\w+;")
 # A lone <T> or <double> is part of the text. HTML shows in an end tag, an attribute or a break.
@@ -15,7 +15,7 @@ _HTML = re.compile(r"</\w+>|<\w+\s+[\w-]+=|<\w+\s*/>|<br>", re.IGNORECASE)
 # HTMLParser raises on marked sections that it does not know.
 _MARKED_SECTION = re.compile(r"<!\[(?:CDATA\[)?|\]\]>")
 _LINK = re.compile(r"(?:https?://|\bwww\.|\b[a-z0-9.-]{1,40}\.[a-z]{2,3}/)[!-~]*", re.ASCII)
-# A Chinese name has no end but a space or a sign, so a longer run is taken for running text.
+# A Chinese @name ends only at a space or a sign, so a longer run is taken for running text.
 _MENTION = re.compile(r"(?:\bRT )?(?<![A-Za-z0-9])@(?:[A-Za-z0-9_]+|[\w-]{1,12}(?![\w-]))")
 # UTF-8 that was read as Windows-1252, such as "â€™" for an apostrophe and "Ã©" for "é".
 _FOLLOWING = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore") + "]"

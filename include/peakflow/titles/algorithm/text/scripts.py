@@ -22,7 +22,7 @@ _RUN_OF_ANY_SCRIPT = regex.compile(
     | (?<![\p{Han}\p{Katakana}\p{Hiragana}ー])\p{Hiragana}[\p{Hiragana}ー]{2,}""",
     regex.VERBOSE | regex.VERSION1,
 )
-# The stems that are kept at hand: a large vocabulary, in a few megabytes.
+# The stems that are cached: a large vocabulary, in a few megabytes.
 _CACHED_STEMS = 50_000
 
 

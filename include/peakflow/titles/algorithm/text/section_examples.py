@@ -1,4 +1,4 @@
-"""The user's sections: a few example titles or words for each."""
+"""Read the user's sections, each of which has a few example titles or words."""
 
 import re
 import tempfile

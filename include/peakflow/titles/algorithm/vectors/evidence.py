@@ -1,4 +1,4 @@
-"""Tell a title that says too little about any topic, and so is unrelated to them all.
+"""Recognise a title that says too little about any topic, and so should get none.
 
 Limits are shares of what the median sampled title has. Chinese titles have more features than
 others, so each of the two kinds has its own limits.
@@ -19,7 +19,7 @@ NO_LIMITS = np.zeros((2, 3))
 
 @dataclass(frozen=True)
 class Evidence:
-    """For each title: its vector's length, that length for its size, and its strongest word."""
+    """Holds each title's vector length, that length for its size, and its strongest word."""
 
     lengths: np.ndarray
     densities: np.ndarray

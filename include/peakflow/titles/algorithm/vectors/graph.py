@@ -18,7 +18,7 @@ MAX_FEATURES = 100_000
 # accident, so they count for less.
 KIND_WEIGHTS = np.array([1.0, 0.85, 0.6, 0.3])
 
-# A higher power lets rare words rule, which suits single stories; a lower one suits broad topics.
+# The power of the IDF. More lets rare words rule, which suits stories; less suits broad topics.
 _IDF_POWER = 0.8
 # Added to each degree, as a share of the mean. Less lets a few near-copies take an eigenvector;
 # more hides small topics.

@@ -1,7 +1,8 @@
 """Put titles into the user's sections with a linear classifier, which is trained on the examples.
 
-It is a ridge regression on a title's TF-IDF features, which gain from many examples, and on its
-point in a semantic space, which makes a few go far. Each night trains it anew, so it cannot drift.
+It is a ridge regression on a title's TF-IDF features, which work best with many examples, and on
+its point in a semantic space, which generalises from few. Each night trains it anew, so it cannot
+drift.
 """
 
 from dataclasses import dataclass, replace
@@ -28,7 +29,8 @@ from peakflow.titles.algorithm.vectors.spectral_embedding import SpectralEmbeddi
 _POINT_WEIGHT = 0.7
 # The most weights, for all features and sections. More would make the model large.
 _MOST_WEIGHTS = 3_000_000
-# The table is cut into subjects, one for two examples, but between so many more than the sections.
+# The table is clustered into one subject per two examples. The subjects outnumber the sections by
+# at least the first number, and at most the second.
 _FEWEST_SPARE_SUBJECTS, _MOST_SPARE_SUBJECTS = 6, 40
 # A subject needs this mean score in some section, times the cube root of a section's examples,
 # since scores grow with those. More leaves more parts of a section as topics of their own.

@@ -8,7 +8,7 @@ from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC
 
 # More trial clusterings make a poor start rarer. Each takes as long as the first.
 _TRIES = 4
-# The K-means steps of a trial. More would bring it closer to rest, which the rounds do anyway.
+# The K-means steps of a trial. More would bring it nearer to convergence, as the rounds do anyway.
 _STEPS = 10
 # The small clusters are only raw material for merging, so they get fewer steps.
 _OVERCLUSTER_STEPS = 5
@@ -47,7 +47,7 @@ def best_centers(vectors: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray
 
 
 def fit(vectors: np.ndarray, weights: np.ndarray, centers: np.ndarray) -> float:
-    """Measure how well the centres serve the vectors. The rounds raise this sum."""
+    """Score how close the vectors are to their nearest centres. The rounds raise this score."""
     return float(weights @ kernel_weight(nearest(vectors, centers)[1]) ** 2)
 
 

@@ -40,17 +40,17 @@ _NEIGHBOR_QUANTILE = 0.8
 _QUANTILE_ROWS = 200
 # The length of the longest feature vector: the most that fits an unsigned byte.
 _MAX_STRENGTH = 255
-# Formulaic titles have very long vectors, so the length of this many features at this quantile of
-# strength is always evidence enough. Fewer would place more small talk.
+# Formulaic titles have very long vectors, which would raise the limits of evidence. So a vector as
+# long as this many features of this quantile always passes. Fewer would place more small talk.
 _AMPLE_FEATURES, _STRONG = 6, 0.9
-# The titles that set the least evidence. More would be steadier and slower.
+# The limits of evidence are measured on this many titles. More would be steadier and slower.
 _CALIBRATION_TITLES = 5000
 # Keeps a zero vector from being divided by zero.
 _LEAST_LENGTH = 1e-12
 
 
 class VectorSpace:
-    """How points that are vectors are compared, and how centres move among them."""
+    """Compares points that are vectors, and moves centres among them."""
 
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         left, right = points.astype(np.float32), others.astype(np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 Centers = list[Any]
 
 NO_TOPIC = -1
-# From this cosine, two points are the same but for rounding.
+# Two points with at least this cosine are the same, apart from rounding.
 SAME_POINT = 0.999
 # A cluster is isolated if no part of it has this cosine with a part of another. A higher value
 # protects more small topics, and more mere fragments of large ones.
@@ -47,7 +47,7 @@ class SimilaritySpace(Protocol):
         """Return one point for each segmented title."""
 
     def without_features(self) -> Self:
-        """Return a space that is quick to send, and that does all but encode."""
+        """Return a copy that cannot encode titles, and so is small enough to send quickly."""
 
     def similarity(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Return all cosines between two sets of points. No value depends on the other rows."""

@@ -6,11 +6,11 @@ from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.vectors.graph import TitleGraph
 from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, project_embeddings, unit
 
-# More axes would part more topics, and make every point larger and slower to compare.
+# More axes would separate more topics, and make every point larger and slower to compare.
 MAX_AXES = 384
 
-# So few titles, in all or per topic, have no structure to find, and each gets an axis of its own.
-# Higher limits would give up on structure that is there.
+# With this few titles, in all or per topic, there is no structure to find, and each title gets an
+# axis of its own. Higher limits would give up on structure that is there.
 _FEW_TITLES, _FEW_PER_TOPIC = 24, 2
 # A title that shares nothing is a topic by itself if it fills this share of the rows. Less makes
 # more topics of one title each.
@@ -37,7 +37,7 @@ _LEAST_DIVISOR = 1e-12
 
 
 class SpectralEmbedding:
-    """The sample's graph, and the space that it gives for any number of topics."""
+    """Builds the sample's graph, and derives from it a space for any number of topics."""
 
     def __init__(
         self, titles: list[str], weights: np.ndarray, embeddings: np.ndarray | None, k: int | None
@@ -97,7 +97,7 @@ def _shares_something(titles: list[str]) -> np.ndarray:
 
 
 def _singletons(unlinked: np.ndarray, weights: np.ndarray, k: int | None) -> np.ndarray:
-    """Mark the titles that share nothing but may be topics: the much repeated, and any k needs."""
+    """Mark titles that share no word but become topics, if much repeated or needed to reach k."""
     chosen = unlinked & (weights > weights.min() if (~unlinked).any() else weights > 1)
     chosen &= weights >= _REPEATED_SHARE * weights.sum()
     wanted = k or (len(unlinked) if unlinked.all() and len(unlinked) <= _FEW_TITLES else 0)
