@@ -46,8 +46,9 @@ def columns_to_export(
     left_out = {name: reason for name, reason in reasons.items() if reason}
     if settings.friends_table:  # a school or an inviter helps to rank, though it is not a feature
         left_out = {n: why for n, why in left_out.items() if not _is_shared(engine, source, n)}
-    copied = [*(name for name in features if name not in left_out), *others, *in_reasons]
-    return list(dict.fromkeys(copied)), left_out
+    kept = [name for name in features if name not in left_out]
+    more = [name for name in dict.fromkeys([*others, *in_reasons]) if name not in kept]
+    return [*kept, *more], left_out
 
 
 def _is_shared(engine: Any, source: SourceTable, name: str) -> bool:
