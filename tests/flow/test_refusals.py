@@ -98,3 +98,9 @@ def test_an_interrupted_run_fails_and_leaves_no_process(peakflow):
         assert "Interrupted" in command.stdout.read().splitlines()[-1]
     assert psutil.wait_procs(jobs, timeout=30)[1] == []
     assert peakflow.tasks("db_to_hdfs")["db_to_hdfs.export"] == "failed"
+
+
+@pytest.mark.parametrize("words", ["show 1", "rollback friend", "export friend_members a.csv"])
+def test_a_day_that_is_none(peakflow, words):
+    refusal = peakflow(*words.split(), "--day", "31/1", fails=True)
+    assert "'31/1' is not a day such as 2026-01-31" in refusal

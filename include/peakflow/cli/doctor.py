@@ -9,9 +9,19 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 from rich.filesize import decimal
 
+from peakflow.cli import airflow_checks, hadoop
+from peakflow.cli.ledgers import ledgers
 from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
 from peakflow.errors import InputError, error_line
+from peakflow.flow import airflow_internals, config, connections
+from peakflow.flow.connections import databases, sources
+from peakflow.flow.session import hive, preflight
+from peakflow.flow.session.site_server import site_server
+from peakflow.pipeline import result_kind
 from peakflow.report.wording import count
+from peakflow.results import ledger_tables, outputs
+from peakflow.results.queries.sizes import output_size
+from peakflow.store.database import connect
 
 
 class Check(NamedTuple):
@@ -22,16 +32,7 @@ class Check(NamedTuple):
     advice: str
 
 
-def add_commands(commands: argparse._SubParsersAction) -> None:
-    command = commands.add_parser("doctor", help="check Java, Spark, connections and storage")
-    command.set_defaults(run=_run_checks)
-
-
 def _checks() -> list[Check]:
-    from peakflow.cli import airflow_checks, hadoop_checks
-    from peakflow.flow import config, connections
-    from peakflow.flow.session import preflight
-
     source, spark = DEFAULT_SOURCE_CONN_ID, connections.DEFAULT_SPARK_CONN_ID
     return [
         Check("Java", _if_spark_starts_here(preflight.java), "Check JAVA_HOME."),
@@ -41,10 +42,10 @@ def _checks() -> list[Check]:
             "Check SPARK_HOME.",
         ),
         Check("Spark master", _master, f"Start it, or correct the connection {spark!r}."),
-        Check("Kerberos", hadoop_checks.login, "Check the KDC, and krb5.conf."),
-        Check("NameNodes", hadoop_checks.namenodes, "Start them, or correct 'webhdfs_default'."),
-        Check("YARN", hadoop_checks.on_yarn, "Check the ResourceManager, and yarn-site.xml."),
-        Check("Kubernetes", hadoop_checks.on_kubernetes, f"Correct the connection {spark!r}."),
+        Check("Kerberos", hadoop.login, "Check the KDC, and krb5.conf."),
+        Check("NameNodes", hadoop.namenodes, "Start them, or correct 'webhdfs_default'."),
+        Check("YARN", hadoop.on_yarn, "Check the ResourceManager, and yarn-site.xml."),
+        Check("Kubernetes", hadoop.on_kubernetes, f"Correct the connection {spark!r}."),
         Check("Spark pool", _pool, "Run `airflow db migrate`."),
         Check("Source", _source, _database_advice(source)),
         Check("Hive metastore", _metastore, "Start it, or correct hive.metastore.uris."),
@@ -71,7 +72,7 @@ def _checks() -> list[Check]:
     ]
 
 
-def _run_checks(_: argparse.Namespace) -> int:
+def run(_: argparse.Namespace) -> int:
     faults = 0
     for name, look, advice in _checks():
         try:
@@ -87,21 +88,13 @@ def _run_checks(_: argparse.Namespace) -> int:
 
 def _if_spark_starts_here(look: Callable[[], str]) -> Callable[[], str | None]:
     def unless_the_site_has_a_server() -> str | None:
-        from peakflow.flow.airflow_internals import find_connection
-        from peakflow.flow.connections import DEFAULT_SPARK_CONN_ID
-        from peakflow.flow.session.site_server import site_server
-
-        spark = find_connection(DEFAULT_SPARK_CONN_ID)
+        spark = airflow_internals.find_connection(connections.DEFAULT_SPARK_CONN_ID)
         return None if spark and site_server(spark) else look()
 
     return unless_the_site_has_a_server
 
 
 def _master() -> str:
-    from peakflow.flow import connections
-    from peakflow.flow.session import preflight
-    from peakflow.flow.session.site_server import site_server
-
     spark = preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID)
     if server := site_server(spark):
         from peakflow.spark.client import session_on
@@ -116,8 +109,6 @@ def _master() -> str:
 
 
 def _pool() -> str:
-    from peakflow.flow import airflow_internals, config
-
     name = config.site().pool
     if (slots := airflow_internals.pool_slots(name)) is None:
         raise InputError(f"There is no pool {name!r}. Run `airflow pools set {name} 2 Spark`.")
@@ -125,20 +116,13 @@ def _pool() -> str:
 
 
 def _database(conn_id: str) -> str:
-    from peakflow.flow.connections import url_of
-    from peakflow.results import ledger_tables
-    from peakflow.store.database import connect
-
-    url = url_of(conn_id)
+    url = connections.url_of(conn_id)
     with connect(url).connect() as connection:
         ledger_tables.exists(connection)
     return sa.make_url(url).set(query={}).render_as_string(hide_password=True)
 
 
 def _source() -> str:
-    from peakflow.flow import connections
-    from peakflow.flow.connections import databases, sources
-
     source = connections.connection(DEFAULT_SOURCE_CONN_ID)
     if databases.has_url(source):
         return _database(source.conn_id)
@@ -147,19 +131,10 @@ def _source() -> str:
 
 
 def _metastore() -> str | None:
-    from peakflow.flow import config
-    from peakflow.flow.session import hive
-
     return hive.check_metastore(config.site().spark_conf)
 
 
 def _output_sizes() -> str | None:
-    from peakflow.cli.ledgers import ledgers
-    from peakflow.flow import config
-    from peakflow.pipeline import result_kind
-    from peakflow.results import outputs
-    from peakflow.results.queries.sizes import output_size
-
     def days_kept(option: str | None) -> int:
         longest = config.site().keep_result_days
         own = config.retention_days(option)

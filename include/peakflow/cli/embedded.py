@@ -15,39 +15,8 @@ from peakflow.core.dag_folder import DAG_FOLDER
 from peakflow.core.version import __version__
 from peakflow.errors import InputError
 
-# Written once, and the user's to edit from then on. Airflow expands the variables.
-_CONFIG = """\
-[peakflow]
-root = $PEAKFLOW_HOME/storage
-cache = $PEAKFLOW_HOME/cache
-pool = peakflow_spark
-
-# Site-wide defaults for a DAG's Params, which the nightly runs use:
-# [peakflow_friend_groups]
-# table = users
-# date_column = created_at
-
-[core]
-dags_folder = $PEAKFLOW_DAGS
-default_timezone = utc
-load_examples = False
-parallelism = 4
-fernet_key = {fernet_key}
-
-[database]
-sql_alchemy_conn = sqlite:///$PEAKFLOW_HOME/airflow/airflow.db?timeout=120
-
-[api]
-host = 127.0.0.1
-secret_key = {secret_key}
-
-[api_auth]
-jwt_secret = {jwt_secret}
-
-[dag_processor]
-parsing_processes = 1
-min_file_process_interval = 120
-"""
+# A home gets one copy, which is the user's to edit from then on. Airflow expands its variables.
+_CONFIG = Path(__file__).with_name("embedded.cfg")
 
 _CONNECTIONS = {
     "peakflow_db": {"conn_type": "sqlite", "host": "$PEAKFLOW_HOME/peakflow.db"},
@@ -97,7 +66,7 @@ def _write_config(file: Path) -> None:
     if not file.exists():
         file.touch(mode=0o600)
         file.write_text(
-            _CONFIG.format(
+            _CONFIG.read_text().format(
                 fernet_key=base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
                 secret_key=secrets.token_hex(32),
                 jwt_secret=secrets.token_hex(64),

@@ -1,29 +1,22 @@
 """The results databases that the command looks in. Each DAG or task group may have its own."""
 
-import argparse
 import logging
 from collections.abc import Callable
 
 import sqlalchemy as sa
 
 from peakflow.errors import InputError, choices, error_line
+from peakflow.flow import connections
+from peakflow.flow.metadata import history
+from peakflow.pipeline import result_kind
+from peakflow.results import outputs
+from peakflow.results.migration import open_results
 
 log = logging.getLogger("peakflow")
 
 
-def add_option(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--conn-id", help="the connection of the results (default: each that a DAG has used)"
-    )
-
-
 def ledgers(conn_id: str | None, must_reach_all: bool = False) -> dict[str, sa.Engine]:
     """Return an engine for each results database, keyed by the first connection that names it."""
-    from peakflow.flow import connections
-    from peakflow.flow.metadata import history
-    from peakflow.pipeline import result_kind
-    from peakflow.results.migration import open_results
-
     conn_ids = [conn_id] if conn_id else history.results_conn_ids()
     engines: dict[str, sa.Engine] = {}
     for each in conn_ids:
@@ -49,8 +42,6 @@ def the_one_with(
     engines: dict[str, sa.Engine], name: str, holds: Callable[[sa.Connection], object]
 ) -> sa.Engine:
     """Return the database for which `holds` is true, or else one that has outputs to suggest."""
-    from peakflow.results import outputs
-
     holding = _matching(engines, holds)
     if len(holding) > 1:
         raise InputError(

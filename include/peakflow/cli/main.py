@@ -1,6 +1,5 @@
-"""Nightly friend groups and headline topics, on Airflow and Spark."""
+"""The entry point of the `peakflow` command, and its answers to errors."""
 
-import argparse
 import gc
 import logging
 import os
@@ -8,45 +7,16 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from importlib import import_module
 
 import sqlalchemy as sa
 
-from peakflow.cli import (
-    corrections,
-    demo,
-    doctor,
-    embedded,
-    load,
-    pack,
-    results,
-    run,
-    show,
-    ui,
-)
-from peakflow.core.version import __version__
+from peakflow.cli import embedded
+from peakflow.cli.arguments import parser
 from peakflow.errors import InputError, error_line
 
 # At Python's 700, a fifth of the time that imports take goes to looking for garbage among them.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-
-
-def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="peakflow", description=__doc__)
-    top.add_argument("--version", action="version", version=f"peakflow {__version__}")
-    top.add_argument(
-        "--airflow-home",
-        type=Path,
-        metavar="FOLDER",
-        help="use this Airflow of yours, not the one embedded under PEAKFLOW_HOME",
-    )
-    commands = top.add_subparsers(
-        title="commands", metavar="COMMAND", dest="command", required=True
-    )
-    for module in (demo, load, run, ui, show, results, corrections, pack, doctor):
-        module.add_commands(commands)
-    commands.add_parser("airflow", help="the Airflow CLI, in this environment", add_help=False)
-    return top
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _airflow(rest)
         if args.command != "ui":
             _connect_to_airflow()
-        status = args.run(args) or 0
+        status = import_module(args.module).run(args) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

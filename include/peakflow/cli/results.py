@@ -1,60 +1,77 @@
-"""`peakflow export`, `runs` and `rollback`: download, list and withdraw published results."""
+"""The commands that read, correct and withdraw published results."""
 
 import argparse
+import getpass
 import pkgutil
-from datetime import date
-from pathlib import Path
+from contextlib import ExitStack
 
 import sqlalchemy as sa
 
 from peakflow.cli import ledgers
 from peakflow.errors import InputError, choices
-from peakflow.report.wording import count, text_table
+from peakflow.flow import config, demo
+from peakflow.flow.connections import sources
+from peakflow.flow.connections.storage import files_for
+from peakflow.flow.metadata.history import paused_notices
+from peakflow.flow.metadata.published import hide_as, name_as, open_lookup
+from peakflow.pipeline import Rollback, answer, find_pipeline, result_kind
+from peakflow.report.wording import count, escape_control_characters, text_table
+from peakflow.results import ledger, outputs
+from peakflow.results.ledger_tables import runs
+from peakflow.results.parquet import parquet_results, write_index
+from peakflow.results.queries.download import download, has_view
+from peakflow.results.queries.lookup import fitting, open_lookups
 
 
-def add_commands(commands: argparse._SubParsersAction) -> None:
-    export = commands.add_parser(
-        "export",
-        help="write a result as CSV or Parquet",
-        description="Write one day of a result view to a .csv or .parquet file.",
+def run(args: argparse.Namespace) -> None:
+    reading = {"show": _show, "export": _download, "runs": _list}
+    changing = {"rollback": _roll_back, "name": _name, "hide": _hide}
+    (reading | changing)[args.command](args)
+
+
+def _show(args: argparse.Namespace) -> None:
+    text = " ".join(args.words)
+    if not text.strip():
+        raise InputError("Give an id or a headline to look up.")
+    with ExitStack() as opened:
+        engines = ledgers.ledgers(args.conn_id).values()
+        connections = [opened.enter_context(engine.connect()) for engine in engines]
+        lookups = fitting(open_lookups(connections, args.output, args.day, open_lookup), text)
+        # Whoever has results of their own doesn't mean the demo's.
+        own = [each for each in lookups if each.result.output not in demo.OUTPUTS] or lookups
+        if len(own) > 1:
+            names = sorted({each.result.output for each in lookups})
+            how = f"--output: {choices(names)}" if len(names) > 1 else "--conn-id"
+            raise InputError(f"{text!r} fits several outputs. Choose one with {how}.")
+        found, result = answer(own[0], text), own[0].result
+    for line in found.lines():
+        print(escape_control_characters(line))
+    print(f"From the output {result.output}, for {result.day}.")
+
+
+def _download(args: argparse.Namespace) -> None:
+    engines = ledgers.ledgers(args.conn_id)
+    engine = ledgers.the_one_with(
+        engines, args.view, lambda each: has_view(each, args.view, result_kind)
     )
-    export.set_defaults(run=_download)
-    export.add_argument("view", metavar="VIEW", help="such as friend_members or title_topics")
-    export.add_argument("file", type=Path, metavar="FILE", help="ends in .csv or .parquet")
-    export.add_argument("--day", type=_day, metavar="YYYY-MM-DD", help="default: the latest")
-    export.add_argument("--replace", action="store_true", help="replace the file if it exists")
-    ledgers.add_option(export)
-
-    runs = commands.add_parser("runs", help="list the results, newest day first")
-    runs.add_argument("--output", help="only this output's")
-    runs.add_argument("--limit", type=int, default=30, help="default: %(default)s")
-    ledgers.add_option(runs)
-    runs.set_defaults(run=_list)
-
-    rollback = commands.add_parser(
-        "rollback",
-        help="withdraw a published result",
-        description="Withdraws a result. If it replaced another for its day, that one returns.",
-    )
-    rollback.add_argument("result", help="a result id, or an output for its latest result")
-    rollback.add_argument("--day", type=date.fromisoformat, help="with an output: this day's")
-    ledgers.add_option(rollback)
-    rollback.set_defaults(run=_roll_back)
+    try:
+        written = download(
+            engine, args.view, args.file, args.day, args.replace, find_kind=result_kind
+        )
+    except OSError as error:
+        raise InputError(f"Can't write {args.file}: {error.strerror or error}.") from None
+    rows = count(written.rows, "row")
+    print(f"Wrote {rows} of {written.view} for {written.day} to {args.file}.")
 
 
 def _list(args: argparse.Namespace) -> None:
-    from peakflow.flow.metadata.history import paused_notices
-    from peakflow.results import ledger, outputs
-    from peakflow.results.ledger_tables import runs
-
-    results, known, used = [], set(), set()
+    results, known = [], set()
     for conn_id, engine in ledgers.ledgers(args.conn_id).items():
         with engine.connect() as connection:
             known.update(outputs.names(connection))
             wanted = [runs.c.output == args.output] if args.output else []
-            for result in ledger.results(connection, *wanted):
-                results.append((result, conn_id))
-                used.add(conn_id)
+            results += [(result, conn_id) for result in ledger.results(connection, *wanted)]
+    used = {conn_id for _, conn_id in results}
     if args.output and args.output not in known:
         raise InputError(f"No output {args.output!r}. Outputs: {choices(sorted(known))}.")
     results.sort(key=lambda each: (each[0].day, each[0].started_at), reverse=True)
@@ -89,12 +106,6 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _roll_back(args: argparse.Namespace) -> None:
-    from peakflow.flow import config
-    from peakflow.flow.connections.storage import files_for
-    from peakflow.pipeline import result_kind
-    from peakflow.results import ledger
-    from peakflow.results.parquet import parquet_results, write_index
-
     engine = ledgers.the_one_with(
         ledgers.ledgers(args.conn_id, must_reach_all=True),
         args.result,
@@ -111,11 +122,6 @@ def _roll_back(args: argparse.Namespace) -> None:
 
 def _prepare_to_return(connection: sa.Connection, withdrawn: sa.Row, returning: sa.Row) -> None:
     """Let the pipeline amend the result that a rollback is about to show again."""
-    from peakflow.flow.connections.sources import source_engine
-    from peakflow.flow.connections.storage import files_for
-    from peakflow.pipeline import Rollback, find_pipeline, result_kind
-    from peakflow.results import outputs
-
     owner = outputs.owner(connection, withdrawn.output)
     assert owner is not None
     if amend := find_pipeline(owner.pipeline).before_rollback:
@@ -125,32 +131,27 @@ def _prepare_to_return(connection: sa.Connection, withdrawn: sa.Row, returning: 
             owner.id_kind,
             withdrawn,
             returning,
-            source=lambda: source_engine(owner.source_conn_id),
+            source=lambda: sources.source_engine(owner.source_conn_id),
             files=lambda: files_for(returning.parquet_folder),
         )
         pkgutil.resolve_name(amend)(rollback)
 
 
-def _day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a day such as 2026-01-31") from None
+def _name(args: argparse.Namespace) -> None:
+    name_as(getpass.getuser(), _engine(args), args.output, args.id, args.name)
+    subject = f"Id {args.id} of {args.output}"
+    print(f"{subject} has no pinned name." if args.clear else f"{subject} is now {args.name!r}.")
 
 
-def _download(args: argparse.Namespace) -> None:
-    from peakflow.pipeline import result_kind
-    from peakflow.results.queries.download import download, has_view
+def _hide(args: argparse.Namespace) -> None:
+    hide_as(getpass.getuser(), _engine(args), args.output, args.id, not args.clear)
+    print(f"Id {args.id} of {args.output} is {'not hidden' if args.clear else 'now hidden'}.")
 
-    engines = ledgers.ledgers(args.conn_id)
-    engine = ledgers.the_one_with(
-        engines, args.view, lambda each: has_view(each, args.view, result_kind)
+
+def _engine(args: argparse.Namespace) -> sa.Engine:
+    """Return the results database that holds the output."""
+    return ledgers.the_one_with(
+        ledgers.ledgers(args.conn_id, must_reach_all=True),
+        args.output,
+        lambda connection: outputs.owner(connection, args.output),
     )
-    try:
-        written = download(
-            engine, args.view, args.file, args.day, args.replace, find_kind=result_kind
-        )
-    except OSError as error:
-        raise InputError(f"Can't write {args.file}: {error.strerror or error}.") from None
-    rows = count(written.rows, "row")
-    print(f"Wrote {rows} of {written.view} for {written.day} to {args.file}.")

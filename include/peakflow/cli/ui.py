@@ -13,6 +13,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 from peakflow.errors import InputError
 
 # `airflow standalone` would also open log servers on every interface.
@@ -24,13 +26,7 @@ _SERVICES = {
 }
 
 
-def add_commands(commands: argparse._SubParsersAction) -> None:
-    command = commands.add_parser("ui", help="start Airflow with its scheduler on this machine")
-    command.add_argument("--port", type=int, default=8080, help="default: %(default)s")
-    command.set_defaults(run=_serve)
-
-
-def _serve(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> None:
     if args.airflow_home:
         raise InputError("`peakflow ui` starts the embedded Airflow. Leave out --airflow-home.")
     if _listening(args.port):
@@ -74,8 +70,6 @@ def _admin_password(file: Path) -> str:
 
 @contextlib.contextmanager
 def _service(arguments: list[str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
-    import psutil
-
     log.parent.mkdir(exist_ok=True)
     with log.open("w") as output:
         command = [sys.executable, "-m", "airflow", *arguments]
@@ -84,10 +78,8 @@ def _service(arguments: list[str], log: Path) -> Iterator[subprocess.Popen[bytes
         yield process
     finally:
         if process.poll() is None:
-            family = [
-                psutil.Process(process.pid),
-                *psutil.Process(process.pid).children(recursive=True),
-            ]
+            service = psutil.Process(process.pid)
+            family = [service, *service.children(recursive=True)]
             process.terminate()
             for survivor in psutil.wait_procs(family, timeout=10)[1]:
                 with contextlib.suppress(psutil.NoSuchProcess):

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from peakflow.samples.community import users
 
+_PAIRS_A_USER = 6  # so that a user has a dozen friends, on average
 _CIRCLE = 120  # users in a circle, on average
 _WITHIN_CIRCLE = 0.75  # the share of invitations that stay in the circle
 _TAIL = 1.6  # the Pareto index of how sociable users are; real sites have about 1 to 2
@@ -14,12 +15,12 @@ _SPARE_INVITATIONS = 1.8  # since many repeat a pair
 _ACTIVE_DAYS = 2.0  # the mean time from the start of a user's active period to a friendship
 
 
-def friendships(rows: int, seed: int, last_day: date, pairs_a_user: float = 6) -> pa.Table:
+def friendships(rows: int, seed: int, last_day: date) -> pa.Table:
     """Generate id, friend_id and created_at, once for each pair, among the same seed's `users`."""
     people, random = users(rows, seed, last_day), np.random.default_rng([seed, 1])
     reputation = people["reputation"].fill_null(1).to_numpy()
     sociability = (1 + random.pareto(_TAIL, rows)) * np.log(reputation + 10)
-    wanted = round(rows * pairs_a_user)
+    wanted = rows * _PAIRS_A_USER
     first, second = _invitations(sociability, round(wanted * _SPARE_INVITATIONS), random)
     codes = np.sort((np.minimum(first, second) * rows + np.maximum(first, second))[first != second])
     codes = random.permutation(codes[np.diff(codes, prepend=-1) != 0])[:wanted]

@@ -1,6 +1,8 @@
 """The Airflow plugin. Every Airflow process loads it, so it imports little."""
 
+import asyncio
 import os
+from contextlib import nullcontext
 from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
@@ -16,9 +18,19 @@ async def _pages(scope: Any, receive: Any, send: Any) -> None:
 
 
 def _single_writer(app: Any) -> Any:
-    from peakflow.ui.single_writer import SingleWriter
+    """Return ASGI middleware that serves the requests that may write one after another.
 
-    return SingleWriter(app)
+    Airflow's API server writes its audit log on the event loop. If another request holds SQLite's
+    write lock, that request needs the same loop to commit, so both wait until one fails. The
+    trigger form of a paused DAG sends two such requests at once.
+    """
+    writing = asyncio.Lock()
+
+    async def serve(scope: Any, receive: Any, send: Any) -> None:
+        async with nullcontext() if scope.get("method", "GET") == "GET" else writing:
+            await app(scope, receive, send)
+
+    return serve
 
 
 # Both tabs share a link, as Airflow keeps the open tab when you go from a DAG to one of its runs.

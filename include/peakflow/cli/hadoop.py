@@ -1,6 +1,9 @@
-"""The doctor's checks of YARN, Kubernetes, Kerberos and HDFS's NameNodes."""
+"""`peakflow pack`, and the doctor's checks of YARN, Kubernetes, Kerberos and HDFS's NameNodes."""
+
+import argparse
 
 from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
+from peakflow.errors import InputError, error_line
 from peakflow.flow import config, connections
 from peakflow.flow.airflow_internals import find_connection
 from peakflow.flow.connections import kerberos
@@ -9,6 +12,14 @@ from peakflow.flow.session import cluster, preflight, scripts
 from peakflow.flow.session import yarn_environment as packs
 from peakflow.flow.session.site_server import site_server
 from peakflow.flow.session.submission import Submission
+
+
+def run(_: argparse.Namespace) -> None:
+    """Put this machine's Python and Spark where YARN's containers find them."""
+    try:
+        print(f"Jobs on YARN will run with {packs.pack()}")
+    except OSError as error:
+        raise InputError(error_line(error)) from None
 
 
 def login() -> str | None:
