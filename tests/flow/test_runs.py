@@ -116,3 +116,25 @@ def test_a_failed_gate_publishes_nothing_and_says_how_to_override_it(peakflow):
     assert "max_unclustered=1" in output.splitlines()[-1]
     assert "Report: " in output
     assert peakflow.tasks("friend_groups")["publish"] == "upstream_failed"
+
+
+def test_an_emptied_table_is_marked_held_back_even_if_its_settings_are_now_refused(peakflow):
+    peakflow.load("reloaded", {"id": range(40), "views": [1, 2, 30, 40] * 10})
+    params = "table=reloaded", "feature_columns=views", "output=held", "recommendations=0"
+    peakflow("run", "friend_groups", *params)
+    peakflow.query("DELETE FROM reloaded")
+    peakflow("run", "friend_groups", *params, fails=True)
+    peakflow.query(
+        """UPDATE xcom SET value = json_set(value, '$.settings.since_removed', 1)
+        WHERE json_extract(value, '$.settings.output') = 'held'""",
+        AIRFLOW,
+    )
+    code = """
+import json
+from peakflow.flow.metadata.published import trouble_of
+from peakflow.results import ledger
+from peakflow.store.database import connect
+with connect(URL).connect() as connection:
+    print(json.dumps(trouble_of(ledger.published(connection, "held")[0]).label))
+"""
+    assert peakflow.python(f"URL = 'sqlite:///{peakflow.home}/peakflow.db'{code}") == "Held back"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 
+from peakflow.flow.metadata.published import published_findings
 from peakflow.pipeline import answer, result_kind
 from peakflow.report.findings import Findings
 from peakflow.report.verdict import verdict
@@ -10,7 +11,10 @@ from peakflow.results import ledger
 from peakflow.results.corrections import pin_name, set_hidden
 from peakflow.results.queries.members import Members
 from peakflow.results.queries.status import ResultStatus
+from peakflow.storage.files import LocalFiles
+from peakflow.storage.summary_files import summary_location
 from peakflow.store.database import connect
+from peakflow.summaries import ExportSummary
 from peakflow.titles.pipeline import TITLE_TOPICS
 from tests.report.summaries import lines
 from tests.report.test_page import Page
@@ -190,3 +194,13 @@ def test_hidden_and_miscellaneous_topics_are_folded_and_never_new_or_rising(data
     assert "rest" not in lead and "tips" not in lead
     assert "rest miscellaneous 99" in folded and "tips hidden 80" in folded
     assert "new on" not in folded
+
+
+def test_a_result_whose_run_has_a_damaged_summary_is_shown_from_its_tables(database_url, tmp_path):
+    publish(database_url, "2026-01-01", ["a", "b"])
+    query(database_url, f"UPDATE peakflow_runs SET folder = '{tmp_path}'")
+    LocalFiles().write(summary_location(str(tmp_path), ExportSummary), b'{"table": "ti')
+    with connect(database_url).connect() as connection:
+        findings = published_findings(look_into(database_url, connection))
+    assert not findings.has_files
+    assert "2 titles fall into 2 topics." in Page(findings).text

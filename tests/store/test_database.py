@@ -7,6 +7,9 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from peakflow.pipeline import result_kind
+from peakflow.results import retention
+from peakflow.results.queries.download import download
 from peakflow.store import ddl
 from peakflow.store.database import connect, exclusive
 from tests.results.results import Draft, publish, query, topics
@@ -116,3 +119,21 @@ def test_a_redefined_view_keeps_what_an_administrator_has_set(database_url):
         ddl.extend_views(connection, {"v": table.select()})
         assert ddl.column_names(connection, "v") == ["id", "x"]
     assert before and query(database_url, settings) == before
+
+
+@pytest.mark.databases("postgresql")
+def test_a_statement_timeout_cancels_neither_a_download_nor_retention(database_url, tmp_path):
+    for day in (1, 2, 3):
+        publish(database_url, f"2026-01-0{day}", ["a"])
+    execute(
+        database_url,
+        f"""ALTER VIEW title_members RENAME TO quick;
+        CREATE VIEW title_members AS SELECT quick.* FROM quick, pg_sleep(1.2);
+        CREATE RULE slow AS ON DELETE TO peakflow_title_members DO ALSO SELECT pg_sleep(1.2);
+        CREATE RULE slow AS ON DELETE TO peakflow_title_clusters DO ALSO SELECT pg_sleep(1.2);
+        ALTER DATABASE {sa.make_url(database_url).database} SET statement_timeout = '1s'""",
+    )
+    engine = connect(database_url)
+    assert download(engine, "title_members", tmp_path / "a.csv", find_kind=result_kind).rows == 1
+    assert retention.expire_table(engine, "title", "members", 0, result_kind) == 1
+    assert retention.expire_results(engine, "title", 0, result_kind) == 1

@@ -36,12 +36,14 @@ def read_corrections(connection: sa.Connection, output: str) -> Corrections:
 
 def pin_name(
     engine: sa.Engine, output: str, stable_id: int, name: str | None, find_kind: FindKind
-) -> None:
-    """Pin a name to a cluster or a story. None removes the pin, and restores the own names."""
+) -> str | None:
+    """Pin a name to a cluster or a story, and return the one pinned before. None unpins."""
     values = None if name is None else {"name": _checked(name)}
     with exclusive(engine) as connection:
         tables = outputs.tables_of(connection, output, find_kind)
+        before = read_corrections(connection, output).names.get(stable_id)
         _replace(connection, tables, pinned_names, stable_id, values)
+    return before
 
 
 def set_hidden(

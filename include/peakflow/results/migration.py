@@ -37,7 +37,8 @@ def _is_old(connection: sa.Connection) -> bool:
 def _upgrade(connection: sa.Connection, find_kind: FindKind) -> None:
     log.info("Upgrading the result tables to schema version %s.", SCHEMA_VERSION)
     if "dag_id" in ddl.column_names(connection, ledger_tables.outputs.name):
-        _rename_owner_column(connection)
+        # In schema 1, each pipeline was one DAG of that name.
+        connection.exec_driver_sql("ALTER TABLE peakflow_outputs RENAME COLUMN dag_id TO pipeline")
     ddl.extend_tables(connection, ledger_tables.metadata)
     for output in outputs.names(connection):
         try:
@@ -48,8 +49,3 @@ def _upgrade(connection: sa.Connection, find_kind: FindKind) -> None:
         else:
             outputs.bring_up_to_date(connection, tables)
     connection.execute(versions.update().values(version=SCHEMA_VERSION))
-
-
-def _rename_owner_column(connection: sa.Connection) -> None:
-    """Rename schema 1's `dag_id` to `pipeline`. Each pipeline was then one DAG of that name."""
-    connection.exec_driver_sql("ALTER TABLE peakflow_outputs RENAME COLUMN dag_id TO pipeline")

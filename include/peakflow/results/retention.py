@@ -16,7 +16,7 @@ from peakflow.results.parquet import output_folder, write_index
 from peakflow.results.tables import FindKind
 from peakflow.storage.files import MODELS, Files, locate, model_of
 from peakflow.storage.summary_files import read_summary, write_summary
-from peakflow.store.database import exclusive
+from peakflow.store.database import allow_long_statements, exclusive
 from peakflow.summaries import ExportSummary, PreviousSummary, Summary
 
 # A model may hold rows of its own night, and of this many nights before it.
@@ -70,6 +70,7 @@ def expire_results(engine: sa.Engine, output: str, days: int, find_kind: FindKin
         removed = ledger.results(connection, mine, runs.c.status.in_(_DISCARDED), with_rows)
     for result in removed:
         with engine.begin() as connection:
+            allow_long_statements(connection)
             for table in (parts, *tables.metadata.tables.values()):
                 connection.execute(table.delete().where(table.c.result_id == result.result_id))
     return len(removed)
@@ -88,6 +89,7 @@ def expire_table(engine: sa.Engine, output: str, name: str, days: int, find_kind
     due = [r for r in results if r.day not in kept and name not in (r.removed_tables or ())]
     for result in due:
         with engine.begin() as connection:
+            allow_long_statements(connection)
             connection.execute(table.delete().where(table.c.result_id == result.result_id))
             removed = [*(result.removed_tables or ()), name]
             mine = runs.c.result_id == result.result_id

@@ -78,11 +78,8 @@ class ResultTables:
         self._views = Views(
             output, f"{kind.cluster_noun}_id", self.clusters, self.merges, self.schema.can_hide
         )
-
-    @property
-    def shown_clusters(self) -> sa.Subquery:
-        """Return the clusters as readers see them: with pinned names, and without quiet ones."""
-        return self._views.shown_clusters
+        # The clusters as readers see them: with pinned names, and without quiet ones.
+        self.shown_clusters = self._views.shown_clusters()
 
     def described_by(self, column: str | None) -> sa.FromClause:
         """Return the shown clusters, or the subclusters that a column of `members` refers to."""

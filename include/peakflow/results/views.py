@@ -5,7 +5,6 @@ read. So a backfill, a rerun or a rollback of one day leaves every other day tru
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,7 +34,6 @@ class Views:
         newest = sa.select(sa.func.max(days.c.day)).where(self.published(days))
         return self.published() & (runs.c.day == newest.scalar_subquery())
 
-    @cached_property
     def shown_clusters(self) -> sa.Subquery:
         """Return the clusters table without the quiet clusters, and with the pinned names."""
         table = self.clusters

@@ -13,7 +13,7 @@ from peakflow.errors import InputError
 from peakflow.intake.load import load_rows
 from peakflow.pipeline import answer, result_kind
 from peakflow.results import ledger
-from peakflow.results.queries.lookup import Lookup
+from peakflow.results.queries.lookup import Lookup, fitting
 from peakflow.results.queries.members import PAGE_ROWS, Filter, Members
 from peakflow.results.queries.source_rows import CHANGED, GONE, UNREADABLE
 from peakflow.store.database import connect
@@ -122,6 +122,11 @@ def test_numbered_customers_come_with_their_own_key_and_can_be_filtered(database
         with pytest.raises(InputError, match="cannot be filtered by 'secret'"):
             keys("", "secret", "x")
 
+        assert lookup.member(" 5575-cD ").id == 2
+        for no_key in ("y", "Monthly", "5575", "\0"):
+            with pytest.raises(InputError, match="No row has the id"):
+                lookup.member(no_key)
+
 
 def test_a_text_id_is_found_in_any_letter_case_and_an_exact_one_wins(database_url):
     draft = Draft(database_url, "2026-01-01", ["a"], kind="text")
@@ -189,3 +194,18 @@ def test_a_page_reads_only_its_own_part_of_an_index(database_url):
     assert [step[-1].partition("USING ")[2] for step in plan] == [
         "COVERING INDEX peakflow_title_members_by_cluster (result_id=? AND cluster=? AND id>?)"
     ]
+
+
+def test_a_lookup_takes_neither_a_number_nor_a_shared_value_for_a_key(database_url):
+    codes = ["twin", "TWIN", *(f"code {at}" for at in range(18))]
+    customers = {"account_id": range(101, 121), "code_id": codes}
+    load_rows(connect(database_url), "titles", pa.table(customers))
+    draft = Draft(database_url, "2026-01-01", ["a"])
+    write_rows(database_url, draft.publication, "members", [(at, 0) for at in range(1, 21)])
+    draft.publish()
+    with connect(database_url).connect() as connection:
+        [lookup] = fitting([look_into(database_url, connection)], "code 0")
+        assert lookup.member("code 0").id == 3
+        for doubtful in ("101", "twin"):
+            with pytest.raises(InputError, match="No row has the id"):
+                lookup.member(doubtful)

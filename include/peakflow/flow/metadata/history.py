@@ -35,10 +35,14 @@ class PipelineRun:
     prepare_id: str
 
     @cached_property
+    def prepared(self) -> dict[str, Any]:
+        """Return the request as it was stored, even if the pipeline would now refuse it."""
+        return _prepared(self.dag_run.dag_id, self.dag_run.run_id, self.prepare_id)
+
+    @cached_property
     def run(self) -> Run | None:
         """Return the prepared run, or None until `prepare` has succeeded."""
-        prepared = _prepared(self.dag_run.dag_id, self.dag_run.run_id, self.prepare_id)
-        return Run(load_request(prepared)) if prepared else None
+        return Run(load_request(self.prepared)) if self.prepared else None
 
     @property
     def tasks(self) -> dict[str, str | None]:
@@ -97,7 +101,7 @@ def recent_runs(dag_id: str, prepare_id: str) -> list[ListedRun]:
     """Return the recent runs, newest day first, with their tables, outputs and outcomes."""
     listed, zone = [], ZoneInfo(config.timezone())
     runs = airflow_internals.recent_runs(dag_id, _RECENT_RUNS)
-    requests = {run.run_id: _prepared(dag_id, run.run_id, prepare_id) or {} for run in runs}
+    requests = {run.run_id: _prepared(dag_id, run.run_id, prepare_id) for run in runs}
     statuses = _result_statuses(list(filter(None, requests.values())))
     for run in runs:
         prepared, status = requests[run.run_id], statuses.get(run.run_id)
@@ -140,10 +144,10 @@ def group_of(prepare_id: str) -> str:
     return prepare_id.removesuffix(PREPARE).removesuffix(".")
 
 
-def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any] | None:
-    """Return the request that `prepare` pushed to XCom, or None if it pushed none."""
+def _prepared(dag_id: str, run_id: str, prepare_id: str) -> dict[str, Any]:
+    """Return the request that `prepare` pushed to XCom. It is empty if none was pushed."""
     returned = airflow_internals.xcom(dag_id, run_id, prepare_id, _RETURN_VALUE)
-    return returned if returned and "pipeline" in returned else None
+    return returned if returned and "pipeline" in returned else {}
 
 
 def prepare_tasks(dag_id: str) -> list[str]:

@@ -19,13 +19,14 @@ from peakflow.flow.metadata.history import PipelineRun, prepare_task_of, runs_si
 from peakflow.pipeline import find_pipeline, result_kind
 from peakflow.report.findings import Findings
 from peakflow.results import ledger
-from peakflow.results.corrections import pin_name, read_corrections, set_hidden
+from peakflow.results.corrections import pin_name, set_hidden
 from peakflow.results.ledger import Result
 from peakflow.results.queries.lookup import Lookup
 from peakflow.storage.files import model_of
-from peakflow.summaries import CheckSummary, Cluster, ResultSummary
+from peakflow.summaries import Cluster, ResultSummary
 
 _TIME_FOR_A_RUN = timedelta(hours=6)  # a night's result is expected by the start of the working day
+_GATE_TASKS = ("check", "has_rows")  # the second holds back a table that has been emptied
 
 
 def open_lookup(connection: sa.Connection, result: Result) -> Lookup:
@@ -96,7 +97,7 @@ def stored_findings(lookup: Lookup) -> Findings:
 def published_findings(lookup: Lookup) -> Findings:
     """Return a result's whole report while its run's files are there, and else the stored one."""
     stored = stored_findings(lookup)
-    with suppress(InputError, OSError):
+    with suppress(ValueError, OSError):  # a damaged summary raises a ValueError
         whole = Findings.read(stored.request, stored.pipeline, files_for(lookup.result.folder))
         if whole.result and whole.result.stamp == lookup.result.stamp:  # differs after a clearing
             return replace(whole, status=stored.status)
@@ -105,13 +106,13 @@ def published_findings(lookup: Lookup) -> Findings:
 
 def trouble_of(latest: Result) -> Trouble | None:
     """Return a warning if an output's last run has failed, or if a newer result is overdue."""
-    prepare_id = prepare_task_of(latest.dag_id, latest.task_group)
+    prepare_id, latest_day = prepare_task_of(latest.dag_id, latest.task_group), str(latest.day)
     for shown in runs_since(latest.dag_id, latest.run_id, prepare_id) if prepare_id else ():
-        request = shown.run.request if shown.run else None
-        if request and request.settings.publish and request.settings.output == latest.output:
-            if request.day >= latest.day and shown.failed_task:
-                return _failure(shown, request)
-            if request.day >= latest.day and shown.is_going:
+        settings, day = shown.prepared.get("settings", {}), shown.prepared.get("day", "")
+        if settings.get("publish") and settings["output"] == latest.output and day >= latest_day:
+            if shown.failed_task:
+                return _failure(shown, day)
+            if shown.is_going:
                 break
     next_day = datetime.combine(latest.day + timedelta(days=1), time(), ZoneInfo(config.timezone()))
     due = airflow_internals.first_scheduled_run(latest.dag_id, next_day)
@@ -121,19 +122,16 @@ def trouble_of(latest: Result) -> Trouble | None:
     return Trouble("Overdue", f"A newer result was due on {due:%Y-%m-%d at %H:%M} UTC.{paused}")
 
 
-def _failure(shown: PipelineRun, request: Request) -> Trouble:
+def _failure(shown: PipelineRun, day: str) -> Trouble:
     step = (shown.failed_task or "").rpartition(".")[2]
-    label = "Held back" if step == CheckSummary.step and shown.cause else "Last run failed"
-    sentence = f"The run for {request.day} stopped at {step}. {shown.cause or ''}"
-    return Trouble(label, sentence.strip(), request.run_id)
+    label = "Held back" if step in _GATE_TASKS and shown.cause else "Last run failed"
+    sentence = f"The run for {day} stopped at {step}. {shown.cause or ''}"
+    return Trouble(label, sentence.strip(), shown.dag_run.run_id)
 
 
 def name_as(user: str, engine: sa.Engine, output: str, stable_id: int, name: str | None) -> None:
     """Pin or unpin a name, and record who did so in Airflow's audit log."""
-    with engine.connect() as connection:
-        is_known = ledger.published(connection, output)
-        before = read_corrections(connection, output).names.get(stable_id) if is_known else None
-    pin_name(engine, output, stable_id, name, result_kind)
+    before = pin_name(engine, output, stable_id, name, result_kind)
     _audit("peakflow_name", user, engine, output, id=stable_id, name=name, previous_name=before)
 
 

@@ -21,6 +21,7 @@ from peakflow.core.names import fold, match
 from peakflow.errors import InputError, choices
 from peakflow.results import ledger, outputs
 from peakflow.results.tables import FindKind, Query
+from peakflow.store.database import allow_long_statements
 
 _BATCH_ROWS = 50_000
 _LATEST = "_latest"
@@ -122,6 +123,7 @@ def _batches(
     connection: sa.Connection, source: sa.TableClause, day: date, schema: pa.Schema
 ) -> Iterator[pa.RecordBatch]:
     """Yield a day's rows from one query, so that a result published meanwhile cannot mix in."""
+    allow_long_statements(connection)
     order = [source.c[1], *(column for column in source.c if column.name == "position")]
     query = source.select().where(source.c.day == day).order_by(*order)
     with connection.execution_options(yield_per=_BATCH_ROWS).execute(query) as result:

@@ -82,8 +82,16 @@ class Lookup:
         return alike[0] if len(alike) == 1 else None
 
     def member(self, text: str) -> sa.Row[Any]:
+        """Return the member with this id, or else with this key in the source table.
+
+        A bare number is only ever an id, since a key that is a number could be another row's id.
+        """
         self.require("members")
-        if (member := self.find_member(text)) is None:
+        member = self.find_member(text)
+        if member is None and not (WHOLE_NUMBER.fullmatch(text) or _UNSTORABLE.search(text)):
+            row_id = self.source.id_with_key(text.strip())
+            member = None if row_id is None else self.find_member(row_id)
+        if member is None:
             raise InputError(f"No row has the id {text!r} in the result for {self.result.day}.")
         return member
 
@@ -134,7 +142,10 @@ def fitting(lookups: list[Lookup], text: str) -> list[Lookup]:
     """Return the results that contain this id, or accept free text.
 
     An id wins over free text, and a result that knows only ids wins over one that takes both.
+    A lone result is always returned, since it may also know the row by a key in its source.
     """
+    if len(lookups) == 1:
+        return lookups
     take_text = [each for each in lookups if each.tables.schema.places_text]
     for candidates in ([each for each in lookups if each not in take_text], take_text):
         if holding := [each for each in candidates if each.find_member(text)]:

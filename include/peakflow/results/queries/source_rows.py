@@ -68,6 +68,18 @@ class SourceRows:
             ]
         return []
 
+    def id_with_key(self, text: str) -> str | None:
+        """Return the id of the one row that has this text, in any case, in one of its own keys."""
+        with self._noting_failure():
+            if keys := list(filter(self._tells_rows_apart, self.key_columns())):
+                values = (sa.func.lower(sa.cast(quoted(name), sa.Text)) for name in keys)
+                is_match = sa.or_(*(value == sa.func.lower(text) for value in values))
+                query = self._table.select(self._value(self.id_column)).where(is_match).limit(2)
+                with self._engine.connect() as connection:
+                    ids = connection.scalars(query).all()
+                return str(as_id(ids[0], self.owner.id_kind)) if len(ids) == 1 else None
+        return None
+
     def _tells_rows_apart(self, column: str) -> bool:
         values = self._table.first_values(self._engine, column, _KEY_SAMPLE) or ()
         are_labels = all(isinstance(value, str | int) for value in values)
