@@ -7,7 +7,9 @@ Spark is needed.
 
 from __future__ import annotations
 
+import gc
 import pickle
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -43,7 +45,12 @@ class SparkPlan:
     def frame(self, schema: Any) -> DataFrame:
         """Return the rows as a DataFrame with this Spark schema."""
         work = self.work
-        return self.source().mapInArrow(lambda batches: iter(work(batches)), schema)
+
+        def in_task(batches: Batches) -> Batches:
+            _freeze_imports(len(sys.modules))
+            return iter(work(batches))
+
+        return self.source().mapInArrow(in_task, schema)
 
 
 @dataclass(frozen=True)
@@ -192,6 +199,16 @@ def serialize(batch: pa.RecordBatch) -> pa.Array:
 
 def deserialize(content: pa.BinaryScalar) -> pa.RecordBatch:
     return pa.ipc.open_stream(content.as_buffer()).read_next_batch()
+
+
+@cache
+def _freeze_imports(modules: int) -> None:
+    """Hide what a worker has imported from the garbage collector, once for each count of modules.
+
+    PySpark collects garbage after every task. Going through the objects of pandas, SciPy and
+    scikit-learn each time would take as long as all the tasks' own work.
+    """
+    gc.freeze()
 
 
 def _serialized(batches: Batches) -> Batches:
