@@ -17,7 +17,7 @@ DATABASE = "PEER_DATABASE"  # the variable with the JDBC options
 
 def users(rows: DataFrame, k: int) -> tuple[KMeans, DataFrame]:
     assembler = VectorAssembler(inputCols=rows.drop("id").columns, outputCol="features")
-    return KMeans(k=k, seed=1), assembler.transform(rows)
+    return KMeans(k=k, seed=1), assembler.transform(rows.fillna(0))
 
 
 def titles(rows: DataFrame, k: int) -> tuple[KMeans, DataFrame]:
