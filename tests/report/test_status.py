@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import date
 
+import pytest
+
 from peakflow.flow.metadata.published import published_findings
 from peakflow.pipeline import answer, result_kind
 from peakflow.report.findings import Findings
@@ -196,6 +198,7 @@ def test_hidden_and_miscellaneous_topics_are_folded_and_never_new_or_rising(data
     assert "new on" not in folded
 
 
+@pytest.mark.filterwarnings("error::sqlalchemy.exc.SAWarning")
 def test_a_result_whose_run_has_a_damaged_summary_is_shown_from_its_tables(database_url, tmp_path):
     publish(database_url, "2026-01-01", ["a", "b"])
     query(database_url, f"UPDATE peakflow_runs SET folder = '{tmp_path}'")

@@ -53,6 +53,7 @@ def connect(url: str) -> sa.Engine:
         hide_parameters=True,
         connect_args=options,
         isolation_level=isolation,
+        enable_from_linting=False,  # on MySQL, it warns that any chain of joins is a cross join
     )
 
 
