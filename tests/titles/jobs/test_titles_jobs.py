@@ -95,15 +95,15 @@ def test_passes_share_the_rounds_and_stop_at_the_cap(site):
 def test_a_retry_resumes_at_the_last_whole_round(site, monkeypatch):
     request = load(site, TITLES, k=6)
     site.run(request, *START)
-    run_round, started = kmeans._Loop.run_round, []
+    run_round, started = kmeans._run_round, []
 
-    def fail_once(loop, number):
+    def fail_once(step, loop, number):
         started.append(number)
         if started == [1, 2]:
             raise OSError("lost the driver")
-        return run_round(loop, number)
+        return run_round(step, loop, number)
 
-    monkeypatch.setattr(kmeans._Loop, "run_round", fail_once)
+    monkeypatch.setattr(kmeans, "_run_round", fail_once)
     with pytest.raises(OSError, match="lost the driver"):
         site.run(request, "kmeans")
     site.run(request, "kmeans", "stories")

@@ -1,9 +1,7 @@
 """The title topics' method as a scikit-learn estimator, on the same code as the Spark jobs."""
 
-import operator
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -21,11 +19,11 @@ from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.titles.algorithm.clustering.initialization import initial_model
-from peakflow.titles.algorithm.clustering.rounds import Tally, next_centers, tally
+from peakflow.titles.algorithm.clustering.rounds import Loop, Tally, tally, total_of
 from peakflow.titles.algorithm.clustering.sample import Sample
 from peakflow.titles.algorithm.description.topics import TopicSample, topic_sample_cap
 from peakflow.titles.algorithm.matching import similarity
-from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel
+from peakflow.titles.algorithm.model import BATCH_TITLES, TopicModel, in_batches
 from peakflow.titles.algorithm.night import end_night
 from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.state import TopicState
@@ -185,19 +183,14 @@ class TitleTopics(ClusterMixin, BaseEstimator):
         def tally_all(centers: Centers, previous: Centers) -> Tally:
             starts = range(0, len(block.points), BATCH_TITLES)
             batches = (block[at : at + BATCH_TITLES] for at in starts)
-            return reduce(operator.add, (tally(model.space, b, centers, previous) for b in batches))
+            return total_of(tally(model.space, batch, centers, previous) for batch in batches)
 
-        previous: Centers = []
-        centers, moved = model.centers, []
-        for _ in range(max_iterations):
-            total = tally_all(centers, previous)
-            moved.append(total.moved)
-            previous = centers
-            centers = next_centers(model, centers, total, lambda: block[: distinct.SAMPLE_CAP])
-            if centers == previous:
-                break
-        self.n_iter_, self.converged_, self.moved_ = len(moved), centers == previous, moved
-        return model.with_centers(centers, tally_all(centers, []).sizes)
+        loop = Loop(model, tally_all, lambda: block[: distinct.SAMPLE_CAP], model.centers, [])
+        moved: list[int] = []
+        while len(moved) < max_iterations and not loop.converged:
+            moved.append(loop.run_round().moved)
+        self.n_iter_, self.converged_, self.moved_ = len(moved), loop.converged, moved
+        return loop.finish()[0]
 
 
 def _titles(X: Any) -> list[str]:
@@ -242,13 +235,7 @@ def _stories(
 
 
 def _place(stories: Stories, words: list[str], embeddings: np.ndarray | None) -> np.ndarray:
-    batches = [slice(at, at + BATCH_TITLES) for at in range(0, len(words) or 1, BATCH_TITLES)]
-    return np.concatenate(
-        [
-            stories.place(words[batch], None if embeddings is None else embeddings[batch])[0]
-            for batch in batches
-        ]
-    )
+    return in_batches(lambda *batch: stories.place(*batch)[0], words, embeddings)
 
 
 def _with_stable_ids(model: TopicModel, registry: IdRegistry) -> TopicModel:

@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from collections import ChainMap
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -34,7 +35,7 @@ FORMAT_VERSION = 4
 # The titles that are encoded or tallied at once. More would save calls and cost memory.
 BATCH_TITLES = 10_000
 # An older format may lack these fields, which then take their defaults.
-_LATER_FIELDS = ("dormant", "anchors", "set_aside", "sections", "least_size")
+_LATER_FIELDS = ("quiet", "anchors", "set_aside", "sections", "least_size")
 _STORY = "story_"  # starts the names of the stories' arrays
 
 
@@ -46,12 +47,12 @@ class TopicModel:
     centers: Centers
     topics: list[Topic] = field(default_factory=list)
     # The centres with too few titles tonight. A title that is nearest to one has no topic.
-    dormant: Centers = field(default_factory=list)
+    quiet: Centers = field(default_factory=list)
     # While the loop runs: the summed points of each centre's remembered titles.
     anchors: list[list[int]] = field(default_factory=list)
-    # While the loop runs: the state's rows that took no part, as their topic is dormant.
+    # While the loop runs: the state's rows that took no part, as their topic is quiet.
     set_aside: list[int] = field(default_factory=list)
-    # Each one's index in `centers + dormant`.
+    # Each one's index in `centers + quiet`.
     sections: dict[str, int] = field(default_factory=dict)
     least_size: int = 1  # the fewest rows that make a topic
     state: TopicState = field(default_factory=TopicState)
@@ -64,24 +65,18 @@ class TopicModel:
 
     def encode_words(self, titles: list[str], embeddings: np.ndarray | None) -> np.ndarray:
         """Encode segmented titles as points."""
-        batches = [slice(at, at + BATCH_TITLES) for at in range(0, len(titles) or 1, BATCH_TITLES)]
-        return np.concatenate(
-            [
-                self.space.encode(titles[batch], None if embeddings is None else embeddings[batch])
-                for batch in batches
-            ]
-        )
+        return in_batches(self.space.encode, titles, embeddings)
 
     def place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each point's topic, or NO_TOPIC, and its similarity to that topic's centre."""
-        labels, similarities = assign(self.space, points, self.centers + self.dormant)
+        labels, similarities = assign(self.space, points, self.centers + self.quiet)
         placed = labels < len(self.centers)
         return np.where(placed, labels, NO_TOPIC), similarities * placed
 
     def with_centers(self, centers: Centers, sizes: np.ndarray) -> "TopicModel":
         """Return the model with its final centres.
 
-        A centre with too few rows becomes dormant if it is a section, has remembered titles, or is
+        A centre with too few rows becomes quiet if it is a section, has remembered titles, or is
         far from every topic. Otherwise it is dropped, and its titles join their nearest topic. A
         section needs only one row.
         """
@@ -89,7 +84,7 @@ class TopicModel:
         least = np.where(is_section, 1, min(self.least_size, max(sizes.max(initial=0), 1)))
         topics = np.flatnonzero(sizes >= least).tolist()
         live = [centers[at] for at in topics]
-        dormant = [
+        quiet = [
             at
             for at in np.flatnonzero(sizes < least).tolist()
             if is_section[at]
@@ -102,9 +97,9 @@ class TopicModel:
         return replace(
             self,
             centers=live,
-            dormant=[centers[at] for at in dormant],
+            quiet=[centers[at] for at in quiet],
             anchors=[],
-            sections={name: (topics + dormant).index(at) for name, at in self.sections.items()},
+            sections={name: (topics + quiet).index(at) for name, at in self.sections.items()},
         )
 
     def for_encoding(self) -> "TopicModel":
@@ -114,7 +109,7 @@ class TopicModel:
     def for_placing(self) -> "TopicModel":
         """Return a smaller model with only what a task needs to give points their topics."""
         space = self.space.without_features()
-        return TopicModel(Dictionary(), space, None, self.centers, dormant=self.dormant)
+        return TopicModel(Dictionary(), space, None, self.centers, quiet=self.quiet)
 
     def with_ids(self, registry: IdRegistry) -> "TopicModel":
         """Return the model with its topics' stable ids, which are the registry's newest."""
@@ -171,6 +166,7 @@ class TopicModel:
         else:
             stories = Stories.from_arrays(story_arrays)
         if version < 4:
+            header["quiet"] = header.pop("dormant", [])
             header["state"]["subjects"] = [
                 subject_of(words_of(n)) for n in header["state"]["names"]
             ]
@@ -194,6 +190,18 @@ class TopicModel:
             state=TopicState(**header["state"] | {"embeddings": embeddings, "stories": stories}),
             registry=IdRegistry.from_dict(header["registry"]),
         )
+
+
+def in_batches(
+    function: Callable[[list[str], np.ndarray | None], np.ndarray],
+    titles: list[str],
+    embeddings: np.ndarray | None,
+) -> np.ndarray:
+    """Apply a function to each batch of titles and their embeddings, and join the results."""
+    batches = (slice(at, at + BATCH_TITLES) for at in range(0, len(titles) or 1, BATCH_TITLES))
+    return np.concatenate(
+        [function(titles[at], None if embeddings is None else embeddings[at]) for at in batches]
+    )
 
 
 def _arrays_of(space: Any) -> dict[str, Any]:

@@ -15,11 +15,11 @@ from peakflow.titles.algorithm.vectors.space import NO_TOPIC, assign
 def end_night(model: TopicModel, samples: list[TopicSample]) -> tuple[TopicModel, list[Lineage]]:
     """Return the model that the next night builds on, and the topics' lineage in stable ids.
 
-    The state numbers the topics, and then the dormant ones: first those that have a centre tonight,
+    The state numbers the topics, and then the quiet ones: first those that have a centre tonight,
     and then those whose titles were set aside.
     """
     rows = model.state.fair_sample()
-    state, centers = model.state.take(rows), model.centers + model.dormant
+    state, centers = model.state.take(rows), model.centers + model.quiet
     earlier, is_set_aside = np.array(state.topics, int), np.isin(rows, model.set_aside)
     points = model.space.encode(state.titles, state.embedding_matrix())
     labels = np.where(is_set_aside, NO_TOPIC, assign(model.space, points, centers)[0])
@@ -31,7 +31,7 @@ def end_night(model: TopicModel, samples: list[TopicSample]) -> tuple[TopicModel
             ids.append(state.topic_ids[old])
     topics, words = describe(model.space, model.dictionary, samples)
     known = {id: at for at, id in enumerate(state.topic_ids) if id is not None}
-    # A dormant topic's name is dropped with its last remembered title, since the name may come from
+    # A quiet topic's name is dropped with its last remembered title, since the name may come from
     # titles that have been deleted from the source.
     has_titles = np.isin(np.arange(len(ids)), labels)
     names = [
@@ -65,7 +65,7 @@ def _lineages(
 ) -> list[Lineage]:
     """Trace topics by the titles that they share, but a section by its name."""
     known = {name: state.topic_ids[label] for name, label in state.sections.items()}
-    # Publishing may have given a dormant section's id to another. The one with rows then keeps it.
+    # Publishing may have given a quiet section's id to another. The one with rows then keeps it.
     by_label = sorted(sections, key=sections.__getitem__, reverse=True)
     holders = {id: sections[name] for name in by_label if (id := known.get(name))}
     pinned = {label: id for id, label in holders.items()}

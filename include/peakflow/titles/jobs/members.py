@@ -51,7 +51,7 @@ def _placed(model: TopicModel, batch: pa.RecordBatch) -> pa.RecordBatch:
     encoded = points.from_arrow(batch["point"])
     labels, similarities = model.place(encoded)
     lost = labels == NO_TOPIC
-    is_rare = assign(model.space, encoded[lost], model.dormant)[0] != NO_TOPIC
+    is_rare = assign(model.space, encoded[lost], model.quiet)[0] != NO_TOPIC
     texts = (batch[name].filter(lost).to_pylist() for name in ("title", "words"))
     reasons = np.full(len(batch), None)
     reasons[lost] = np.where(is_rare, RARE, list(map(_reason, *texts)))

@@ -18,7 +18,7 @@ from peakflow.titles.algorithm.clustering.sample import (
     share_out,
 )
 from peakflow.titles.algorithm.clustering.topic_count import choose_k
-from peakflow.titles.algorithm.clustering.warm_start import continued_labels, of_dormant_topics
+from peakflow.titles.algorithm.clustering.warm_start import continued_labels, of_quiet_topics
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.options import TopicOptions
 from peakflow.titles.algorithm.state import TopicState
@@ -150,9 +150,9 @@ def _start(titles: FittedTitles, k: int | None, chosen_k: int = 0) -> _Start:
     """Fit one space and its centres, for k topics or for as many as the titles call for."""
     spectral = titles.spectral(k)
     if titles.history.k:
-        dormant = of_dormant_topics(spectral.space(k or titles.history.k)[1], titles.history)
-        if dormant.any():
-            titles = titles[~dormant]
+        quiet = of_quiet_topics(spectral.space(k or titles.history.k)[1], titles.history)
+        if quiet.any():
+            titles = titles[~quiet]
             spectral = titles.spectral(k)
     weights, history = influence(titles.copies), titles.history
     count = k or chosen_k or choose_k(spectral, weights, history.k)

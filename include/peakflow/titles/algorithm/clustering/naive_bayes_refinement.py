@@ -11,7 +11,7 @@ from scipy.special import softmax
 from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.vectors.graph import KIND_WEIGHTS, TitleGraph
 from peakflow.titles.algorithm.vectors.seeding import medoids
-from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, unit
+from peakflow.titles.algorithm.vectors.semantic import LEAST_DIVISOR, SemanticSpace, unit
 
 # The mean topic needs this many Chinese titles. With fewer, there is too little to count.
 _MEAN_TITLES_PER_TOPIC = 25
@@ -36,8 +36,6 @@ _COSINE_WEIGHT = 20
 # The length of the added vectors, relative to those that the graph gave. More parts the topics
 # further, and keeps less of the similarity within them.
 _SHIFT = 1.5
-# Prevents a division by zero.
-_LEAST_LENGTH = 1e-12
 
 
 def refine(
@@ -58,7 +56,7 @@ def refine(
     labels[chinese], centers = shares.argmax(axis=1), unit(shares.T @ vectors)
 
     def of_usual_length(addends: np.ndarray) -> np.ndarray:
-        return addends / np.median(np.linalg.norm(presence @ addends, axis=1)).clip(_LEAST_LENGTH)
+        return addends / np.median(np.linalg.norm(presence @ addends, axis=1)).clip(LEAST_DIVISOR)
 
     shifts = bayes.log_likelihoods(shares) @ (centers - centers.mean(axis=0))
     shifted = of_usual_length(space.vectors()) + _SHIFT * of_usual_length(shifts)

@@ -1,7 +1,9 @@
-"""One round of density K-means: tally each block of titles, add the tallies, move the centres."""
+"""The rounds of density K-means: tally each block of titles, add the tallies, move the centres."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,10 @@ class Tally:
         )
 
 
+def total_of(tallies: Iterable[Tally]) -> Tally:
+    return reduce(operator.add, tallies)
+
+
 def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous: Centers) -> Tally:
     """Assign a block's titles to the centres, and count them.
 
@@ -53,25 +59,48 @@ def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous:
     )
 
 
-def next_centers(
-    model: TopicModel, centers: Centers, total: Tally, sample: Callable[[], TitleBlock]
-) -> Centers:
-    """Move each centre, and re-seed those of empty clusters from the sample.
+@dataclass
+class Loop:
+    """Runs the rounds, for the estimator and for the job. They differ in how they read titles."""
 
-    The remembered titles of a topic pull on its centre too, and keep it from being re-seeded.
-    A section's centre is never re-seeded.
-    """
-    if not centers:
-        return centers
-    statistics, is_empty = total.statistics, total.sizes == 0
-    if model.anchors:
-        anchors: Any = np.array(model.anchors)
-        statistics, is_empty = statistics + anchors, is_empty & ~anchors.any(axis=1)
-    moved = model.space.move(centers, statistics)
-    is_empty[list(model.sections.values())] = False
-    if is_empty.any():
-        _reseed(model.space, moved, np.flatnonzero(is_empty), sample())
-    return moved
+    model: TopicModel
+    tally_all: Callable[[Centers, Centers], Tally]  # takes the centres and the previous ones
+    sample: Callable[[], TitleBlock]
+    centers: Centers
+    previous: Centers
+    converged_tally: Tally | None = None  # that of the round in which no centre moved
+
+    @property
+    def converged(self) -> bool:
+        return self.converged_tally is not None
+
+    def run_round(self) -> Tally:
+        """Give each title to its centre, move the centres, and return the round's counts."""
+        total = self.tally_all(self.centers, self.previous)
+        self.previous, self.centers = self.centers, self._moved(total) if self.centers else []
+        self.converged_tally = total if self.centers == self.previous else None
+        return total
+
+    def finish(self) -> tuple[TopicModel, Tally]:
+        """Return the model with its final centres, and the counts for all of the loop's centres."""
+        total = self.converged_tally or self.tally_all(self.centers, [])
+        return self.model.with_centers(self.centers, total.sizes), total
+
+    def _moved(self, total: Tally) -> Centers:
+        """Move each centre, and re-seed those of empty clusters from the sample.
+
+        The remembered titles of a topic pull on its centre too, and keep it from being re-seeded.
+        A section's centre is never re-seeded.
+        """
+        model, statistics, is_empty = self.model, total.statistics, total.sizes == 0
+        if model.anchors:
+            anchors: Any = np.array(model.anchors)
+            statistics, is_empty = statistics + anchors, is_empty & ~anchors.any(axis=1)
+        moved = model.space.move(self.centers, statistics)
+        is_empty[list(model.sections.values())] = False
+        if is_empty.any():
+            _reseed(model.space, moved, np.flatnonzero(is_empty), self.sample())
+        return moved
 
 
 def _reseed(

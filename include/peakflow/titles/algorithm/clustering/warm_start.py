@@ -1,4 +1,4 @@
-"""Carry the earlier nights' topics into tonight's space: set the dormant aside, and add the new."""
+"""Carry the earlier nights' topics into tonight's space: set quiet ones aside, and add new ones."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,14 @@ from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC
 # A fresh clustering replaces the earlier topics if it fits this many times as well. More keeps ids
 # longer, and with them the mistakes of the first nights.
 _CLEARLY_BETTER = 1.01
-# A topic is new or dormant only if chance explains its titles of tonight less often than this.
+# A topic is new or quiet only if chance explains its titles of tonight less often than this.
 _CHANCE = 1e-3
 # A new topic has at least this many titles, and this share of them has never been seen. Less
 # would call each burst within a topic a new one.
 _NEW_TITLES, _NEW_SHARE = 5, 0.75
-# A topic is dormant if its core draws less than this share of its usual titles. More would
+# A topic is quiet if its core draws less than this share of its usual titles. More would
 # set aside topics that merely have a slow day.
-_DORMANT_SHARE = 0.08
+_QUIET_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class EarlierTopics:
         return names, unit(members @ vectors[known])
 
 
-def of_dormant_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
+def of_quiet_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
     """Mark the remembered titles whose topic has all but vanished tonight.
 
     Any centre attracts a few unrelated titles, so only the closer half of its titles count.
@@ -57,34 +57,34 @@ def of_dormant_topics(points: np.ndarray, history: EarlierTopics) -> np.ndarray:
     vectors = unit(points.astype(np.float32))
     names, centers = history.centers(vectors)
     labels, similarity = seeding.nearest(vectors, centers)
-    share, dormant = history.tonight.mean(), []
+    share, quiet = history.tonight.mean(), []
     for label, name in enumerate(names):
         own = labels == label
         if (remembered := own & ~history.tonight).any():
             core = own & (similarity >= np.median(similarity[remembered]))
             found, size = (core & history.tonight).sum(), core.sum()
-            if found < _DORMANT_SHARE * share * size and bdtr(found, size, share) < _CHANCE:
-                dormant.append(name)
-    return np.isin(history.topics, dormant) & ~history.tonight
+            if found < _QUIET_SHARE * share * size and bdtr(found, size, share) < _CHANCE:
+                quiet.append(name)
+    return np.isin(history.topics, quiet) & ~history.tonight
 
 
 def continued_labels(
     points: np.ndarray, weights: np.ndarray, history: EarlierTopics, k: int, k_is_given: bool
 ) -> np.ndarray:
-    """Cluster like `initial_labels`, but favour the earlier topics. New ones add to a chosen k."""
+    """Cluster the points, favouring any earlier topics. New ones add to a chosen k."""
     labels, placed = np.full(len(points), NO_TOPIC), np.asarray(points.any(axis=1))
-    if not history[placed].k:
-        return seeding.initial_labels(points, weights, k)
+    if not placed.any():
+        return labels
     vectors, weights = unit(points[placed].astype(np.float32)), weights[placed]
-    history = history[placed]
-    parts = unit(seeding.overcluster(vectors, weights, k, seed=0)[0])
-    kept = _resized(vectors, weights, history.centers(vectors)[1], parts, k)
-    fresh = seeding.best_centers(vectors, weights, k)
-    fits = [seeding.fit(vectors, weights, centers) for centers in (kept, fresh)]
-    centers = fresh if fits[1] > _CLEARLY_BETTER * fits[0] else kept
-    if len(new := _new_centers(vectors, history, centers, parts)):
-        centers = np.vstack([centers, new])
-        centers = _resized(vectors, weights, centers, parts, k if k_is_given else len(centers))
+    history, centers = history[placed], seeding.best_centers(vectors, weights, k)
+    if history.k:
+        parts = unit(seeding.overcluster(vectors, weights, k, seed=0)[0])
+        kept = _resized(vectors, weights, history.centers(vectors)[1], parts, k)
+        fresh_fit, kept_fit = (seeding.fit(vectors, weights, each) for each in (centers, kept))
+        centers = centers if fresh_fit > _CLEARLY_BETTER * kept_fit else kept
+        if len(new := _new_centers(vectors, history, centers, parts)):
+            centers = np.vstack([centers, new])
+            centers = _resized(vectors, weights, centers, parts, k if k_is_given else len(centers))
     labels[placed] = np.unique(seeding.nearest(vectors, centers)[0], return_inverse=True)[1]
     return labels
 

@@ -12,6 +12,7 @@ from peakflow.titles.algorithm.description.names import TopicWords
 from peakflow.titles.algorithm.text.affixes import split_affixes
 from peakflow.titles.algorithm.text.dictionary import Dictionary, packaged_text
 from peakflow.titles.algorithm.text.distinct import SAMPLE_CAP, sample_weights
+from peakflow.titles.algorithm.text.features import mean_cosine
 from peakflow.titles.algorithm.text.markup import plain_text, strip_markup
 from peakflow.titles.algorithm.vectors.graph import TitleGraph
 from peakflow.titles.algorithm.vectors.space import SimilaritySpace, TitleBlock
@@ -100,18 +101,13 @@ def _are_cohesive(stemmed: list[list[set[str]]]) -> list[bool]:
     """Mark the topics whose titles are clearly more like each other than like titles at large."""
     texts = [" ".join(sorted(stems - _EVERYDAY)) for titles in stemmed for stems in titles]
     vectors = TitleGraph(texts, np.ones(len(texts), bool)).tfidf
+    usual = mean_cosine(vectors) if len(stemmed) > 1 else 0
 
-    def mean_cosine(start: int, end: int) -> float:
-        own, count = vectors[start:end], end - start
-        return (np.square(own.sum(axis=0)).sum() - own.power(2).sum()) / max(count**2 - count, 1)
+    def is_cohesive(start: int, end: int) -> bool:
+        cohesion = (end - start - 1) * (mean_cosine(vectors[start:end]) - usual)
+        return bool(cohesion >= np.clip(_CHANCE_TITLES / (end - start), _LEAST_COHESION, 1))
 
-    usual = mean_cosine(0, len(texts)) if len(stemmed) > 1 else 0
-    bounds = pairwise(accumulate(map(len, stemmed), initial=0))
-    return [
-        bool((end - start - 1) * (mean_cosine(start, end) - usual) >= least)
-        for start, end in bounds
-        for least in [max(min(_CHANCE_TITLES / (end - start), 1), _LEAST_COHESION)]
-    ]
+    return [is_cohesive(*each) for each in pairwise(accumulate(map(len, stemmed), initial=0))]
 
 
 def _representative(space: SimilaritySpace, sample: TopicSample) -> str:

@@ -104,9 +104,7 @@ def _measure(texts: list[str], dictionary: Dictionary) -> list[_Affix]:
     running_text, vectors = "\n".join(bodies), _word_vectors(segment(bodies, dictionary))
 
     def mean_cosine(rows: Sequence[int]) -> float:
-        own = vectors[rows]
-        pairs = np.square(own.sum(axis=0)).sum() - np.square(own.data).sum()
-        return max(pairs / (len(rows) * (len(rows) - 1)), _LEAST_COSINE)
+        return max(features.mean_cosine(vectors[rows]), _LEAST_COSINE)
 
     usual = mean_cosine(range(len(texts)))
     first = vectors[:_ERROR_TITLES]

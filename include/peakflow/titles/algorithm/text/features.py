@@ -50,6 +50,13 @@ def extract(titles: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
     return _presence(codes, found, len(titles))
 
 
+def mean_cosine(vectors: sparse.csr_array) -> float:
+    """Return the mean product of all pairs of different rows, in time linear in the rows."""
+    count = vectors.shape[0]
+    products = np.square(vectors.sum(axis=0)).sum() - np.square(vectors.data).sum()
+    return products / max(count * (count - 1), 1)
+
+
 def _code_points(titles: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return all the titles as one array, and mark its Chinese characters."""
     text = " " + " \n ".join(titles) + " "

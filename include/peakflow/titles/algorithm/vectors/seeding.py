@@ -4,7 +4,7 @@ import numpy as np
 
 from peakflow.titles.algorithm.vectors.graph import membership
 from peakflow.titles.algorithm.vectors.semantic import kernel_weight, unit
-from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE, NO_TOPIC
+from peakflow.titles.algorithm.vectors.space import ISOLATION_COSINE
 
 # More trial clusterings make a poor start rarer. Each takes as long as the first.
 _TRIES = 4
@@ -30,18 +30,8 @@ _SAME_DISTANCE = 1e-5
 _DISTANCE_POWER = 2
 
 
-def initial_labels(points: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    """Return the best of a few trial clusterings into up to k clusters, none of them empty."""
-    labels, placed = np.full(len(points), NO_TOPIC), points.any(axis=1)
-    if not placed.any():
-        return labels
-    vectors, weights = unit(points[placed].astype(np.float32)), weights[placed]
-    centers = best_centers(vectors, weights, k)
-    labels[placed] = np.unique(nearest(vectors, centers)[0], return_inverse=True)[1]
-    return labels
-
-
 def best_centers(vectors: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """Return the centres of the best of a few trial clusterings into up to k clusters."""
     trials = (trial_centers(vectors, weights, k, seed) for seed in range(_TRIES))
     return max(trials, key=lambda trial: fit(vectors, weights, trial))
 

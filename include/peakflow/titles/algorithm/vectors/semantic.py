@@ -45,8 +45,8 @@ _MAX_STRENGTH = 255
 _AMPLE_FEATURES, _STRONG = 6, 0.9
 # The limits of evidence are measured on this many titles. More would be steadier and slower.
 _CALIBRATION_TITLES = 5000
-# Keeps a zero vector from being divided by zero.
-_LEAST_LENGTH = 1e-12
+# Prevents a division by zero.
+LEAST_DIVISOR = 1e-12
 
 
 class VectorSpace:
@@ -102,7 +102,7 @@ class SemanticSpace(VectorSpace):
     ) -> "SemanticSpace":
         """Build a space from the features' hashes and their vectors, which it rounds to bytes."""
         lengths = np.linalg.norm(vectors, axis=1)
-        strengths = np.rint(_MAX_STRENGTH * lengths / lengths.max(initial=_LEAST_LENGTH)).astype(
+        strengths = np.rint(_MAX_STRENGTH * lengths / lengths.max(initial=LEAST_DIVISOR)).astype(
             np.uint8
         )
         return cls(hashes, strengths, quantize(vectors), axes, mean)
@@ -213,12 +213,12 @@ def project_embeddings(embeddings: np.ndarray, axes: np.ndarray, mean: np.ndarra
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(_LEAST_LENGTH)
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(LEAST_DIVISOR)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scale each row to length 1. Zero rows stay zero."""
-    return vectors / np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)).clip(_LEAST_LENGTH)
+    return vectors / np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)).clip(LEAST_DIVISOR)
 
 
 def quantize(vectors: np.ndarray) -> np.ndarray:

@@ -4,7 +4,12 @@ import numpy as np
 
 from peakflow.titles.algorithm.text import features
 from peakflow.titles.algorithm.vectors.graph import TitleGraph
-from peakflow.titles.algorithm.vectors.semantic import SemanticSpace, project_embeddings, unit
+from peakflow.titles.algorithm.vectors.semantic import (
+    LEAST_DIVISOR,
+    SemanticSpace,
+    project_embeddings,
+    unit,
+)
 
 # More axes would separate more topics, and make every point larger and slower to compare.
 MAX_AXES = 384
@@ -32,8 +37,6 @@ _NOISE_LENGTH = 1e-4
 _NOISE_VARIANCE_SHARE, _NOISE_VARIANCE = 1e-5, 1e-3
 # The principal axes are stored as 16-bit integers of up to this size.
 _AXIS_MAGNITUDE = 30_000
-# Prevents a division by zero.
-_LEAST_DIVISOR = 1e-12
 
 
 class SpectralEmbedding:
@@ -87,7 +90,7 @@ class SpectralEmbedding:
         """Return the mean vector of each feature's titles. It is short for a ubiquitous feature."""
         graph = self.graph
         shrinkage = graph.counts / (graph.counts + _SHRINKAGE)
-        scale = graph.feature_weights * shrinkage / graph.tfidf.sum(axis=0).clip(_LEAST_DIVISOR)
+        scale = graph.feature_weights * shrinkage / graph.tfidf.sum(axis=0).clip(LEAST_DIVISOR)
         return graph.tfidf.T @ coordinates * scale[:, None].astype(np.float32)
 
 
@@ -112,5 +115,5 @@ def _principal_axes(embeddings: np.ndarray) -> np.ndarray:
     variances, vectors = np.linalg.eigh(centered.T @ centered)
     spanned = variances > max(_NOISE_VARIANCE_SHARE * variances[-1], _NOISE_VARIANCE)
     axes = (vectors[:, spanned] / variances[spanned] ** _WHITENING)[:, ::-1]
-    largest = np.abs(axes).max(initial=_LEAST_DIVISOR)
+    largest = np.abs(axes).max(initial=LEAST_DIVISOR)
     return np.rint(axes / largest * _AXIS_MAGNITUDE).astype(np.int16)
