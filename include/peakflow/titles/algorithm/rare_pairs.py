@@ -36,7 +36,7 @@ _FILED = pa.schema({"pair": pa.int64(), "key": pa.int64(), "score": pa.float32()
 
 def with_rare_pairs(state: TopicState, table: ArrowRows, count: int, partitions: int) -> TopicState:
     """Add the titles that share a rare pair of words, out of a table of `count` distinct ones."""
-    terms, presence, _ = read_words(state.titles)
+    terms, presence = read_words(state.titles)
     vocabulary = Shared(Vocabulary(terms, presence.sum(axis=0), len(state)))
     filed = table.map_each(partial(_file, vocabulary, count), _FILED)
     repeated = partial(_repeated, _SEEN_IN_SAMPLE * count / distinct.SAMPLE_CAP)
@@ -59,7 +59,7 @@ def with_rare_pairs(state: TopicState, table: ArrowRows, count: int, partitions:
 
 def _file(vocabulary: Shared[Vocabulary], count: int, titles: pa.RecordBatch) -> pa.RecordBatch:
     """Return a row for each unlikely pair among a title's rarest words, scored by its rarity."""
-    terms, presence, _ = read_words(titles["words"])
+    terms, presence = read_words(titles["words"])
     rates = vocabulary.value.of(terms).rates
     order = np.argsort(rates, kind="stable")
     ranked = presence[:, order].sorted_indices()

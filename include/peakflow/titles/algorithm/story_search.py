@@ -59,7 +59,8 @@ def with_rows(stories: Stories, lineages: Mapping[int, Lineage], placed: Iterabl
 def _have_subject(groups: Groups) -> np.ndarray:
     """Mark the groups whose titles share more than one ordinary word with each other."""
     kinds, shared = groups.vocabulary.kinds, groups.counts.multiply(groups.counts > 1)
-    worth = (kinds != Kind.PIECE).astype(int) + np.isin(kinds, (Kind.RARE, Kind.NAME))
+    is_counted = ~np.isin(kinds, (Kind.PIECE, Kind.COMPOUND))  # a compound counts by its start
+    worth = is_counted.astype(int) + np.isin(kinds, (Kind.RARE, Kind.NAME))
     is_exempt = (groups.sizes == 1) | (groups.sizes >= _CRAZE_TITLES)
     return (shared @ worth >= _SHARED_WORDS * groups.sizes) | is_exempt
 

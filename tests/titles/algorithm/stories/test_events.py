@@ -81,8 +81,9 @@ def stories(titles, others=0, topics=None):
         ],
         ["哪吒2票房152亿", "长和集团跌超4.2%", "克罗地亚2比0法国", "2岁男孩2天走失2次"],
         ["France wins the cup", "Floods in France", "France bans phones", "Strike grips France"],
+        ["消费者投诉快递丢失", "年轻消费者偏爱国产咖啡", "提醒消费者防范诈骗", "消费者信心回升"],
     ],
-    ids=["verb", "noun", "digit", "place"],
+    ids=["verb", "noun", "digit", "place", "compound"],
 )
 def test_one_shared_word_is_no_story(titles, others):
     assert stories(titles, others) == [-1] * len(titles)
@@ -106,6 +107,13 @@ def test_names_and_places_tell_events_apart(one, other, others):
 
     assert labels == [labels[0]] * len(one) + [labels[-1]] * len(other)
     assert {labels[0], labels[-1]} == {1, 2}
+
+
+@FEEDS
+def test_a_chinese_term_is_recognised_however_it_is_cut_into_words(others):
+    endings = ("正式开始", "持续多久", "引发抗议", "最新情况", "影响渔业", "遭到谴责")
+    titles = [f"{term}排海{ending}" for term in ("核污水", "核污染水") for ending in endings]
+    assert stories(titles[:3] + titles[-3:], others) == [1] * 6
 
 
 def test_a_country_and_its_adjective_are_one_place():

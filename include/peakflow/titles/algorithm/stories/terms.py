@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from hashlib import blake2b
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +32,7 @@ class Kind(IntEnum):
     PLACE = 4
     NAME = 5
     PIECE = 6  # four letters in a row, or one or two Chinese characters
+    COMPOUND = 7  # an ordinary Chinese word of three characters
 
 
 # A term is a hash whose lowest bits give its kind. Saved models hold these hashes.
@@ -42,7 +43,7 @@ _CACHED_WORDS = 300_000
 _NAME_LENGTH = 3
 # Rates are counted as if this many more titles had been seen, with a usual rate for each kind. So a
 # small table knows which words are common, and a story that fills it still has rare ones.
-_UNSEEN_TITLES, _USUAL_RATES = 5000, np.array([0.1, 0.03, 0.006, 1e-4, 1e-3, 1e-4, 1e-3])
+_UNSEEN_TITLES, _USUAL_RATES = 5000, np.array([0.1, 0.03, 0.006, 1e-4, 1e-3, 1e-4, 1e-3, 0.006])
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _NUMBER_OR_DATE = re.compile(
@@ -109,29 +110,19 @@ class Vocabulary:
         return Vocabulary(terms, counts, self.titles)
 
 
-def read_words(titles: Words) -> tuple[np.ndarray, sparse.csr_array, list[str]]:
-    """Return the sorted terms of the titles' words, a 0/1 matrix of them, and each title's stems.
-
-    Numbers, dates and an outlet's name are left out.
-    """
-    bodies = pc.list_element(pc.split_pattern(pa.array(titles, pa.string()), BEFORE_OUTLET), 0)
-    lists = pc.split_pattern(bodies, " ")
-    words = pc.list_flatten(lists).dictionary_encode()
-    entries = list(map(_stem_and_term, words.dictionary.to_pylist()))
-    terms, columns = np.unique([0, *(term for _, term in entries)], return_inverse=True)
-    columns = columns[1:][words.indices.to_numpy()] - 1
-    rows = pc.list_parent_indices(lists).to_numpy()[columns >= 0]
-    cells = np.ones(len(rows), bool), (rows, columns[columns >= 0])
-    presence = sparse.csr_array(cells, (len(titles), len(terms) - 1)).astype(np.float32)
-    stems = pa.array([root for root, _ in entries], pa.string()).take(words.indices)
-    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, stems), " ")
-    return terms[1:], presence, joined.to_pylist()
+def read_words(titles: Words) -> tuple[np.ndarray, sparse.csr_array]:
+    """Return the sorted terms of the titles' whole words, and a 0/1 matrix of them."""
+    lists = _word_lists(titles)
+    return _presence(lists.flatten(), lists.value_parent_indices().to_numpy(), len(lists))
 
 
 def read_terms(titles: Words) -> tuple[np.ndarray, sparse.csr_array]:
     """Return the sorted terms of words and pieces, and a 0/1 matrix of the titles by those."""
-    words, has_word, stems = read_words(titles)
-    found, has_piece = features.extract(stems)
+    lists = _word_lists(titles)
+    words, has_word = _presence(*_with_starts(lists), len(lists))
+    stems = _of_each(lists.flatten(), lambda word: _stem_and_term(word)[0], pa.string())
+    joined = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, stems), " ")
+    found, has_piece = features.extract(joined.to_pylist())
     is_piece = features.kinds(found) != features.FeatureKind.WORD
     terms = np.append(words, found[is_piece].astype(np.int64) << _KIND_BITS | Kind.PIECE)
     presence = sparse.hstack([has_word, has_piece[:, is_piece]], "csr")
@@ -150,6 +141,53 @@ def on_terms(matrix: sparse.csr_array, old: np.ndarray, new: np.ndarray) -> spar
     kept = matrix[:, places >= 0]
     layout = kept.data, places[places >= 0].astype(kept.indices.dtype)[kept.indices], kept.indptr
     return sparse.csr_array(layout, shape=(matrix.shape[0], len(new)))
+
+
+def _word_lists(titles: Words) -> pa.ListArray:
+    """Return each title's words without its outlet's name. An empty word ends each list."""
+    bodies = pc.list_element(pc.split_pattern(pa.array(titles, pa.string()), BEFORE_OUTLET), 0)
+    return pc.split_pattern(pc.binary_join_element_wise(bodies, "", " "), " ")
+
+
+def _with_starts(lists: pa.ListArray) -> tuple[pa.Array, np.ndarray]:
+    """Return the words and the starts of Chinese words, and the row of each.
+
+    jieba cuts a word that it does not know in several ways, as 核|污水 and 核污染|水, which would
+    split one event's titles. So a lone character is replaced by the two characters that start
+    there, and a long word also counts by its first two. Both cuts then have 核污.
+    """
+    words, rows = lists.flatten(), lists.value_parent_indices().to_numpy()
+    has_start = _of_each(words, _has_start, pa.bool_()).to_numpy(zero_copy_only=False)
+    at = np.flatnonzero(has_start)
+    with_next = pc.binary_join_element_wise(words.take(at), words.take(at + 1), "")
+    is_kept = ~has_start | (pc.utf8_length(words).to_numpy() > 1)
+    parts = [words.filter(is_kept), pc.utf8_slice_codeunits(with_next, 0, 2)]
+    return pa.concat_arrays(parts), np.append(rows[is_kept], rows[at])
+
+
+def _has_start(word: str) -> bool:
+    """Tell whether a word counts by its start. A name does not, or it would weigh twice."""
+    term = _stem_and_term(word)[1]
+    has_start = term % 2**_KIND_BITS in (Kind.LETTER, Kind.COMPOUND, Kind.RARE)
+    return term > 0 and has_start and bool(HAN.match(word))
+
+
+def _presence(
+    words: pa.Array, rows: np.ndarray, titles: int
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """Return the words' sorted terms, and a 0/1 matrix of them. Numbers and dates are left out."""
+    encoded = words.dictionary_encode()
+    found = (_stem_and_term(word)[1] for word in encoded.dictionary.to_pylist())
+    terms, columns = np.unique([0, *found], return_inverse=True)
+    columns = columns[1:][encoded.indices.to_numpy()] - 1
+    cells = np.ones(np.sum(columns >= 0), bool), (rows[columns >= 0], columns[columns >= 0])
+    return terms[1:], sparse.csr_array(cells, (titles, len(terms) - 1)).astype(np.float32)
+
+
+def _of_each(words: pa.Array, function: Callable[[str], Any], type: pa.DataType) -> pa.Array:
+    """Apply a function to an array of words, calling it once for each distinct word."""
+    encoded = words.dictionary_encode()
+    return pa.array(map(function, encoded.dictionary.to_pylist()), type).take(encoded.indices)
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
@@ -174,4 +212,7 @@ def _kind(root: str) -> Kind:
     tagged = (kind for tags, kind in _TAGGED_KINDS.items() if tag.startswith(tags) and not rest)
     if len(root) > _NAME_LENGTH:
         return max([Kind.RARE, *tagged])
-    return next(tagged, Kind.NAME if rest and len(root) == _NAME_LENGTH else Kind.EVERYDAY)
+    if len(root) < _NAME_LENGTH:
+        return next(tagged, Kind.EVERYDAY)
+    kind = next(tagged, Kind.NAME if rest else Kind.EVERYDAY)
+    return Kind.COMPOUND if kind == Kind.ORDINARY else kind
