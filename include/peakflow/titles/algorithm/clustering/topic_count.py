@@ -37,8 +37,6 @@ _BLURRED_QUANTILE, _CLEAR_QUANTILE = 0.5, 0.9
 _LEEWAY = 0.15
 # A larger k must beat the best score by this factor. A higher factor favours fewer topics.
 _CLEARLY_BETTER = 1.005
-# Small candidates are cheap and their scores are uneven, so the search always goes this far.
-_ALWAYS_TRIED = 30
 # The score that any split must beat, or else there is one topic. Less would split on noise.
 _LEAST_SCORE = 1e-3
 # Each candidate k exceeds the last by k divided by this. Finer steps take longer.
@@ -89,7 +87,7 @@ def _search(spectral: SpectralEmbedding, weights: np.ndarray, most: int, earlier
         worse = worse + 1 if score.value < _CLEARLY_WORSE * best.value else 0
         if score.value > _CLEARLY_BETTER * best.value:
             best_k, best = k, score
-        if worse >= _PATIENCE and k >= _ALWAYS_TRIED:
+        if worse >= _PATIENCE:
             break
     if not best_k or _BLURRED <= best.silhouette <= _CLEAR:
         return best_k
