@@ -28,8 +28,8 @@ class Ranking:
     recall: dict[str, float]  # recall at 10 of each method that could be learnt and measured
     hidden_pairs: int
     measured_users: int
-    coverage: float  # the share of users who are in some list
-    pair_counts: dict[str, int]  # the fields of a `PairCounts`
+    pair_counts: dict[str, int]  # the rows of the friends table, by kind
+    coverage: float = 0  # the share of users who are in some list
     hold_out: str = RANDOM
     dated: bool = False
     directed: bool = False

@@ -10,7 +10,7 @@ import numpy as np
 
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.centers.landmarks import Landmarks
-from peakflow.friends.algorithm.centers.peaks import DensityModel, find_peaks, heaviest_first
+from peakflow.friends.algorithm.centers.peaks import find_peaks, heaviest_first
 from peakflow.friends.algorithm.classification import run_rounds
 from peakflow.friends.algorithm.features.columns import Column, calendar_offsets
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
@@ -104,13 +104,8 @@ class Grouping:
             self.origins: list[int | None] = [None] * len(peaks.centers)
         else:
             groups = self._find_groups()
-            labels, search = heaviest_first(groups.labels, weights), self._search
-            model = (
-                search.density_model
-                if search.uses_landmarks_unchanged
-                else DensityModel(points, weights)
-            )
-            peaks, self.natural = model.peaks(labels), groups.natural
+            self.natural = groups.natural
+            peaks = self._search.peaks(heaviest_first(groups.labels, weights))
             known = earlier.labels.max() + 1 if earlier and self.warm else 0
             numbers = groups.labels[peaks.centers].tolist()
             self.origins = [number if number < known else None for number in numbers]
@@ -217,11 +212,9 @@ class Grouping:
         # Columns that showed no groups last night may show some tonight.
         if aside is None or ONE_BLOB in aside.values():
             search = Search(*given, {})
-            return (
-                search
-                if scaling.scale == "none"
-                else search.without_misleading_columns(columns, self._k)
-            )
+            if scaling.scale == "none":
+                return search
+            return search.without_misleading_columns(columns, self._k)
         places = {at: aside[each.name] for at, each in enumerate(columns) if each.name in aside}
         search = Search(*given, places)
         return search if search.size >= (self._k or 2) else Search(*given, {})

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -136,11 +135,12 @@ class FriendRecommender(BaseEstimator):
         self.search_recall_ = maker.search_recall
         self.method_, self.recall_, self.hold_out_, self.pair_counts_ = NEAREST, {}, None, {}
         self.recall_by_friends_, self.shared_columns_, self.odd_dates_ = {}, [], 0
-        if learnt := maker.learnt:
-            self.recall_by_friends_ = learnt.evaluation.recall_by_friends
-            self.shared_columns_, self.odd_dates_ = learnt.shared_columns, learnt.odd_dates
-            self.method_, self.pair_counts_ = learnt.method.name, asdict(learnt.counts)
-            self.recall_, self.hold_out_ = learnt.evaluation.recall, learnt.evaluation.hold_out
+        if maker.learnt:
+            ranking = maker.learnt.ranking
+            self.recall_by_friends_ = ranking.recall_by_friends
+            self.shared_columns_, self.odd_dates_ = ranking.shared_columns, ranking.odd_dates
+            self.method_, self.pair_counts_ = ranking.method, ranking.pair_counts
+            self.recall_, self.hold_out_ = ranking.recall, ranking.hold_out
         return self
 
     def __sklearn_tags__(self) -> Tags:

@@ -16,9 +16,7 @@ from peakflow.core.names import fold, names_a_status
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.lists.input_values import (
-    FALSE,
-    TRUE,
-    not_a_flag,
+    is_true,
     profile_columns,
     times_of,
     value_hashes,
@@ -90,21 +88,13 @@ def friendships_of(table: Any, ids: pd.Index) -> Entries:
                 "Pass only the rows that are. If every row counts, drop that column."
             )
     times = _times(frame["created_at"]) if "created_at" in frame else None
-    users, friends = (_numbers(frame[name], ids, "friendships") for name in PAIR)
-    rows = Entries(users, friends, times)
-    if len(rows) and not rows.known.any():
-        raise _no_match("No pair of friendships has two of the users", frame, ids)
-    return rows
+    return _entries(frame, ids, "friendships", times)
 
 
 def exclusions_of(table: Any, ids: pd.Index) -> Entries:
     """Return the rows of `exclude` as users' numbers, both ways."""
-    frame = _pairs_frame(table, "exclude")
-    users, others = (_numbers(frame[name], ids, "exclude") for name in PAIR)
-    rows = Entries(users, others) + Entries(others, users)
-    if len(rows) and not rows.known.any():
-        raise _no_match("No pair of exclude has two of the users", frame, ids)
-    return rows
+    rows = _entries(_pairs_frame(table, "exclude"), ids, "exclude", None)
+    return rows + rows.swapped
 
 
 def eligible_of(flags: Any, ids: pd.Index) -> np.ndarray:
@@ -122,12 +112,9 @@ def eligible_of(flags: Any, ids: pd.Index) -> np.ndarray:
         numbers = np.arange(len(ids))
     else:
         raise InputError(f"eligible has {len(values):,} flags, for {len(ids):,} users.")
-    texts = values.astype("string").fillna("").str.strip().str.lower()
-    if len(odd := values[~texts.isin(TRUE + FALSE)]):
-        raise not_a_flag("eligible", odd.tolist()[0])
-    is_true = texts.isin(TRUE).to_numpy()
+    is_set = np.asarray(is_true("eligible", pa.array(values.astype("string"))))
     users = np.arange(len(ids))
-    return np.isin(users, numbers[is_true]) & ~np.isin(users, numbers[~is_true])
+    return np.isin(users, numbers[is_set]) & ~np.isin(users, numbers[~is_set])
 
 
 def _refuse_row_labels(labels: pd.Index, ids: pd.Index) -> None:
@@ -207,12 +194,17 @@ def _refuse_rounded(values: pd.Index, where: str) -> None:
             )
 
 
-def _no_match(fault: str, frame: pd.DataFrame, ids: pd.Index) -> InputError:
-    first = frame[PAIR].astype(object).iloc[0].tolist()
-    return InputError(
-        f"{fault}. Its first row is {first}, and the index of users holds ids such as "
-        f"{ids[:1].tolist()[0]!r}. Index the users by id, and spell the ids alike in both."
-    )
+def _entries(frame: pd.DataFrame, ids: pd.Index, table: str, times: np.ndarray | None) -> Entries:
+    """Return a table's pairs as users' numbers. Refuse it if no pair has two of the users."""
+    users, friends = (_numbers(frame[name], ids, table) for name in PAIR)
+    rows = Entries(users, friends, times)
+    if len(rows) and not rows.known.any():
+        raise InputError(
+            f"No pair of {table} has two of the users. Its first row is "
+            f"{frame[PAIR].astype(object).iloc[0].tolist()}, and the index of users holds ids such "
+            f"as {ids[:1].tolist()[0]!r}. Index the users by id, and spell the ids alike in both."
+        )
+    return rows
 
 
 def _as_text(value: object) -> str:

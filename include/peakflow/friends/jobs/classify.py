@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from peakflow.friends.algorithm.classification import DistanceScales, next_threshold
 from peakflow.friends.algorithm.space import PartitionedSpace
-from peakflow.friends.jobs.gaps import write_round
-from peakflow.friends.jobs.members import all_rows
+from peakflow.friends.jobs.rounds import all_rows, write_round
 from peakflow.friends.jobs.space import load_space
 from peakflow.friends.summaries import CentersSummary, ClassifyRound, ClassifySummary
 from peakflow.spark.step import Step, log

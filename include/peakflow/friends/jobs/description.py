@@ -19,8 +19,8 @@ from peakflow.friends.algorithm.matching import (
     trace_lineage,
 )
 from peakflow.friends.algorithm.space import PartitionedSpace, values_of
-from peakflow.friends.jobs.members import all_rows
 from peakflow.friends.jobs.profiles import add_profile_columns, with_profile
+from peakflow.friends.jobs.rounds import all_rows
 from peakflow.friends.summaries import CentersSummary, ClassifySummary, Group
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.spark.step import Step

@@ -19,7 +19,7 @@ from peakflow.friends.algorithm.neighbors.blocks import Blocks
 from peakflow.friends.algorithm.nights.state import GroupState
 from peakflow.friends.algorithm.space import PartitionedSpace, values_of
 from peakflow.friends.jobs.features import Features
-from peakflow.friends.jobs.gaps import write_round
+from peakflow.friends.jobs.rounds import write_round
 from peakflow.friends.jobs.space import size_for_users
 from peakflow.friends.summaries import MODEL, CentersSummary, Cores, DecisionGraph
 from peakflow.rows.arrow_rows import ArrowRows, with_columns

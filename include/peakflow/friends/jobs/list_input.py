@@ -6,13 +6,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.features.sampling import id_keys
 from peakflow.friends.algorithm.lists.input_values import (
-    FALSE,
-    TRUE,
-    not_a_flag,
+    is_true,
     profile_columns,
     times_of,
     value_hashes,
@@ -53,7 +50,8 @@ def with_flags(step: Step[FriendGroupsSettings], users: ArrowRows) -> ArrowRows:
         users = join(step.compute.partitions, users, flags, "id")
 
     def add(rows: pa.RecordBatch) -> pa.RecordBatch:
-        eligible = _is_true(column, rows["flag"]) if column else pa.repeat(True, len(rows))
+        label = f"eligible_column {column!r}"
+        eligible = is_true(label, rows["flag"]) if column else pa.repeat(True, len(rows))
         return rows.append_column("key", _keys_of(rows["id"])).append_column("eligible", eligible)
 
     return users.map_each(add, schema)
@@ -89,10 +87,3 @@ def _keys_of(ids: pa.Array) -> pa.Array:
         return pa.array(id_keys(ids))
     distinct = ids.dictionary_encode()
     return pa.array(id_keys(distinct.dictionary)).take(distinct.indices).fill_null(NOBODY)
-
-
-def _is_true(column: str, flags: pa.Array) -> pa.Array:
-    texts = pc.utf8_lower(pc.utf8_trim_whitespace(flags.cast(pa.string()))).fill_null("")
-    if len(odd := flags.filter(pc.invert(pc.is_in(texts, pa.array(TRUE + FALSE))))):
-        raise not_a_flag(f"eligible_column {column!r}", odd[0].as_py())
-    return pc.is_in(texts, pa.array(TRUE))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 from zipfile import BadZipFile
@@ -20,8 +20,8 @@ from peakflow.friends.algorithm.ranking.pairs import PairReading
 from peakflow.friends.algorithm.space import PartitionedSpace
 from peakflow.friends.friendships import EXCLUSIONS, FRIENDSHIPS
 from peakflow.friends.jobs.list_input import as_keys, read_profiles, with_flags
-from peakflow.friends.jobs.members import all_rows
-from peakflow.friends.recommendation_summary import LEARNT, NEAREST, ListsSummary, Ranking
+from peakflow.friends.jobs.rounds import all_rows
+from peakflow.friends.recommendation_summary import ListsSummary, Ranking
 from peakflow.friends.summaries import CentersSummary, ClassifySummary
 from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.rows.shuffle import aggregate
@@ -42,11 +42,8 @@ def write_lists(
     step: Step[FriendGroupsSettings], space: PartitionedSpace, sizes: list[int]
 ) -> ListsSummary:
     """Write the table `recommendations`. `sizes` are the groups' sizes."""
-    settings, export, count = (
-        step.settings,
-        step.upstream(ExportSummary),
-        step.settings.recommendations,
-    )
+    settings, export = step.settings, step.upstream(ExportSummary)
+    count = settings.recommendations
     step.output.clear(LIST_STATE)
     if not count:
         nobody = lists_schema(step.input.scan("members").schema).empty_table()
@@ -69,16 +66,12 @@ def write_lists(
     if written > export.rows * min(count, export.rows - 1):
         raise RuntimeError(f"{written:,} recommendations are more than the users can be given.")
     log.info("Made %s recommendations.", f"{written:,}")
-    if not (friendships and maker.learnt):
-        return ListsSummary(
-            recommendations=written,
-            pairs_only_exclude="undated" if friendships else None,
-            search_recall=maker.search_recall,
-        )
+    learnt = maker.learnt
     return ListsSummary(
         recommendations=written,
-        ranking=_describe_ranking(step, maker.learnt, friendships.reading, export.rows),
-        outcome=maker.learnt.outcome,
+        ranking=_describe_ranking(step, learnt, export.rows) if learnt else None,
+        outcome=learnt.outcome if learnt else None,
+        pairs_only_exclude="undated" if friendships and not learnt else None,
         search_recall=maker.search_recall,
     )
 
@@ -102,9 +95,7 @@ def _friendships(step: Step[FriendGroupsSettings], export: ExportSummary) -> Fri
     return Friendships(as_keys(pairs), rows, reading, source, _earlier_lists(step))
 
 
-def _describe_ranking(
-    step: Step[FriendGroupsSettings], learnt: Learnt, reading: PairReading, users: int
-) -> Ranking:
+def _describe_ranking(step: Step[FriendGroupsSettings], learnt: Learnt, users: int) -> Ranking:
     """Add the written lists' figures to the ranking's summary, and save the next night's state."""
     lists = step.output.scan("recommendations", ["id", "friend_id", "position"])
     exposures, last = _exposures(lists, step.compute.partitions), learnt.state.last_key
@@ -112,23 +103,10 @@ def _describe_ranking(
     sample = as_keys(lists).where(is_sampled).table()
     state = learnt.state.with_lists(*(each.to_numpy() for each in sample.columns))
     step.output.put(LIST_STATE, state.to_bytes())
-    method, evaluation = learnt.method, learnt.evaluation
-    return Ranking(
-        method=method.name,
-        newcomers=LEARNT if method.newcomer_ranker else NEAREST,
-        recall=evaluation.recall,
-        hold_out=evaluation.hold_out,
-        hidden_pairs=evaluation.hidden_pairs,
-        measured_users=evaluation.users,
-        pair_counts=asdict(learnt.counts),
-        dated=learnt.dated,
-        directed=reading.directed,
-        learnt_share=reading.share,
+    return replace(
+        learnt.ranking,
         max_exposure=step.settings.max_exposure,
         list_length=step.settings.recommendations,
-        recall_by_friends=evaluation.recall_by_friends,
-        shared_columns=learnt.shared_columns,
-        odd_dates=learnt.odd_dates,
         **concentration(exposures, users),
     )
 

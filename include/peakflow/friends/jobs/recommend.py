@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING
 from peakflow.friends.jobs.description import describe, link_nights
 from peakflow.friends.jobs.lists import write_lists
 from peakflow.friends.jobs.space import load_space
-from peakflow.friends.summaries import (
-    CentersSummary,
-    ClassifySummary,
-    RecommendSummary,
-)
+from peakflow.friends.summaries import CentersSummary, ClassifySummary, RecommendSummary
 from peakflow.spark.step import Step
 
 if TYPE_CHECKING:  # executors import this module, and need not have pydantic

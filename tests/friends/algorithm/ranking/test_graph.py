@@ -2,7 +2,7 @@ import numpy as np
 
 from peakflow.friends.algorithm.ranking import graph
 from peakflow.friends.algorithm.ranking.graph import FRIEND_CAP
-from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairCounts, PairReading, numbers_of
+from peakflow.friends.algorithm.ranking.pairs import NOBODY, PairReading, count_pairs, numbers_of
 from tests.friends.algorithm.ranking.graphs import community, dense, entries, keys, random_pairs
 
 
@@ -12,11 +12,12 @@ def test_each_row_of_a_friends_table_is_counted_once():
     listed, _, tally = PairReading().lists(keys(4), table, table.swapped, entries([]))
     assert (listed.users.tolist(), listed.friends.tolist()) == ([0, 1, 1, 2], [1, 0, 2, 1])
     assert listed.times.tolist() == [3, 3, 7, 7]
-    assert PairCounts.of(tally, False) == PairCounts(2, 1, duplicates=1, self_pairs=2, unknown=3)
+    passed_over = {"duplicates": 1, "self_pairs": 2, "unknown": 3}
+    assert count_pairs(tally, False) == {"pairs": 2, "mirrored": 1} | passed_over
 
     follows, _, tally = PairReading(directed=True).lists(keys(4), table, table.swapped, entries([]))
     assert (follows.friends.tolist(), follows.times.tolist()) == ([1, 0, 1], [4, 3, 7])
-    assert PairCounts.of(tally, True) == PairCounts(3, 0, duplicates=1, self_pairs=2, unknown=3)
+    assert count_pairs(tally, True) == {"pairs": 3, "mirrored": 0} | passed_over
 
 
 def test_a_key_that_no_user_has_is_nobody():

@@ -20,8 +20,13 @@ _FRINGE_SHARE = 0.1
 _FAR_OUTLIER_RATIO = 10.0
 
 
-def smooth_labels(graph: DensityGraph, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give each point the group where a short random walk from it most likely ends."""
+def smooth_labels(
+    graph: DensityGraph, weights: np.ndarray, labels: np.ndarray, anchors: np.ndarray
+) -> np.ndarray:
+    """Give each point the group where a short random walk from it most likely ends.
+
+    The `anchors` keep their labels, so that no group is left empty.
+    """
     size = len(labels)
     step = _transition_matrix(graph, weights)
     chances = csr_array((np.ones(size), (np.arange(size), labels)))
@@ -29,7 +34,9 @@ def smooth_labels(graph: DensityGraph, weights: np.ndarray, labels: np.ndarray) 
         chances = step @ chances
         chances.data[chances.data < _LEAST_PROBABILITY] = 0
         chances.eliminate_zeros()
-    return np.where(np.diff(chances.indptr) > 0, chances.argmax(axis=1), labels)
+    moves = np.diff(chances.indptr) > 0
+    moves[anchors] = False
+    return np.where(moves, chances.argmax(axis=1), labels)
 
 
 def _transition_matrix(graph: DensityGraph, weights: np.ndarray) -> csr_array:

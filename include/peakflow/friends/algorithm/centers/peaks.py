@@ -62,12 +62,23 @@ class DensityModel:
 
     def groups(self, k: int | None) -> np.ndarray:
         """Split the points at the valleys of density, into `k` groups or as many as there are."""
-        labels = _groups_by_density(self._graph, self.weights, self._separation, k)
-        return _smoothed(self._graph, self.weights, labels, _densest(self._graph, labels))
+        graph, weights = self._graph, self.weights
+        parents = denser_parents(graph)
+        is_mode = parents == np.arange(len(parents))
+        # With fewer than k modes, the points that stand out in the decision graph are added.
+        modes = np.lexsort((-graph.density * self._separation, ~is_mode))[: k or 0]
+        basin = find_basins(parents, modes)
+        merges = build_merge_tree(graph, weights, basin, named=set())
+        labels = apply_merges(basin, merges_to_keep(merges, weights, graph.columns, k))
+        if not (k or labels.any()) and len(weights) <= _HANDFUL and weights.min() >= _REPEATED:
+            labels = np.arange(len(weights))
+        return smooth_labels(graph, weights, labels, _densest(graph, labels))
 
     def groups_around(self, centers: np.ndarray) -> np.ndarray:
-        labels = _groups_by_centers(self._graph, self.weights, centers)
-        return _smoothed(self._graph, self.weights, labels, centers)
+        """Split the points at the valleys of density, into one group for each of the `centers`."""
+        basin = find_basins(denser_parents(self._graph), centers)
+        merges = build_merge_tree(self._graph, self.weights, basin, set(basin[centers].tolist()))
+        return smooth_labels(self._graph, self.weights, apply_merges(basin, merges), centers)
 
     def peaks(self, labels: np.ndarray, centers: np.ndarray | None = None) -> Peaks:
         """Find the groups' cores, and take their densest points as centres unless given some."""
@@ -115,37 +126,6 @@ def _normalize(points: np.ndarray) -> tuple[np.ndarray, float]:
         # Dividing by a power of two is exact, so equal distances stay equal.
         unit = float(np.ldexp(0.5, np.frexp(spread)[1]))
         return (offsets / unit).clip(-_FARTHEST, _FARTHEST), unit
-
-
-def _groups_by_density(
-    graph: DensityGraph, weights: np.ndarray, separation: np.ndarray, k: int | None
-) -> np.ndarray:
-    parents = denser_parents(graph)
-    is_mode = parents == np.arange(len(parents))
-    # If there are fewer than k modes, the points that stand out in the decision graph are added.
-    modes = np.lexsort((-graph.density * separation, ~is_mode))[: k or 0]
-    basin = find_basins(parents, modes)
-    merges = build_merge_tree(graph, weights, basin, named=set())
-    labels = apply_merges(basin, merges_to_keep(merges, weights, graph.columns, k))
-    if k is None and not labels.any() and len(weights) <= _HANDFUL and weights.min() >= _REPEATED:
-        return np.arange(len(weights))
-    return labels
-
-
-def _groups_by_centers(graph: DensityGraph, weights: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    basin = find_basins(denser_parents(graph), centers)
-    return apply_merges(
-        basin, build_merge_tree(graph, weights, basin, named=set(basin[centers].tolist()))
-    )
-
-
-def _smoothed(
-    graph: DensityGraph, weights: np.ndarray, labels: np.ndarray, anchors: np.ndarray
-) -> np.ndarray:
-    """Smooth the borders. The anchors keep their labels, so that no group is left empty."""
-    smoothed = smooth_labels(graph, weights, labels)
-    smoothed[anchors] = labels[anchors]
-    return smoothed
 
 
 def _densest(graph: DensityGraph, labels: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from peakflow.core.names import fold
 
@@ -41,8 +42,8 @@ _LADDERS = [
 def count_day_numbers(numbers: np.ndarray) -> int:
     """Count the numbers of the form 20251231."""
     near = numbers[(numbers >= 19000101) & (numbers <= 21001231)]
-    month, day = np.divmod(near[near % 1 == 0] % 10000, 100)
-    return int(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).sum())
+    whole, rows = np.unique(near[near % 1 == 0].astype(int), return_counts=True)
+    return int(rows @ pd.to_datetime(whole, format="%Y%m%d", errors="coerce").notna())
 
 
 def is_code_name(name: str) -> bool:

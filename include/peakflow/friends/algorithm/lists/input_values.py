@@ -16,17 +16,21 @@ from peakflow.rows.shuffle import hashes_of
 
 # A flag's values as text, in lower case and without the spaces around them.
 TRUE = ("true", "t", "yes", "y", "1", "1.0")
-FALSE = ("false", "f", "no", "n", "0", "0.0", "")
+_FALSE = ("false", "f", "no", "n", "0", "0.0", "")
 # These texts count as missing, since two users who both have no school do not share one.
 _NO_VALUE = f"{MISSING}|^(unknown|other)$"
 _MOST_PROFILE_COLUMNS = 16  # the most searched for shared values; every task holds each of them
 
 
-def not_a_flag(column: str, value: object) -> InputError:
-    return InputError(
-        f"{column} holds {value!r}, which is neither true nor false. It takes true and false, "
-        "yes and no, or 1 and 0."
-    )
+def is_true(column: str, flags: pa.Array) -> pa.Array:
+    """Read flags of any type, with NULL as false. `column` names them in a refusal."""
+    texts = pc.utf8_lower(pc.utf8_trim_whitespace(flags.cast(pa.string()))).fill_null("")
+    if len(odd := flags.filter(pc.invert(pc.is_in(texts, pa.array(TRUE + _FALSE))))):
+        raise InputError(
+            f"{column} holds {odd[0].as_py()!r}, which is neither true nor false. It takes true "
+            "and false, yes and no, or 1 and 0."
+        )
+    return pc.is_in(texts, pa.array(TRUE))
 
 
 def times_of(values: pd.Series) -> np.ndarray:

@@ -33,11 +33,11 @@ from peakflow.friends.algorithm.nearest_members.approximate import mean_recall
 from peakflow.friends.algorithm.nearest_members.by_block import nearest_by_block, offers_schema
 from peakflow.friends.algorithm.nearest_members.by_group import nearest_by_group
 from peakflow.friends.algorithm.ranking.candidates import nearest_needed
-from peakflow.friends.algorithm.ranking.learning import Evaluation, learn
+from peakflow.friends.algorithm.ranking.learning import learn
 from peakflow.friends.algorithm.ranking.methods import Method
-from peakflow.friends.algorithm.ranking.pairs import PairCounts, PairReading
+from peakflow.friends.algorithm.ranking.pairs import PairReading, count_pairs
 from peakflow.friends.algorithm.space import PartitionedSpace
-from peakflow.friends.recommendation_summary import NEAREST, Outcome
+from peakflow.friends.recommendation_summary import LEARNT, NEAREST, Outcome, Ranking
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.rows.shuffle import by_hash, shuffle
 
@@ -66,14 +66,12 @@ class Profiles:
 
 @dataclass(frozen=True)
 class Learnt:
+    """Holds what the task that trains has found."""
+
     method: Method
-    evaluation: Evaluation
-    counts: PairCounts
-    dated: bool
+    ranking: Ranking  # without the figures of the finished lists
     state: ListState  # without the lists
     outcome: Outcome | None
-    shared_columns: list[str]  # those whose values friends tend to share
-    odd_dates: int
     introduced: np.ndarray | None  # the newcomer to offer to each user
 
 
@@ -110,7 +108,8 @@ class ListMaker:
         names = self.profiles.names if self.profiles else ()
         assemble = partial(WholeGraph.of, directed=directed, names=names)
         if friendships and friendships.reading.share:
-            work = partial(_learn, assemble, friendships.source, friendships.earlier)
+            share, source = friendships.reading.share, friendships.source
+            work = partial(_learn, assemble, share, source, friendships.earlier)
             found = shuffle(1, work, pa.schema({"pickled": pa.binary()}), whole_graph(shards))
             self.learnt = pickle.loads(found.table()["pickled"][0].as_py())
         method = self.learnt.method if self.learnt else Method(NEAREST)
@@ -206,6 +205,7 @@ def _with_lists(users: pa.Table, *tables: pa.Table) -> list[pa.Table]:
 
 def _learn(
     assemble: Callable[..., WholeGraph],
+    share: float,
     source: str,
     earlier: tuple[date, ListState] | None,
     shards: pa.Table,
@@ -216,17 +216,19 @@ def _learn(
     method, evaluation = learn(community, keys)
     if earlier and earlier[1].source == source:
         outcome = earlier[1].outcome(community, keys, earlier[0])
-    learnt = Learnt(
-        method=method,
-        evaluation=evaluation,
-        counts=PairCounts.of(whole.tally, community.directed),
+    ranking = Ranking(
+        **vars(evaluation),
+        method=method.name,
+        newcomers=LEARNT if method.newcomer_ranker else NEAREST,
+        pair_counts=count_pairs(whole.tally, community.directed),
         dated=community.dated,
-        state=ListState.before_lists(community, keys, source, evaluation, method.name),
-        outcome=outcome,
+        directed=community.directed,
+        learnt_share=share,
         shared_columns=[each.name for each in community.categories],
         odd_dates=whole.odd_dates,
-        introduced=introductions(community, method),
     )
+    state = ListState.before_lists(community, keys, source, evaluation, method.name)
+    learnt = Learnt(method, ranking, state, outcome, introductions(community, method))
     yield pa.record_batch({"pickled": [pickle.dumps(learnt)]})
 
 

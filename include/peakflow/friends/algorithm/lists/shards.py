@@ -153,7 +153,7 @@ class WholeGraph:
     keys: np.ndarray
     community: Community
     own: np.ndarray  # the users whom this task ranks for
-    tally: np.ndarray  # for `PairCounts`
+    tally: np.ndarray  # for `count_pairs`
     categories: list[Category]  # all columns; the community keeps only those that predict pairs
     odd_dates: int  # the number of pairs whose dates were ignored as implausible
 
@@ -171,11 +171,8 @@ class WholeGraph:
         if "times" in users.column_names:
             pairs, odd = _with_ticks(pairs, _flat(users["times"]), directed)
         points, nearest = (_flat(users[n]).reshape(len(users), -1) for n in ("points", "nearest"))
-        numbers, degrees, barred = (
-            np.empty(0, int),
-            np.zeros(len(users), int),
-            np.empty(0, np.int32),
-        )
+        numbers = barred = np.empty(0, int)
+        degrees = np.zeros(len(users), int)
         if own:
             own = own.sort_by("user")
             numbers, barred = own["user"].to_numpy(), _flat(own["barred"])

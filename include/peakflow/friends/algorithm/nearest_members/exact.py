@@ -57,10 +57,8 @@ class TieBreakingNeighbors:
         A row's need is the number of nearest rows that it must see.
         """
         needs = np.maximum.reduceat(needs[self._equal.order], self._equal.starts)
-        radii, met = (
-            np.full(len(needs), np.inf),
-            np.flatnonzero(needs <= self._eligible_counts.sum()),
-        )
+        radii = np.full(len(needs), np.inf)
+        met = np.flatnonzero(needs <= self._eligible_counts.sum())
         for chunk in slices_by_cost(needs[met], _CANDIDATES_A_CHUNK):
             pairs = self._exactly(self._points[met[chunk]], needs[met[chunk]])
             radii[met[chunk]] = np.maximum.reduceat(pairs.distance, pairs.starts)

@@ -97,7 +97,7 @@ class CandidateTable:
         rarity = 1 / np.log(np.maximum(middles, 2))
         sums = {"common": two.counts(), "adamic_adar": two.sums(rarity)}
         sums["allocation"] = two.sums(1 / middles)
-        shared = two.locate(pack(rows, friends))(sums["common"])
+        shared = np.append(sums["common"], 0)[two.locate(pack(rows, friends))]
         sums["embedded"] = two.sums(shared / np.sqrt(middles * degrees[users[rows]]))
         if community.dated:
             sums |= _recent_sums(community, users, two, rarity)
@@ -127,12 +127,12 @@ class CandidateTable:
         others, valid, is_nearest = pool.candidates()
         pairs = pack(np.arange(len(users))[:, None], others)
         at = two.locate(pairs)
-        sums = {name: at(each) * valid for name, each in sums.items()}
+        sums = {name: np.append(each, 0)[at] * valid for name, each in sums.items()}
         tables = two.extend(onward, others, community.newness) * valid
         sums |= zip(("three_steps", "third_step"), tables, strict=False)
         if community.directed:
             onto = Paths(community.pairs, *community.pairs.capped.friends_of(users))
-            sums["followed_by"] = onto.locate(pairs)(onto.counts()) * valid
+            sums["followed_by"] = np.append(onto.counts(), 0)[onto.locate(pairs)] * valid
         return cls(users, others, valid, is_nearest, sums)
 
 

@@ -89,14 +89,14 @@ class Graph:
         lists = self.lists if by_tick is None else self._matrix(by_tick[self.ticks])
         return np.concatenate([lists[chunk] @ values for chunk in self.chunks()])
 
-    def over_ticks(self, reduction: np.ufunc, by_tick: np.ndarray, empty: float = 0) -> np.ndarray:
-        """Reduce each user's entries, given a value for each tick."""
+    def over_ticks(self, reduction: np.ufunc, by_tick: np.ndarray) -> np.ndarray:
+        """Reduce each user's entries, given a value for each tick. An empty list gives 0."""
         assert self.ticks is not None
-        return self._reduce(reduction, by_tick[self.ticks], empty, by_tick.dtype)
+        return self._reduce(reduction, by_tick[self.ticks], by_tick.dtype)
 
     def select(self, entries: np.ndarray) -> "Graph":
         """Keep the entries of the lists that a mask marks."""
-        degrees = self._reduce(np.add, entries, 0, np.int32)
+        degrees = self._reduce(np.add, entries, np.int32)
         ticks = None if self.ticks is None else self.ticks[entries]
         return Graph.of(degrees, self.friends[entries], ticks)
 
@@ -146,10 +146,8 @@ class Graph:
         closed = self.are_friends(*(self.friends[self.starts[users] + at] for at in (one, other)))
         return np.bincount(users[closed], minlength=len(self)) / np.maximum(tests, 1)
 
-    def _reduce(
-        self, reduction: np.ufunc, values: np.ndarray, empty: float, kind: DTypeLike
-    ) -> np.ndarray:
-        reduced, listed = np.full(len(self), empty, kind), self.degrees > 0
+    def _reduce(self, reduction: np.ufunc, values: np.ndarray, kind: DTypeLike) -> np.ndarray:
+        reduced, listed = np.zeros(len(self), kind), self.degrees > 0
         reduced[listed] = reduction.reduceat(values, self.starts[:-1][listed], dtype=kind)
         return reduced
 

@@ -50,7 +50,7 @@ class Evaluation:
 
     hold_out: str
     hidden_pairs: int
-    users: int  # those measured, each with a known friend and a hidden one
+    measured_users: int  # each has a known friend and a hidden one
     # Each method's recall at 10. A method is left out if there was too little to learn or measure.
     recall: dict[str, float] = field(default_factory=dict)
     # The chosen method's recall among users with `NO_FRIEND`, and among those with `FEW_FRIENDS`.

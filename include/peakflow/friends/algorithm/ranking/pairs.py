@@ -11,22 +11,17 @@ NOBODY = -1  # in place of a user's key or number
 MOST_PAIRS = 100_000_000
 
 
-@dataclass(frozen=True)
-class PairCounts:
-    """Counts the rows of a friends table by their kind. Each row counts once."""
-
-    pairs: int  # distinct friendships, or follows
-    mirrored: int  # rows that repeat a friendship in the other direction
-    duplicates: int
-    self_pairs: int
-    unknown: int  # an id is NULL, or no user's
-
-    @classmethod
-    def of(cls, tally: np.ndarray, directed: bool) -> "PairCounts":
-        """Read the sum of the tallies of all ranges of users."""
-        entries, distinct, valid, self_pairs, unknown = map(int, tally)
-        pairs = entries if directed else entries // 2
-        return cls(pairs, distinct - pairs, valid - distinct, self_pairs, unknown)
+def count_pairs(tally: np.ndarray, directed: bool) -> dict[str, int]:
+    """Count each row of a friends table under one kind, from the sum of the ranges' tallies."""
+    entries, distinct, valid, self_pairs, unknown = map(int, tally)
+    pairs = entries if directed else entries // 2
+    return {
+        "pairs": pairs,  # distinct friendships, or follows
+        "mirrored": distinct - pairs,  # rows that repeat a friendship in the other direction
+        "duplicates": valid - distinct,
+        "self_pairs": self_pairs,
+        "unknown": unknown,  # an id is NULL, or no user's
+    }
 
 
 @dataclass(frozen=True)
@@ -88,7 +83,7 @@ class PairReading:
     def lists(
         self, keys: np.ndarray, outgoing: Entries, incoming: Entries, excluded: Entries
     ) -> tuple[Entries, Entries, np.ndarray]:
-        """Return some users' part of the graph, who else is barred, and a tally for `PairCounts`.
+        """Return some users' part of the graph, who else is barred, and a tally for `count_pairs`.
 
         `outgoing` holds the rows whose first user is among them, and `incoming` those whose
         second is, swapped. `excluded` holds their rows of the exclusions, both ways.

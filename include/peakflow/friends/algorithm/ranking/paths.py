@@ -4,7 +4,6 @@ A user's row is its place in the batch. A row and another user's number are pack
 integer, a pair, so that plain sorts and binary searches do the work of joins.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -16,16 +15,6 @@ from peakflow.friends.algorithm.ranking.pairs import NOBODY, pack, unpack
 # To sort by row and weight at once, one integer packs a path end's index and the leading bits of
 # its weight as a float. Those bits tell apart weights that differ by 0.01%.
 _INDEX_BITS, _WEIGHT_BITS = 24, 22
-
-
-@dataclass(frozen=True)
-class PairReader:
-    """Reads the values of some pairs from an array by path end, or 0 for a pair with no path."""
-
-    places: np.ndarray
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.append(values, 0)[self.places]
 
 
 class Paths:
@@ -65,14 +54,15 @@ class Paths:
             weights *= by_tick[self._last_ticks]
         return np.bincount(self._end_of_path, weights)
 
-    def locate(self, pairs: np.ndarray) -> PairReader:
+    def locate(self, pairs: np.ndarray) -> np.ndarray:
+        """Return the index of each pair's end, or -1 for a pair with no path."""
         places = self._pairs.searchsorted(pairs)
-        return PairReader(np.where(np.append(self._pairs, NOBODY)[places] == pairs, places, -1))
+        return np.where(np.append(self._pairs, NOBODY)[places] == pairs, places, -1)
 
     def heaviest(self, weights: np.ndarray, count: int, barred: np.ndarray) -> np.ndarray:
         """Return the indexes of each row's `count` heaviest ends, except weight 0 and `barred`."""
         allowed = np.append(weights > 0, False)
-        allowed[self.locate(barred).places] = False
+        allowed[self.locate(barred)] = False
         index = np.flatnonzero(allowed[:-1])
         bits = weights[index].astype(np.float32).view(np.int32)  # the bits sort as the weights do
         lightness = (np.iinfo(np.int32).max - bits) >> 31 - _WEIGHT_BITS

@@ -65,23 +65,6 @@ class Ranker:
         return _softmax(self.output.astype(float) @ np.maximum(units, 0, out=units), valid)
 
 
-class _Adam:
-    def __init__(self, weights: list[np.ndarray], decay: float) -> None:
-        self._state = [(each, np.zeros_like(each), np.zeros_like(each)) for each in weights]
-        self._decay, self._steps = decay, 0
-
-    def step(self, gradients: list[np.ndarray]) -> None:
-        """Move the weights in place."""
-        rate = _LEARNING_RATE * (1 - self._steps / STEPS)
-        self._steps += 1
-        for (weights, mean, square), gradient in zip(self._state, gradients, strict=True):
-            mean += _MEAN_RATE * (gradient - mean)
-            square += _SQUARE_RATE * (gradient**2 - square)
-            slope = mean / (1 - (1 - _MEAN_RATE) ** self._steps)
-            scale = np.sqrt(square / (1 - (1 - _SQUARE_RATE) ** self._steps)) + 1e-8
-            weights -= rate * (slope / scale + self._decay * weights)
-
-
 def _train(
     standard: np.ndarray,
     valid: np.ndarray,
@@ -95,11 +78,17 @@ def _train(
         np.zeros(HIDDEN_UNITS, np.float32),
         random.standard_normal(HIDDEN_UNITS, np.float32) / HIDDEN_UNITS**0.5,
     ]
-    optimizer = _Adam(weights, decay)
-    for _ in range(STEPS):
+    means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
+    for step in range(STEPS):
         lists = random.integers(len(gains), size=_LISTS_A_STEP)
         inputs = standard.take(lists, axis=1).reshape(count, -1)
-        optimizer.step(_gradients(weights, inputs, valid[lists], gains[lists]))
+        gradients = _gradients(weights, inputs, valid[lists], gains[lists])
+        for each, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
+            mean += _MEAN_RATE * (gradient - mean)
+            square += _SQUARE_RATE * (gradient**2 - square)
+            slope = mean / (1 - (1 - _MEAN_RATE) ** (step + 1))
+            scale = np.sqrt(square / (1 - (1 - _SQUARE_RATE) ** (step + 1))) + 1e-8
+            each -= _LEARNING_RATE * (1 - step / STEPS) * (slope / scale + decay * each)
     return weights
 
 

@@ -4,6 +4,7 @@ Such a column has empty space between its values, so it splits any table perfect
 """
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import CODE_STEPS
@@ -35,18 +36,14 @@ def repeated_columns(
 ) -> list[int]:
     """List the few-valued columns whose value alone predicts a row's group."""
 
-    def accuracy(values: np.ndarray, by: np.ndarray) -> float:
-        counts = np.zeros((by.max() + 1, values.max() + 1))
-        np.add.at(counts, (by, values), weights)
-        return counts.max(axis=1).sum() / weights.sum()
+    def predicts(values: np.ndarray) -> bool:
+        rows = coo_array((weights, (EqualRows.of(values).of_row, labels))).toarray()
+        return rows.max(axis=1).sum() >= _REPEATED_SHARE * weights.sum()
 
-    if accuracy(labels, np.zeros_like(labels)) >= _REPEATED_SHARE:
+    if np.bincount(labels, weights).max() >= _REPEATED_SHARE * weights.sum():
         return []
-    return [
-        int(column)
-        for column in np.unique(owners[_coded(points)])
-        if accuracy(labels, EqualRows.of(points[:, owners == column]).of_row) >= _REPEATED_SHARE
-    ]
+    coded = np.unique(owners[_coded(points)]).tolist()
+    return [column for column in coded if predicts(points[:, owners == column])]
 
 
 def _coded(points: np.ndarray) -> np.ndarray:

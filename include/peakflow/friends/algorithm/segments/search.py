@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import coo_array
 
-from peakflow.friends.algorithm.centers.peaks import DensityModel
+from peakflow.friends.algorithm.centers.peaks import DensityModel, Peaks
 from peakflow.friends.algorithm.features.columns import Column
 from peakflow.friends.algorithm.features.equal_rows import EqualRows
 from peakflow.friends.algorithm.features.kinds import FEW_AXES, is_rounded
@@ -92,6 +93,12 @@ class Search:
             self._best[k] = self._for_landmarks(self._candidates.best(k) if self.size > 1 else one)
         return self._best[k]
 
+    def peaks(self, labels: np.ndarray) -> Peaks:
+        """Find these groups' centres and cores, by all columns and without jitter."""
+        points, _, weights, _ = self._given
+        is_same = np.array_equal(points, self._points) and np.array_equal(weights, self._weights)
+        return (self._density_model if is_same else DensityModel(points, weights)).peaks(labels)
+
     def natural(self) -> np.ndarray:
         """Return the labels of the groups that valleys separate."""
         return self._for_landmarks(self._candidates.natural).labels
@@ -106,11 +113,31 @@ class Search:
         return self._candidates.sample.adjusted(labels[self._equal.firsts])[self._equal.of_row]
 
     def stability(self, choice: Choice, k: int | None) -> list[float]:
-        """Return how well each group holds under resampling. `k` is the user's choice."""
+        """Return each group's mean Jaccard index with the group most like it in a resample's fit.
+
+        This is the measure of Hennig (2007). Each fit is asked for as many groups, by the method
+        that found these. `k` is the user's choice.
+        """
         labels, count = choice.labels[self._equal.firsts], choice.labels.max() + 1
-        return group_stability(
-            self._points, self._weights, labels, count, choice.natural, self.is_activity and not k
-        )
+        if count == 1:
+            return [1.0]
+        rows, weights = take_sample(self._points, self._weights, _LANDMARKS)
+        random, total = np.random.default_rng(0), np.zeros(count)
+        for _ in range(_RESAMPLES):
+            drawn = random.binomial(weights.round().astype(int), _KEPT).astype(float)
+            kept, drawn = rows[drawn > 0], drawn[drawn > 0]
+            if len(kept) < count:
+                continue
+            if choice.natural or len(kept) < 2 * count:
+                again = DensityModel(self._points[kept], drawn).groups(count)
+            elif self.is_activity and not k:
+                again = SegmentSample(self._points[kept], drawn).compact_segments(count)
+            else:
+                again = SegmentSample(self._points[kept], drawn).segments(count)
+            both = coo_array((drawn, (labels[kept], again)), (count, count)).toarray()
+            either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+            total += (both / either.clip(1)).max(axis=1)
+        return (total / _RESAMPLES).round(3).tolist()
 
     def _without(self, columns: Collection[int], reason: str) -> "Search":
         return Search(*self._given, self.is_activity, self.aside | dict.fromkeys(columns, reason))
@@ -119,50 +146,9 @@ class Search:
         return replace(choice, labels=choice.labels[self._equal.of_row])
 
     @cached_property
-    def density_model(self) -> DensityModel:
+    def _density_model(self) -> DensityModel:
         return DensityModel(self._points, self._weights)
 
     @cached_property
     def _candidates(self) -> Groupings:
-        return Groupings(self.density_model, self._valley_weight, self.is_activity)
-
-    @property
-    def uses_landmarks_unchanged(self) -> bool:
-        """Whether the search runs on the landmarks as they are, so its density can be reused."""
-        points, _, weights, _ = self._given
-        return np.array_equal(points, self._points) and np.array_equal(weights, self._weights)
-
-
-def group_stability(
-    points: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    count: int,
-    natural: bool,
-    compact: bool,
-) -> list[float]:
-    """Return each group's mean Jaccard index with the group most like it in a fit on a resample.
-
-    This is the measure of Hennig (2007). Each fit is asked for `count` groups by the same method:
-    valleys for `natural` groups, k-means for `compact` segments, and else a mixture.
-    """
-    random = np.random.default_rng(0)
-    if count == 1:
-        return [1.0]
-    rows, weights = take_sample(points, weights, _LANDMARKS)
-    total = np.zeros(count)
-    for _ in range(_RESAMPLES):
-        drawn = random.binomial(weights.round().astype(int), _KEPT).astype(float)
-        kept, drawn = rows[drawn > 0], drawn[drawn > 0]
-        if len(kept) < count:
-            continue
-        if natural or len(kept) < 2 * count:
-            again = DensityModel(points[kept], drawn).groups(count)
-        elif compact:
-            again = SegmentSample(points[kept], drawn).compact_segments(count)
-        else:
-            again = SegmentSample(points[kept], drawn).segments(count)
-        both = np.bincount(labels[kept] * count + again, drawn, count**2).reshape(count, count)
-        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-        total += (both / either.clip(1)).max(axis=1)
-    return (total / _RESAMPLES).round(3).tolist()
+        return Groupings(self._density_model, self._valley_weight, self.is_activity)

@@ -1,9 +1,10 @@
-"""Track each unclustered row's nearest clustered row: its `group_id`, and the `gap` to it.
+"""Write each round's folder, and gather every row and its group from those folders.
 
-Because each row stores both, a round searches only the newly clustered rows, and only in the blocks
-that lie within the row's gap.
+An unclustered row stores the `group_id` of its nearest clustered row, and the `gap` to it. So a
+round searches only the newly clustered rows, and only in the blocks that lie within the row's gap.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,9 +13,13 @@ import pyarrow.compute as pc
 
 from peakflow.friends.algorithm.classification import NearestClustered
 from peakflow.friends.algorithm.space import PartitionedSpace
+from peakflow.friends.summaries import CentersSummary
 from peakflow.rows.arrow_rows import ArrowRows, Batches, with_columns
 from peakflow.rows.shuffle import by_hash, by_number, shuffle
 from peakflow.spark.step import Step
+from peakflow.summaries import Round
+
+OUTLIER = "outlier"
 
 # The numbers of clustered and unclustered rows, and the least gap of an unclustered row.
 RoundOutcome = tuple[int, int, float | None]
@@ -74,3 +79,25 @@ def _nearest(answers: pa.Table) -> list[pa.Table]:
 
 def _least(batches: Batches) -> float:
     return min((pc.min(each["gap"]).as_py() for each in batches), default=np.inf)
+
+
+def all_rows(step: Step, rounds: Sequence[Round], features: Sequence[str]) -> ArrowRows:
+    """Return each row's `id` and these features, with its `group_id` or else a `reason`."""
+    tables = [
+        (step.input, "iter_0/clustered"),
+        *((step.output, f"iter_{each.round}/clustered") for each in rounds),
+        (step.output, last := f"iter_{len(rounds)}/unclustered"),
+        *([(step.input, "unusable")] if step.upstream(CentersSummary).unusable else []),
+    ]
+    known = step.output.scan(last, ["id", *features, "group_id"]).schema
+    schema = with_columns(known, reason=pa.string())
+    rows = step.output.scan_together(tables, with_columns(schema, gap=pa.float64()))
+    return rows.map_each(_without_outliers_groups, schema)
+
+
+def _without_outliers_groups(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Mark the rows that still have a gap as outliers, and clear their nearest `group_id`."""
+    is_outlier = batch["gap"].is_valid()
+    rows = batch.drop_columns(["group_id", "reason"])
+    rows = rows.append_column("group_id", pc.if_else(is_outlier, None, batch["group_id"]))
+    return rows.append_column("reason", pc.if_else(is_outlier, OUTLIER, batch["reason"]))
