@@ -2,18 +2,18 @@ import pytest
 
 from peakflow.friends.algorithm.classification import DistanceScales, next_threshold
 
-SCALES = DistanceScales(spacing=1, halves=[5, 9], diagonal=50)
+SCALES = DistanceScales(spacing=1, diagonal=50)
 
 
 @pytest.mark.parametrize(
     ("scales", "threshold", "max_threshold", "schedule"),
     [
-        (SCALES, None, None, [1, 2, 4, 9, 18, 36, 50]),  # 5 is less than 1.5 times 4
-        (SCALES, 3, 20, [3, 5, 9, 18, 20]),
+        (SCALES, None, None, [1, 2, 4, 8, 16, 32, 50]),
+        (SCALES, 3, 20, [3, 6, 12, 20]),
         (SCALES, 70, None, [70]),
         (SCALES, None, 0, [0]),
-        (DistanceScales(1, [], 5), None, None, [1, 2, 4, 5]),
-        (DistanceScales(0, [], 0), None, None, [0]),
+        (DistanceScales(1, 4), None, None, [1, 2, 4]),
+        (DistanceScales(0, 0), None, None, [0]),
     ],
 )
 def test_schedules_worked_by_hand(scales, threshold, max_threshold, schedule):
