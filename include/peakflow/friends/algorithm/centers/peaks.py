@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peakflow.friends.algorithm.centers.borders import find_core, smooth_labels
+from peakflow.friends.algorithm.centers.cores import find_core
 from peakflow.friends.algorithm.centers.density import (
     DENSITY_NEIGHBORS,
-    DensityGraph,
     build_density_graph,
 )
 from peakflow.friends.algorithm.centers.group_count import merges_to_keep
@@ -71,19 +70,21 @@ class DensityModel:
         merges = build_merge_tree(graph, weights, basin, named=set())
         labels = apply_merges(basin, merges_to_keep(merges, weights, graph.columns, k))
         if not (k or labels.any()) and len(weights) <= _HANDFUL and weights.min() >= _REPEATED:
-            labels = np.arange(len(weights))
-        return smooth_labels(graph, weights, labels, _densest(graph, labels))
+            return np.arange(len(weights))
+        return labels
 
     def groups_around(self, centers: np.ndarray) -> np.ndarray:
         """Split the points at the valleys of density, into one group for each of the `centers`."""
         basin = find_basins(denser_parents(self._graph), centers)
         merges = build_merge_tree(self._graph, self.weights, basin, set(basin[centers].tolist()))
-        return smooth_labels(self._graph, self.weights, apply_merges(basin, merges), centers)
+        return apply_merges(basin, merges)
 
     def peaks(self, labels: np.ndarray, centers: np.ndarray | None = None) -> Peaks:
         """Find the groups' cores, and take their densest points as centres unless given some."""
         graph, unit = self._graph, self._unit
-        centers = _densest(graph, labels) if centers is None else centers[labels[centers].argsort()]
+        if centers is None:
+            centers = np.array([each[graph.density[each].argmax()] for each in members_of(labels)])
+        centers = centers[labels[centers].argsort()]
         spacing = self._neighbors.nearest(_SPACING_NEIGHBORS).distance[:, -1]
         with np.errstate(over="ignore"):
             measures = np.nan_to_num(
@@ -126,7 +127,3 @@ def _normalize(points: np.ndarray) -> tuple[np.ndarray, float]:
         # Dividing by a power of two is exact, so equal distances stay equal.
         unit = float(np.ldexp(0.5, np.frexp(spread)[1]))
         return (offsets / unit).clip(-_FARTHEST, _FARTHEST), unit
-
-
-def _densest(graph: DensityGraph, labels: np.ndarray) -> np.ndarray:
-    return np.array([group[graph.density[group].argmax()] for group in members_of(labels)])
