@@ -3,7 +3,7 @@ import json
 import pyarrow as pa
 import pytest
 
-from peakflow.core.attempt import Attempt
+from peakflow.core.request import Attempt
 from peakflow.errors import InputError
 from peakflow.spark.compute import Compute
 from peakflow.spark.folder import Folder

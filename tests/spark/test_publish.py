@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pyspark.sql import functions as F
 
 from peakflow import DensityPeaks
-from peakflow.core.attempt import Attempt
+from peakflow.core.request import Attempt
 from peakflow.friends.algorithm.matching import signature
 from peakflow.friends.summaries import MODEL, Group, Percentiles, RecommendSummary
 from peakflow.results.publication import Publication

@@ -1,4 +1,4 @@
-"""The request that an operator passes to a Spark job."""
+"""What an operator passes to a Spark job: the run's request, and which try of the task it is."""
 
 from dataclasses import dataclass, field, fields
 from datetime import date
@@ -44,3 +44,11 @@ class Request:
     def instance(self) -> str:
         """Return a name for the run's DAG or task group. No DAG id can contain its `@`."""
         return f"{self.dag_id}@{self.task_group}" if self.task_group else self.dag_id
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try of a task. `task` identifies one task in one run, and is the same for all tries."""
+
+    task: str
+    try_number: int

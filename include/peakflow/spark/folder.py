@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from peakflow.core.attempt import Attempt
+from peakflow.core.request import Attempt
 from peakflow.rows.arrow_rows import ArrowRows, SparkPlan
 from peakflow.spark import parquet_files
 from peakflow.spark.compute import Compute

@@ -11,9 +11,8 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from peakflow.core.attempt import Attempt
 from peakflow.core.names import match
-from peakflow.core.request import Request
+from peakflow.core.request import Attempt, Request
 from peakflow.core.spark_conf import tasks_travel_safely
 from peakflow.errors import InputError
 from peakflow.pipeline import Job, Loop, Pipeline, find_pipeline

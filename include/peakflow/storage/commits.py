@@ -20,7 +20,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote
 
-from peakflow.core.attempt import Attempt
+from peakflow.core.request import Attempt
 from peakflow.errors import InputError
 from peakflow.storage.files import STATE, Files
 from peakflow.storage.object_location import object_location

@@ -14,7 +14,7 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 from pyspark import TaskContext
 
-from peakflow.core.attempt import Attempt
+from peakflow.core.request import Attempt
 from peakflow.errors import InputError
 from peakflow.flow import config
 from peakflow.flow.connections.storage import files_for

@@ -13,11 +13,10 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowException
 
-from peakflow.core.attempt import Attempt
 from peakflow.core.endpoint import Endpoint
 from peakflow.core.failure import cause, out_of_memory, refusal, reported
 from peakflow.core.lake_names import is_in_lake
-from peakflow.core.request import Request
+from peakflow.core.request import Attempt, Request
 from peakflow.core.server_folder import FINISHED
 from peakflow.core.spark_conf import connect_mode, session_conf
 from peakflow.errors import InputError

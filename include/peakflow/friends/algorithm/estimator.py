@@ -15,9 +15,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from peakflow.clusters.ids import IdRegistry
-from peakflow.core.frames import as_pandas
+from peakflow.core.estimator_input import as_pandas, python_values
 from peakflow.core.names import match
-from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.classification import DistanceScales, NearestClustered, run_rounds
 from peakflow.friends.algorithm.features.columns import (

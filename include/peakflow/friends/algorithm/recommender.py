@@ -10,8 +10,8 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
+from peakflow.core.estimator_input import python_values
 from peakflow.core.names import match
-from peakflow.core.parameters import python_values
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.estimator import DensityPeaks
 from peakflow.friends.algorithm.lists.maker import Friendships, ListMaker, Profiles

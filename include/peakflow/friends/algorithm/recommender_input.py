@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from peakflow.core.frames import as_pandas
+from peakflow.core.estimator_input import as_pandas
 from peakflow.core.names import fold, names_a_status
 from peakflow.errors import InputError, choices
 from peakflow.friends.algorithm.features.sampling import id_keys

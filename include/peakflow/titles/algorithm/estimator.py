@@ -14,8 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from peakflow.clusters.ids import IdRegistry
-from peakflow.core.frames import as_pandas
-from peakflow.core.parameters import python_values
+from peakflow.core.estimator_input import as_pandas, python_values
 from peakflow.errors import InputError
 from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.titles.algorithm.clustering.initialization import initial_model

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from peakflow.core.frames import as_pandas
+from peakflow.core.estimator_input import as_pandas
 
 COLUMNS = {"id": [2**62 + 1, None], "plan": ["free", None], "spend": [1.5, 2.0]}
 

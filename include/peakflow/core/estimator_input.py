@@ -1,5 +1,6 @@
-"""Convert any library's table to pandas, so that the estimators read one kind of input."""
+"""Convert the tables and parameters that an estimator is given, so that it reads one kind."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -21,3 +22,14 @@ def as_pandas(data: Any) -> Any:
     if isinstance(native, nw.LazyFrame):
         native = native.collect()
     return native.to_arrow().to_pandas(integer_object_nulls=True)
+
+
+def python_values(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn NumPy's scalars and arrays, as a grid search passes them, into Python's own types."""
+    return {name: _python_value(value) for name, value in parameters.items()}
+
+
+def _python_value(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_python_value(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
