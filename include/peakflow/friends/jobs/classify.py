@@ -27,7 +27,7 @@ def run(step: Step[ThresholdSettings]) -> ClassifySummary:
     if state.done:
         return state
     space = load_space(step)
-    scales = DistanceScales(**found.spans)
+    scales = DistanceScales(found.spans["spacing"], found.spans["diagonal"])
     schedule = scales.schedule(step.settings.threshold, step.settings.max_threshold)
     while not _has_ended(state.rounds):
         if step.pass_number < step.passes and (
