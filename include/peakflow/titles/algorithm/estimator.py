@@ -18,7 +18,7 @@ from peakflow.core.estimator_input import as_pandas, python_values
 from peakflow.errors import InputError
 from peakflow.rows.arrow_rows import ArrowRows
 from peakflow.titles.algorithm.clustering.initialization import initial_model
-from peakflow.titles.algorithm.clustering.rounds import Loop, Tally, tally, total_of
+from peakflow.titles.algorithm.clustering.rounds import KMeansLoop, Tally, tally, total_of
 from peakflow.titles.algorithm.clustering.sample import Sample
 from peakflow.titles.algorithm.description.topics import TopicSample, topic_sample_cap
 from peakflow.titles.algorithm.matching import similarity
@@ -184,7 +184,7 @@ class TitleTopics(ClusterMixin, BaseEstimator):
             batches = (block[at : at + BATCH_TITLES] for at in starts)
             return total_of(tally(model.space, batch, centers, previous) for batch in batches)
 
-        loop = Loop(model, tally_all, lambda: block[: distinct.SAMPLE_CAP], model.centers, [])
+        loop = KMeansLoop(model, tally_all, lambda: block[: distinct.SAMPLE_CAP], model.centers, [])
         moved: list[int] = []
         while len(moved) < max_iterations and not loop.converged:
             moved.append(loop.run_round().moved)

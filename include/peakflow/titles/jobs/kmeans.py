@@ -19,7 +19,7 @@ import pyarrow as pa
 from peakflow.rows.arrow_rows import ArrowRows, Batches
 from peakflow.spark.folder import Folder
 from peakflow.spark.step import Step, log
-from peakflow.titles.algorithm.clustering.rounds import Loop, Tally, tally, total_of
+from peakflow.titles.algorithm.clustering.rounds import KMeansLoop, Tally, tally, total_of
 from peakflow.titles.algorithm.model import TopicModel
 from peakflow.titles.algorithm.vectors.space import Centers, SimilaritySpace
 from peakflow.titles.jobs import points
@@ -68,9 +68,9 @@ def fitted_model(step: Step) -> TopicModel:
     return start.with_centers(centers, np.array(loop.center_sizes, int))
 
 
-def _resume_loop(step: Step, titles: ArrowRows, rounds_done: int) -> Loop:
+def _resume_loop(step: Step, titles: ArrowRows, rounds_done: int) -> KMeansLoop:
     model = TopicModel.from_bytes(step.input.get(START_MODEL))
-    return Loop(
+    return KMeansLoop(
         model,
         partial(_tally_all, titles, model.space.without_features()),
         cache(lambda: points.to_block(points.sample(step.input, "points", ["point"]))),
@@ -97,7 +97,7 @@ def _tally_all(
     return total_of(chain.from_iterable(titles.gather(tally_task)))
 
 
-def _run_round(step: Step, loop: Loop, number: int) -> KMeansRound:
+def _run_round(step: Step, loop: KMeansLoop, number: int) -> KMeansRound:
     started = time.monotonic()
     total = loop.run_round()
     table = {"topic_id": range(len(loop.centers)), "size": total.sizes, "center": loop.centers}
@@ -107,7 +107,7 @@ def _run_round(step: Step, loop: Loop, number: int) -> KMeansRound:
     return KMeansRound(round=number, moved=total.moved, seconds=seconds)
 
 
-def _finish(step: Step, loop: Loop, summary: KMeansSummary, rows: int) -> KMeansSummary:
+def _finish(step: Step, loop: KMeansLoop, summary: KMeansSummary, rows: int) -> KMeansSummary:
     model, total = loop.finish()
     titles = [total.titles[loop.centers.index(center)] for center in model.centers]
     census = take_census(step, model, titles)

@@ -43,7 +43,7 @@ def count_day_numbers(numbers: np.ndarray) -> int:
     """Count the numbers of the form 20251231."""
     near = numbers[(numbers >= 19000101) & (numbers <= 21001231)]
     whole, rows = np.unique(near[near % 1 == 0].astype(int), return_counts=True)
-    return int(rows @ pd.to_datetime(whole, format="%Y%m%d", errors="coerce").notna())
+    return int(rows @ pd.to_datetime(whole.astype(str), format="%Y%m%d", errors="coerce").notna())
 
 
 def is_code_name(name: str) -> bool:

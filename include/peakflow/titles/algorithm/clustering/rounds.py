@@ -60,7 +60,7 @@ def tally(space: SimilaritySpace, block: TitleBlock, centers: Centers, previous:
 
 
 @dataclass
-class Loop:
+class KMeansLoop:
     """Runs the rounds, for the estimator and for the job. They differ in how they read titles."""
 
     model: TopicModel
