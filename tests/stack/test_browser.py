@@ -327,8 +327,12 @@ def test_a_failed_run_shows_its_cause(page, groups, day):
 
     tab = run.tab()
     expect(tab.locator("#failure")).to_be_visible()
+    # Unless the DAG is paused, the cleared run may fail again before the page has looked.
+    assert page.request.patch("/api/v2/dags/friend_groups", data={"is_paused": True}).ok
     assert page.request.post(f"/api/v2{run._path('dagRuns')}/clear", data=CLEAR).ok
     expect(tab.locator("#progress")).to_be_visible()
+    assert page.request.patch("/api/v2/dags/friend_groups", data={"is_paused": False}).ok
+    expect(tab.locator("#failure")).to_be_visible()
 
 
 def test_a_result_that_is_held_back_leaves_the_published_one_open(page, peakflow, groups):
