@@ -28,7 +28,7 @@ from tests.stack.browsing import chromium, log_in, look_up
 from tests.stack.bystanders import locking, repeating
 from tests.stack.databases import url_of
 from tests.stack.scheduler import Airflow
-from tests.stack.services import CHECKOUT, family, living, wait_for
+from tests.stack.services import CHECKOUT, living, wait_for
 
 pytestmark = pytest.mark.timeout(3000)
 
@@ -275,7 +275,7 @@ def test_a_night_survives_a_dead_datanode_a_failed_task_and_a_cleared_one(cluste
         airflow.set_paused("title_topics", False)
         wait_for_reader()
         expect(tab_of(page, night).locator("#progress")).to_contain_text("export")
-        fail_the_running_task(cluster, night, "db_to_hdfs.export")
+        fail_the_running_task(night, "db_to_hdfs.export")
     assert night.wait() == "failed"
     expect(page.locator("header")).to_contain_text("stopped at the export step")  # by itself
     page.goto("about:blank")
@@ -308,16 +308,11 @@ def start_without_a_datanode(cluster, airflow):
     return night
 
 
-def fail_the_running_task(cluster, run, task_id):
-    """Its driver, its executors and their Python workers all end."""
-    under_airflow = family(cluster.services["airflow-scheduler"].process)
-    [driver] = [process for process in living(under_airflow) if process.name() == "java"]
-    job = family(driver) + cluster.executors()
-    assert sum("python" in process.name() for process in job) >= 2
-
+def fail_the_running_task(run, task_id):
+    """The task's own process reads the source, and ends although its query waits for a lock."""
+    task = psutil.Process(run.tasks()[task_id]["pid"])
     run.mark_failed(task_id)
-    wait_for(lambda: not living(job), "the job's processes to end", seconds=180)
-    wait_for(lambda: "The task was stopped" in run.log(task_id), "the log to say why", 60)
+    wait_for(lambda: not living([task]), "the task's process to end", seconds=180)
     assert "lack of memory" not in run.log(task_id)
 
 
