@@ -1,5 +1,7 @@
 """ADBC gives what the driver would."""
 
+import signal
+import threading
 import uuid
 
 import pyarrow as pa
@@ -12,6 +14,7 @@ from peakflow.sources.fields import Field, as_batches
 from peakflow.store.database import connect
 from tests.results.results import publish, topics
 from tests.spark.site import Site
+from tests.stack.bystanders import locking
 from tests.stack.databases import pgbouncer
 from tests.store.sql import execute
 
@@ -74,6 +77,29 @@ def test_an_error_half_way_is_not_taken_for_the_end(database_url):
     )
     with pytest.raises(OSError, match="division by zero"):
         read(database_url)
+
+
+def test_a_signal_ends_a_query_that_waits_for_a_lock(database_url):
+    def stop(*_):
+        raise SystemExit
+
+    def signal_once_held_up():
+        wait_for_reader()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+
+    execute(database_url, USERS)
+    engine = connect(database_url)
+    source, fields = Source.find(engine, "users"), [Field("id", "integer")]
+    earlier = signal.signal(signal.SIGTERM, stop)
+    try:
+        with locking(engine, "users", readers_too=True) as wait_for_reader:
+            threading.Thread(target=signal_once_held_up).start()
+            with pytest.raises(SystemExit):
+                list(postgresql_copy.read(engine, source, ["id"], None, fields))
+            with engine.connect() as connection:
+                assert not connection.scalar(sa.text("SELECT bool_or(NOT granted) FROM pg_locks"))
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 @pytest.mark.parametrize("more", ["1", "interval '1 day'"], ids=["ADBC", "cursor"])

@@ -313,6 +313,7 @@ def fail_the_running_task(run, task_id):
     task = psutil.Process(run.tasks()[task_id]["pid"])
     run.mark_failed(task_id)
     wait_for(lambda: not living([task]), "the task's process to end", seconds=180)
+    wait_for(lambda: "The task was stopped" in run.log(task_id), "the log to say why", 60)
     assert "lack of memory" not in run.log(task_id)
 
 

@@ -1,6 +1,7 @@
 """Reading a PostgreSQL table through ADBC, which turns the output of `COPY` into Arrow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import pyarrow as pa
@@ -69,6 +70,30 @@ def _fetch(engine: sa.Engine, statements: Sequence[str]) -> Iterator[pa.RecordBa
     options = {"connect_timeout": CONNECT_TIMEOUT, **options, "client_encoding": "utf8"}
     options.pop("context", None)  # psycopg's own; all the others are libpq's
     with dbapi.connect(make_conninfo(**options)) as connection, connection.cursor() as cursor:
-        for statement in statements:
-            cursor.execute(statement)
-        yield from cursor.fetch_record_batch()
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for statement in statements:
+                cursor.execute(statement)
+            yield from cursor.fetch_record_batch()
+
+        yield from _read_ahead(batches(), cursor.adbc_cancel)
+
+
+def _read_ahead(
+    batches: Iterator[pa.RecordBatch], cancel: Callable[[], None]
+) -> Iterator[pa.RecordBatch]:
+    """Fetch each batch in another thread, and cancel the query if the caller stops early.
+
+    Python handles no signal while its main thread is inside ADBC. Without this, Airflow could not
+    stop a task whose query waits for a lock.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        try:
+            while (batch := coming.result()) is not None:
+                coming = pool.submit(next, batches, None)
+                yield batch
+        finally:
+            while not coming.done():  # a request that arrives before the query cancels nothing
+                cancel()
+                wait([coming], timeout=1)
