@@ -8,8 +8,10 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 
 from peakflow.titles.algorithm.stories.groups import Groups
+from peakflow.titles.algorithm.stories.terms import Kind
 from peakflow.titles.algorithm.text.dictionary import packaged_text
 
 # Returns the log odds of one story for pairs: some rows of some groups, and some rows of others.
@@ -63,39 +65,45 @@ def pair_features(one: Groups, rows: np.ndarray, other: Groups, others: np.ndarr
     shared = np.flatnonzero(theirs)
     pairs, terms, ours, theirs = (x[shared] for x in (pairs, own.indices, own.data, theirs))
     sizes, other_sizes = one.sizes[rows], other.sizes[others]
-    # For each term that a pair shares: the share of each group's titles that have it, its rate in
-    # the feed, and the share of the feed's titles with this term that are in the two groups.
+    # For each term that a pair shares: the share of each group's titles that have it, and the share
+    # of the feed's titles with this term that are in the two groups.
     left, right = ours / sizes[pairs], theirs / other_sizes[pairs]
-    rates, held = vocabulary.rates[terms], ((ours + theirs) / vocabulary.counts[terms]).clip(max=1)
-    both, weightings = left * right, vocabulary.weightings[terms].T
-    is_word, is_name = weightings[:2]
+    both, held = left * right, ((ours + theirs) / vocabulary.counts[terms]).clip(max=1)
+    by_term = sparse.csr_array((both, terms, shared.searchsorted(own.indptr)), own.shape)
+    products = (by_term @ vocabulary.weightings).T
+    lengths, other_lengths = one.lengths[rows].T, other.lengths[others].T
+    cosines = products / np.where(products > 0, lengths * other_lengths, 1)
+    is_piece = (vocabulary.kinds == Kind.PIECE)[terms]
+    held_pieces = np.bincount(pairs, both * held * is_piece, len(rows))
+
+    # The other features count only whole words.
+    at = np.flatnonzero(~is_piece)
+    pairs, terms, left, right, both, held = (x[at] for x in (pairs, terms, left, right, both, held))
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(pairs, values, len(rows))
 
     def largest(values: np.ndarray) -> np.ndarray:
         found = np.zeros(len(rows))
-        np.maximum.at(found, pairs, values)
+        np.maximum.at(found, pairs, values.astype(float))  # mixed types would be ten times slower
         return found
 
-    lengths, other_lengths = one.lengths[rows].T, other.lengths[others].T
-    products = np.array([total(both * weights) for weights in weightings])
-    cosines = products / np.where(products > 0, lengths * other_lengths, 1)
-    surprise = -np.log(rates) * both * is_word
+    rates, is_name = vocabulary.rates[terms], vocabulary.weightings[terms, 1]
+    surprise = -np.log(rates) * both
     amounts = [
         *products[1:3],  # the shared names and places
         lengths[0],  # the words on which each group's own titles agree
         other_lengths[0],
-        total(np.minimum(left, right) * is_word),
+        total(np.minimum(left, right)),
         total(surprise),
-        total(np.log1p(right / rates) * left * is_word),  # a log-likelihood ratio
-        total(both * held * is_word),
-        total(both * held * (1 - is_word)),
+        total(np.log1p(right / rates) * left),  # a log-likelihood ratio
+        total(both * held),
+        held_pieces,
         one.words[rows],
         other.words[others],
         np.full(len(rows), min(vocabulary.titles, _LARGEST_FEED)),
     ]
-    strongest = map(largest, (surprise, both * held * is_word, both * is_name))
+    strongest = map(largest, (surprise, both * held, both * is_name))
     # How far both groups have names, places or either of the two, and yet share none of them.
     mass = [np.square(each[1:3]) for each in (lengths, other_lengths)]
     ours, theirs, common = (np.vstack([x, x.sum(axis=0)]) for x in (*mass, products[1:3]))
