@@ -9,6 +9,7 @@ LAST = {
     "coverage": 0.6,
     "hold_out": "latest",
     "list_length": 10,
+    "pair_counts": {"pairs": 900},
 }
 
 
@@ -22,7 +23,9 @@ LAST = {
         ({"recall": {"learnt": 0.09}, "measured_users": 100}, 0.5, ["passed", "passed"]),
         ({"list_length": 1, "coverage": 0.1}, 0.5, ["not applied"] * 2),
         ({"hold_out": "random"}, 0.5, ["not applied"] * 2),
-        ({"recall": {}}, 0.5, []),
+        ({"recall": {}}, 0.5, ["not applied"]),
+        ({"recall": {}, "pair_counts": {"pairs": 40}}, 0.5, ["failed"]),
+        ({"recall": {}, "pair_counts": None}, 0.5, []),
     ],
 )
 def test_a_collapse_is_held_back_where_the_figures_are_comparable(change, least, outcomes):

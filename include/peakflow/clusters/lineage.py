@@ -1,6 +1,6 @@
 """Tell which earlier cluster each cluster continues, split from or absorbed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,7 +23,7 @@ class Lineage:
     split_from: int | None = None
     absorbed: list[int] = field(default_factory=list)
 
-    def named(self, names: Sequence[int]) -> "Lineage":
+    def named(self, names: Sequence[int] | Mapping[int, int]) -> "Lineage":
         """Return a copy in which each label is replaced by its entry in `names`."""
         return Lineage(
             None if self.continues is None else names[self.continues],

@@ -17,9 +17,15 @@ def recommendation_gates(
     now: Mapping[str, Any], before: Mapping[str, Any], least_share: float
 ) -> list[Gate]:
     """Compare the recall and the coverage in the `metrics` of this result and of the last one."""
-    if not now.get("recall"):
-        return []
     names = "Recall of the recommendations", "Coverage of the recommendations"
+    if not now.get("recall"):
+        if not (before.get("recall") and now.get("pair_counts")):
+            return []
+        # Too few pairs are left to measure it, as when a reload has changed the users' ids.
+        pairs, last = (each["pair_counts"]["pairs"] for each in (now, before))
+        finding = f"only {pairs:,} pairs join two users, and {last:,} did in the last result"
+        has_collapsed = pairs < least_share * last
+        return [Gate(names[0], "failed" if has_collapsed else "not applied", finding, _OVERRIDE)]
     if not before.get("recall") or any(now.get(key) != before.get(key) for key in _SETUP):
         why = "no earlier result has measured it in the same way"
         return [Gate(name, "not applied", why, _OVERRIDE) for name in names]

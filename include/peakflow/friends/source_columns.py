@@ -9,8 +9,8 @@ from peakflow.sources.table import SourceTable
 
 # This many of a column's values are inspected. More would slow the start of each run.
 _SAMPLE = 1000
-# A column counts as shared by users if enough of the inspected values recur and all are short. That
-# keeps addresses, secrets and free text from being copied out of the database.
+# A column counts as shared by users if so many of the inspected values recur, or all do, and all
+# are short. That keeps addresses, secrets and free text from being copied out of the database.
 _LEAST_RECURRING, _LONGEST_VALUE = 10, 100
 
 
@@ -55,7 +55,8 @@ def _is_shared(engine: Any, source: SourceTable, name: str) -> bool:
     """Tell from a column's first values whether it holds short values that users share."""
     counts = Counter(map(str, source.first_values(engine, name, _SAMPLE, True) or ()))
     recurring = sum(count > 1 for count in counts.values())
-    return recurring >= _LEAST_RECURRING and max(map(len, counts)) <= _LONGEST_VALUE
+    is_recurring = recurring >= _LEAST_RECURRING or recurring == len(counts) > 1
+    return is_recurring and max(map(len, counts)) <= _LONGEST_VALUE
 
 
 def _has_only_friends(settings: FriendGroupsSettings, source: SourceTable) -> bool:

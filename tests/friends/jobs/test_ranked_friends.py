@@ -25,7 +25,7 @@ def assert_lists_equal(site, request, model):
 
 def test_the_jobs_equal_the_estimator_and_publish_what_they_measured(site):
     users, pairs = graphs.site(700)
-    users.loc[3, "views"] = np.nan
+    users.loc[3, "views"] = users.loc[5] = np.nan
     odd = [(7, 7), (7, 9999), (None, 8), *((5, at) for at in range(6, 500))]
     pairs = pd.concat([pairs, pairs[:30], pd.DataFrame(odd, columns=pairs.columns)])
     model = FriendRecommender().fit(users, pairs)
@@ -117,6 +117,9 @@ def test_shared_values_serve_the_jobs_as_they_serve_the_estimator(site):
 
     export = site.run(site.request(feature_columns="*", friends_table="pairs"), "export")
     assert export["columns"] == ["id", "views", "plan", "high_school"]
+    site.load("campuses", users.assign(campus_id=users.index % 5).reset_index(names="id"))
+    settings = {"table": "campuses", "feature_columns": "*", "friends_table": "pairs"}
+    assert "campus_id" in site.run(site.request(**settings), "export")["columns"]
 
     # A profile column is not used, and a reason column need not be a feature.
     settings = {"feature_columns": "views", "profile_columns": "plan"}

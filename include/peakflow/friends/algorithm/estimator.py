@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -195,7 +195,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         for name in ("column_kinds", "column_weights", "missing_values"):
             if isinstance(params[name], Mapping):
                 params[name] = [
-                    f"{column}:{value}"
+                    f"{column}:{value.date() if isinstance(value, datetime) else value}"
                     for column, values in params[name].items()
                     for value in (values if is_list_like(values) else [values])
                 ]

@@ -206,7 +206,7 @@ class Grouping:
         kinds = Counter(each.kind for each in scaling.column_scales)
         share = (kinds["amount"] + kinds["date"]) / len(columns)
         is_activity = bool(kinds["amount"]) and share >= _ACTIVITY_SHARE
-        if self._earlier and self.warm:
+        if self._earlier and self.warm and self._earlier.is_activity is not None:
             is_activity = self._earlier.is_activity
         given = self._points, dithered, self._weights, owners, is_activity
         # Columns that showed no groups last night may show some tonight.

@@ -131,12 +131,5 @@ def link_nights(step: Step, groups: list[Group]) -> list[Group]:
 
     members = step.input.scan("members", ["id", "group_id"]).where(pc.field("group_id").is_valid())
     now_in: dict[int, int] = dict(sorted(pair for task in members.gather(find) for pair in task))
-    return [
-        replace(
-            group,
-            continues=None if each.continues is None else ids[each.continues],
-            split_from=None if each.split_from is None else ids[each.split_from],
-            absorbed=[ids[old] for old in each.absorbed],
-        )
-        for group, each in zip(groups, trace_lineage(earlier, now_in, sizes, origins), strict=True)
-    ]
+    lineages = (each.named(ids) for each in trace_lineage(earlier, now_in, sizes, origins))
+    return [replace(group, **vars(each)) for group, each in zip(groups, lineages, strict=True)]

@@ -21,6 +21,11 @@ def scaled(table, **settings):
     return DensityPeaks(1, **settings).fit(table).scaled(table)
 
 
+def test_a_key_with_a_missing_code_is_still_no_feature():
+    with_key = CLEAN.assign(inviter_id=np.arange(len(CLEAN)) % 50)
+    assert np.array_equal(scaled(with_key, missing_values={"inviter_id": 0}), scaled(CLEAN))
+
+
 @pytest.mark.parametrize("values", [[9, 19, 29, 99], [-1, 0, 1, 2], [1, 2, 3, 4, 999]])
 def test_no_value_is_taken_for_unknown(values):
     assert (np.diff(scaled(pd.DataFrame({"price": values})).ravel()) > 0).all()

@@ -115,9 +115,11 @@ def read_as(
     return Column(name, "ordered" if order else "category", order or levels)
 
 
-def why_no_feature(name: str, contents: Contents, scale: str) -> str | None:
+def why_no_feature(
+    name: str, contents: Contents, scale: str, missing_codes: Sequence[str] = ()
+) -> str | None:
     """Return why `*` leaves a column out, or None. `contents` may count only some of its rows."""
-    if isinstance(column := read_as(name, contents), str):
+    if isinstance(column := read_as(name, contents, None, missing_codes), str):
         return column
     if ID_NAME.search(name):
         return "is named as a key"
@@ -150,15 +152,13 @@ def choose_columns(
     any_varies = any(contents.varies for contents in table.values())
     for name, contents in table.items():
         codes = missing_codes.get(name, [])
-        insisted = named_in or name in kinds or name in weights or codes
-        if not insisted and (reason := why_no_feature(name, contents, scale)):
+        insisted = named_in or name in kinds or name in weights
+        if not insisted and (reason := why_no_feature(name, contents, scale, codes)):
             left_out[name] = reason
         elif not insisted and any_varies and not contents.varies:
             left_out[name] = "has one value"
         elif isinstance(column := read_as(name, contents, kinds.get(name), codes), str):
-            if named_in or name in kinds or name in weights:
-                raise unusable_column(named_in or "feature_columns", name, column)
-            left_out[name] = column
+            raise unusable_column(named_in or "feature_columns", name, column)
         else:
             columns.append(replace(column, weight=weights.get(name), missing_codes=codes))
     return columns, left_out

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from peakflow.core.names import ID_NAME
 from peakflow.errors import InputError
 from peakflow.friends.algorithm.ranking.clock import UNDATED
 from peakflow.friends.algorithm.ranking.pairs import NOBODY
@@ -34,7 +35,7 @@ def is_true(column: str, flags: pa.Array) -> pa.Array:
 
 
 def times_of(values: pd.Series) -> np.ndarray:
-    """Turn dates, times or their ISO text into seconds. Numbers stay, as only the order counts."""
+    """Turn dates, times or their ISO text into seconds. Numbers are taken for seconds."""
     if not pd.api.types.is_numeric_dtype(values := values.infer_objects()):
         moments = pd.to_datetime(values, errors="coerce", utc=True, format="ISO8601")
         values = (moments - pd.Timestamp(0, tz="UTC", unit="s")).dt.total_seconds()
@@ -42,10 +43,9 @@ def times_of(values: pd.Series) -> np.ndarray:
 
 
 def profile_columns(is_numeric: Mapping[str, bool], reason_columns: Sequence[str]) -> list[str]:
-    """Choose the columns to search for shared values. If there are too many, numbers go last."""
-    others = sorted(
-        (name for name in is_numeric if name not in reason_columns), key=is_numeric.__getitem__
-    )
+    """Choose the columns to search for shared values. Keys come first, and numbers last."""
+    others = [name for name in is_numeric if name not in reason_columns]
+    others.sort(key=lambda name: (not ID_NAME.search(name), is_numeric[name]))
     return [*dict.fromkeys(reason_columns), *others[:_MOST_PROFILE_COLUMNS]]
 
 

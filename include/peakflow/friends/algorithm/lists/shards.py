@@ -121,6 +121,8 @@ class GraphBuilder:
         nearest = np.full((len(span), self.nearest), NOBODY, np.int32)
         nearest[found.users - first, members["position"].to_numpy() - 1] = found.friends
         points = self.space.points(users) if self.space else np.full((len(users), 1), np.nan)
+        if self.space:  # an unusable row has NULL features, which scaling has just imputed
+            points[users[self.space.names[0]].is_null().to_numpy()] = np.nan
         columns = {
             "points": _rows_as_lists(points),
             "nearest": _rows_as_lists(nearest),

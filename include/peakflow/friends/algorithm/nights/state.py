@@ -36,7 +36,8 @@ class GroupState:
     rows: int  # the table's number of rows at the last fresh start
     day: date | None = None  # the day on which the dates' ages were computed
     aside: dict[str, str] | None = None  # why a column takes no part in finding the groups
-    is_activity: bool = False  # whether the columns were mostly amounts and dates at the start
+    # Whether the columns were mostly amounts and dates at the start. Formats 1 and 2 do not say.
+    is_activity: bool | None = None
     nights: int = 0  # for how many nights it has been kept because a column was broken
     max_threshold: float = np.inf
     names: list[str] = field(default_factory=list)
