@@ -118,6 +118,22 @@ def test_a_failed_gate_publishes_nothing_and_says_how_to_override_it(peakflow):
     assert peakflow.tasks("friend_groups")["publish"] == "upstream_failed"
 
 
+def test_a_plain_cron_with_a_window_is_due_on_the_day_after(peakflow):
+    code = """
+import json
+from datetime import UTC, datetime
+from airflow.models.serialized_dag import SerializedDagModel
+from airflow.sdk import DAG
+from airflow.serialization.serialized_objects import DagSerialization
+from peakflow.flow.airflow_internals import first_scheduled_run
+dag = DagSerialization.from_dict(DagSerialization.to_dict(DAG("cron", schedule="0 2 * * *")))
+SerializedDagModel.get_dag = lambda _: dag
+day = datetime(2026, 3, 2, tzinfo=UTC)
+print(json.dumps([first_scheduled_run("cron", day, window).day for window in (False, True)]))
+"""
+    assert peakflow.python(code) == [2, 3]
+
+
 def test_an_emptied_table_is_marked_held_back_even_if_its_settings_are_now_refused(peakflow):
     peakflow.load("reloaded", {"id": range(40), "views": [1, 2, 30, 40] * 10})
     params = "table=reloaded", "feature_columns=views", "output=held", "recommendations=0"
@@ -137,4 +153,13 @@ from peakflow.store.database import connect
 with connect(URL).connect() as connection:
     print(json.dumps(trouble_of(ledger.published(connection, "held")[0]).label))
 """
-    assert peakflow.python(f"URL = 'sqlite:///{peakflow.home}/peakflow.db'{code}") == "Held back"
+    code = f"URL = 'sqlite:///{peakflow.home}/peakflow.db'{code}"
+    assert peakflow.python(code) == "Held back"
+
+    # A night that fails in `prepare` has no request, which would name its output.
+    peakflow.query("DROP TABLE reloaded")
+    peakflow("run", "friend_groups", *params, fails=True)
+    is_last = "id = (SELECT max(id) FROM dag_run)"
+    peakflow.query(f"UPDATE dag_run SET run_type = 'scheduled' WHERE {is_last}", AIRFLOW)
+    assert "stopped at prepare. No table" in peakflow.python(code.replace(".label", ".sentence"))
+    peakflow.query(f"UPDATE dag_run SET run_type = 'manual' WHERE {is_last}", AIRFLOW)

@@ -158,7 +158,7 @@ def test_a_pinned_name_shows_on_every_day_and_a_quiet_topic_is_not_ended_or_new(
 
     assert "2 <b>Weather pinned 2 18.2%" in Page(found_now(first)).text
     assert "<b>Weather" in "".join(lines(found_now(first)))
-    assert "1 quiet Quiet: no titles today, and may come back 2 <b>Weather had 2" in (
+    assert "1 quiet Quiet: no titles today, and may come back 2 <b>Weather pinned had 2" in (
         Page(found_now(second)).text
     )
     back = found_now(third)

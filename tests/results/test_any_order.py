@@ -90,7 +90,9 @@ def check(room, shown, meanings):
         shares = [each[thing] / sum(each.values()) for each in week if thing in each]
         total = sum(before[day].values())
         usual = total * sum(shares) / max(len(shares), 1)
-        assert change == trend(thing, shown[day], {thing: usual, "others": total - usual})
+        expected = trend(thing, shown[day], {thing: usual, "others": total - usual})
+        has_peaked = expected == "rising" and shown[day][thing] < previous_size
+        assert change == ("steady" if has_peaked else expected)
         assert day_of(first_day) == seen[thing][0] or day_of(first_day) < days[0]
 
     changes = room.rows("name, status, size, previous_size, trend", "changes")

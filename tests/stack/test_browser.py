@@ -359,17 +359,16 @@ print(json.dumps([viewer.may_see_members("friend_groups"), viewer.may_edit("frie
     assert peakflow.python(ask, AIRFLOW__PEAKFLOW__READERS_SEE_MEMBERS="True") == [True, False]
 
 
-def test_a_lookup_reaches_only_a_run_of_its_own_dag(page, groups):
+def test_a_tab_reaches_only_a_run_of_its_own_dag(page, groups):
     groups.finish()
-    query = {"run_id": groups.run_id, "text": "1", "output": "friend"}
-    answer = page.request.get("/peakflow/title_topics/lookup", params=query)
+    answer = page.request.get("/peakflow/title_topics/tab", params={"run_id": groups.run_id})
     assert answer.status == 404 and "There is no such run." in answer.text()
 
 
 def test_every_page_needs_a_login_and_the_permission(browser, address, page, groups):
     stranger, nobody = browser.new_page(base_url=address), log_in(browser, address, "nobody")
-    query = {"run_id": groups.run_id, "text": "1"}
-    for route in ("tab", "download", "lookup", "members", "members.csv"):
+    query = {"run_id": groups.run_id}
+    for route in ("tab", "download"):
         statuses = [
             each.request.get(f"/peakflow/friend_groups/{route}", params=query).status
             for each in (stranger, nobody, page)
@@ -452,12 +451,11 @@ def test_only_an_editor_sees_users_columns_and_the_download_follows_a_filter(
     members = list(csv.DictReader(rows_of(editor, group)))
     user, views = members[0]["id"], members[0]["views"]
     for route in ("members.csv", "lookup"):
-        for path, asked in ((route, group), (f"friend_groups/{route}", {"run_id": groups.run_id})):
-            answers = [
-                each.request.get(f"/peakflow/{path}", params=asked | {"text": user.upper()})
-                for each in (reader, editor)
-            ]
-            assert [each.status for each in answers] == [403, 200], path
+        asked = group | {"text": user.upper()}
+        answers = [
+            each.request.get(f"/peakflow/{route}", params=asked) for each in (reader, editor)
+        ]
+        assert [each.status for each in answers] == [403, 200], route
     assert ">group 1</a>" in answers[1].text()
 
     reader.goto("/peakflow/results?output=friend")

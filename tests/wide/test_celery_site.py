@@ -177,14 +177,14 @@ def test_a_topic_is_found_with_the_saved_model_and_opens_to_its_members(
 def test_a_user_without_the_dag_is_forbidden_every_page(site, browser, command_lines):
     stranger = browser.new_page(base_url=f"{site.address}/")
     editor = site.log_in(browser, "editor")
-    for route in ("tab", "download", "lookup", "members", "members.csv"):
+    of_a_run = ["{}/tab?run_id=night", "{}/download?run_id=night"]
+    for route in (*of_a_run, "lookup?output={}&text=1", "members?output={}&cluster=1"):
         statuses = [
-            user.request.get(f"peakflow/{dag_id}/{route}?run_id=night&text=1").status
-            for user, dag_id in ((stranger, "desk"), (editor, "club"), (editor, "desk"))
+            user.request.get(f"peakflow/{route.format(name)}").status
+            for user, name in ((stranger, "desk"), (editor, "club"), (editor, "desk"))
         ]
-        assert statuses == [401, 403, 403 if route == "members.csv" else 200], (
-            route
-        )  # may only read
+        assert statuses == [401, 403, 200], route
+    assert editor.request.get("peakflow/members.csv?output=desk").status == 403  # it may only read
     editor.goto("dags/desk/runs/night/tasks/prepare/details")  # this role is shown no tab
     link = editor.get_by_role("link", name="Open the report")
     editor.goto(link.evaluate("link => link.href"))

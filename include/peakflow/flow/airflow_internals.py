@@ -137,8 +137,11 @@ def tasks_of_type(dag_id: str, task_type: str) -> list[str]:
     return sorted(t.task_id for t in dag.tasks if t.task_type == task_type) if dag else []
 
 
-def first_scheduled_run(dag_id: str, since: datetime) -> datetime | None:
-    """Return when a DAG's schedule starts the first run that is dated `since` or later, if ever."""
+def first_scheduled_run(dag_id: str, since: datetime, has_window: bool) -> datetime | None:
+    """Return when a DAG's schedule starts the first run for the day `since` or later, if ever.
+
+    A run with a window, on a schedule without intervals, is for a day before it starts.
+    """
     import pendulum
     from airflow.models.serialized_dag import SerializedDagModel
     from airflow.timetables.base import TimeRestriction
@@ -155,6 +158,9 @@ def first_scheduled_run(dag_id: str, since: datetime) -> datetime | None:
     end = pendulum.instance(dag.end_date) if dag.end_date else None
     dates = TimeRestriction(pendulum.instance(since), end, catchup=True)
     info = dag.timetable.next_dagrun_info_v2(last_dagrun_info=None, restriction=dates)
+    interval = info.data_interval if info else None
+    if has_window and interval and interval.start == interval.end:
+        info = dag.timetable.next_dagrun_info_v2(last_dagrun_info=info, restriction=dates)
     return info.run_after if info else None
 
 
@@ -234,6 +240,7 @@ def write_audit_log(event: str, user: str, dag_id: str | None, change: dict[str,
 class DagRunRecord:
     dag_id: str
     run_id: str
+    run_type: str
     state: str
     tasks: dict[str, str | None]  # each task's state, in the order in which they started
 
@@ -254,7 +261,8 @@ def find_run(dag_id: str, **equal: Any) -> DagRunRecord | None:
     for run in recent_runs(dag_id, 1, **equal):
         query = sa.select(Task.task_id, Task.state).filter_by(dag_id=dag_id, run_id=run.run_id)
         tasks = _rows(query.order_by(Task.start_date.is_(None), Task.start_date, Task.task_id))
-        return DagRunRecord(dag_id, run.run_id, run.state, {row[0]: row[1] for row in tasks})
+        states = {row[0]: row[1] for row in tasks}
+        return DagRunRecord(dag_id, run.run_id, run.run_type, run.state, states)
     return None
 
 

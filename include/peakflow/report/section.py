@@ -16,8 +16,8 @@ class ReportSection:
     """The default section, which lists the clusters' sizes. A pipeline overrides it to add more.
 
     Files in the folder `templates` take the place of the shared ones with the same name:
-    `lead.html`, `clusters.html`, `own_section.html`, `own_charts.html`, `rounds.html` and
-    `answer.html`. `lead.html` is also shown for a result whose run's files are gone.
+    `lead.html`, `clusters.html`, `own_section.html`, `own_charts.html`, `own_history.html`,
+    `rounds.html` and `answer.html`. `lead.html` is also shown once a run's files are gone.
     """
 
     templates: Path | None = None

@@ -63,7 +63,9 @@ class Views:
             week, is_week = self._day_before(_WEEK, "week")
             joined = joined.outerjoin(week, is_week)
             usual = self._usual_share(table, week) * before.c.row_count
-            change = _trend(table.c.size, usual, runs.c.row_count, before.c.row_count)
+            # On the day after a peak, a story is still far above its week, but it is not rising.
+            counts = table.c.size, usual, runs.c.row_count, before.c.row_count
+            change = _trend(*counts, may_rise=table.c.size >= size)
             columns |= {
                 "first_day": self._first_day(table),
                 "previous_size": size.label("previous_size"),
@@ -205,7 +207,10 @@ def _cluster_of(rows: sa.FromClause, clusters: sa.FromClause) -> Condition:
     return (clusters.c.result_id == rows.c.result_id) & (clusters.c.cluster == rows.c.cluster)
 
 
-def _trend(size: Any, previous_size: Any, total: Any, previous_total: Any) -> sa.Case[str]:
+def _trend(
+    size: Any, previous_size: Any, total: Any, previous_total: Any, may_rise: Any = True
+) -> sa.Case[str]:
     """Return SQL for `rising`, `falling` or `steady`. With no day before, it is `steady`."""
     counts = size, previous_size, total, previous_total
-    return sa.case((is_rising(*counts), "rising"), (is_falling(*counts), "falling"), else_="steady")
+    rising = sa.and_(is_rising(*counts), may_rise)
+    return sa.case((rising, "rising"), (is_falling(*counts), "falling"), else_="steady")

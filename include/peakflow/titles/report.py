@@ -61,7 +61,15 @@ class TitleReport(ReportSection):
     def history(
         self, connection: sa.Connection, tables: ResultTables, results: Sequence[sa.Row[Any]]
     ) -> dict[str, Any]:
+        topics = tables.clusters.c
+        never_shown = (
+            sa.select(topics.stable_id)
+            .where(topics.result_id.in_([each.result_id for each in results]))
+            .group_by(topics.stable_id)
+            .having(sa.func.count(sa.case((topics.miscellaneous, 1))) == sa.func.count())
+        )
         return {
+            "folded": list(connection.scalars(never_shown)),
             "stories": story_histories(connection, tables.rows["stories"], results),
             "listed": published_stories(connection, tables, results),
         }

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import Any, Literal
-from urllib.parse import urlencode
+from typing import Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request
-from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from fastapi import APIRouter, Depends, HTTPException
+from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from peakflow.errors import InputError
 from peakflow.flow import airflow_internals
 from peakflow.flow.metadata.history import (
     ListedRun,
@@ -47,7 +45,10 @@ class Frame:
     @property
     def address(self) -> Address | None:
         """Return the output and the day that the run publishes to."""
-        return _address(self.shown) if self.shown else None
+        run = self.shown.run if self.shown else None
+        if not (run and run.pipeline.results and run.request.settings.publish):
+            return None
+        return Address.of(run.request.settings.output, run.request.results_conn_id, run.request.day)
 
 
 @router.get("/tab")
@@ -114,34 +115,12 @@ def failure(dag_id: str, run_id: str, group: str | None = None) -> PlainTextResp
     return PlainTextResponse(task or "", headers={"Cache-Control": "no-store"})
 
 
-@router.get("/{route}")
-def of_published_result(
-    request: Request,
-    dag_id: str,
-    route: Literal["members", "members.csv", "lookup"],
-    run_id: str,
-    group: str | None = None,
-) -> RedirectResponse:
-    """Redirect a bookmark that names a run to the result now published for the run's day."""
-    if (address := _address(_find_run(dag_id, run_id, group))) is None:
-        raise InputError("This run has published no result.")
-    query = {k: v for k, v in request.query_params.items() if k not in ("run_id", "group")}
-    return RedirectResponse(f"../{route}?{urlencode(query | address.fields())}")
-
-
 def _find_run(dag_id: str, run_id: str, group: str | None) -> PipelineRun:
     prepare_id = prepare_task_of(dag_id, group)
     dag_run = airflow_internals.find_run(dag_id, run_id=run_id) if run_id.isprintable() else None
     if dag_run is None or prepare_id is None:
         raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such run.")
     return PipelineRun(dag_run, prepare_id)
-
-
-def _address(shown: PipelineRun) -> Address | None:
-    if not (shown.run and shown.run.pipeline.results and shown.run.request.settings.publish):
-        return None
-    request = shown.run.request
-    return Address.of(request.settings.output, request.results_conn_id, request.day)
 
 
 def _left_by_another(shown: PipelineRun, findings: Findings) -> bool:

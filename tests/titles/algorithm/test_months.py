@@ -172,3 +172,9 @@ def test_titles_that_share_only_everyday_words_are_miscellaneous():
 
     assert not marks[:24].any()
     assert marks[24:].all()
+
+
+def test_an_everyday_word_makes_no_subject_in_any_of_its_forms():
+    charged = [f"{title} charged" for title in one_offs(16, 1)]
+    topics = TitleTopics(3).fit(event("dam", 12) + event("vote", 12) + charged)
+    assert [topics.topics_[topics.labels_[at]].miscellaneous for at in (0, -1)] == [False, True]

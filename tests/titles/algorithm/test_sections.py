@@ -79,6 +79,11 @@ def test_a_file_is_read_as_people_save_it(text):
     assert read_sections(text.encode()) == read_sections(SECTIONS)
 
 
+def test_an_archive_may_hold_blank_titles_and_titles_of_two_sections():
+    archive = {"sport": ["goal", "?", "club sold"], "money": ["rates", "Club sold"]}
+    assert read_sections(archive) == {"money": ("rates",), "sport": ("goal",)}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -90,8 +95,8 @@ def test_a_file_is_read_as_people_save_it(text):
         ({"sections": "missing.csv"}, "cannot read missing.csv"),
         ({"sections": ["sport"]}, "Give sections as"),
         ({"sections": {"a": []}}, "'a' has no example"),
-        ({"sections": {"a": ["?!"]}}, "has no words"),
-        ({"sections": {"a": ["Goal"], "b": ["goal"]}}, "both 'a' and 'b'"),
+        ({"sections": {"a": ["?!"]}}, "'a' has no example with words"),
+        ({"sections": {"a": ["Goal"], "b": ["goal"]}}, "that is its own alone"),
         ({"sections": SECTIONS, "k": 1}, "there are 2 sections"),
         ({"sections": SECTIONS, "similarity": "terms"}, "needs similarity=semantic"),
         ({"sections": SECTIONS, "initial_centers": ["足球"]}, "Drop one of the two"),

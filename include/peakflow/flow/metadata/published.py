@@ -109,13 +109,17 @@ def trouble_of(latest: Result) -> Trouble | None:
     prepare_id, latest_day = prepare_task_of(latest.dag_id, latest.task_group), str(latest.day)
     for shown in runs_since(latest.dag_id, latest.run_id, prepare_id) if prepare_id else ():
         settings, day = shown.prepared.get("settings", {}), shown.prepared.get("day", "")
-        if settings.get("publish") and settings["output"] == latest.output and day >= latest_day:
+        is_own = settings.get("publish") and settings["output"] == latest.output
+        # A run that fails in `prepare` names no output. Unless a person started it, it was a night.
+        is_night = not settings and shown.dag_run.run_type in ("scheduled", "asset_triggered")
+        if is_night or (is_own and day >= latest_day):
             if shown.failed_task:
                 return _failure(shown, day)
             if shown.is_going:
                 break
     next_day = datetime.combine(latest.day + timedelta(days=1), time(), ZoneInfo(config.timezone()))
-    due = airflow_internals.first_scheduled_run(latest.dag_id, next_day)
+    has_window = bool(latest.settings.get("window_days"))
+    due = airflow_internals.first_scheduled_run(latest.dag_id, next_day, has_window)
     if due is None or datetime.now(UTC) < due + _TIME_FOR_A_RUN:
         return None
     paused = f" {latest.dag_id} is paused." if airflow_internals.is_paused(latest.dag_id) else ""
@@ -125,7 +129,8 @@ def trouble_of(latest: Result) -> Trouble | None:
 def _failure(shown: PipelineRun, day: str) -> Trouble:
     step = (shown.failed_task or "").rpartition(".")[2]
     label = "Held back" if step in _GATE_TASKS and shown.cause else "Last run failed"
-    sentence = f"The run for {day} stopped at {step}. {shown.cause or ''}"
+    run = f"The run for {day}" if day else "The last run"
+    sentence = f"{run} stopped at {step}. {shown.cause or ''}"
     return Trouble(label, sentence.strip(), shown.dag_run.run_id)
 
 

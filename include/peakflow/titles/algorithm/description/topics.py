@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from peakflow.titles.algorithm.description.keywords import keywords, read_groups
+from peakflow.titles.algorithm.description.keywords import keywords, read_groups, stem_of
 from peakflow.titles.algorithm.description.names import TopicWords
 from peakflow.titles.algorithm.text.affixes import split_affixes
 from peakflow.titles.algorithm.text.dictionary import Dictionary, packaged_text
@@ -32,7 +32,7 @@ _CHANCE_TITLES, _LEAST_COHESION = 10, 0.2
 # The boilerplate that is listed: little enough to read at a glance.
 _LISTED_AFFIXES = 20
 
-_EVERYDAY = frozenset(packaged_text("everyday_words.txt").split())
+_EVERYDAY = frozenset(map(stem_of, packaged_text("everyday_words.txt").split()))
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def describe(
 
 
 def _is_narrow(words: TopicWords, sample: TopicSample) -> bool:
-    counts = (words.fitting([word]) for word in words.keywords if word not in _EVERYDAY)
+    counts = (words.fitting([word]) for word in words.keywords if stem_of(word) not in _EVERYDAY)
     return max(counts, default=0) / len(words.titles) >= _NARROW_SHARE + 2 / sample.size
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -30,35 +31,32 @@ _LOAD_OPTIONS = re.compile(r" [A-Z][^.]* --.*")
 def read_sections(source: Sections) -> dict[str, tuple[str, ...]]:
     """Return each section's examples as plain texts, sorted, so that their order does not matter.
 
-    Names that differ only in letter case or width are one section, under its first spelling.
+    Names that differ only in letter case or width are one section, under its first spelling. An
+    example that has no words, or that stands under two sections, teaches nothing and is left out.
     """
     if source is None:
         return {}
     if not isinstance(source, Mapping | bytes | str | PathLike):
         raise InputError('Give sections as {"name": ["example", ...]}, or as a CSV file\'s path.')
     names: dict[str, str] = {}
-    owners: dict[str, str] = {}
+    owners: dict[str, set[str]] = defaultdict(set)
     for place, name, example in _pairs(source) if isinstance(source, Mapping) else _rows(source):
         name, text = " ".join(name.split()), plain_text(example)
         if not name:
             raise InputError(f"{place}: the example {excerpt(example)} has no section. Name one.")
         if len(name) > MAX_NAME_CHARACTERS:
             raise InputError(f"{place}: a name has at most {MAX_NAME_CHARACTERS} characters.")
-        if not RUN.search(text):
-            raise InputError(f"{place}: the example {excerpt(example)} of {name!r} has no words.")
-        name = names.setdefault(normalize(name), name)
-        if owners.setdefault(text, name) != name:
-            raise InputError(
-                f"{place}: {excerpt(example)} is an example of both {owners[text]!r} and {name!r}. "
-                "Keep one of them."
-            )
+        owners[text].add(names.setdefault(normalize(name), name))
         if len(owners) > MAX_EXAMPLES:
             raise InputError(f"sections holds more than the limit of {MAX_EXAMPLES:,} examples.")
     if not owners:
         raise InputError("sections holds no example. Give a few for each section, or leave it out.")
     sections: dict[str, list[str]] = {name: [] for name in sorted(names.values())}
     for text in sorted(owners):
-        sections[owners[text]].append(text)
+        if RUN.search(text) and len(owners[text]) == 1:
+            sections[owners[text].pop()].append(text)
+    if bare := [name for name, texts in sections.items() if not texts]:
+        raise InputError(f"sections: {bare[0]!r} has no example with words that is its own alone.")
     return {name: tuple(texts) for name, texts in sections.items()}
 
 
