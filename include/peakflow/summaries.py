@@ -47,7 +47,7 @@ class ExportSummary(Summary):
     id_column: str
     id_kind: str
     read_at: datetime | None = None  # in UTC; retention counts from here
-    # For each kind of id column that cannot hold all these ids, the first id that does not fit.
+    # For each kind of id column that cannot hold all these ids, an id that does not fit.
     odd_ids: dict[str, str] | None = None
     trailing_spaces_matter: bool = False  # whether two ids differ only in trailing spaces
     links: dict[str, int] = field(default_factory=dict)  # the rows of each linked table

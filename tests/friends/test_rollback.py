@@ -66,7 +66,7 @@ def _all_alike(earlier, later):
 
 
 def roll_back():
-    results._roll_back(Namespace(conn_id=None, result="friend", day=None))
+    results.roll_back(Namespace(conn_id=None, result="friend", day=None))
 
 
 @pytest.mark.parametrize(

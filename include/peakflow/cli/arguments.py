@@ -1,7 +1,7 @@
 """The arguments of each command.
 
 Airflow reads its configuration when it is first imported, and the arguments choose that
-configuration. So each command names the module whose `run(args)` carries it out, and that module
+configuration. So each command names the function that carries it out, and that function's module
 is imported only afterwards.
 """
 
@@ -30,20 +30,20 @@ def parser() -> argparse.ArgumentParser:
         title="commands", metavar="COMMAND", dest="command", required=True
     )
 
-    def command(name: str, module: str, purpose: str, details: str = "") -> argparse.ArgumentParser:
+    def command(name: str, action: str, purpose: str, details: str = "") -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=details or None)
-        added.set_defaults(module=f"peakflow.cli.{module}")
-        if module == "results":
+        added.set_defaults(action=f"peakflow.cli.{action}")
+        if action.startswith("results:"):
             whose = "the connection of the results (default: each that a DAG has used)"
             added.add_argument("--conn-id", help=whose)
         return added
 
-    demo = command("demo", "run", "load generated sample data and run both pipelines")
+    demo = command("demo", "run:run_demo", "load generated sample data and run both pipelines")
     demo.add_argument("--load-only", action="store_true", help="load the tables, run nothing")
 
     load = command(
         "load",
-        "load",
+        "load:run",
         "put a file into the database",
         "Put a CSV, TSV, Excel, Parquet, JSON, Stack Exchange XML, edge list or plain text file "
         "(a title a line) into the database. Text may be compressed, as in users.csv.gz. A load "
@@ -51,7 +51,7 @@ def parser() -> argparse.ArgumentParser:
     )
     _add_load_arguments(load)
 
-    run = command("run", "run", "run a DAG to its end, without a scheduler")
+    run = command("run", "run:run", "run a DAG to its end, without a scheduler")
     run.add_argument(
         "dag_id", metavar="DAG_ID", help=f"a DAG of your own, or one of: {choices(dag_ids())}"
     )
@@ -59,12 +59,12 @@ def parser() -> argparse.ArgumentParser:
         "params", nargs="*", metavar="key=value", help="Params; lists are comma-separated"
     )
 
-    ui = command("ui", "ui", "start Airflow with its scheduler on this machine")
+    ui = command("ui", "ui:run", "start Airflow with its scheduler on this machine")
     ui.add_argument("--port", type=int, default=8080, help="default: %(default)s")
 
     show = command(
         "show",
-        "results",
+        "results:show",
         "look up a user's group and friends, or a headline's topic",
         "Looks in the published results. A headline need not be in the table.",
     )
@@ -74,7 +74,7 @@ def parser() -> argparse.ArgumentParser:
 
     export = command(
         "export",
-        "results",
+        "results:export",
         "write a result as CSV or Parquet",
         "Write one day of a result view to a .csv or .parquet file.",
     )
@@ -83,13 +83,13 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--day", type=_day, metavar="YYYY-MM-DD", help="default: the latest")
     export.add_argument("--replace", action="store_true", help="replace the file if it exists")
 
-    runs = command("runs", "results", "list the results, newest day first")
+    runs = command("runs", "results:list_results", "list the results, newest day first")
     runs.add_argument("--output", help="only this output's")
     runs.add_argument("--limit", type=int, default=30, help="default: %(default)s")
 
     rollback = command(
         "rollback",
-        "results",
+        "results:roll_back",
         "withdraw a published result",
         "Withdraws a result. If it replaced another for its day, that one returns.",
     )
@@ -98,7 +98,7 @@ def parser() -> argparse.ArgumentParser:
 
     name = command(
         "name",
-        "results",
+        "results:name",
         "pin a name to a group, topic or story",
         "The name shows in every view and page, on every day that has the id.",
     )
@@ -110,7 +110,7 @@ def parser() -> argparse.ArgumentParser:
 
     hide = command(
         "hide",
-        "results",
+        "results:hide",
         "hide a topic or a story",
         "It leaves the lead lists on every day, and stays in the views, marked.",
     )
@@ -118,8 +118,8 @@ def parser() -> argparse.ArgumentParser:
     hide.add_argument("id", type=int, help="a topic_id or story_id")
     hide.add_argument("--clear", action="store_true", help="show it again")
 
-    command("pack", "hadoop", "upload Python and Spark for YARN's executors")
-    command("doctor", "doctor", "check Java, Spark, connections and storage")
+    command("pack", "hadoop:pack", "upload Python and Spark for YARN's executors")
+    command("doctor", "doctor:run", "check Java, Spark, connections and storage")
     commands.add_parser("airflow", help="the Airflow CLI, in this environment", add_help=False)
     return top
 

@@ -2,8 +2,6 @@
 
 import argparse
 
-from peakflow.core.request import DEFAULT_SOURCE_CONN_ID
-from peakflow.errors import InputError, error_line
 from peakflow.flow import config, connections
 from peakflow.flow.airflow_internals import find_connection
 from peakflow.flow.connections import kerberos
@@ -14,12 +12,9 @@ from peakflow.flow.session.site_server import site_server
 from peakflow.flow.session.submission import Submission
 
 
-def run(_: argparse.Namespace) -> None:
+def pack(_: argparse.Namespace) -> None:
     """Put this machine's Python and Spark where YARN's containers find them."""
-    try:
-        print(f"Jobs on YARN will run with {packs.pack()}")
-    except OSError as error:
-        raise InputError(error_line(error)) from None
+    print(f"Jobs on YARN will run with {packs.pack()}")
 
 
 def login() -> str | None:
@@ -53,7 +48,7 @@ def on_kubernetes() -> str | None:
 
 def _checked_submission() -> Submission:
     submission = Submission(preflight.spark_connection(connections.DEFAULT_SPARK_CONN_ID))
-    databases = [DEFAULT_SOURCE_CONN_ID, connections.default_results_conn_id()]
+    databases = [connections.default_results_conn_id()]
     cluster.check(submission, config.site().spark_conf, [config.root()], databases)
     return submission
 

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 
 import sqlalchemy as sa
 
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _airflow(rest)
         if args.command != "ui":
             _connect_to_airflow()
-        status = import_module(args.module).run(args) or 0
+        status = resolve_name(args.action)(args) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

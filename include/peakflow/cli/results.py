@@ -23,13 +23,7 @@ from peakflow.results.queries.download import download, has_view
 from peakflow.results.queries.lookup import fitting, open_lookups
 
 
-def run(args: argparse.Namespace) -> None:
-    reading = {"show": _show, "export": _download, "runs": _list}
-    changing = {"rollback": _roll_back, "name": _name, "hide": _hide}
-    (reading | changing)[args.command](args)
-
-
-def _show(args: argparse.Namespace) -> None:
+def show(args: argparse.Namespace) -> None:
     text = " ".join(args.words)
     if not text.strip():
         raise InputError("Give an id or a headline to look up.")
@@ -49,7 +43,7 @@ def _show(args: argparse.Namespace) -> None:
     print(f"From the output {result.output}, for {result.day}.")
 
 
-def _download(args: argparse.Namespace) -> None:
+def export(args: argparse.Namespace) -> None:
     engines = ledgers.ledgers(args.conn_id)
     engine = ledgers.the_one_with(
         engines, args.view, lambda each: has_view(each, args.view, result_kind)
@@ -64,7 +58,7 @@ def _download(args: argparse.Namespace) -> None:
     print(f"Wrote {rows} of {written.view} for {written.day} to {args.file}.")
 
 
-def _list(args: argparse.Namespace) -> None:
+def list_results(args: argparse.Namespace) -> None:
     results, known = [], set()
     for conn_id, engine in ledgers.ledgers(args.conn_id).items():
         with engine.connect() as connection:
@@ -105,7 +99,7 @@ def _list(args: argparse.Namespace) -> None:
         print(notice)
 
 
-def _roll_back(args: argparse.Namespace) -> None:
+def roll_back(args: argparse.Namespace) -> None:
     engine = ledgers.the_one_with(
         ledgers.ledgers(args.conn_id, must_reach_all=True),
         args.result,
@@ -137,13 +131,13 @@ def _prepare_to_return(connection: sa.Connection, withdrawn: sa.Row, returning: 
         pkgutil.resolve_name(amend)(rollback)
 
 
-def _name(args: argparse.Namespace) -> None:
+def name(args: argparse.Namespace) -> None:
     name_as(getpass.getuser(), _engine(args), args.output, args.id, args.name)
     subject = f"Id {args.id} of {args.output}"
     print(f"{subject} has no pinned name." if args.clear else f"{subject} is now {args.name!r}.")
 
 
-def _hide(args: argparse.Namespace) -> None:
+def hide(args: argparse.Namespace) -> None:
     hide_as(getpass.getuser(), _engine(args), args.output, args.id, not args.clear)
     print(f"Id {args.id} of {args.output} is {'not hidden' if args.clear else 'now hidden'}.")
 

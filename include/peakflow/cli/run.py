@@ -25,13 +25,10 @@ _IN_ANOTHER_AIRFLOW: list[_Dag] = [
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.command == "demo":
-        _demo(args)
-    else:
-        run_dag(args.dag_id, _pairs(args.params))
+    run_dag(args.dag_id, _pairs(args.params))
 
 
-def _demo(args: argparse.Namespace) -> None:
+def run_demo(args: argparse.Namespace) -> None:
     if not args.load_only:
         preflight.java()
     demo.load_tables(demo.TABLES, replace=True)

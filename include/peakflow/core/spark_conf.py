@@ -16,8 +16,7 @@ _EVERYWHERE = {
     "spark.sql.caseSensitive": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),  # a row may hold a whole file
-    # Tasks hold a row group and a batch of it whole, so wide rows need less than Spark's defaults.
-    "spark.hadoop.parquet.block.size": str(32 * 2**20),
+    # A task holds a whole batch of a lake's rows, so wide rows need less than Spark's default.
     "spark.sql.parquet.columnarReaderBatchSize": "1024",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",  # ids and measurements do not shrink
     "spark.python.sql.dataFrameDebugging.enabled": "false",

@@ -39,9 +39,10 @@ def read(
         compiled = query.with_only_columns(*values).compile(connection)
         select = ClientCursor(driver).mogrify(str(compiled), compiled.params)
         on_standby = connection.scalar(sa.select(sa.func.pg_is_in_recovery()))
+        host = driver.info.host  # without one, ADBC would look for the socket in another folder
     schema = schema_of(fields)
     try:
-        for batch in _fetch(engine, [*EXPORT_SETTINGS, select]):
+        for batch in _fetch(engine, host, [*EXPORT_SETTINGS, select]):
             yield batch.rename_columns(schema.names).cast(schema)
     except OSError as error:  # as Arrow reports a query that was cut short
         if on_standby:
@@ -61,13 +62,14 @@ def _as_exported(value: Any, field: Field, declared: ColumnType) -> sa.ColumnEle
     return (sa.cast(value, sa.Double()) if field.kind == "float" else value).label(None)
 
 
-def _fetch(engine: sa.Engine, statements: Sequence[str]) -> Iterator[pa.RecordBatch]:
+def _fetch(engine: sa.Engine, host: str, statements: Sequence[str]) -> Iterator[pa.RecordBatch]:
     """Run the statements in one transaction, and yield the last one's rows."""
     from adbc_driver_postgresql import dbapi
     from psycopg.conninfo import make_conninfo
 
     _, options = engine.dialect.create_connect_args(engine.url)
-    options = {"connect_timeout": CONNECT_TIMEOUT, **options, "client_encoding": "utf8"}
+    options = {"host": host, "connect_timeout": CONNECT_TIMEOUT, **options}
+    options["client_encoding"] = "utf8"
     options.pop("context", None)  # psycopg's own; all the others are libpq's
     with dbapi.connect(make_conninfo(**options)) as connection, connection.cursor() as cursor:
 

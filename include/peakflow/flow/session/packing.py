@@ -29,7 +29,7 @@ EXECUTOR_PACKAGES = (
 _FOR_TASKS = (
     *EXECUTOR_PACKAGES,
     *("tzdata", "sentence-transformers", "psycopg", "psycopg-binary", "psycopg-c", "pymysql"),
-    *("adbc-driver-postgresql", "cryptography", "oracledb", "pymssql", "pyodbc"),
+    "cryptography",
 )
 _ONLY_FOR_THE_DRIVER = ("apache-airflow", "peakflow", "pyspark", "py4j")
 _UNUSED_STANDARD_LIBRARY = re.compile(
@@ -50,9 +50,8 @@ exec "$here/bin/python" "$@"
 
 
 def task_packages(more: Iterable[str]) -> dict[str, metadata.Distribution]:
-    """Return the installed packages that tasks need, by name, including SQLAlchemy's dialects."""
-    dialects = metadata.entry_points(group="sqlalchemy.dialects")
-    waiting = [*_FOR_TASKS, *more, *(each.dist.name for each in dialects if each.dist)]
+    """Return the installed packages that tasks need, by name."""
+    waiting = [*_FOR_TASKS, *more]
     found: dict[str, metadata.Distribution] = {}
     seen: set[str] = set()
     while waiting:

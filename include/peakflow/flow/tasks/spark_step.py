@@ -163,7 +163,7 @@ class SparkStep(SparkSubmitOperator):
         try:
             yield
         except _Stopped:
-            raise AirflowException("The task was stopped, and its Spark job with it.") from None
+            raise AirflowException("The task was stopped, and its job with it.") from None
         finally:
             self._is_at_work = False
 
@@ -236,4 +236,4 @@ def _explained(error: Exception, log: Iterable[str], master: str) -> Exception:
     why = why or cause(said)
     if master.startswith("yarn") and _NO_PYTHON.search(why):
         why += " For YARN's nodes, set [peakflow] yarn_environment and run `peakflow pack`."
-    return RuntimeError(f"The Spark job failed: {why}")
+    return RuntimeError(f"The job failed: {why}")
