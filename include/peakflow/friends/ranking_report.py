@@ -51,7 +51,7 @@ def ranking_sentences(result: ListsSummary) -> list[str]:
     if ranking.odd_dates:
         said.append(
             f"The dates of {count(ranking.odd_dates, 'pair')} were not believed, and count as the "
-            "oldest: too many came from one user or one moment, or they lie far beyond the others."
+            "oldest: too many came from one user or one moment, or they lie in the future."
         )
     counts = ranking.pair_counts
     if passed := [count(counts[key], noun) for key, noun in _PASSED_OVER.items() if counts[key]]:

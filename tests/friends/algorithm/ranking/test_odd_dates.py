@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,7 @@ def odd_rows(pairs, times, directed=False):
         np.where(DAYS < 100, UNDATED, DAYS),
         np.where(DAYS < 10, -20_000, DAYS),  # 1970 for an unknown date
         np.zeros(COUNT),
+        (DAYS + 20_000) * 1000,  # milliseconds, which are taken for seconds
         DAYS / 30 + 90 * (DAYS > 350),  # a young site after its summer break
     ],
 )
@@ -57,6 +60,13 @@ def test_a_users_burst_is_not_believed_even_if_it_takes_days(burst, directed):
 def test_a_block_of_untrue_dates_is_not_believed(untrue):
     times = DAYS.copy()
     times[::30] = untrue
+    assert odd_rows(PAIRS, times) == list(range(0, COUNT, 30))
+
+
+def test_dates_in_the_near_future_are_not_believed_but_another_time_zones_are():
+    today = time.time() / 86_400
+    times = today - 364.5 + DAYS
+    times[::30] = today + 2 + DAYS[::30]
     assert odd_rows(PAIRS, times) == list(range(0, COUNT, 30))
 
 

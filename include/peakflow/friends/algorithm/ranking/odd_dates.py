@@ -5,6 +5,8 @@ single user or moment may supply a large part of them. Pairs marked as odd stay 
 they count as the oldest, like pairs without a date.
 """
 
+import time
+
 import numpy as np
 
 from peakflow.friends.algorithm.ranking import clock
@@ -17,12 +19,11 @@ _LARGEST_SHARE = 0.25
 LEAST_BURST, _SURE_BURST = 50, 250
 # A moment is this share of the time in which the older half of the pairs were made.
 _MOMENT = 0.002
+_STRAY_DATES = 0.05  # the share of the oldest dates that is ignored when that time is measured
 # A site that dates its pairs by the day or the month has only large moments. So an odd moment must
 # also be this many times as large as the site's usual one.
 _TIMES_THE_USUAL = 10
-# Dates are odd after a gap of over a year that is also this many times the older half's time span.
-_YEAR, _LONGEST_SILENCE = 365 * 86_400, 3
-_STRAY_DATES = 0.05  # the share of the oldest dates that is ignored when that time is measured
+_DAY = 86_400  # a time that is written without its zone may seem up to a day ahead
 
 
 def odd_dates(pairs: Graph, times: np.ndarray, directed: bool) -> np.ndarray:
@@ -39,15 +40,14 @@ def odd_dates(pairs: Graph, times: np.ndarray, directed: bool) -> np.ndarray:
 
 
 def _in_odd_moment(times: np.ndarray, later: np.ndarray, most: float) -> np.ndarray:
-    """Mark the times in a moment with too many entries, and those far beyond all the others."""
+    """Mark the times in a moment with too many entries, and those in the future."""
     sample = clock.sorted_sample(later)
     start, middle = np.quantile(sample, [_STRAY_DATES, 0.5], method="lower")
     if not (span := middle - start):
         return np.zeros(len(times), bool)
-    before_silence = (np.diff(sample) > max(_YEAR, _LONGEST_SILENCE * span)) & (
-        sample[:-1] >= middle
-    )
-    is_odd = times > sample[:-1][before_silence].min(initial=np.inf) + span
+    # If most times seem to lie in the future, they are numbers in another unit than seconds.
+    tomorrow = time.time() + _DAY
+    is_odd = (times > tomorrow) & (middle < tomorrow)
 
     length = _MOMENT * span
     moments, sizes = np.unique(np.floor(sample / length), return_counts=True)
