@@ -89,7 +89,8 @@ def _search(spectral: SpectralEmbedding, weights: np.ndarray, most: int, earlier
             best_k, best = k, score
         if worse >= _PATIENCE:
             break
-    if not best_k or _BLURRED <= best.silhouette <= _CLEAR:
+    # Cutting nearly perfect topics further hardly lowers the score, but finds nothing new.
+    if not best_k or _BLURRED <= best.silhouette <= _CLEAR or best.silhouette >= _NEARLY_PERFECT:
         return best_k
     is_blurred = best.silhouette < _BLURRED
     noise = _BLURRED_NOISE if is_blurred else _CLEAR_NOISE
